@@ -1,0 +1,148 @@
+"""From what a model wrote to the value that the source means."""
+
+from typing import Any
+
+from toolcast import jsontext
+from toolcast.codec.position import Path, Position, mismatch
+from toolcast.schemas import has_type
+
+MAX_ARGUMENT_CHARACTERS = 10_000_000
+
+
+def parse(text: str, path: Path = ()) -> Any:
+    """Parse JSON that a model wrote."""
+    if len(text) > MAX_ARGUMENT_CHARACTERS:
+        raise mismatch(path, f"is over {MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
+    try:
+        value = jsontext.parse(text, unique_keys=True)
+        jsontext.dump(value).encode()
+    except UnicodeEncodeError:
+        raise mismatch(path, "holds half of a surrogate pair. Write whole characters.") from None
+    except ValueError as error:
+        raise mismatch(path, f"is not valid JSON: {error}. Write the JSON again.") from None
+    return value
+
+
+def decode(value: Any, position: Position, path: Path = ()) -> Any:
+    if value is None:
+        if not position.fits(None):
+            raise mismatch(path, "cannot be null. Give it a value.")
+        return None
+    position = _branch(value, position, path)
+    step = position.step
+    if "tag" in step:
+        _refuse_unknown_keys(value, position, path)
+        return decode(value.get(step["tag"]), position.properties[step["tag"]], path)
+    if "json" in step:
+        return parse(value, path)
+    if "map" in step:
+        return _map(value, position, path)
+    if isinstance(value, dict):
+        return _object(value, position, path)
+    if isinstance(value, list):
+        return [decode(item, position.items, (*path, i)) for i, item in enumerate(value)]
+    if isinstance(value, str):
+        return step.get("aliases", {}).get(value, value)
+    return int(value) if "integer" in position.types else value  # 1.0 goes on the wire as 1.
+
+
+def _branch(value: Any, position: Position, path: Path) -> Position:
+    typed = [b for b in position.branches if has_type(value, b.types)]
+    if not typed:
+        wanted = dict.fromkeys(_wanted(branch) for branch in position.branches) or ["null"]
+        raise mismatch(path, f"must be {' or '.join(wanted)}, not {jsontext.dump(value)[:80]}.")
+    if len(typed) == 1:
+        return typed[0]
+    for branch in typed:
+        if branch.fits(value):
+            return branch
+    # Keys are missing or a value is wrong. The nearest branch decodes it or explains it best.
+    return min(typed, key=lambda branch: _distance(value, branch))
+
+
+def _wanted(position: Position) -> str:
+    if "json" in position.step:
+        return "a string that holds JSON"
+    if "map" in position.step:
+        return 'a list of {"key", "value"} objects'
+    kind = position.types[0]
+    return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
+
+
+def _distance(value: Any, branch: Position) -> tuple[int, ...]:
+    if isinstance(value, list) and value and branch.items.branches:
+        return min(_distance(value[0], item) for item in branch.items.branches)
+    if not isinstance(value, dict):
+        return ()
+    properties = branch.properties
+    wrong = [key for key in value.keys() & properties if not properties[key].fits(value[key])]
+    return (
+        sum("enum" in properties[key].schema for key in wrong),
+        len(value.keys() - properties),
+        len(wrong),
+        len(properties.keys() - value - set(branch.step.get("optional", ()))),
+    )
+
+
+def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) -> None:
+    for key in value:
+        if key not in position.properties:
+            known = ", ".join(position.properties) or "none"
+            raise mismatch((*path, key[:80]), f"is not a known field. The fields are: {known}.")
+
+
+def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
+    _refuse_unknown_keys(value, position, path)
+    step = position.step
+    nulled = _added(value, step.get("set_null"), position, path) or []
+    for key in nulled:
+        if key not in position.settable:
+            allowed = ", ".join(position.settable)
+            raise mismatch((*path, step["set_null"]), f"can list only: {allowed}.")
+        if value.get(key) is not None:
+            problem = f"has a value and is also in `{step['set_null']}`. Choose one of the two."
+            raise mismatch((*path, key), problem)
+    decoded: dict[str, Any] = {}
+    for key, name in position.fields.items():
+        if key in nulled:
+            decoded[name] = None
+        elif key in value and (value[key] is not None or key not in step.get("optional", ())):
+            decoded[name] = decode(value[key], position.properties[key], (*path, key))
+    others = _added(value, step.get("others"), position, path)
+    if "tuple" in step:
+        return _tuple(decoded, others or [], position, path)
+    if others is None:
+        return decoded
+    place = (*path, step["others"])
+    if not isinstance(others, dict):
+        raise mismatch(place, "must hold a JSON object.")
+    for name in position.fields.values():
+        if name in others:
+            raise mismatch(place, f"repeats `{name}`. Give it in its own field.")
+    return decoded | others
+
+
+def _added(value: dict[str, Any], key: str | None, position: Position, path: Path) -> Any:
+    if key is None or value.get(key) is None:
+        return None
+    return decode(value[key], position.properties[key], (*path, key))
+
+
+def _tuple(decoded: dict[str, Any], rest: list[Any], position: Position, path: Path) -> list[Any]:
+    keys = list(position.fields)
+    for key in keys if rest else keys[: len(decoded)]:
+        if key not in decoded:
+            raise mismatch((*path, key), "is needed, because a later position has a value.")
+    return [*decoded.values(), *rest]
+
+
+def _map(pairs: list[Any], position: Position, path: Path) -> dict[str, Any]:
+    decoded: dict[str, Any] = {}
+    for index, item in enumerate(pairs):
+        pair = decode(item, position.items, (*path, index))
+        if pair.keys() != {"key", "value"}:
+            raise mismatch((*path, index), "needs both `key` and `value`.")
+        if pair["key"] in decoded:
+            raise mismatch(path, f"repeats the key {pair['key'][:80]!r}. Give each key once.")
+        decoded[pair["key"]] = pair["value"]
+    return decoded

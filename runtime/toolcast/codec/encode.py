@@ -1,0 +1,96 @@
+"""From a value in the source's terms to the strict arguments that decode to it."""
+
+from typing import Any
+
+from toolcast import jsontext
+from toolcast.codec.position import Path, Position, mismatch
+from toolcast.errors import ArgumentError
+from toolcast.schemas import has_type
+
+
+class Encoder:
+    """Encodes one value."""
+
+    def __init__(self) -> None:
+        # Branches of a recursive union meet the same parts again, in exponential number.
+        # Each entry holds its value, so that no other value can take that id.
+        self._tried: dict[tuple[str, int], tuple[Any, Any]] = {}
+
+    def encode(self, value: Any, position: Position, path: Path = ()) -> Any:
+        attempt = (position.at, id(value))
+        if attempt not in self._tried:
+            try:
+                self._tried[attempt] = (value, self._choose(value, position, path))
+            except ArgumentError as error:
+                self._tried[attempt] = (value, error)
+        _, outcome = self._tried[attempt]
+        if isinstance(outcome, ArgumentError):
+            raise outcome
+        return outcome
+
+    def _choose(self, value: Any, position: Position, path: Path) -> Any:
+        branches = position.branches
+        if value is None and not any(branch.step.get("json") == "any" for branch in branches):
+            return None
+        if len(branches) == 1:
+            return self._single(value, branches[0], path)
+        for branch in branches:
+            try:
+                encoded = self._single(value, branch, path)
+            except ArgumentError:
+                continue
+            if branch.fits(encoded):
+                return encoded
+        raise mismatch(path, "fits no alternative by its declared fields alone.")
+
+    def _single(self, value: Any, position: Position, path: Path) -> Any:
+        step = position.step
+        if "tag" in step:
+            return {step["tag"]: self.encode(value, position.properties[step["tag"]], path)}
+        if "json" in step and step["json"] in ("any", jsontext.kind_of(value)):
+            return jsontext.dump(value)
+        if "map" in step and isinstance(value, dict):
+            values = position.items.properties["value"]
+            return [
+                {"key": k, "value": self.encode(v, values, (*path, k))} for k, v in value.items()
+            ]
+        if "tuple" in step and isinstance(value, list):
+            fields = dict(zip(position.fields, value, strict=False))
+            return self._object(fields, value[len(fields) :], position, path)
+        if step.keys() & {"json", "map", "tuple"} or not has_type(value, position.types):
+            raise mismatch(path, "has the wrong type.")
+        if isinstance(value, dict):
+            declared = set(position.fields.values())
+            others = {name: item for name, item in value.items() if name not in declared}
+            return self._object(value, others, position, path)
+        if isinstance(value, list):
+            return [self.encode(item, position.items, (*path, i)) for i, item in enumerate(value)]
+        aliases = step.get("aliases", {})
+        if value in aliases:
+            raise mismatch(path, "is not one of the allowed values.")
+        return next((alias for alias, meant in aliases.items() if meant == value), value)
+
+    def _object(self, value: dict[str, Any], others: Any, position: Position, path: Path) -> Any:
+        step = position.step
+        encoded: dict[str, Any] = dict.fromkeys(position.properties)
+        nulled = []
+        for key, name in position.fields.items():
+            optional = key in step.get("optional", ())
+            if name not in value:
+                if not optional:
+                    raise mismatch((*path, key), "is required.")
+                continue
+            encoded[key] = self.encode(value[name], position.properties[key], (*path, name))
+            if encoded[key] is None and optional and key not in step.get("null_is_absent", ()):
+                if key not in position.settable:
+                    raise mismatch((*path, key), "cannot be null.")
+                nulled.append(key)
+        if nulled:
+            encoded[step["set_null"]] = nulled
+        if others:
+            if "others" not in step:
+                extra = next(iter(others)) if isinstance(others, dict) else len(value)
+                raise mismatch((*path, extra), "is not declared, so the tool cannot say it.")
+            key = step["others"]
+            encoded[key] = self.encode(others, position.properties[key], (*path, key))
+        return encoded

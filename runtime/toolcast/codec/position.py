@@ -1,0 +1,78 @@
+"""A place in a strict schema, together with the plan's step for it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import jsonschema_rs
+
+from toolcast.errors import ArgumentError
+from toolcast.jsontext import dotted, pointer
+from toolcast.manifest import Plan, Step
+from toolcast.schemas import Schema, compile_schema, resolve, types_of
+
+Path = tuple[str | int, ...]
+
+
+def mismatch(path: Path, problem: str) -> ArgumentError:
+    return ArgumentError(f"`{dotted(path) or 'arguments'}` {problem}")
+
+
+class Position:
+    """Positions are made on first use and shared, so a recursive schema stays a finite graph."""
+
+    def __init__(self, schema: Schema, plan: Plan, at: str = "#", root: Position | None = None):
+        self.schema = schema
+        self.at = at
+        self.step: Step = plan.get(at, {})
+        self.types = types_of(schema)
+        self._plan = plan
+        self._root: Position = root or self
+        self._known: dict[str, Position] = root._known if root else {}
+
+    @cached_property
+    def properties(self) -> dict[str, Position]:
+        declared = self.schema.get("properties", {})
+        return {key: self._child(child, "properties", key) for key, child in declared.items()}
+
+    @cached_property
+    def items(self) -> Position:
+        return self._child(self.schema["items"], "items")
+
+    @cached_property
+    def branches(self) -> list[Position]:
+        """The alternatives of a union other than null, with nested unions opened."""
+        if "anyOf" not in self.schema:
+            return [] if self.types == ["null"] else [self]
+        listed = enumerate(self.schema["anyOf"])
+        return [leaf for i, branch in listed for leaf in self._child(branch, "anyOf", i).branches]
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """The source key for each strict key of an object, less the keys that lowering added."""
+        added = (self.step.get("set_null"), self.step.get("others"))
+        renamed = self.step.get("renamed", {})
+        return {key: renamed.get(key, key) for key in self.properties if key not in added}
+
+    @cached_property
+    def settable(self) -> list[str]:
+        """The keys of an object that its `set_null` list may name."""
+        if "set_null" not in self.step:
+            return []
+        names = self.properties[self.step["set_null"]].branches[0].items.schema
+        return list(names.get("enum", self.step["optional"]))
+
+    def fits(self, value: Any) -> bool:
+        return self._validator.is_valid(value)
+
+    @cached_property
+    def _validator(self) -> jsonschema_rs.Draft202012Validator:
+        return compile_schema({**self.schema, "$defs": self._root.schema.get("$defs", {})})
+
+    def _child(self, schema: Schema, *keys: str | int) -> Position:
+        at = schema.get("$ref") or pointer(self.at, *keys)
+        if at not in self._known:
+            target = resolve(schema, self._root.schema.get("$defs", {}))
+            self._known[at] = Position(target, self._plan, at, self._root)
+        return self._known[at]

@@ -1,0 +1,109 @@
+"""JSON text that keeps every number's value, and JSON pointers."""
+
+import json
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, NoReturn
+
+MAX_DEPTH = 100
+
+
+def parse(text: str, *, unique_keys: bool = False) -> Any:
+    """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal."""
+    try:
+        value = json.loads(
+            text,
+            parse_float=_number,
+            parse_constant=_not_finite,
+            object_pairs_hook=_unique if unique_keys else None,
+        )
+        if not deeper_than(value, MAX_DEPTH):
+            return value
+    except RecursionError:
+        pass
+    raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
+
+
+def dump(value: Any) -> str:
+    """Write compact JSON."""
+    try:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    except TypeError:  # The standard encoder has no way to write a Decimal as a number.
+        if isinstance(value, Decimal):
+            return str(value)
+        if isinstance(value, dict):
+            return "{" + ",".join(f"{dump(key)}:{dump(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + ",".join(map(dump, value)) + "]"
+        raise
+
+
+def kind_of(value: Any) -> str:
+    """Return the JSON type of a value. Integers count as numbers."""
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case str():
+            return "string"
+        case dict():
+            return "object"
+        case list() | tuple():
+            return "array"
+    return "number"
+
+
+def deeper_than(value: Any, limit: int) -> bool:
+    """Say whether containers nest past `limit`, without recursion."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+        if not level:
+            break
+    return bool(level)
+
+
+def pointer(base: str, *keys: str | int) -> str:
+    """Extend a JSON pointer."""
+    for key in keys:
+        base += "/" + str(key).replace("~", "~0").replace("/", "~1")
+    return base
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    """Spell a place in a value for a reader: `lines[0].count`."""
+    text = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+    return text.removeprefix(".")
+
+
+def _number(text: str) -> float | Decimal:
+    number = float(text)
+    if not math.isfinite(number):
+        _not_finite(text[:40])
+    try:
+        exact = Decimal(text)
+    except ArithmeticError:
+        raise ValueError(f"the exponent of {text[:40]} is out of range") from None
+    if exact and not number:
+        raise ValueError(f"{text[:40]} is too close to zero")
+    return number if exact == Decimal(repr(number)) else exact
+
+
+def _not_finite(text: str) -> NoReturn:
+    raise ValueError(f"{text} is not a finite number")
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key[:80]!r} appears twice")
+        found[key] = value
+    return found
