@@ -1,0 +1,34 @@
+"""What an OpenAPI stub returns."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from toolcast.unset import UNSET
+
+
+@dataclass
+class Request:
+    """A request in the document's own names. Nothing is sent until a toolset's `send` gets it."""
+
+    tool: str
+    source: str
+    _: KW_ONLY
+    path: dict[str, Any] = field(default_factory=dict)
+    query: dict[str, Any] = field(default_factory=dict)
+    header: dict[str, Any] = field(default_factory=dict)
+    cookie: dict[str, Any] = field(default_factory=dict)
+    body: Any = UNSET
+
+    def __post_init__(self) -> None:
+        self.path, self.query = _given(self.path), _given(self.query)
+        self.header, self.cookie = _given(self.header), _given(self.cookie)
+
+
+def body_fields(declared: Mapping[str, Any], others: Any = UNSET) -> Any:
+    """Build a body from the fields that were given. With none, there is no body."""
+    return {**(others or {}), **_given(declared)} or UNSET
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not UNSET}

@@ -1,0 +1,35 @@
+"""The options of a generated package's `toolset()`."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+import httpx2
+
+Context = Mapping[str, Any]
+Credential = str | Callable[[Context], str | None]
+"""A secret, or a function that is given each call's context and returns one, or None."""
+
+
+class Options(TypedDict, total=False):
+    context: Context
+    """Values for hidden and injected arguments. Each call can add to them."""
+    max_output: int
+    """The most characters of a result that the model sees. Default 16,000."""
+    base_url: str
+    """Replaces every server of the document, base path included."""
+    server_variables: Mapping[str, str]
+    """Values for the variables in the document's server URLs."""
+    credentials: Mapping[str, Credential]
+    """By the name of a security scheme. For basic authentication, "user:password"."""
+    headers: Mapping[str, Credential]
+    """For authentication that the document does not declare. The values are treated as secrets."""
+    files: Mapping[str, Path | bytes]
+    """Files that the model may upload, by handle. Looked up on each call."""
+    http_client: httpx2.Client
+    """Stays open when the toolset closes. Serves async calls too, if there is no async client."""
+    async_http_client: httpx2.AsyncClient
+    timeout: float
+    """Seconds to wait for each step of an HTTP request. Default 30, or your client's own."""
+    max_retries: int
+    """Further attempts after a 429, or after a 503 or read timeout if idempotent. Default 2."""

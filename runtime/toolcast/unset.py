@@ -1,0 +1,19 @@
+"""The default of a stub's optional parameters, which keeps absent apart from None."""
+
+import enum
+from typing import Final
+
+
+class Unset(enum.Enum):
+    """The type of `UNSET`."""
+
+    UNSET = enum.auto()
+
+    def __repr__(self) -> str:
+        return "UNSET"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+UNSET: Final = Unset.UNSET
