@@ -1,0 +1,1 @@
+"""Reads OpenAPI files and follows their references, for the generator and for the mock API."""

@@ -1,0 +1,127 @@
+"""Values that know their file and their place in it, and so can follow a `$ref`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from toolcast.documents.loading import DocumentError, load
+from toolcast.jsontext import pointer
+
+_MAX_HOPS = 50
+
+
+class RemoteReference(DocumentError):
+    """A reference names a URL, and nothing here uses the network."""
+
+
+class Files:
+    """The files of one document, each read once."""
+
+    def __init__(self, root: Path, content: Any) -> None:
+        self.root = Path(os.path.normpath(root))
+        self._content: dict[Path, Any] = {self.root: content}
+        self._identified: dict[Path, dict[str, Node]] = {}
+
+    def top(self, file: Path) -> Node:
+        if file not in self._content:
+            self._content[file] = load(file)
+        return Node(self._content[file], self, file, "#")
+
+    def identified(self, file: Path) -> dict[str, Node]:
+        """Return the schemas of a file that name themselves with `$id` or `$anchor`."""
+        if file not in self._identified:
+            found = self._identified[file] = {}
+            pending = [self.top(file)]
+            while pending:
+                node = pending.pop()
+                for keyword, prefix in (("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")):
+                    if name := node.text(keyword):
+                        found[prefix + name] = node
+                children = [*(child for _, child in node.entries()), *node.elements()]
+                pending += [child for child in children if isinstance(child.value, dict | list)]
+        return self._identified[file]
+
+
+@dataclass(slots=True)
+class Node:
+    """Reading a missing or misshapen part gives an empty result, since real documents have both."""
+
+    value: Any
+    files: Files
+    file: Path
+    at: str
+
+    def __getitem__(self, key: str) -> Node:
+        return Node(self.get(key), self.files, self.file, pointer(self.at, key))
+
+    def __contains__(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def get(self, key: str) -> Any:
+        return self.value.get(key) if isinstance(self.value, dict) else None
+
+    def text(self, key: str) -> str:
+        value = self.get(key)
+        return str(value) if isinstance(value, str | int | float) else ""
+
+    def flag(self, key: str) -> bool:
+        return self.get(key) in (True, "true")
+
+    def entries(self) -> Iterator[tuple[str, Node]]:
+        for key in self.value if isinstance(self.value, dict) else ():
+            yield key, self[key]
+
+    def elements(self) -> Iterator[Node]:
+        for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
+            yield Node(item, self.files, self.file, f"{self.at}/{index}")
+
+    def texts(self) -> list[str]:
+        return [item.value for item in self.elements() if isinstance(item.value, str)]
+
+    def holding(self, value: Any) -> Node:
+        return Node(value, self.files, self.file, self.at)
+
+    def target(self, reference: str | None = None) -> Node:
+        """Take one step along this node's `$ref`, or raise DocumentError."""
+        reference = self.text("$ref") if reference is None else reference
+        address, _, fragment = reference.partition("#")
+        if ":" in address or address.startswith(("/", "\\")):
+            node = self.files.identified(self.file).get(address)
+            if node is None:
+                raise RemoteReference(f"{reference} is not a relative file, and is not fetched.")
+        else:
+            file = (
+                Path(os.path.normpath(self.file.parent / unquote(address)))
+                if address
+                else self.file
+            )
+            node = self.files.top(file)
+        if fragment and not fragment.startswith("/"):
+            node = self.files.identified(node.file).get(f"#{fragment}") or node.holding(None)
+        for part in unquote(fragment).split("/")[1:]:
+            key = part.replace("~1", "/").replace("~0", "~")
+            items = list(node.elements())
+            node = items[int(key)] if key.isdecimal() and int(key) < len(items) else node[key]
+        if node.value is None:
+            raise DocumentError(f"{reference} points at nothing.")
+        return node
+
+    def followed(self) -> Node:
+        """Follow references to their end, or raise DocumentError."""
+        node = self
+        for _ in range(_MAX_HOPS):
+            if not node.text("$ref"):
+                return node
+            node = node.target()
+        raise DocumentError(f"{self.text('$ref')} refers to itself.")
+
+    def followed_or_empty(self) -> Node:
+        try:
+            return self.followed()
+        except DocumentError:
+            return self.holding(None)

@@ -1,0 +1,67 @@
+"""Opens an OpenAPI document and lists its operations."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolcast.documents.loading import DocumentError, load
+from toolcast.documents.nodes import Files, Node
+
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    node: Node
+    item: Node  # The path item that holds it.
+
+    @property
+    def source(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+def open_document(path: Path) -> Node:
+    return as_document(path, load(path))
+
+
+def as_document(path: Path, content: object) -> Node:
+    files = Files(path, content)
+    root = files.top(files.root)
+    version = root.text("openapi") or root.text("swagger")
+    if not version:
+        raise DocumentError(
+            f"{path} is not an OpenAPI document: it has no `openapi` or `swagger` key."
+        )
+    if not re.match(r"[23](\.|$)", version):
+        raise DocumentError(f"{path} is OpenAPI {version[:20]}. toolcast reads 2.0 and 3.0 to 3.2.")
+    return root
+
+
+def operations(
+    root: Node, broken: Callable[[str, Node, DocumentError], None]
+) -> Iterator[Operation]:
+    """Yield each operation. `broken` hears of those behind a reference that cannot be followed."""
+
+    def follow(source: str, node: Node) -> Node | None:
+        try:
+            return node.followed()
+        except DocumentError as error:
+            broken(source, node, error)
+            return None
+
+    for path, written in (follow("paths", root["paths"]) or root.holding(None)).entries():
+        if path.startswith("x-"):
+            continue
+        referred = follow(path, written) or written
+        members: dict[str, Node] = {}
+        for item in (referred, written):  # A path item may have operations beside its `$ref`.
+            members |= {method.upper(): item[method] for method in METHODS if method in item}
+            members |= dict(item["additionalOperations"].entries())
+        for method, member in members.items():
+            if node := follow(f"{method} {path}", member):
+                yield Operation(
+                    method, path, node, written if "parameters" in written else referred
+                )
