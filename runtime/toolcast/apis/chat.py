@@ -1,0 +1,104 @@
+"""The Chat Completions API."""
+
+from typing import Any
+
+from toolcast.apis.adapter import Ending, Item, Turn, call_of, usage_of, without
+from toolcast.results import Call
+from toolcast.strict import MAX_CHAT_TOOLS
+
+_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "content_filter"}
+_SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in every chunk.
+
+
+class Chat:
+    history_key = "messages"
+    output_key = "content"
+    max_tools: int | None = MAX_CHAT_TOOLS
+    has_built_in_tools = False
+
+    def endpoint(self, client: Any) -> Any:
+        return client.chat.completions
+
+    def definition(self, function: Item) -> Item:
+        return {"type": "function", "function": without(function, "type")}
+
+    def choice(self, name: str) -> Item:
+        return {"type": "function", "function": {"name": name}}
+
+    def subset(self, names: list[str]) -> Item:
+        allowed = {"mode": "auto", "tools": list(map(self.choice, names))}
+        return {"type": "allowed_tools", "allowed_tools": allowed}
+
+    def defaults(self, request: Item, *, stream: bool) -> Item:
+        if not stream:
+            return {}
+        return {"stream_options": {"include_usage": True, **request.get("stream_options", {})}}
+
+    def read(self, reply: Item) -> Turn:
+        usage = usage_of(reply, "prompt", "completion")
+        if not reply.get("choices"):
+            return Turn([], [], "it has no choices", "failed", usage)
+        choice = reply["choices"][0]
+        message = _as_sent(choice.get("message") or {"role": "assistant"})
+        refusal = message.get("refusal")
+        ending = _ENDINGS.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
+        text = refusal or message.get("content") or ""
+        calls = self.calls_in(message)
+        return Turn([message] if text or calls else [], calls, text, ending, usage)
+
+    def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
+        listed = item.get("tool_calls") or []
+        calls = [call_of(c.get("id"), c.get("function") or c.get("custom") or {}) for c in listed]
+        return [(call, {"role": "tool", "tool_call_id": call.id}) for call in calls]
+
+    def assembler(self) -> "_Assembler":
+        return _Assembler()
+
+
+def _as_sent(message: Item) -> Item:
+    message = without(message, "parsed")
+    if not message.get("tool_calls"):
+        return without(message, "tool_calls")  # OpenAI refuses an empty list on replay.
+    calls = [
+        {**call, "function": without(call["function"], "parsed_arguments")}
+        if "function" in call
+        else call
+        for call in message["tool_calls"]
+    ]
+    return {**message, "tool_calls": calls}
+
+
+class _Assembler:
+    def __init__(self) -> None:
+        self._message: Item = {"role": "assistant"}
+        self._calls: dict[Any, Item] = {}
+        self._finish_reason: str | None = None
+        self._usage: Item | None = None
+
+    def feed(self, event: Item) -> str:
+        self._usage = event.get("usage") or self._usage
+        choice: Item = next((c for c in event.get("choices") or [] if not c.get("index")), {})
+        self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        delta = choice.get("delta") or {}
+        _join(self._message, without(delta, "tool_calls"))
+        for part in delta.get("tool_calls") or []:
+            call = self._calls.setdefault(part.get("index"), {"type": "function"})
+            _join(call, without(part, "index"))
+        return delta.get("content") or ""
+
+    def reply(self) -> Item | None:
+        if self._finish_reason is None:
+            return None
+        message = {**self._message, "tool_calls": list(self._calls.values())}
+        choice = {"message": message, "finish_reason": self._finish_reason}
+        return {"choices": [choice], "usage": self._usage}
+
+
+def _join(whole: Item, fragment: Item) -> None:
+    for key, value in fragment.items():
+        if isinstance(value, dict):
+            _join(whole.setdefault(key, {}), value)
+        elif isinstance(value, str | list) and key in whole and key not in _SENT_WHOLE:
+            whole[key] += value
+        elif value is not None and not whole.get(key):
+            whole[key] = value
