@@ -14,6 +14,7 @@ class Step(TypedDict, total=False):
     optional: list[str]  # Keys whose null means "leave it out".
     null_is_absent: list[str]  # Optional keys for which the source's null means the same.
     set_null: str  # The key that lists the optional keys to set to null.
+    nullable: list[str]  # The keys that it may list.
     others: str  # The key that holds the undeclared keys, or a tuple's further items.
     renamed: dict[str, str]  # Strict key to source key.
     tuple: bool  # An object with a key for each position.

@@ -96,8 +96,8 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
     step = position.step
     nulled = _added(value, step.get("set_null"), position, path) or []
     for key in nulled:
-        if key not in position.settable:
-            allowed = ", ".join(position.settable)
+        if key not in step["nullable"]:
+            allowed = ", ".join(step["nullable"])
             raise mismatch((*path, step["set_null"]), f"can list only: {allowed}.")
         if value.get(key) is not None:
             problem = f"has a value and is also in `{step['set_null']}`. Choose one of the two."

@@ -50,10 +50,8 @@ class Encoder:
         if "json" in step and step["json"] in ("any", jsontext.kind_of(value)):
             return jsontext.dump(value)
         if "map" in step and isinstance(value, dict):
-            values = position.items.properties["value"]
-            return [
-                {"key": k, "value": self.encode(v, values, (*path, k))} for k, v in value.items()
-            ]
+            pairs = ({"key": key, "value": item} for key, item in value.items())
+            return [self.encode(pair, position.items, (*path, pair["key"])) for pair in pairs]
         if "tuple" in step and isinstance(value, list):
             fields = dict(zip(position.fields, value, strict=False))
             return self._object(fields, value[len(fields) :], position, path)
@@ -82,7 +80,7 @@ class Encoder:
                 continue
             encoded[key] = self.encode(value[name], position.properties[key], (*path, name))
             if encoded[key] is None and optional and key not in step.get("null_is_absent", ()):
-                if key not in position.settable:
+                if key not in step.get("nullable", ()):
                     raise mismatch((*path, key), "cannot be null.")
                 nulled.append(key)
         if nulled:

@@ -55,14 +55,6 @@ class Position:
         renamed = self.step.get("renamed", {})
         return {key: renamed.get(key, key) for key in self.properties if key not in added}
 
-    @cached_property
-    def settable(self) -> list[str]:
-        """The keys of an object that its `set_null` list may name."""
-        if "set_null" not in self.step:
-            return []
-        names = self.properties[self.step["set_null"]].branches[0].items.schema
-        return list(names.get("enum", self.step["optional"]))
-
     def fits(self, value: Any) -> bool:
         return self._validator.is_valid(value)
 

@@ -1,0 +1,1 @@
+"""The build-time half of toolcast. Its public surface is the `toolcast` command."""

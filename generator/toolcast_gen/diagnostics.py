@@ -1,0 +1,83 @@
+"""Findings about a source: each has a stable rule id, a place and a remedy."""
+
+from dataclasses import dataclass
+
+from toolcast.documents.nodes import Node
+
+REMEDIES = {
+    "dangling-reference": "Correct the $ref, or add what it points at.",
+    "remote-reference": "Save the file beside the spec, and make the $ref relative.",
+    "malformed-keyword": "Give the keyword a value of the kind that JSON Schema asks for.",
+    "invalid-pattern": "Write the pattern as an ECMA-262 regular expression.",
+    "invalid-default": "Give a default that fits the schema.",
+    "contradiction": "Make the schema's parts agree.",
+    "endless-recursion": "Make one of the properties on the cycle optional.",
+    "too-many-alternatives": "Combine fewer unions in one allOf.",
+    "malformed-parameter": "Give the parameter a legal `name` and an `in`.",
+    "undeclared-path-parameter": "Declare it with `in: path`.",
+    "unused-path-parameter": "Add its slot to the path, or remove it.",
+    "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
+    "unusable-operation": "Mend it, or leave it out with --exclude.",
+    "size-limit": "To keep more structure, remove optional arguments with --drop.",
+    "name-clash": "Choose names with --rename, or give each operation its own operationId.",
+    "type-name-clash": "Rename one of the schemas, if the suffix is in your way.",
+    "visible-hidden-argument": "Check the value in an approval hook, or leave the tool out.",
+    "missing-annotation": "Annotate the parameter. Use Any for free JSON.",
+    "variadic-parameter": "Take a list or a dict in a named parameter.",
+    "unsupported-type": "Use a type that pydantic can read from JSON, or mark it Injected[...].",
+    "unresolved-annotation": "Import the name at run time, or mark the parameter Injected[...].",
+    "invalid-document": "Mend the document, or generate without --validate.",
+    "no-description": "Say when to use the tool, in the source or with --describe.",
+    "huge-schema": "Remove arguments with --drop, or shorten descriptions with --compact.",
+}
+
+
+class Fatal(Exception):
+    """The command cannot run. The text names the cause and what to do."""
+
+
+class Unusable(Exception):
+    """One operation or function cannot become a tool."""
+
+    def __init__(self, reason: str, rule: str = "unusable-operation") -> None:
+        super().__init__(reason)
+        self.rule = rule
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    file: str
+    at: str = ""  # A JSON pointer such as "#/paths", or a line such as ":12".
+
+    def __str__(self) -> str:
+        return self.file + self.at
+
+
+@dataclass(frozen=True, order=True)
+class Diagnostic:
+    rule: str
+    place: Place
+    message: str
+    remedy: str
+    is_error: bool = False
+
+
+def place_of(node: Node) -> Place:
+    return Place(str(node.file), node.at)
+
+
+class Diagnostics:
+    """Collects each finding once, though a shared schema is met by many tools."""
+
+    def __init__(self) -> None:
+        self._found: set[Diagnostic] = set()
+
+    def warn(self, rule: str, where: Node | Place, message: str) -> None:
+        place = where if isinstance(where, Place) else place_of(where)
+        self._found.add(Diagnostic(rule, place, message, REMEDIES[rule]))
+
+    def error(self, rule: str, place: Place, message: str) -> None:
+        self._found.add(Diagnostic(rule, place, message, REMEDIES[rule], is_error=True))
+
+    def sorted(self) -> list[Diagnostic]:
+        return sorted(self._found)

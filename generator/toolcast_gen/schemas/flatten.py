@@ -1,0 +1,155 @@
+"""Flattens parts: merges `allOf`, shares what stands beside a union among its branches, and
+keeps a reference wherever nothing is added to it, so that each shared schema is handled once."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from toolcast.schemas import DEFINITION_PREFIX, Schema
+from toolcast_gen import naming
+from toolcast_gen.diagnostics import Diagnostics
+from toolcast_gen.schemas import merge
+from toolcast_gen.schemas.flat import NEVER, NULL, any_of
+from toolcast_gen.schemas.graph import Union, closure, declared, loops
+from toolcast_gen.schemas.parts import Part
+from toolcast_gen.schemas.structure import Structure
+
+MAX_ALTERNATIVES = 1_000
+
+
+class _TooManyAlternatives(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """A value that must fit all of some parts."""
+
+    parts: tuple[Part, ...]
+    chosen: frozenset[Union] = frozenset()  # Unions that have a branch among `parts`.
+    nested: bool = False  # Inside a copy of a definition, where a further copy may never end.
+
+
+class Flattener:
+    def __init__(self, diagnostics: Diagnostics) -> None:
+        self.definitions: dict[str, Schema] = {}
+        self._diagnostics = diagnostics
+        self._pending: deque[tuple[str, _Goal]] = deque()
+        self._named: set[str] = set()
+        self._loops = cache(loops)
+
+    def flatten(self, part: Part) -> Schema:
+        """Return a part's flattened schema, with all that it refers to in `definitions`."""
+        schema = self.value([part], nested=False)
+        while self._pending:
+            name, goal = self._pending.popleft()
+            self.definitions[name] = {}  # What stays if it proves too deep to flatten.
+            self.definitions[name] = self._whole(goal)
+        return schema
+
+    def value(self, parts: Sequence[Part], *, nested: bool) -> Schema:
+        return self._whole(_Goal(tuple(parts), nested=nested))
+
+    def reference(self, target: Part) -> Schema:
+        return self._refer(target.name, _Goal((target,)))
+
+    def _refer(self, name: str, goal: _Goal) -> Schema:
+        if name not in self._named:
+            self._named.add(name)
+            self._pending.append((name, goal))
+        return {"$ref": DEFINITION_PREFIX + name}
+
+    def _whole(self, goal: _Goal) -> Schema:
+        place = goal.parts[-1].node
+        try:
+            schema = self._goal(goal, iter(range(MAX_ALTERNATIVES)), lenient=False)
+            if schema == NEVER and not any(part.never for part in closure(goal.parts)):
+                message = "No value fits this schema, so later keywords override earlier ones."
+                self._diagnostics.warn("contradiction", place, message)
+                schema = self._goal(goal, iter(range(MAX_ALTERNATIVES)), lenient=True)
+        except _TooManyAlternatives:
+            message = f"Over {MAX_ALTERNATIVES:,} alternatives. The value is free-form."
+            self._diagnostics.warn("too-many-alternatives", place, message)
+            schema = {}
+        return _annotated(schema, goal.parts)
+
+    def _goal(self, goal: _Goal, budget: Iterator[int], *, lenient: bool) -> Schema:
+        if next(budget, None) is None:
+            raise _TooManyAlternatives
+        parts = closure(goal.parts)
+        if any(part.never for part in parts):
+            return NEVER
+        inline = closure(goal.parts, references=False)
+        copies = any(part.target for part in inline)
+        if copies and (reference := self._as_reference(goal, inline)):
+            return reference
+        if copies and goal.nested and any(part.children or part.unions for part in parts):
+            return self._as_definition(goal, inline)
+        conditions = []
+        for union in (u for part in parts for u in part.unions if u not in goal.chosen):
+            repeats = [b for b in union if b.target in parts]
+            if repeats and declared(parts):
+                continue  # From child to parent and back: the child is the branch.
+            if _only_conditions(union, parts):
+                conditions.append(union)
+                continue
+            found = []
+            for branch in (branch for branch in union if branch not in repeats):
+                narrower = replace(goal, parts=(*goal.parts, branch), chosen=goal.chosen | {union})
+                found.append(_annotated(self._goal(narrower, budget, lenient=lenient), [branch]))
+            return any_of(found if union != tuple(repeats) else [{}])
+        structure = Structure(self, parts, conditions, nested=goal.nested or copies)
+        return structure.schema(lenient=lenient)
+
+    def _as_reference(self, goal: _Goal, inline: list[Part]) -> Schema | None:
+        """Return a plain reference, if the parts add nothing to the one definition they name."""
+        targets = {part.target for part in inline if part.target}
+        if len(targets) > 1:
+            return None
+        (target,) = targets
+        if self._loops(target) and (goal.chosen or not closure([target])[0].children):
+            return None
+        for part in inline:
+            if (
+                part.children
+                or part.constraints.keys() - {"type"}
+                or set(part.unions) - goal.chosen
+            ):
+                return None
+        types = set(merge.types_allowed(closure([target])) or ["any"]) - {"null"}
+        if any(not types <= set(part.constraints.get("type", types)) for part in inline):
+            return None
+        nullable = any(part.nullable for part in inline)
+        return any_of([self.reference(target), NULL if nullable else NEVER])
+
+    def _as_definition(self, goal: _Goal, inline: list[Part]) -> Schema:
+        first = next(part.target for part in inline if part.target)
+        places = " ".join(part.place for part in goal.parts)
+        name = f"{first.name.partition('@')[0]}@{naming.digest(places)}"
+        return self._refer(name, replace(goal, nested=False))
+
+
+def _only_conditions(union: Union, parts: list[Part]) -> bool:
+    """Say whether a union only asks for some of the declared properties. It needs no branches."""
+    names = declared(parts).keys()
+    return bool(names) and all(
+        not part.unions
+        and part.children.keys() <= {"not"}
+        and part.constraints.keys() <= {"required", "type"}
+        and part.constraints.get("type", ["object"]) == ["object"]
+        and set(part.constraints.get("required", ())) <= names
+        for part in closure(union)
+    )
+
+
+def _annotated(schema: Schema, parts: Sequence[Part]) -> Schema:
+    """The part nearest to the place of use wins. A reference leaves the rest to its definition."""
+    if schema == NEVER:
+        return NEVER
+    refers = any("$ref" in branch for branch in schema.get("anyOf", [schema]))
+    inline = closure(parts, references=False)
+    annotations: Schema = {}
+    for part in inline if refers else [*closure(parts), *inline]:
+        annotations |= part.annotations
+    return schema | annotations if annotations else schema

@@ -1,0 +1,153 @@
+"""One schema's own keywords in 2020-12 terms. A malformed one is dropped with a warning."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from toolcast.documents.nodes import Node
+from toolcast.jsontext import dump
+from toolcast.schemas import TYPES, Schema, compile_schema, has_type
+from toolcast_gen import prose
+from toolcast_gen.diagnostics import Diagnostics
+from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
+
+BOUNDS = [
+    ("minimum", "maximum"),
+    ("minLength", "maxLength"),
+    ("minItems", "maxItems"),
+    ("minProperties", "maxProperties"),
+]
+_TYPE_SPELLINGS = {"file": "string", "int": "integer", "float": "number", "bool": "boolean"}
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_count(value: Any) -> bool:
+    return _is_number(value) and value >= 0 and value == int(value)
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def is_json(value: Any) -> bool:
+    try:
+        dump(value).encode()
+    except ValueError:
+        return False
+    return True
+
+
+_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], _is_number),
+    **dict.fromkeys([name for pair in BOUNDS[1:] for name in pair], _is_count),
+    **dict.fromkeys(["minContains", "maxContains"], _is_count),
+    "multipleOf": lambda value: _is_number(value) and value > 0,
+    "uniqueItems": lambda value: isinstance(value, bool),
+    "format": lambda value: isinstance(value, str),
+    "pattern": lambda value: isinstance(value, str),
+    "required": _is_names,
+    "dependentRequired": lambda v: isinstance(v, dict) and all(map(_is_names, v.values())),
+    "enum": lambda value: isinstance(value, list) and bool(value) and is_json(value),
+}
+
+
+@cache
+def compiles(pattern: str) -> bool:
+    try:
+        compile_schema({"pattern": pattern})
+    except ValueError:
+        return False
+    return True
+
+
+def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
+    """Return the keywords that hold no subschema. `type` is always a list."""
+    written = _modernised(node)
+    own: Schema = {}
+    for keyword, value in written.items():
+        if keyword not in _WELL_FORMED or value is None or value is False:
+            continue
+        if not _WELL_FORMED[keyword](value):
+            diagnostics.warn("malformed-keyword", node[keyword], f"{keyword} is ignored.")
+        elif keyword == "pattern" and not compiles(value):
+            message = f"The pattern {value!r} does not compile, so it is not enforced."
+            diagnostics.warn("invalid-pattern", node[keyword], message)
+        else:
+            own[keyword] = int(value) if _WELL_FORMED[keyword] is _is_count else value
+    if types := _types(node, diagnostics):
+        own["type"] = types
+    if _is_file(node):
+        own = {"type": ["string"], **own, "format": "binary"}
+    if "enum" in own:
+        _mend_enum(own, node, diagnostics)
+    return own
+
+
+def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
+    found: Schema = {}
+    names_a_constant = len(own.get("enum", ())) == 1 and not isinstance(own["enum"][0], str)
+    text = node.text("description") or (node.text("title") if names_a_constant else "")
+    if text := text and prose.clean(text):
+        found["description"] = text
+    if (default := node.get("default")) is not None:
+        if is_json(default) and has_type(default, own.get("type", TYPES)):
+            found["default"] = default
+        else:
+            diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
+    for flag in ("deprecated", NULL_IS_DEFAULT):
+        if node.get(flag) is True:
+            found[flag] = True
+    return found
+
+
+def _modernised(node: Node) -> Schema:
+    written = dict(node.value)
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if written.get(exclusive) is True:
+            written[exclusive] = written.pop(bound, None)
+    if "const" in written:
+        written["enum"] = [written["const"]]
+    if isinstance(written.get("required"), bool):  # A parameter's, where its schema is inline.
+        del written["required"]
+    if isinstance(written.get("required"), list):
+        texts = getattr(written["required"], "texts", written["required"])
+        written["required"] = list(texts)
+    if isinstance(older := written.get("dependencies"), dict):
+        written["dependentRequired"] = {k: v for k, v in older.items() if isinstance(v, list)}
+    return written
+
+
+def _types(node: Node, diagnostics: Diagnostics) -> list[str]:
+    if "type" not in node:
+        return []
+    written = node.get("type")
+    listed = written if isinstance(written, list) else [written or ""]
+    spelled = ["null" if name is None else str(name).lower() for name in listed]  # YAML's null.
+    types = list(dict.fromkeys(_TYPE_SPELLINGS.get(name, name) for name in spelled))
+    if not set(types) <= set(TYPES):
+        diagnostics.warn("malformed-keyword", node["type"], f"{written!r} is not a type.")
+        return []
+    return types
+
+
+def _is_file(node: Node) -> bool:
+    raw = "contentMediaType" in node and "contentEncoding" not in node
+    marked = node.get("format") == "binary" or (raw and "json" not in node.text("contentMediaType"))
+    return node.get("type") == "file" or (marked and node.get("type") in (None, "string"))
+
+
+def _mend_enum(own: Schema, node: Node, diagnostics: Diagnostics) -> None:
+    values, types = own["enum"], own.get("type", TYPES)
+    if set(types) - {"null"} == {"string"}:
+        texts = getattr(values, "texts", None) or [dump(value) for value in values]
+        spelled = zip(values, texts, strict=True)
+        values = [text if isinstance(value, int | float) else value for value, text in spelled]
+    if any(value is None or has_type(value, types) for value in values):
+        own["enum"] = list({dump(value): value for value in values}.values())
+    else:
+        del own["enum"]
+        diagnostics.warn("malformed-keyword", node["enum"], "No value of the enum has its type.")

@@ -1,0 +1,128 @@
+"""The keywords that several parts come to when a value must fit them all."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from toolcast.jsontext import dump, kind_of
+from toolcast.schemas import TYPES, Schema, compile_schema, has_type
+from toolcast.strict import CONSTRAINTS
+from toolcast_gen.schemas.keywords import BOUNDS
+from toolcast_gen.schemas.parts import Part
+
+_APPLY_TO = {
+    **CONSTRAINTS,
+    "array": (*CONSTRAINTS["array"], "uniqueItems"),
+    "object": ("minProperties", "maxProperties", "dependentRequired"),
+    "integer": ("format", *CONSTRAINTS["integer"]),
+    "number": ("format", *CONSTRAINTS["number"]),
+}
+_IMPLIED_BY = {
+    "properties": "object",
+    "patternProperties": "object",
+    "additionalProperties": "object",
+    "items": "array",
+    "prefixItems": "array",
+}
+_LOWER = {"exclusiveMinimum", *(low for low, _ in BOUNDS)}
+_UPPER = {"exclusiveMaximum", *(high for _, high in BOUNDS)}
+
+
+def types_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[str] | None:
+    """Return the types that every part allows, or None if the value is untyped.
+
+    When `lenient`, a later part overrides an earlier one that it contradicts.
+    """
+    allowed: list[str] | None = None
+    for part in parts:
+        if (types := part.constraints.get("type")) is not None:
+            common = _common_types(allowed or TYPES, types) if allowed != [] else []
+            allowed = common or (types if lenient else [])
+    values = values_allowed(parts, lenient=lenient)
+    if allowed is None and values is not None:
+        allowed = ["integer" if type(value) is int else kind_of(value) for value in values]
+    if allowed is None:
+        keywords = [keyword for part in parts for keyword in part.children]
+        allowed = [_IMPLIED_BY[keyword] for keyword in keywords if keyword in _IMPLIED_BY] or None
+    if allowed is None:
+        return None
+    return [t for t in dict.fromkeys(allowed) if t != "integer" or "number" not in allowed]
+
+
+def allows_null(parts: Sequence[Part]) -> bool:
+    if any(part.nullable for part in parts):
+        return True
+    typed = [part.constraints["type"] for part in parts if "type" in part.constraints]
+    if typed:  # An enum that forgets null does not take back what the type allows.
+        return all("null" in types for types in typed) and all(
+            "type" in part.constraints or None in part.constraints.get("enum", [None])
+            for part in parts
+        )
+    return None in (values_allowed(parts) or ())
+
+
+def values_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[Any] | None:
+    allowed: list[Any] | None = None
+    for part in parts:
+        if (values := part.constraints.get("enum")) is not None:
+            before = None if allowed is None else set(map(dump, allowed))
+            common = [value for value in values if before is None or dump(value) in before]
+            allowed = common or (values if lenient else [])
+    return allowed
+
+
+def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schema | None:
+    """Return the merged keywords for one type, or None if no value can meet them."""
+    merged: Schema = {"type": kind}
+    for part in parts:
+        for keyword in _APPLY_TO[kind]:
+            if keyword in part.constraints:
+                _add(merged, keyword, part.constraints[keyword])
+    if _bounds_cross(merged):
+        if not lenient:
+            return None
+        merged = {k: v for k, v in merged.items() if k not in _LOWER | _UPPER}
+    if (values := values_allowed(parts, lenient=lenient)) is None:
+        return merged
+    values = [value for value in values if has_type(value, [kind])]
+    if merged.keys() - {"type", "format"}:  # OpenAI checks each value against its siblings.
+        values = list(filter(compile_schema(merged).is_valid, values)) or (
+            values if lenient else []
+        )
+    if not values:
+        return merged if lenient else None
+    return {"type": kind, "enum": [int(v) for v in values] if kind == "integer" else values}
+
+
+def _common_types(left: Sequence[str], right: Sequence[str]) -> list[str]:
+    def covers(types: Sequence[str], kind: str) -> bool:
+        return kind in types or (kind == "integer" and "number" in types)
+
+    return [t for t in dict.fromkeys([*right, *left]) if covers(left, t) and covers(right, t)]
+
+
+def _add(merged: Schema, keyword: str, value: Any) -> None:
+    if keyword in _LOWER and keyword not in CONSTRAINTS["number"] and value == 0:
+        return
+    if keyword not in merged or keyword == "format":
+        merged[keyword] = value
+    elif keyword in _LOWER | _UPPER:
+        merged[keyword] = (max if keyword in _LOWER else min)(merged[keyword], value)
+    elif merged[keyword] != value:
+        merged.setdefault("allOf", []).append({keyword: value})
+
+
+def _bounds_cross(schema: Schema) -> bool:
+    if any(schema.get(low, -math.inf) > schema.get(high, math.inf) for low, high in BOUNDS):
+        return True
+    lows = [(schema[k], k != "minimum") for k in ("minimum", "exclusiveMinimum") if k in schema]
+    highs = [(schema[k], k != "maximum") for k in ("maximum", "exclusiveMaximum") if k in schema]
+    step = schema.get("multipleOf", 1 if schema["type"] == "integer" else None)
+    for low, low_is_open in lows:
+        for high, high_is_open in highs:
+            if isinstance(step, int):
+                low = (low // step + 1) * step if low_is_open or low % step else low
+                low_is_open = False
+            if low > high or (low == high and (low_is_open or high_is_open)):
+                return True
+    return False

@@ -1,0 +1,201 @@
+"""A source's schemas as a graph of parts, with the differences between dialects removed."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import Node, RemoteReference
+from toolcast.schemas import Schema
+from toolcast_gen import naming
+from toolcast_gen.diagnostics import Diagnostics
+from toolcast_gen.schemas import keywords
+from toolcast_gen.schemas.flat import TAG
+
+_SINGLE = (
+    "items",
+    "additionalProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+)
+_NAMED = ("properties", "patternProperties", "dependentSchemas")
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_BESIDE_A_LEGACY_REFERENCE = {
+    "$ref",
+    "description",
+    "default",
+    "deprecated",
+    "readOnly",
+    "nullable",
+    "x-nullable",
+}
+_HOMES = ("#/components/schemas/", "#/definitions/", "#/$defs/")
+
+
+@dataclass(eq=False)
+class Part:
+    """One schema as written. A value must fit several parts where `allOf` or `$ref` joins them."""
+
+    node: Node
+    reader: PartReader
+    constraints: Schema = field(default_factory=dict)
+    annotations: Schema = field(default_factory=dict)
+    children: dict[str, Any] = field(default_factory=dict)  # A part, or a list or dict of parts.
+    all_of: list[Part] = field(default_factory=list)
+    unions: list[tuple[Part, ...]] = field(default_factory=list)
+    never: bool = False
+    nullable: bool = False  # Null is allowed, whatever the other parts say.
+    read_only: bool = False
+
+    @cached_property
+    def target(self) -> Part | None:
+        return self.reader.target_of(self.node)
+
+    @property
+    def place(self) -> str:
+        """The same from every working folder."""
+        file = os.path.relpath(self.node.file, self.node.files.root.parent)
+        own = self.node.file == self.node.files.root
+        return self.node.at if own else Path(file).as_posix() + self.node.at
+
+    @cached_property
+    def name(self) -> str:
+        """A name as a definition, which depends on this part's place alone."""
+        place = self.place
+        for home in _HOMES:
+            name = place.removeprefix(home)
+            if (
+                name != place
+                and name.replace(".", "_").replace("-", "_").isidentifier()
+                and name.isascii()
+            ):
+                return self.reader.prefix + name
+        steps = [step for step in place.split("/") if step not in ("schema", "properties", "items")]
+        last = next((s for s in reversed(steps) if not s.isdecimal()), "")
+        stem = Path(last).stem if last.endswith("#") else last
+        return f"{self.reader.prefix}{naming.pascal(stem) or 'Schema'}@{naming.digest(place)}"
+
+
+class PartReader:
+    def __init__(self, diagnostics: Diagnostics, *, legacy: bool, prefix: str = "") -> None:
+        self.prefix = prefix
+        self._diagnostics = diagnostics
+        self._legacy = legacy  # Before OpenAPI 3.1, constraints beside a $ref mean nothing.
+        self._targets: dict[tuple[Path, str], Part] = {}
+
+    def read(self, node: Node) -> Part:
+        if not isinstance(node.value, dict):
+            if node.value is not None and not isinstance(node.value, bool):
+                self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
+            return Part(node, self, never=node.value is False)
+        if self._legacy and node.text("$ref"):
+            node = node.holding(
+                {k: node.value[k] for k in node.value if k in _BESIDE_A_LEGACY_REFERENCE}
+            )
+        node = _with_enum_on_items(node)
+        part = Part(node, self, keywords.constraints(node, self._diagnostics))
+        part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
+        part.children = self._children(node)
+        part.all_of = self._listed(node, "allOf")
+        part.unions = [self._union(node, k) for k in ("oneOf", "anyOf") if self._has(node, k, list)]
+        part.never = node.get("not") in ({}, True)
+        part.read_only = node.get("readOnly") is True
+        if node.flag("nullable") or node.flag("x-nullable"):
+            if "type" in part.constraints and not (part.all_of or part.unions or "$ref" in node):
+                part.constraints["type"] = list(dict.fromkeys([*part.constraints["type"], "null"]))
+            else:
+                part.nullable = True
+        return part
+
+    def target_of(self, node: Node) -> Part | None:
+        keyword = next((keyword for keyword in _REFERENCES if node.text(keyword)), None)
+        if keyword is None:
+            return None
+        try:
+            target = (
+                _enclosing_schema(node)
+                if keyword == "$recursiveRef"
+                else node.target(node.text(keyword))
+            )
+        except DocumentError as error:
+            self._diagnostics.warn(reference_rule(error), node, f"{error} The value is free-form.")
+            return None
+        if (target.file, target.at) not in self._targets:
+            self._targets[target.file, target.at] = self.read(target)
+        return self._targets[target.file, target.at]
+
+    def _has(self, node: Node, keyword: str, kind: type) -> bool:
+        value = node.get(keyword)
+        if value is not None and not isinstance(value, kind):
+            self._diagnostics.warn("malformed-keyword", node[keyword], f"{keyword} is ignored.")
+            return False
+        return bool(value)
+
+    def _listed(self, node: Node, keyword: str) -> list[Part]:
+        present = self._has(node, keyword, list)
+        return [self.read(child) for child in node[keyword].elements()] if present else []
+
+    def _children(self, node: Node) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        spelled = {keyword: keyword for keyword in (*_SINGLE, "prefixItems")}
+        if isinstance(node.get("items"), list):  # The older way to write a tuple.
+            spelled |= {"prefixItems": "items", "items": "additionalItems"}
+        if "additionalProperties" not in node:
+            spelled["additionalProperties"] = "unevaluatedProperties"
+        for keyword in _SINGLE:
+            if node.get(spelled[keyword]) is not None:
+                found[keyword] = self.read(node[spelled[keyword]])
+        if positions := self._listed(node, spelled["prefixItems"]):
+            found["prefixItems"] = positions
+        for keyword in _NAMED:
+            if self._has(node, keyword, dict):
+                found[keyword] = {name: self.read(child) for name, child in node[keyword].entries()}
+        for pattern in list(found.get("patternProperties", ())):
+            if not keywords.compiles(pattern):
+                message = f"The pattern {pattern!r} does not compile, so any key is allowed."
+                self._diagnostics.warn("invalid-pattern", node["patternProperties"], message)
+                found["additionalProperties"] = found["patternProperties"].pop(pattern)
+        return found
+
+    def _union(self, node: Node, keyword: str) -> tuple[Part, ...]:
+        branches = self._listed(node, keyword)
+        if name := node["discriminator"].text("propertyName"):
+            mapping = node["discriminator"]["mapping"].entries()
+            values = {_last_step(str(to.value)): value for value, to in reversed(list(mapping))}
+            for branch in branches:
+                if schema_name := _last_step(branch.node.text("$ref")):
+                    branch.annotations[TAG] = [name, values.get(schema_name, schema_name)]
+        return tuple(branches)
+
+
+def reference_rule(error: DocumentError) -> str:
+    return "remote-reference" if isinstance(error, RemoteReference) else "dangling-reference"
+
+
+def _last_step(reference: str) -> str:
+    return reference.rpartition("/")[2]
+
+
+def _enclosing_schema(node: Node) -> Node:
+    """`$recursiveRef: "#"` means the named schema that it stands in."""
+    home = next((home for home in _HOMES if node.at.startswith(home)), None)
+    return node.target(home + node.at.removeprefix(home).partition("/")[0] if home else "#")
+
+
+def _with_enum_on_items(node: Node) -> Node:
+    """An array's enum of scalars is a common slip for an enum of its items."""
+    values, items = node.get("enum"), node.get("items")
+    if node.get("type") != "array" or not isinstance(values, list) or not isinstance(items, dict):
+        return node
+    if any(isinstance(value, list) for value in values):
+        return node
+    rest = {keyword: value for keyword, value in node.value.items() if keyword != "enum"}
+    return node.holding(rest | {"items": {"enum": values, **items}})
