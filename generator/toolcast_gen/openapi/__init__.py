@@ -1,0 +1,1 @@
+"""Reads Swagger 2.0 and OpenAPI 3.0 to 3.2 into the neutral model."""
