@@ -1,0 +1,125 @@
+"""Which of a schema's constraints strict mode enforces, and a few words for each of the others."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from toolcast import strict
+from toolcast.jsontext import dump
+from toolcast.schemas import Schema
+
+_WORDS = {
+    "minimum": "At least {}.",
+    "maximum": "At most {}.",
+    "exclusiveMinimum": "Greater than {}.",
+    "exclusiveMaximum": "Less than {}.",
+    "multipleOf": "A multiple of {}.",
+    "minLength": "At least {} characters.",
+    "maxLength": "At most {} characters.",
+    "minItems": "At least {} items.",
+    "maxItems": "At most {} items.",
+    "minProperties": "At least {} fields.",
+    "maxProperties": "At most {} fields.",
+    "uniqueItems": "No repeated items.",
+    "pattern": "Must match {}",
+    "format": "Format: {}.",
+}
+_SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
+_MAX_QUOTED = 300
+_MAX_LISTED_VALUES = 20
+_PLAIN_TOKEN = re.compile(
+    r"\\[dDwWsSnrt]|\\[^\w\s]|\[\^?(?:\\[dwsnrt]|\\[^\w\s]|[^\\\[\]])+\]|\(\?:|\((?!\?)"
+    r"|(?:[*+?]|\{[0-9]+(?:,[0-9]*)?\})(?![+?])|[^\\\[\]{}(*+?^$]"
+)
+
+
+@dataclass
+class Split:
+    kept: Schema = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)  # By the keyword that each stands for.
+
+
+def split(schema: Schema, *, enforced: bool) -> Split:
+    """Divide a schema's constraints. Unless `enforced`, all of them become words."""
+    result = Split()
+    allowed = strict.CONSTRAINTS[schema["type"]] if enforced else ()
+    for keyword, value in schema.items():
+        if keyword in _WORDS:
+            silent = _goes_without_saying(keyword, value)
+            if keyword in allowed and not silent and _is_accepted(keyword, value):
+                result.kept[keyword] = value
+            elif not silent or keyword != "format":
+                result.notes[keyword] = "" if silent else _WORDS[keyword].format(value)
+    if needs := schema.get("dependentRequired"):
+        rules = (f"{name} needs {', '.join(others)}." for name, others in needs.items() if others)
+        result.notes["dependentRequired"] = " ".join(rules)
+    if patterns := schema.get("patternProperties"):
+        result.notes["patternProperties"] = f"Keys match {' or '.join(patterns)}"
+    if conditions := schema.get("allOf"):
+        result.notes["allOf"] = " ".join(word for c in conditions for word in _condition(c))
+    return result
+
+
+def listing(values: list[Any]) -> str:
+    """Describe an enum that the strict schema does not hold."""
+    if len(values) <= _MAX_LISTED_VALUES:
+        return f"One of {_quoted(values)}."
+    return f"One of {len(values):,} fixed values, such as {_quoted(values[:_MAX_LISTED_VALUES])}."
+
+
+def default_note(value: Any) -> str:
+    return f"Default: {_quoted([value])}."
+
+
+def _quoted(values: list[Any]) -> str:
+    plain = [
+        v if isinstance(v, str) and re.fullmatch(r"[A-Za-z][\w-]*", v) else dump(v) for v in values
+    ]
+    text = ", ".join(plain)
+    return text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"
+
+
+def _goes_without_saying(keyword: str, value: Any) -> bool:
+    if keyword == "format":
+        return value in _SILENT_FORMATS
+    return not isinstance(value, str) and _is_machine_limit(value)
+
+
+def _is_machine_limit(bound: float) -> bool:
+    """Such a bound tells a model nothing, and constrained decoders choke on some."""
+    return abs(bound) >= 2**53 - 1 or abs(bound) in (2**31 - 1, 2**31, 2**32 - 1)
+
+
+def _is_accepted(keyword: str, value: Any) -> bool:
+    if keyword == "format":
+        return value in strict.FORMATS
+    return keyword != "pattern" or _is_plain(value)
+
+
+@cache
+def _is_plain(pattern: str) -> bool:
+    """Only an anchored pattern of common syntax is sure to mean the same to every engine."""
+    body = pattern[1:-1]
+    if pattern[:1] + pattern[-1:] != "^$" or not pattern.isascii() or strict.pattern_fault(pattern):
+        return False
+    tokens = _PLAIN_TOKEN.findall(body)
+    depth = 0
+    for token in tokens:
+        depth += token.startswith("(") - (token == ")")
+        if token == "|" and not depth:
+            return False
+    return "".join(tokens) == body
+
+
+def _condition(condition: Schema) -> Iterator[str]:
+    options = condition.get("anyOf", [])
+    if options and all(option.keys() - {"type"} == {"required"} for option in options):
+        yield f"Give {' or '.join(' and '.join(option['required']) for option in options)}."
+    elif condition.keys() <= _WORDS.keys():
+        yield from (_WORDS[keyword].format(value) for keyword, value in condition.items())
+    elif len(text := dump(condition)) <= _MAX_QUOTED and "$ref" not in text:
+        yield f"Must also fit the schema {text}."
+    else:
+        yield "Further conditions apply."

@@ -1,0 +1,107 @@
+"""Writes a graph of shapes as one strict schema and its plan, with shared parts in `$defs`."""
+
+from collections import deque
+
+from toolcast import strict
+from toolcast.jsontext import pointer
+from toolcast.manifest import Plan
+from toolcast.schemas import DEFINITION_PREFIX, Schema
+from toolcast_gen import naming
+from toolcast_gen.lowering.shapes import Shape, Slot, walk
+
+_COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.
+
+
+class Layout:
+    def __init__(self, root: Shape, *, share_enums: bool) -> None:
+        self.plan: Plan = {}
+        self._share_enums = share_enums
+        self._uses: dict[Shape, list[Slot]] = {}
+        for shape in walk(root):
+            for slot in shape.slots:
+                self._uses.setdefault(slot.shape, []).append(slot)
+        self._names: dict[Shape, str] = {}
+        self._pending: deque[Shape] = deque()
+        self.schema = self._shape(root, "#", 0)
+        definitions = {}
+        while self._pending:
+            shape = self._pending.popleft()
+            written = self._shape(shape, DEFINITION_PREFIX + self._names[shape], 0)
+            definitions[self._names[shape]] = _described(written, self._common_description(shape))
+        if definitions:
+            self.schema["$defs"] = definitions
+
+    def _slot(self, slot: Slot, at: str, level: int) -> Schema:
+        shape = slot.shape
+        too_deep = shape.kind == "object" and level == strict.MAX_LEVELS
+        if too_deep or self._is_shared(shape):
+            reference = {"$ref": DEFINITION_PREFIX + self._name(shape)}
+            text = "" if self._common_description(shape) else slot.description
+            branches = [reference, {"type": "null"}] if slot.nullable else [reference]
+            schema = _described({"anyOf": branches}, text) if slot.nullable or text else reference
+        else:
+            schema = self._shape(shape, at, level)
+            schema = _described(_or_null(schema) if slot.nullable else schema, slot.description)
+        if slot.described:
+            self.plan[at] = {**self.plan.get(at, {}), "described": list(slot.described)}
+        return schema
+
+    def _shape(self, shape: Shape, at: str, level: int) -> Schema:
+        if shape.step:
+            self.plan[at] = shape.step
+        schema = dict(shape.keywords)
+        if shape.branches:
+            listed = enumerate(shape.branches)
+            schema["anyOf"] = [self._slot(slot, f"{at}/anyOf/{i}", level) for i, slot in listed]
+        elif shape.items:
+            schema["items"] = self._slot(shape.items, f"{at}/items", level)
+        elif shape.kind == "object":
+            schema["properties"] = {
+                key: self._slot(slot, pointer(at, "properties", key), level + 1)
+                for key, slot in shape.properties.items()
+            }
+            schema |= {"required": list(shape.properties), "additionalProperties": False}
+        return schema
+
+    def _is_shared(self, shape: Shape) -> bool:
+        """A repeated shape with containers in it always is, which also ends every cycle."""
+        uses = len(self._uses[shape])
+        if uses == 1:
+            return False
+        parts = [shape, *(slot.shape for slot in shape.slots)]
+        if any(part.slots for part in parts[1:]):
+            return True
+        if self._share_enums and any("enum" in part.keywords for part in parts):
+            return True
+        size = sum(len(str(part.keywords)) for part in parts) + 2 * len(str(list(shape.properties)))
+        size += sum(len(slot.description) for slot in shape.slots)
+        size += len(self._common_description(shape)) + (45 if shape.kind == "object" else 0)
+        return (uses - 1) * size > (uses + 1) * _COST_OF_A_REFERENCE
+
+    def _common_description(self, shape: Shape) -> str:
+        first, *others = self._uses[shape]
+        return first.description if all(s.description == first.description for s in others) else ""
+
+    def _name(self, shape: Shape) -> str:
+        if shape not in self._names:
+            # `io.k8s.api.core.v1.Pod` and `Pod@1a2b3c4d` are both `Pod` to a model.
+            name = naming.pascal(shape.name.partition("@")[0].rpartition(".")[2])[:40] or "Value"
+            self._names[shape] = naming.unused(name, self._names.values(), separator="")
+            self._pending.append(shape)
+        return self._names[shape]
+
+
+def _or_null(schema: Schema) -> Schema:
+    """Allow null in the shortest form that strict mode accepts."""
+    if "anyOf" in schema:
+        return {"anyOf": [*schema["anyOf"], {"type": "null"}]}
+    if schema["type"] == "null":
+        return schema
+    values = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+    return schema | {"type": [schema["type"], "null"]} | values
+
+
+def _described(schema: Schema, text: str) -> Schema:
+    """The description comes before the structure that it introduces."""
+    head = {"type": schema["type"]} if "type" in schema else {}
+    return {**head, "description": text, **schema} if text else schema

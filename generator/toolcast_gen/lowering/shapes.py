@@ -1,0 +1,75 @@
+"""The graph that lowering builds. Each shape holds its strict keywords and its step together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from toolcast.manifest import Step
+from toolcast.schemas import Schema
+
+
+class Slot(NamedTuple):
+    """One use of a shape."""
+
+    shape: Shape
+    description: str = ""
+    nullable: bool = False
+    described: tuple[str, ...] = ()  # Keywords that the strict schema does not enforce.
+
+
+@dataclass(eq=False)
+class Shape:
+    name: str  # For `$defs`, should it go there.
+    keywords: Schema = field(default_factory=dict)
+    step: Step = field(default_factory=Step)
+    properties: dict[str, Slot] = field(default_factory=dict)
+    items: Slot | None = None
+    branches: list[Slot] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return str(self.keywords.get("type", "union"))
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [*self.properties.values(), *self.branches, *([self.items] if self.items else [])]
+
+    def content(self) -> object:
+        """Equal for shapes that can stand in for each other."""
+        return repr(self.keywords), repr(self.step), tuple(self.properties), tuple(self.slots)
+
+
+def walk(root: Shape) -> Iterator[Shape]:
+    """Yield each shape once, nearest first."""
+    found = [root]
+    seen = {root}
+    for shape in found:
+        yield shape
+        for slot in shape.slots:
+            if slot.shape not in seen:
+                seen.add(slot.shape)
+                found.append(slot.shape)
+
+
+def has_finite_value(root: Shape) -> bool:
+    """False if required properties form a cycle, on which a model would write for ever."""
+    finite: set[Shape] = set()
+
+    def ends(slot: Slot) -> bool:
+        return slot.nullable or slot.shape in finite
+
+    def can_end(shape: Shape) -> bool:
+        if shape.branches:
+            return any(map(ends, shape.branches))
+        return (bool(shape.items) and not shape.keywords.get("minItems")) or all(
+            map(ends, shape.slots)
+        )
+
+    pending = list(walk(root))[::-1]
+    while True:
+        before = len(finite)
+        finite.update(shape for shape in pending if can_end(shape))
+        if root in finite or len(finite) == before:
+            return root in finite

@@ -1,0 +1,103 @@
+"""Makes each union's branches tell themselves apart once they are lowered."""
+
+from itertools import combinations
+
+from toolcast_gen import naming
+from toolcast_gen.lowering.shapes import Shape, Slot
+
+_PER_KEY_STEPS = ("optional", "null_is_absent")
+
+
+def separate(union: Shape) -> None:
+    """Tag each branch that could take another's value and decode it differently."""
+    plain: list[Shape] = []
+    keys = {key for branch in union.branches for key in branch.shape.properties}
+    # Branches that decode as they are keep their form, and the rewritten ones get the tags.
+    for index in sorted(
+        range(len(union.branches)), key=lambda i: bool(union.branches[i].shape.step)
+    ):
+        branch = union.branches[index]
+        if not any(_confusable(branch.shape, other, set()) for other in plain):
+            plain.append(branch.shape)
+            continue
+        tag = naming.unused(f"as_{_label(branch.shape)}", keys)
+        keys.add(tag)
+        wrapper = Shape(tag, {"type": "object"}, {"tag": tag}, {tag: branch})
+        union.branches[index] = Slot(wrapper)
+    _vary_first_keys([shape for shape in plain if shape.properties])
+
+
+def _label(shape: Shape) -> str:
+    if "json" in shape.step or "map" in shape.step:
+        return "object"
+    return (
+        "list" if shape.kind == "array" else naming.snake(shape.name.partition("@")[0]) or "value"
+    )
+
+
+def _vary_first_keys(objects: list[Shape]) -> None:
+    """OpenAI has refused object branches that start alike, unless they start with a constant."""
+
+    def first(shape: Shape) -> str:
+        return next(iter(shape.properties))
+
+    def start_alike(left: Shape, right: Shape) -> bool:
+        key = first(left)
+        return key == first(right) and not _distinct_constants(
+            left.properties[key], right.properties[key]
+        )
+
+    if not any(start_alike(left, right) for left, right in combinations(objects, 2)):
+        return
+    placed: list[Shape] = []
+    for shape in sorted(objects, key=lambda shape: len(shape.properties)):
+        written = shape.properties
+        constants = [
+            key for key, slot in written.items() if len(slot.shape.keywords.get("enum", ())) == 1
+        ]
+        for key in [*constants, *written, first(shape)]:
+            shape.properties = {key: written[key], **written}
+            if not any(start_alike(shape, other) for other in placed):
+                break
+        placed.append(shape)
+
+
+def _distinct_constants(left: Slot, right: Slot) -> bool:
+    values = [slot.shape.keywords.get("enum") for slot in (left, right)]
+    return bool(values[0] and values[1]) and not set(values[0] or ()) & set(values[1] or ())
+
+
+def _kind(shape: Shape) -> str:
+    return "number" if shape.kind == "integer" else shape.kind
+
+
+def _disjoint(left: Slot, right: Slot) -> bool:
+    """Say whether no value fits both, judging by their surface alone."""
+    if (left.nullable and right.nullable) or left.shape.branches or right.shape.branches:
+        return False
+    if _kind(left.shape) != _kind(right.shape):
+        return True
+    return left.shape.properties.keys() != right.shape.properties.keys() or _distinct_constants(
+        left, right
+    )
+
+
+def _confusable(left: Shape, right: Shape, assumed: set[tuple[Shape, Shape]]) -> bool:
+    """Say whether one strict value might fit both shapes and decode to two different values."""
+    if left is right or (left, right) in assumed:
+        return False
+    assumed.add((left, right))
+    if left.branches or right.branches:
+        lefts, rights = ([slot.shape for slot in s.branches] or [s] for s in (left, right))
+        return any(_confusable(one, other, assumed) for one in lefts for other in rights)
+    if _disjoint(Slot(left), Slot(right)):
+        return False
+    pairs = {key: (slot, right.properties[key]) for key, slot in left.properties.items()}
+    if any(_disjoint(*pair) for pair in pairs.values()):
+        return False
+    steps = [{k: v for k, v in s.step.items() if k not in _PER_KEY_STEPS} for s in (left, right)]
+    optional_in_one = set(left.step.get("optional", ())) ^ set(right.step.get("optional", ()))
+    if steps[0] != steps[1] or any(all(s.nullable for s in pairs[key]) for key in optional_in_one):
+        return True
+    children = [(left.items, right.items)] if left.items and right.items else pairs.values()
+    return any(_confusable(one.shape, other.shape, assumed) for one, other in children)
