@@ -1,0 +1,1 @@
+"""Reads annotated Python functions into the neutral model."""

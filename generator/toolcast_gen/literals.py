@@ -1,0 +1,32 @@
+"""The one way by which a source's text gets into generated code."""
+
+import unicodedata
+
+
+def string(text: str) -> str:
+    """Write a string literal, with the quotes that a formatter would choose."""
+    quote = "'" if text.count('"') > text.count("'") else '"'
+    return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
+
+
+def docstring(text: str) -> str:
+    """Write a one-line docstring."""
+    return '"""' + _escaped(" ".join(text.split())).replace('"', '\\"') + '"""'
+
+
+def literal(value: str | int | bool) -> str:
+    return string(value) if isinstance(value, str) else repr(value)
+
+
+def comment(text: str) -> str:
+    """Write text for a comment. Python reads `coding: x` in the first line as an instruction."""
+    return _escaped(text).replace("coding:", "coding :").replace("coding=", "coding =")
+
+
+def _escaped(text: str) -> str:
+    # Only what every version of Unicode calls printable, so that the bytes do not depend on it.
+    return "".join(c if c != "\\" and _is_plain(c) else ascii(c)[1:-1] for c in text)
+
+
+def _is_plain(character: str) -> bool:
+    return unicodedata.ucd_3_2_0.category(character)[0] not in "CZ" or character == " "
