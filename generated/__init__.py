@@ -1,0 +1,1 @@
+"""The committed output of `specs/`, which is also the golden test."""

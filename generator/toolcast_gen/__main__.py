@@ -1,0 +1,3 @@
+from toolcast_gen.cli import main
+
+main(prog_name="toolcast")

@@ -1,0 +1,60 @@
+"""The `toolcast` command. Each subcommand is imported only when it runs, to start quickly."""
+
+import importlib
+from typing import Any
+
+import click
+
+from toolcast.errors import SetupError
+from toolcast_gen.cli.report import plain
+from toolcast_gen.diagnostics import Fatal
+
+_MODULES = {
+    "generate": "generate",
+    "check": "generate",
+    "diff": "diff",
+    "lint": "lint",
+    "list": "list",
+    "call": "call",
+    "run": "call",
+}
+
+
+class _CannotRun(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (Fatal, SetupError, OSError) as error:
+            raise _CannotRun("\n".join(map(plain, str(error).splitlines()))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="toolcast", prog_name="toolcast")
+def main() -> None:
+    """Compile OpenAPI documents and Python functions to strict OpenAI tools and typed stubs.
+
+    \b
+    Examples:
+      toolcast generate openapi.yaml -o generated/shop
+      toolcast generate app/tools.py -o generated/app_tools
+      toolcast check
+      toolcast diff --base main
+
+    The exit status is 0 for success, 1 for findings, and 2 if the command could not run.
+    """

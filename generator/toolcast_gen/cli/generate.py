@@ -1,0 +1,111 @@
+"""`toolcast generate` and `toolcast check`, which differ only in what they do with the files."""
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from toolcast.strict import MAX_CHAT_TOOLS
+from toolcast_gen import output
+from toolcast_gen.build import Build
+from toolcast_gen.cli.report import counted, plain, print_diagnostics, size_text, tokens
+from toolcast_gen.cli.toolsets import built, minified_size, requested, toolset_options
+from toolcast_gen.emit.package import package_files
+
+_output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
+
+
+@dataclass(frozen=True)
+class _Package:
+    folder: Path
+    build: Build
+    changes: list[output.Change]
+
+
+@click.command("generate")
+@_output_option
+@toolset_options
+def generate_command(verbose: bool, **flags: Any) -> None:
+    """Write a package of tool definitions and typed stubs.
+
+    SOURCE is an OpenAPI file, a .py file or a module name; add :Class for a class's methods.
+    Without it, every configured toolset is generated.
+
+    \b
+    Examples:
+      toolcast generate
+      toolcast generate openapi.yaml -o generated/shop
+      toolcast generate github.json -o generated/issues --include tag:issues --hide owner
+      toolcast generate app/tools.py -o generated/app_tools
+    """
+    packages = _packages(flags, verbose=verbose)
+    output.apply([change for package in packages for change in package.changes])
+    for package in packages:
+        click.echo(_summary(package))
+
+
+@click.command("check")
+@_output_option
+@toolset_options
+def check_command(verbose: bool, **flags: Any) -> None:
+    """Generate in memory, and exit with 1 if the files on disk differ.
+
+    \b
+    Examples:
+      toolcast check
+      toolcast check openapi.yaml -o generated/shop
+    """
+    packages = _packages(flags, verbose=verbose)
+    for package in packages:
+        click.echo(f"{package.folder} is {'out of date:' if package.changes else 'up to date.'}")
+        for change in package.changes:
+            click.echo(f"  {change.state}: {change.path}")
+    if any(package.changes for package in packages):
+        same_flags = sys.argv[sys.argv.index("check") + 1 :] if "check" in sys.argv else []
+        click.echo(f"Run: {shlex.join(['toolcast', 'generate', *same_flags])}")
+        sys.exit(1)
+
+
+def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_Package]:
+    if flags["source"] and not flags["output"]:
+        raise click.UsageError("Name the package's folder with -o DIR.")
+    root, toolsets = requested(flags)
+    packages, refused = [], False
+    for settings in toolsets:
+        build = built(settings, root, verbose=verbose)
+        files = package_files(build)
+        found = build.diagnostics.sorted()
+        print_diagnostics(found, verbose=verbose)
+        refused |= any(one.is_error or settings.fail_on_warning for one in found)
+        folder = (
+            Path(os.path.relpath(root / settings.output))
+            if root != Path()
+            else Path(settings.output)
+        )
+        packages.append(_Package(folder, build, output.changes(folder, files)))
+    if refused:
+        click.echo("These findings are fatal here, so nothing was written.", err=True)
+        sys.exit(1)
+    return packages
+
+
+def _summary(package: _Package) -> str:
+    build = package.build
+    size = minified_size(built.lowered.definition for built in build.tools)
+    counts = [counted(len(build.tools), "tool")]
+    counts += [f"{len(build.skipped):,} skipped"] if build.skipped else []
+    counts += [counted(len(found), "warning")] if (found := build.diagnostics.sorted()) else []
+    written = f"{counted(len(package.changes), 'file')} changed" if package.changes else "unchanged"
+    lines = [
+        f"{plain(build.source.name)} -> {package.folder}: {', '.join(counts)}; "
+        f"{size_text(size)}, about {tokens(size):,} tokens; {written}."
+    ]
+    if len(build.tools) > MAX_CHAT_TOOLS:
+        lines.append("  That is many for one request. Choose with --include, or run with search=.")
+    if not package.folder.absolute().name.isidentifier():
+        lines.append("  Python cannot import a folder of that name. Use letters, digits and _.")
+    return "\n".join(lines)

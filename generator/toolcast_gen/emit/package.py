@@ -1,0 +1,96 @@
+"""The files of a generated package. `generate`, `check` and the golden test all start here."""
+
+import json
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from toolcast.apis import ADAPTERS
+from toolcast.manifest import FORMAT, Argument, Entry, Manifest
+from toolcast_gen import literals
+from toolcast_gen.build import Build, Built
+from toolcast_gen.emit.stubs import Stub, Stubs
+from toolcast_gen.output import GENERATOR, HEADER
+
+
+def package_files(build: Build) -> dict[str, str]:
+    stubs = Stubs(build)
+    header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
+    values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}
+    definitions = [built.lowered.definition for built in build.tools]
+    files = {
+        name: _templates().get_template(f"{template}.jinja").render(values)
+        for name, template in {
+            ".gitattributes": "gitattributes",
+            "__init__.py": "init.py",
+            "handlers.py": "handlers.py",
+            "stubs.py": "stubs.py",
+        }.items()
+    }
+    if types := stubs.types.source():
+        files["types.py"] = f'{header}\n"""The types of the stubs\' arguments."""\n\n{types}'
+    files["responses.json"] = _json(definitions)
+    files["chat.json"] = _json([ADAPTERS["chat"].definition(one) for one in definitions])
+    files["manifest.json"] = _json(_manifest(build, stubs.stubs))
+    return files
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("toolcast_templates", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"literal": literals.string, "docstring": literals.docstring}
+    return environment
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def _manifest(build: Build, stubs: list[Stub]) -> Manifest:
+    return {
+        "format": FORMAT,
+        "generator": GENERATOR,
+        "source": build.source.name,
+        "tools": [_entry(built, stub) for built, stub in zip(build.tools, stubs, strict=True)],
+        "skipped": build.skipped,
+        "schemes": build.source.schemes,
+        "definitions": build.definitions,
+    }
+
+
+def _entry(built: Built, stub: Stub) -> Entry:
+    tool = built.tool
+    arguments = []
+    for argument, parameter in zip(tool.arguments, stub.parameters, strict=True):
+        written: Argument = {
+            "name": argument.name,
+            "parameter": parameter.name,
+            "at": [*argument.at],
+        }
+        if argument.spread:
+            written["spread"] = True
+        if argument.context is not None:
+            written["context"] = argument.context
+        arguments.append(written)
+    entry: Entry = {
+        "name": tool.name,
+        "source": tool.source,
+        "description": built.lowered.definition["description"],
+        "read_only": tool.read_only,
+        "stub": stub.name,
+        "arguments": arguments,
+        "schema": tool.schema,
+        "plan": built.lowered.plan,
+    }
+    if tool.route:
+        entry["route"] = tool.route
+    if tool.function:
+        entry["function"] = tool.function
+    return entry

@@ -1,0 +1,102 @@
+"""Applies the settings that change a tool: its description, and which arguments a model sees."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from toolcast.schemas import Schema
+from toolcast_gen.choosing import Chosen
+from toolcast_gen.config import Settings, nearest
+from toolcast_gen.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model import Argument, Tool
+from toolcast_gen.schemas.flat import NEVER, choice_of
+
+
+class Shaper:
+    """An argument pattern is `ARGUMENT` for every tool, or `TOOL:ARGUMENT`."""
+
+    def __init__(
+        self, settings: Settings, definitions: Mapping[str, Schema], diagnostics: Diagnostics
+    ) -> None:
+        self._settings = settings
+        self._definitions = definitions
+        self._diagnostics = diagnostics
+        self._patterns = {
+            "hide": settings.hide,
+            "drop": settings.drop,
+            "multi-segment": settings.multi_segment,
+        }
+        self._unused = {
+            (key, p): None for key, patterns in self._patterns.items() for p in patterns
+        }
+        self._seen: set[str] = set()
+
+    def read(self, chosen: Chosen) -> Tool:
+        tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
+        tool.name, tool.read_only = chosen.name, chosen.read_only
+        tool.description = _for_tool(self._settings.describe, chosen) or tool.description
+        for argument in [argument for argument in tool.arguments if argument.at]:
+            self._seen.add(argument.name)
+            if (
+                tool.route
+                and argument.at[0] == "path"
+                and self._match("multi-segment", chosen, argument)
+            ):
+                styles = tool.route.setdefault("styles", {}).setdefault("path", {})
+                styles.setdefault(argument.at[1], {})["multi_segment"] = True
+            if self._match("hide", chosen, argument):
+                argument.context = argument.at[-1]
+            elif pattern := self._match("drop", chosen, argument):
+                _drop(tool, argument, pattern)
+            elif argument.at == ("body",):
+                self._warn_of_visible_fields(chosen, argument)
+        return tool
+
+    def check_every_pattern_matched(self) -> None:
+        for key, pattern in self._unused:
+            hint = nearest(pattern.rpartition(":")[2], sorted(self._seen))
+            raise Fatal(f"{key}: {pattern!r} matches no argument of the chosen tools.{hint}")
+
+    def _match(self, key: str, chosen: Chosen, argument: Argument) -> str | None:
+        names = [argument.name] if argument.spread else [argument.name, argument.at[-1]]
+        matches = [p for p in self._patterns[key] if any(_names(p, chosen, name) for name in names)]
+        for pattern in matches:
+            self._unused.pop((key, pattern), None)
+        return matches[0] if matches else None
+
+    def _warn_of_visible_fields(self, chosen: Chosen, body: Argument) -> None:
+        for one in choice_of(body.schema, self._definitions).alternatives:
+            for name in one.schema.get("properties", ()):
+                if any(_names(pattern, chosen, name) for pattern in self._patterns["hide"]):
+                    message = f"{chosen.name} takes its body whole, so the model can set `{name}`."
+                    self._diagnostics.warn(
+                        "visible-hidden-argument", chosen.candidate.place, message
+                    )
+
+
+def _for_tool(by_name: dict[str, str], chosen: Chosen) -> str | None:
+    return by_name.get(chosen.name, by_name.get(chosen.base_name))
+
+
+def _names(pattern: str, chosen: Chosen, argument: str) -> bool:
+    tool, _, name = pattern.rpartition(":")
+    literal = argument in (pattern, name)  # As brackets mean something else in a pattern.
+    return argument == pattern or (
+        (literal or fnmatchcase(argument, name)) and chosen.is_called(tool or "*")
+    )
+
+
+def _drop(tool: Tool, argument: Argument, pattern: str) -> None:
+    *parts, key = argument.at
+    holder = tool.schema["properties"][parts[0]] if parts else tool.schema
+    if key in holder.get("required", ()) and not argument.spread:
+        raise Fatal(
+            f"drop: {pattern!r} matches `{argument.name}`, which {tool.name} requires. "
+            "Hide it, or name the tools, as in TOOL:ARGUMENT."
+        )
+    tool.arguments.remove(argument)
+    if not argument.spread:
+        # The name stays declared, so that a model cannot bring it back as a key of a map.
+        # The holder is copied, since it may be a definition that other tools use.
+        narrowed = holder | {"properties": holder["properties"] | {key: NEVER}}
+        outer = tool.schema["properties"] | dict.fromkeys(parts, narrowed)
+        tool.schema = tool.schema | {"properties": outer} if parts else narrowed

@@ -1,0 +1,1 @@
+"""Example sources. `make demo` generates `generated/` from them."""
