@@ -1,0 +1,116 @@
+"""A believable reply for an operation, from the document's examples or else its schemas."""
+
+import math
+from typing import Any
+
+import httpx2
+
+from toolcast.documents.nodes import Node
+from toolcast.documents.openapi import Operation
+
+_FULL_DEPTH = (
+    3  # Below this, only required properties appear, or a large API's reply would explode.
+)
+_MAX_DEPTH = 12
+_FORMATTED = {
+    "date": "2026-01-02",
+    "date-time": "2026-01-02T03:04:05Z",
+    "time": "03:04:05Z",
+    "email": "someone@example.com",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "uri": "https://example.com/",
+    "url": "https://example.com/",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
+
+
+def documented_reply(operation: Operation, status: int | None = None) -> httpx2.Response:
+    """Answer with `status`, or else with the first success that the operation lists."""
+    responses = dict(operation.node["responses"].entries())
+    if status is None:
+        first = min((key for key in responses if key.startswith("2")), default="200")
+        status = int(first) if first.isdecimal() else 200
+    keys = (str(status), f"{status // 100}XX", "default")
+    response = next((responses[key] for key in keys if key in responses), None)
+    if response is None or status == 204 or operation.method == "HEAD":
+        return httpx2.Response(status)
+    response = response.followed_or_empty()
+    content = dict(response["content"].entries())
+    if "schema" in response or "examples" in response:  # Swagger 2.0
+        examples = response.get("examples") or {}
+        content = {name: response.holding({"example": value}) for name, value in examples.items()}
+        content = content or {"application/json": response}
+    if not content:
+        return httpx2.Response(status)
+    media_type = next((name for name in content if "json" in name), next(iter(content)))
+    value = _example(content[media_type].followed_or_empty())
+    headers = {"content-type": "application/json" if "*" in media_type else media_type}
+    if isinstance(value, str) and "json" not in headers["content-type"]:
+        return httpx2.Response(status, text=value, headers=headers)
+    return httpx2.Response(status, json=value, headers=headers)
+
+
+def _example(media: Node) -> Any:
+    if "example" in media:
+        return media["example"].followed_or_empty().value
+    for _, written in media["examples"].entries():
+        example = written.followed_or_empty()
+        for key in ("value", "dataValue"):
+            if key in example:
+                return example.get(key)
+    return _sample(media["schema"], ())
+
+
+def _sample(written: Node, above: tuple[str, ...]) -> Any:
+    schema = written.followed_or_empty()
+    if len(above) > _MAX_DEPTH or _place(schema) in above or not isinstance(schema.value, dict):
+        return None
+    for key in ("example", "const", "default"):
+        if schema.get(key) is not None:
+            return schema.get(key)
+    for item in (*schema["examples"].elements(), *schema["enum"].elements()):
+        return item.value
+    above = (*above, _place(schema))
+    branches = [*schema["oneOf"].elements(), *schema["anyOf"].elements()]
+    branches.sort(key=lambda branch: branch.get("type") == "null")
+    parts = [_sample(part, above) for part in (*schema["allOf"].elements(), *branches[:1])]
+    parts = [part for part in (*parts, _own_sample(schema, above)) if part is not None]
+    if parts and all(isinstance(part, dict) for part in parts):
+        return {key: value for part in parts for key, value in part.items()}
+    return parts[0] if parts else None
+
+
+def _own_sample(schema: Node, above: tuple[str, ...]) -> Any:
+    kinds = [*schema["type"].texts(), schema.text("type")]
+    if "object" in kinds or "properties" in schema:
+        required = schema["required"].texts()
+        found = {
+            name: _sample(child, above)
+            for name, child in schema["properties"].entries()
+            if name in required or (len(above) <= _FULL_DEPTH and not child.flag("writeOnly"))
+        }
+        return {
+            name: value for name, value in found.items() if value is not None or name in required
+        }
+    if "array" in kinds or "items" in schema:
+        item = _sample(schema["items"], above)
+        return [] if item is None else [item] * min(_number(schema, "minItems", 1) or 1, 10)
+    if "string" in kinds:
+        text = "string".ljust(min(_number(schema, "minLength", 0), 1_000), "x")
+        return _FORMATTED.get(
+            schema.text("format"), text[: _number(schema, "maxLength", len(text))]
+        )
+    if "integer" in kinds or "number" in kinds:
+        lowest = max(_number(schema, "minimum", 1), _number(schema, "exclusiveMinimum", 0) + 1)
+        return min(lowest, _number(schema, "maximum", lowest))
+    return True if "boolean" in kinds else None
+
+
+def _number(schema: Node, keyword: str, default: int) -> int:
+    value = schema.get(keyword)
+    return math.ceil(value) if type(value) in (int, float) and math.isfinite(value) else default
+
+
+def _place(node: Node) -> str:
+    return f"{node.file}{node.at}"

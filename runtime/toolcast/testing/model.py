@@ -1,0 +1,114 @@
+"""A model that follows a script, behind the real OpenAI SDK."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from toolcast.testing import rejections, replies
+from toolcast.testing.script import Turn
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, OpenAI
+
+Item = dict[str, Any]
+
+_CLIENT_OPTIONS: Item = {"api_key": "none", "base_url": "http://model.invalid/v1", "max_retries": 0}
+
+
+class ScriptedModel:
+    """Answers each request with the next turn. A string is a turn of plain text.
+
+    It serves both APIs, streamed or not, and answers 400 where OpenAI would: to a strict tool
+    that breaks the rules, to an unanswered call, and to a call replayed without its reasoning.
+    """
+
+    def __init__(self, *turns: Turn | str) -> None:
+        self.requests: list[Item] = []
+        """The JSON body of every request so far."""
+        self.transport = httpx2.MockTransport(self._answer)
+        self._turns = deque(Turn(text=turn) if isinstance(turn, str) else turn for turn in turns)
+        self._stored: dict[str, list[Item]] = {}
+        self._reasoning_before: dict[str, str] = {}
+
+    def client(self) -> OpenAI:
+        from openai import OpenAI
+
+        return OpenAI(**_CLIENT_OPTIONS, http_client=httpx2.Client(transport=self.transport))
+
+    def async_client(self) -> AsyncOpenAI:
+        from openai import AsyncOpenAI
+
+        return AsyncOpenAI(
+            **_CLIENT_OPTIONS, http_client=httpx2.AsyncClient(transport=self.transport)
+        )
+
+    def _answer(self, request: httpx2.Request) -> httpx2.Response:
+        chat = request.url.path.endswith("/chat/completions")
+        if not chat and not request.url.path.endswith("/responses"):
+            return _error(404, "A scripted model serves Responses and Chat Completions only.")
+        body = json.loads(request.content)
+        self.requests.append(body)
+        if fault := next(iter(self._faults(body, chat=chat)), None):
+            return _error(400, fault)
+        turn = self._turns.popleft()
+        if turn.status != 200:
+            return _error(turn.status, turn.text or "A scripted error.")
+        whole = (replies.completion if chat else replies.response)(
+            turn, len(self.requests), body["model"]
+        )
+        if not chat:
+            self._remember(body, whole)
+        if not body.get("stream"):
+            if turn.ending == "broken_stream":
+                raise httpx2.ReadError("A scripted break.", request=request)
+            return httpx2.Response(200, json=whole)
+        broken = turn.ending == "broken_stream"
+        with_usage = bool(body.get("stream_options", {}).get("include_usage")) and not broken
+        events = list(
+            replies.completion_chunks(whole, with_usage=with_usage)
+            if chat
+            else replies.response_events(whole)
+        )
+        text = "".join(
+            f"data: {json.dumps(event)}\n\n" for event in (events[:-1] if broken else events)
+        )
+        text += "data: [DONE]\n\n" if chat and not broken else ""
+        return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
+
+    def _faults(self, body: Item, *, chat: bool) -> Iterable[str]:
+        yield from rejections.tool_faults(body, chat=chat)
+        if chat:
+            yield from rejections.message_faults(body["messages"])
+        elif (previous := body.get("previous_response_id")) and previous not in self._stored:
+            yield f"Previous response with id {previous!r} not found."
+        else:
+            stored = body.get("store") is not False
+            yield from rejections.item_faults(
+                self._input(body), self._reasoning_before, stored=stored
+            )
+        if not self._turns:
+            yield "The script has no more turns."
+
+    def _input(self, body: Item) -> list[Item]:
+        given = body.get("input", [])
+        items = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        return [*self._stored.get(body.get("previous_response_id") or "", []), *items]
+
+    def _remember(self, body: Item, response: Item) -> None:
+        output = response["output"]
+        if body.get("store") is not False:
+            self._stored[response["id"]] = [*self._input(body), *output]
+        if output and output[0]["type"] == "reasoning":
+            self._reasoning_before |= {
+                item["id"]: output[0]["id"] for item in output[1:] if "id" in item
+            }
+
+
+def _error(status: int, message: str) -> httpx2.Response:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    return httpx2.Response(status, json={"error": {"message": message, "type": kind}})

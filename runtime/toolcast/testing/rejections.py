@@ -1,0 +1,73 @@
+"""The faults in a request for which OpenAI answers 400."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from toolcast import strict
+
+Item = dict[str, Any]
+
+
+def tool_faults(request: Item, *, chat: bool) -> Iterator[str]:
+    tools = request.get("tools", [])
+    if chat and len(tools) > strict.MAX_CHAT_TOOLS:
+        yield f"Invalid 'tools': array too long. The most is {strict.MAX_CHAT_TOOLS}."
+    functions = [tool for tool in tools if tool.get("type") == "function"]
+    for tool in functions:
+        function = strict.function_of(tool)
+        if chat != ("function" in tool):
+            yield "A function tool is in the other API's format."
+        for violation in strict.violations(tool) if function.get("strict") else ():
+            name = function.get("name")
+            yield f"Invalid schema for function {name!r}: {violation.message} at {violation.place}."
+    if any(tool.get("defer_loading") for tool in tools) and not any(
+        tool.get("type") == "tool_search" for tool in tools
+    ):
+        yield "Deferred tools need a tool_search tool."
+    choice = request.get("tool_choice")
+    if isinstance(choice, dict):
+        offered = {strict.function_of(tool).get("name") for tool in functions}
+        for chosen in choice.get("allowed_tools", choice).get("tools", [choice]):
+            if (
+                chosen.get("type") == "function"
+                and strict.function_of(chosen).get("name") not in offered
+            ):
+                yield "tool_choice names a function that is not in 'tools'."
+
+
+def message_faults(messages: list[Item]) -> Iterator[str]:
+    waiting: list[str] = []
+    for message in [*messages, {}]:
+        if message.get("role") == "tool":
+            if message.get("tool_call_id") not in waiting:
+                yield f"No tool call found for the tool message {message.get('tool_call_id')}."
+            waiting = [call_id for call_id in waiting if call_id != message.get("tool_call_id")]
+            continue
+        if waiting:
+            yield f"These tool calls have no tool message: {', '.join(waiting)}."
+        waiting = [call["id"] for call in message.get("tool_calls") or []]
+
+
+def item_faults(
+    items: list[Item], reasoning_before: Mapping[str, str], *, stored: bool
+) -> Iterator[str]:
+    """`reasoning_before` gives the id of the reasoning that each item came with."""
+    ids = [item.get("id") for item in items]
+    waiting: list[str] = []
+    for index, item in enumerate(items):
+        kind = item.get("type")
+        for key in ("parsed_arguments", "async_", *(["status"] if kind == "reasoning" else [])):
+            if key in item:
+                yield f"Unknown parameter: 'input[{index}].{key}'."
+        needed = reasoning_before.get(item.get("id", ""))
+        if needed and needed not in ids[:index]:
+            yield f"Item {item['id']} was provided without its required 'reasoning' item: {needed}."
+        if kind == "reasoning" and not stored and not item.get("encrypted_content"):
+            yield f"Item {item.get('id')} not found. Items are not persisted when `store` is false."
+        if kind == "function_call":
+            waiting.append(item["call_id"])
+        elif kind == "function_call_output" and item.get("call_id") in waiting:
+            waiting.remove(item["call_id"])
+        elif kind == "function_call_output":
+            yield f"No tool call found for function call output with call_id {item.get('call_id')}."
+    yield from (f"No tool output found for function call {call_id}." for call_id in waiting)
