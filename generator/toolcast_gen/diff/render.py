@@ -1,0 +1,72 @@
+"""A diff as coloured text, as Markdown for a pull request, or as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import click
+
+from toolcast_gen.diff.changes import LEVELS, Change, code
+from toolcast_gen.words import plain, size_text, tokens
+
+_COLOURS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
+_MAX_IN_MARKDOWN = 200  # A job summary and a comment both have a size limit.
+
+
+@dataclass(frozen=True)
+class Report:
+    package: str
+    changes: list[Change]
+    old_size: int
+    new_size: int
+
+    @property
+    def summary(self) -> str:
+        if not self.changes:
+            return "No change for the model."
+        counts = Counter(change.level for change in self.changes)
+        levels = ", ".join(f"{counts[level]:,} {level}" for level in LEVELS if counts[level])
+        growth = self.new_size - self.old_size
+        return (
+            f"{levels}. Size: {size_text(self.old_size)} to {size_text(self.new_size)} "
+            f"({growth:+,} bytes, about {tokens(growth):+,} tokens)."
+        )
+
+
+def as_text(reports: list[Report]) -> str:
+    return "\n\n".join("\n".join(_text(report)) for report in reports)
+
+
+def as_markdown(reports: list[Report]) -> str:
+    return "\n\n".join("\n".join(_markdown(report)) for report in reports)
+
+
+def as_json(reports: list[Report]) -> str:
+    keys = ("tool", "level", "rule", "path", "message")
+    changes = [{key: getattr(c, key) for key in keys} for report in reports for c in report.changes]
+    return json.dumps({"changes": changes}, indent=2)
+
+
+def _text(report: Report) -> Iterator[str]:
+    yield f"{click.style(report.package, bold=True)}: {report.summary}"
+    by_tool: dict[str, list[Change]] = {}
+    for change in report.changes:  # The worst come first, and so do their tools.
+        by_tool.setdefault(change.tool, []).append(change)
+    for tool, changes in by_tool.items():
+        yield f"\n  {click.style(plain(tool), bold=True)}"
+        for change in changes:
+            level = click.style(f"{change.level:<10}", fg=_COLOURS[change.level])
+            yield f"    {level}  {plain(change.message)} {click.style(f'[{change.rule}]', dim=True)}"
+
+
+def _markdown(report: Report) -> Iterator[str]:
+    yield f"### Tool changes in {code(report.package)}\n\n{report.summary}"
+    for level, group in groupby(report.changes, key=lambda change: change.level):
+        changes = list(group)
+        yield f"\n**{level.capitalize()}**\n"
+        for change in changes[:_MAX_IN_MARKDOWN]:
+            yield plain(f"- {code(change.tool)}: {change.message} ({change.rule})")
+        if more := changes[_MAX_IN_MARKDOWN:]:
+            yield f"- And {len(more):,} more, which the text and JSON formats list."
