@@ -16,7 +16,7 @@ def find_charges(
     *,
     ledger: specs.billing.Ledger,
     order: str,
-    since: datetime.date | None | Unset = UNSET,
+    since: datetime.date | Unset | None = UNSET,
 ) -> list[specs.billing.Charge]:
     """Find the charges for an order."""
     return _source.find_charges(

@@ -74,7 +74,7 @@ def update_ticket(
     *,
     ticket_id: int,
     status: types.Status | Unset = UNSET,
-    assignee: str | None | Unset = UNSET,
+    assignee: str | Unset | None = UNSET,
     labels: types.Labels | Unset = UNSET,
 ) -> Request:
     """Change a ticket."""

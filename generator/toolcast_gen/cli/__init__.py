@@ -6,17 +6,17 @@ from typing import Any
 import click
 
 from toolcast.errors import SetupError
-from toolcast_gen.cli.report import plain
 from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.words import plain
 
 _MODULES = {
     "generate": "generate",
     "check": "generate",
     "diff": "diff",
     "lint": "lint",
-    "list": "list",
+    "list": "listing",
     "call": "call",
-    "run": "call",
+    "run": "run",
 }
 
 

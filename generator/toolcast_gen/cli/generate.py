@@ -12,9 +12,10 @@ import click
 from toolcast.strict import MAX_CHAT_TOOLS
 from toolcast_gen import output
 from toolcast_gen.build import Build
-from toolcast_gen.cli.report import counted, plain, print_diagnostics, size_text, tokens
-from toolcast_gen.cli.toolsets import built, minified_size, requested, toolset_options
+from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.toolsets import built, requested, toolset_options
 from toolcast_gen.emit.package import package_files
+from toolcast_gen.words import counted, minified_size, plain, size_text, tokens
 
 _output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
 

@@ -1,7 +1,7 @@
-"""Prints findings and sizes for a person at a terminal."""
+"""Prints findings for a person at a terminal."""
 
+import logging
 import os
-import re
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -9,28 +9,10 @@ from pathlib import Path
 import click
 
 from toolcast_gen.diagnostics import Diagnostic
+from toolcast_gen.words import plain
 
 _SHOWN_PER_RULE = 3
-_BYTES_PER_TOKEN = 4.5
 _MAX_MESSAGE = 400
-
-
-def plain(text: str) -> str:
-    """Keep a document's or a model's text from steering the terminal."""
-    unsafe = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def tokens(size: int) -> int:
-    return round(size / _BYTES_PER_TOKEN)
-
-
-def size_text(size: int) -> str:
-    return f"{size:,} bytes" if abs(size) < 1_000 else f"{size / 1_000:,.1f} KB"
 
 
 def print_diagnostics(
@@ -50,3 +32,15 @@ def print_diagnostics(
         if len(found) > len(shown):
             lines.append(f"  and {len(found) - len(shown):,} more, which --verbose lists")
         click.echo("\n".join([*lines, f"  remedy: {found[0].remedy}", ""]), err=err)
+
+
+def show_internal_errors() -> None:
+    """Print the exceptions that a model is not told of, without their tracebacks."""
+
+    class Brief(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            error = record.exc_info[1] if record.exc_info else None
+            cause = f": {type(error).__name__}: {error}" if error else ""
+            click.secho(plain(record.getMessage() + cause), fg="red", err=True)
+
+    logging.getLogger("toolcast").handlers = [Brief(logging.WARNING)]

@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 
 import click
 
-from toolcast.jsontext import dump
-from toolcast.schemas import Schema
 from toolcast_gen.build import Build, build
 from toolcast_gen.choosing import Chosen
 from toolcast_gen.cli.report import print_diagnostics
@@ -92,10 +90,6 @@ def built(settings: Settings, folder: Path, *, verbose: bool) -> Build:
         )
         raise Fatal(f"{settings.source} gives no tools: {cause}.")
     return result
-
-
-def minified_size(definitions: Iterable[Schema]) -> int:
-    return len(dump(list(definitions)).encode(errors="replace"))
 
 
 def _progress(tools: Sequence[Chosen]) -> Iterable[Chosen]:

@@ -26,6 +26,16 @@ class Parameter:
     annotation: str
     optional: bool
 
+    @property
+    def or_unset(self) -> str:
+        """The annotation of an optional parameter, with None last as linters want it."""
+        others = self.annotation.removesuffix(" | None")
+        return (
+            "Unset | None"
+            if others == "None"
+            else f"{others} | Unset{self.annotation[len(others) :]}"
+        )
+
 
 @dataclass
 class Stub:

@@ -24,7 +24,8 @@ def read_docstring(text: str | None) -> Docstring:
 
 
 def _reading(sections: list[Any]) -> Docstring:
-    texts, described = [], {}
+    texts = []
+    described: dict[str, str] = {}
     for section in sections:
         kind = section.kind.value
         if kind == "text":

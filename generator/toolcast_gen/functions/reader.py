@@ -59,7 +59,7 @@ def _is_function(thing: Any) -> bool:
 def _functions(module: ModuleType) -> Iterator[str]:
     listed = getattr(module, "__all__", None)
     for name in vars(module) if listed is None else dict.fromkeys(listed):
-        thing = getattr(module, name, None)
+        thing: Any = getattr(module, name, None)
         if _is_function(thing):
             own = inspect.unwrap(thing).__module__ == module.__name__ and not name.startswith("_")
             if own or listed is not None:

@@ -33,7 +33,7 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
-def is_json(value: Any) -> bool:
+def _is_json(value: Any) -> bool:
     try:
         dump(value).encode()
     except ValueError:
@@ -51,7 +51,7 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "pattern": lambda value: isinstance(value, str),
     "required": _is_names,
     "dependentRequired": lambda v: isinstance(v, dict) and all(map(_is_names, v.values())),
-    "enum": lambda value: isinstance(value, list) and bool(value) and is_json(value),
+    "enum": lambda value: isinstance(value, list) and bool(value) and _is_json(value),
 }
 
 
@@ -84,7 +84,7 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
         own = {"type": ["string"], **own, "format": "binary"}
     if "enum" in own:
         _mend_enum(own, node, diagnostics)
-    return own
+    return {keyword: _plain(value) for keyword, value in own.items()}
 
 
 def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
@@ -94,14 +94,21 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     if text := text and prose.clean(text):
         found["description"] = text
     if (default := node.get("default")) is not None:
-        if is_json(default) and has_type(default, own.get("type", TYPES)):
-            found["default"] = default
+        if _is_json(default) and has_type(default, own.get("type", TYPES)):
+            found["default"] = _plain(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
     for flag in ("deprecated", NULL_IS_DEFAULT):
         if node.get(flag) is True:
             found[flag] = True
     return found
+
+
+def _plain(value: Any) -> Any:
+    """The YAML loader's lists are a subclass, which the validator does not take."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
 def _modernised(node: Node) -> Schema:

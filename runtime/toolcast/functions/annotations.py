@@ -78,7 +78,7 @@ def spell(annotation: Any, quote: collections.abc.Callable[[str], str] = repr) -
         if origin is Annotated:
             return text(members[0])
         if _is_union(node):
-            return " | ".join(dict.fromkeys(map(text, members)))
+            return " | ".join(sorted(dict.fromkeys(map(text, members)), key="None".__eq__))
         if origin is Literal:
             return f"{named(Literal)}[{', '.join(map(literal, members))}]"
         name = named(origin or node)

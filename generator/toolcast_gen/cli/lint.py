@@ -1,0 +1,31 @@
+"""`toolcast lint`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.lint import lint
+from toolcast_gen.words import counted
+
+
+@click.command("lint")
+@click.argument("file", type=Path)
+@click.option("-v", "--verbose", is_flag=True, help="List every warning.")
+def lint_command(file: Path, verbose: bool) -> None:
+    """Report every fault in a list of tool definitions, or in an OpenAPI document.
+
+    Definitions may be in either API's format, and written by hand. The exit status is 1 if there
+    is an error; warnings do not change it.
+
+    \b
+    Examples:
+      toolcast lint tools.json
+      toolcast lint openapi.yaml
+    """
+    found = lint(file)
+    print_diagnostics(found, verbose=verbose, err=False)
+    errors = sum(one.is_error for one in found)
+    click.echo(f"{file}: {counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}.")
+    sys.exit(1 if errors else 0)

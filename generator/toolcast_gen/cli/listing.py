@@ -1,0 +1,37 @@
+"""`toolcast list`."""
+
+from typing import Any
+
+import click
+
+from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.toolsets import built, requested, toolset_options
+from toolcast_gen.words import counted, minified_size, plain, size_text, tokens
+
+
+@click.command("list")
+@toolset_options
+def list_command(verbose: bool, **flags: Any) -> None:
+    """Show the tools that a source would give, with their sizes. Nothing is written.
+
+    \b
+    Examples:
+      toolcast list github.json --include tag:issues --read-only
+      toolcast list github.json --include 'path:/repos/*/pulls*' --compact
+    """
+    root, toolsets = requested(flags)
+    for settings in toolsets:
+        build = built(settings, root, verbose=verbose)
+        print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
+        sizes = [minified_size([one.lowered.definition]) for one in build.tools]
+        width = max(len(one.tool.name) for one in build.tools) + 2
+        # The source comes last and is never wrapped, so that each tool is one line for grep.
+        click.secho(f"{'TOOL':<{width}}{'BYTES':>7}{'~TOKENS':>9}  {'KIND':<7}SOURCE", bold=True)
+        for one, size in zip(build.tools, sizes, strict=True):
+            kind = "read" if one.tool.read_only else "write"
+            figures = f"{size:>7,}{tokens(size):>9,}"
+            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.source)}")
+        click.echo(
+            f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
+            f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
+        )
