@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint test-install test-real benchmarks constraints
+
+demo: $(READY)
+	$(BIN)/toolcast generate
+	@echo
+	@$(BIN)/python -m examples.demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Installs a wheel and a git URL, each into a clean environment outside the checkout.
+test-install: $(READY)
+	$(BIN)/pytest -q tests/install
+
+# Installs, starts and stops Prefect, Gitea and llama.cpp. See docs/testing.md.
+test-real: $(READY)
+	$(BIN)/pip install -q -c constraints.txt -e ".[real]"
+	$(BIN)/pytest -v -ra tests/real
+
+benchmarks: $(READY)
+	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --bfcl "$(BFCL)"
+
+constraints:
+	rm -rf $(VENV)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e ".[dev,real]"
+	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	touch $@
