@@ -58,7 +58,8 @@ def _text(report: Report) -> Iterator[str]:
         yield f"\n  {click.style(plain(tool), bold=True)}"
         for change in changes:
             level = click.style(f"{change.level:<10}", fg=_COLOURS[change.level])
-            yield f"    {level}  {plain(change.message)} {click.style(f'[{change.rule}]', dim=True)}"
+            rule = click.style(f"[{change.rule}]", dim=True)
+            yield f"    {level}  {plain(change.message)} {rule}"
 
 
 def _markdown(report: Report) -> Iterator[str]:
