@@ -1,0 +1,1 @@
+"""Tests of the installed product, outside the checkout. Run them with `make test-install`."""
