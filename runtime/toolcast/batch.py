@@ -1,10 +1,12 @@
 """Runs the calls of one turn: approval one by one, then the work side by side."""
 
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from concurrent import futures
-from contextvars import copy_context
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from functools import partial
 
 from toolcast import threads
 from toolcast.errors import ToolError
@@ -19,18 +21,44 @@ Approve = Callable[[Call], bool | str | Awaitable[bool | str]]
 
 
 @dataclass
-class Settled:
-    """A call that has its result without running."""
+class Pending:
+    """One call of a turn. `result` is true at every moment, so the turn can stop at any."""
 
     call: Call
     result: Result
+    job: Job | None = None  # Until it is denied or started.
 
+    @classmethod
+    def of(cls, job: Job) -> "Pending":
+        return cls(job.call, failed(ToolError("The call did not run.")), job)
 
-Pending = Job | Settled
+    def start(self) -> Job:
+        job, self.job = self.job, None
+        assert job is not None
+        self.leave("The call was interrupted.")
+        return job
+
+    def leave(self, why: str) -> None:
+        """Stop waiting for a call that has started."""
+        self.result = failed(ToolError(why if self.call.read_only else f"{why} {OUTCOME_UNKNOWN}"))
+
+    def judge(self, verdict: object) -> None:
+        """Only True approves, so a hook that forgets to return lets nothing through."""
+        if verdict is not True:
+            reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
+            self.deny(ToolError(f"The call was denied and did not run{reason}"))
+
+    def deny(self, error: Exception) -> None:
+        log.info("%s was denied", self.call.name)
+        job, self.job = self.job, None
+        assert job is not None
+        self.result = failed(error, job.tool.max_output)
 
 
 @dataclass(frozen=True)
 class Batch:
+    """`run` and `arun` leave each call's result in its `Pending`."""
+
     approve: Approve | None
     max_parallel: int
     timeout: float | None
@@ -39,85 +67,73 @@ class Batch:
         if self.max_parallel < 1 or (self.timeout is not None and self.timeout <= 0):
             raise ValueError("max_parallel and call_timeout must be positive.")
 
-    def run(self, calls: Sequence[Pending]) -> Iterator[Result]:
-        """Yield one result for each call, in order."""
-        approved = [self._approved(pending) for pending in calls]
-        if len(approved) == 1 or self.max_parallel == 1:
-            yield from map(self._finish, approved)
-            return
-        pool = futures.ThreadPoolExecutor(self.max_parallel, "toolcast")
-        try:
-            started = [pool.submit(copy_context().run, self._finish, p) for p in approved]
-            yield from (future.result() for future in started)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+    def run(self, calls: Sequence[Pending]) -> None:
+        for pending in _ready(calls):
+            self._ask(pending)
+        if self.max_parallel == 1 and self.timeout is None:  # For tools tied to their thread.
+            for pending in _ready(calls):
+                pending.result = pending.start().run()
+        else:
+            self._run_in_threads(deque(_ready(calls)))
 
-    async def arun(self, calls: Sequence[Pending]) -> AsyncIterator[Result]:
+    async def arun(self, calls: Sequence[Pending]) -> None:
         import asyncio
 
         gate = asyncio.Semaphore(self.max_parallel)
 
-        async def finish(pending: Pending) -> Result:
-            if isinstance(pending, Settled):
-                return pending.result
+        async def finish(pending: Pending) -> None:
             try:
                 async with gate, asyncio.timeout(self.timeout):
-                    return await pending.arun()
+                    pending.result = await pending.start().arun()
             except TimeoutError:
-                return self._timed_out(pending.call)
+                self._time_out(pending)
 
-        approved = [await self._aapproved(pending) for pending in calls]
-        tasks = [asyncio.create_task(finish(pending)) for pending in approved]
-        try:
-            for task in tasks:
-                yield await task
-        finally:
-            for task in tasks:
-                task.cancel()
+        for pending in _ready(calls):
+            await self._aask(pending)
+        async with asyncio.TaskGroup() as tasks:
+            for pending in _ready(calls):
+                tasks.create_task(finish(pending))
 
-    def _approved(self, pending: Pending) -> Pending:
-        if isinstance(pending, Settled) or self.approve is None:
-            return pending
+    def _ask(self, pending: Pending) -> None:
+        if self.approve is None:
+            return
         try:
             verdict = self.approve(pending.call)
-            return _judged(
-                pending, threads.wait_for(verdict) if inspect.isawaitable(verdict) else verdict
-            )
+            pending.judge(threads.wait_for(verdict) if inspect.isawaitable(verdict) else verdict)
         except Exception as error:
-            return Settled(pending.call, failed(error))
+            pending.deny(error)
 
-    async def _aapproved(self, pending: Pending) -> Pending:
-        approve = self.approve
-        if isinstance(pending, Settled) or approve is None:
-            return pending
+    async def _aask(self, pending: Pending) -> None:
+        if self.approve is None:
+            return
         try:
-            verdict = await threads.off_loop(
-                lambda: approve(pending.call)
-            )  # It may wait for a person.
-            return _judged(pending, await verdict if inspect.isawaitable(verdict) else verdict)
+            # Off the loop, since it may wait for a person.
+            verdict = await threads.off_loop(partial(self.approve, pending.call))
+            pending.judge(await verdict if inspect.isawaitable(verdict) else verdict)
         except Exception as error:
-            return Settled(pending.call, failed(error))
+            pending.deny(error)
 
-    def _finish(self, pending: Pending) -> Result:
-        if isinstance(pending, Settled):
-            return pending.result
-        if self.timeout is None:
-            return pending.run()
-        try:
-            return threads.start(pending.run).result(self.timeout)
-        except TimeoutError:
-            return self._timed_out(pending.call)
+    def _run_in_threads(self, waiting: deque[Pending]) -> None:
+        """Not a pool: it would go on starting calls after an interrupt, and hold up the exit."""
+        running: dict[Future[Result], tuple[Pending, float]] = {}  # With its start, oldest first.
+        while waiting or running:
+            while waiting and len(running) < self.max_parallel:
+                pending = waiting.popleft()
+                running[threads.start(pending.start().run)] = pending, time.monotonic()
+            oldest, (pending, started) = next(iter(running.items()))
+            left = None if self.timeout is None else started + self.timeout - time.monotonic()
+            done = wait(running, left, FIRST_COMPLETED).done
+            for future in done:
+                finished, _ = running.pop(future)
+                finished.result = future.result()
+            if not done:
+                del running[oldest]
+                self._time_out(pending)
 
-    def _timed_out(self, call: Call) -> Result:
-        log.warning("%s timed out after %g s", call.name, self.timeout)
-        message = f"The call timed out after {self.timeout:g} seconds."
-        return failed(ToolError(message if call.read_only else f"{message} {OUTCOME_UNKNOWN}"))
+    def _time_out(self, pending: Pending) -> None:
+        log.warning("%s timed out after %g s", pending.call.name, self.timeout)
+        pending.leave(f"The call timed out after {self.timeout:g} seconds.")
 
 
-def _judged(job: Job, verdict: object) -> Pending:
-    """Only True approves, so a hook that forgets to return lets nothing through."""
-    if verdict is True:
-        return job
-    log.info("%s was denied", job.call.name)
-    reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
-    return Settled(job.call, failed(ToolError(f"The call was denied and did not run{reason}")))
+def _ready(calls: Sequence[Pending]) -> list[Pending]:
+    return [pending for pending in calls if pending.job]

@@ -29,7 +29,13 @@ async def off_loop(work: Callable[[], T]) -> T:
     """Await blocking work without blocking the event loop."""
     import asyncio
 
-    return await asyncio.wrap_future(start(work))
+    def guarded() -> T:
+        try:
+            return work()
+        except StopIteration as error:  # asyncio cannot carry one, and would wait for ever.
+            raise RuntimeError("The function raised StopIteration.") from error
+
+    return await asyncio.wrap_future(start(guarded))
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:

@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import difflib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.apis import ADAPTERS, adapter_for
 from toolcast.apis.adapter import Adapter, Item, Turn, plain
-from toolcast.batch import (
-    DEFAULT_CALL_TIMEOUT,
-    DEFAULT_MAX_PARALLEL,
-    Approve,
-    Batch,
-    Pending,
-    Settled,
-)
+from toolcast.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch, Pending
 from toolcast.errors import APIError, ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.http.sender import Sender
 from toolcast.options import Context
-from toolcast.results import Call, Result, failed
+from toolcast.results import DEFAULT_MAX_OUTPUT, Call, Result, failed
 from toolcast.tool import Tool
 
 if TYPE_CHECKING:
@@ -77,13 +70,13 @@ class Toolset:
     def dispatch(self, name: str, arguments: str, *, context: Context | None = None) -> Result:
         """Run one call in this thread. A failure is in the result and is never raised."""
         pending = prepare(self, Call(id="", name=name, arguments=arguments), context)
-        return pending.result if isinstance(pending, Settled) else pending.run()
+        return pending.job.run() if pending.job else pending.result
 
     async def adispatch(
         self, name: str, arguments: str, *, context: Context | None = None
     ) -> Result:
         pending = prepare(self, Call(id="", name=name, arguments=arguments), context)
-        return pending.result if isinstance(pending, Settled) else await pending.arun()
+        return await pending.job.arun() if pending.job else pending.result
 
     def send(self, request: Request, *, context: Context | None = None) -> Result:
         """Send a stub's request. The API's failure is in the result; your own mistake raises."""
@@ -115,8 +108,9 @@ class Toolset:
         runs on in the background.
         """
         adapter, turn = _read(reply)
-        batch = Batch(approve, max_parallel, call_timeout)
-        return result_items(adapter, turn, batch.run(prepare_turn(self, turn, context)))
+        calls = prepare_turn(self, turn, context)
+        Batch(approve, max_parallel, call_timeout).run(calls)
+        return result_items(adapter, turn, calls)
 
     async def aanswer(
         self,
@@ -127,10 +121,11 @@ class Toolset:
         max_parallel: int = DEFAULT_MAX_PARALLEL,
         call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
     ) -> list[Any]:
+        """`answer` for asyncio."""
         adapter, turn = _read(reply)
-        batch = Batch(approve, max_parallel, call_timeout)
-        results = [result async for result in batch.arun(prepare_turn(self, turn, context))]
-        return result_items(adapter, turn, results)
+        calls = prepare_turn(self, turn, context)
+        await Batch(approve, max_parallel, call_timeout).arun(calls)
+        return result_items(adapter, turn, calls)
 
     def close(self) -> None:
         """Close the HTTP clients that the toolset opened. Yours stay open."""
@@ -195,23 +190,36 @@ def tools_of(toolset: Toolset) -> Mapping[str, Tool]:
 
 
 def prepare(toolset: Toolset, call: Call, context: Context | None) -> Pending:
+    limit = DEFAULT_MAX_OUTPUT
     try:
-        return toolset._tool(call.name).prepare(call.id, call.arguments, context)
+        tool = toolset._tool(call.name)
+        limit = tool.max_output
+        return Pending.of(tool.prepare(call.id, call.arguments, context))
     except Exception as error:
-        return Settled(call, failed(error))
+        return Pending(call, failed(error, limit))
 
 
-def prepare_turn(toolset: Toolset, turn: Turn, context: Context | None) -> list[Pending]:
-    if turn.ending == "completed":
-        return [prepare(toolset, call, context) for call, _ in turn.calls]
-    # Even the whole calls of such a turn are only part of what the model meant to do.
-    error = ToolError("The call did not run, because the turn it was part of did not finish.")
-    return [Settled(call, failed(error)) for call, _ in turn.calls]
+def prepare_turn(
+    toolset: Toolset,
+    turn: Turn,
+    context: Context | None,
+    settle: Callable[[Call], Result | None] = lambda _: None,
+) -> list[Pending]:
+    """`settle` may answer a call before the toolset sees it."""
+    calls = [call for call, _ in turn.calls]
+    if turn.ending != "completed":
+        # Even the whole calls of such a turn are only part of what the model meant to do.
+        error = ToolError("The call did not run, because the turn it was part of did not finish.")
+        return [Pending(call, failed(error)) for call in calls]
+    return [
+        Pending(call, result) if (result := settle(call)) else prepare(toolset, call, context)
+        for call in calls
+    ]
 
 
-def result_items(adapter: Adapter, turn: Turn, results: Iterable[Result]) -> list[Item]:
-    answered = zip(turn.calls, results, strict=True)
-    return [{**item, adapter.output_key: result.output} for (_, item), result in answered]
+def result_items(adapter: Adapter, turn: Turn, calls: list[Pending]) -> list[Item]:
+    answered = zip(turn.calls, calls, strict=True)
+    return [{**item, adapter.output_key: pending.result.output} for (_, item), pending in answered]
 
 
 def _read(reply: object) -> tuple[Adapter, Turn]:

@@ -1,13 +1,15 @@
 """`toolcast call`."""
 
+import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
+import httpx2
 
-from toolcast import Call, Request, Result, ToolError, Toolset
-from toolcast.batch import Settled
+from toolcast import Call, Result, ToolError, Toolset
 from toolcast.jsontext import dump
 from toolcast.results import failed
 from toolcast.toolset import prepare
@@ -38,26 +40,39 @@ def call_command(folder: Path, tool: str, arguments: str, dry_run: bool, **flags
     arguments = sys.stdin.read() if arguments == "-" else arguments
     show_internal_errors()
     with load_toolset(folder, **flags) as toolset:
-        result = (_rehearse if dry_run else Toolset.dispatch)(toolset, tool, arguments)
-    click.echo("\n".join(map(plain, result.output.splitlines())))
+        if dry_run:
+            result = _rehearse(toolset, tool, arguments)
+        else:
+            result = toolset.dispatch(tool, arguments)
+    click.echo(result.output if dry_run and result.ok else _safe_json(result.output))
     sys.exit(0 if result.ok else 1)
 
 
 def _rehearse(toolset: Toolset, name: str, arguments: str) -> Result:
-    job = prepare(toolset, Call(id="", name=name, arguments=arguments), None)
-    if isinstance(job, Settled):
-        return job.result
-    if job.tool.binding:
-        return Result(output=f"Would call {job.tool.entry['source']} with {dump(job.call.decoded)}")
-    described: Request = job.invoke()
+    """The output of a valid call is text that is ready to print."""
+    pending = prepare(toolset, Call(id="", name=name, arguments=arguments), None)
+    if pending.job is None:
+        return pending.result
+    tool, call = pending.job.tool, pending.call
+    if tool.binding:
+        return Result(output=plain(f"Would call {tool.entry['source']} with {dump(call.decoded)}"))
     try:
-        request, secrets = job.tool.package.sender.build(
-            job.tool.entry, described, job.call.context
-        )
+        request, secrets = tool.package.sender.build(tool.entry, pending.job.invoke(), call.context)
     except ToolError as error:
         return failed(error)
-    headers = [f"{k.decode()}: {v.decode()}" for k, v in request.headers.raw]
-    body = ["", request.content.decode(errors="backslashreplace")] if request.content else []
-    return Result(
-        output=secrets.mask("\n".join([f"{request.method} {request.url}", *headers, *body]))
-    )
+    lines = re.split(r"\r?\n", secrets.mask(_as_text(request)))
+    return Result(output="\n".join(map(plain, lines)))
+
+
+def _as_text(request: httpx2.Request) -> str:
+    lines = [f"{request.method} {request.url}".encode()]
+    lines += [b"%s: %s" % header for header in request.headers.raw]
+    if content := request.read():
+        lines += [b"", content]
+    return b"\n".join(lines).decode(errors="backslashreplace")
+
+
+def _safe_json(text: str) -> str:
+    """As `plain`, but with JSON's own escapes, so that the output can still be parsed."""
+    escaped = {ord(char): json.dumps(char)[1:-1] for char in set(text) if plain(char) != char}
+    return text.translate(escaped)

@@ -12,6 +12,7 @@ import click
 
 from toolcast import Toolset
 from toolcast.documents.loading import DocumentError
+from toolcast.toolset import tools_of
 from toolcast_gen.diagnostics import Fatal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -26,8 +27,10 @@ def _from_environment(
     found = {}
     for text in given:
         name, _equals, variable = text.partition("=")
-        if variable not in os.environ:  # It is not repeated, since it may be the secret itself.
-            raise click.BadParameter(f"after {name}= write the name of a set environment variable")
+        if variable not in os.environ:  # Neither half is repeated: it may be the secret itself.
+            raise click.BadParameter(
+                "write NAME=VARIABLE, with an environment variable that is set"
+            )
         found[name] = os.environ[variable]
     return found
 
@@ -46,30 +49,20 @@ def json_option(name: str, help: str) -> Callable[[Command], Command]:
     return click.option(name, metavar="JSON", callback=_json_object, help=help)
 
 
+def _secret_option(flag: str, key: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag, key, metavar=metavar, multiple=True, callback=_from_environment, help=help
+    )
+
+
 def package_options(command: Command) -> Command:
-    secret: dict[str, Any] = {"multiple": True, "callback": _from_environment}
+    variable = "from this environment variable."
     options: list[Callable[[Command], Command]] = [
-        click.option(
-            "--base-url", metavar="URL", help="Where the API is, in place of its document's server."
-        ),
-        click.option(
-            "--credential",
-            "credentials",
-            metavar="SCHEME=VARIABLE",
-            help="A scheme's secret, from this environment variable.",
-            **secret,
-        ),
-        click.option(
-            "--header",
-            "headers",
-            metavar="NAME=VARIABLE",
-            help="A header's value, from this environment variable.",
-            **secret,
-        ),
+        click.option("--base-url", metavar="URL", help="In place of the document's server."),
+        _secret_option("--credential", "credentials", "SCHEME=VARIABLE", f"A secret, {variable}"),
+        _secret_option("--header", "headers", "NAME=VARIABLE", f"A header's value, {variable}"),
         json_option("--context", "Values for hidden and injected arguments."),
-        click.option(
-            "--mock", type=Path, metavar="SPEC", help="Answer from this document, and send nothing."
-        ),
+        click.option("--mock", type=Path, metavar="SPEC", help="Answer from this document."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -91,6 +84,10 @@ def load_toolset(folder: Path, mock: Path | None, **flags: Any) -> Toolset:
         raise Fatal(f"{error}. Run this where the source of {folder} can be imported.") from None
     except (TypeError, ValueError) as error:  # A class's tools need an instance, for one.
         raise Fatal(f"Cannot load {folder}: {error}") from None
+    if mock and any(tool.binding for tool in tools_of(toolset).values()):
+        raise Fatal(
+            f"--mock stands in for an HTTP API. The functions of {folder} would really run."
+        )
     return toolset
 
 
@@ -99,7 +96,8 @@ def _import(folder: Path) -> Any:
     if not (spec and spec.loader and (folder / "manifest.json").is_file()):
         raise Fatal(f"{folder} is not a generated package. Run `toolcast generate` first.")
     sys.path.insert(0, str(Path.cwd()))  # As `python -m` would, for the source of Python tools.
-    sys.modules.pop(f"{_PACKAGE_NAME}.stubs", None)
+    for name in [name for name in sys.modules if name.startswith(f"{_PACKAGE_NAME}.")]:
+        del sys.modules[name]  # Left by another package, if this process has loaded one.
     package = sys.modules[_PACKAGE_NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
     return package

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import toolcast
 from toolcast import Call, Result, Run, Text
 from toolcast.jsontext import dump
 from toolcast.loop.conversation import DEFAULT_MAX_TURNS
+from toolcast.loop.events import Event
 from toolcast_gen.cli.loading import json_option, load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.diagnostics import Fatal
@@ -53,41 +55,57 @@ def run_command(
         load_toolset(folder, **flags) as toolset,
         OpenAI(api_key=key or "none", base_url=model_url) as client,
     ):
+        options |= {"model": model, "input": prompt, "approve": None if yes else _ask}
         try:
-            approve = None if yes else _ask
-            for event in toolcast.stream(
-                client, toolset, model=model, input=prompt, approve=approve, **options
-            ):
-                _show(event)
-        except (toolcast.RunError, ValueError) as error:
-            raise Fatal(str(error)) from None
+            events = toolcast.stream(client, toolset, **options)
+            _show(events)
+        except toolcast.RunError as error:
+            where = client.base_url.copy_with(userinfo=b"", query=None)
+            raise Fatal(f"{error} ({where})") from None
+        except TypeError as error:  # The SDK does not know a key.
+            raise Fatal(f"{error}. Put a server's own keys in --request's extra_body.") from None
+        except ValueError as error:
+            raise Fatal(str(error).replace('search="local"', "--search local")) from None
+    sys.exit(0 if events.run.outcome == "completed" else 1)
 
 
 def _ask(call: Call) -> bool | str:
+    question = f"  Allow {call.name} with {plain(dump(call.decoded))}?"
     try:
-        question = f"  Allow {call.name} with {plain(dump(call.decoded))}?"
         return call.read_only or click.confirm(question, err=True) or "the user declined."
-    except click.Abort:
+    except click.Abort as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None  # Ctrl-C ends the run, not only this call.
         click.echo(err=True)
         return "the user gave no answer."
 
 
-def _show(event: Text | Call | Result | Run) -> None:
-    """The answer goes to standard output, and all else to standard error."""
-    match event:
-        case Text():
+def _show(events: Iterable[Event]) -> None:
+    """The model's text goes to standard output, and all else to standard error."""
+    mid_line = False
+    for event in events:
+        if isinstance(event, Text):
             click.echo("\n".join(map(plain, event.text.expandtabs(4).split("\n"))), nl=False)
+            mid_line = not event.text.endswith("\n")
+            continue
+        if mid_line:
+            click.echo()
+            mid_line = False
+        _report(event)
+
+
+def _report(event: Call | Result | Run) -> None:
+    match event:
         case Call():
             click.secho(f"-> {plain(event.name)} {_cut(event.arguments)}", fg="cyan", err=True)
         case Result():
             click.secho(f"<- {_cut(event.output)}", fg="green" if event.ok else "red", err=True)
         case Run():
-            click.echo(plain(event.text) if event.outcome == "refusal" else "")
-            used = (
-                f"{counted(len(event.calls), 'call')}, {counted(event.usage.total_tokens, 'token')}"
-            )
-            click.secho(f"{event.outcome}: {used}", dim=True, err=True)
-            sys.exit(0 if event.outcome == "completed" else 1)
+            if event.outcome == "refusal":
+                click.echo(plain(event.text))
+            calls = counted(len(event.calls), "call")
+            tokens = counted(event.usage.total_tokens, "token")
+            click.secho(f"{event.outcome}: {calls}, {tokens}", dim=True, err=True)
 
 
 def _cut(text: str) -> str:

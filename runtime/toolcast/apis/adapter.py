@@ -59,21 +59,32 @@ class Adapter(Protocol):
     def endpoint(self, client: Any) -> Any: ...
     def definition(self, function: Item) -> Item: ...
     def choice(self, name: str) -> Item: ...
-    def subset(self, names: list[str]) -> Item: ...
+    def subset(self, mode: str, choices: list[Item]) -> Item: ...
     def defaults(self, request: Item, *, stream: bool) -> Item: ...
     def read(self, reply: Item) -> Turn: ...
+    def as_sent(self, item: Item) -> Item: ...
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]: ...
     def assembler(self) -> Assembler: ...
 
 
-def plain(reply: Any) -> Item:
+def plain(value: Any) -> Item:
     """Return an SDK object as the JSON that the server sent."""
-    found: Item = reply if isinstance(reply, dict) else reply.to_dict(mode="json", warnings=False)
+    if isinstance(value, dict):
+        return value
+    if not hasattr(value, "to_dict"):
+        raise TypeError(f"Expected a dict or an object of the SDK, not a {type(value).__name__}.")
+    found: Item = value.to_dict(mode="json", warnings=False)
     return found
 
 
-def without(item: Item, added_by_the_sdk: str) -> Item:
-    return {key: value for key, value in item.items() if key != added_by_the_sdk}
+def without(item: Item, *keys: str) -> Item:
+    return {key: value for key, value in item.items() if key not in keys}
+
+
+def error_in(reply: Item) -> str:
+    """Gateways report errors with status 200 too, and not all in OpenAI's shape."""
+    error = reply.get("error") or ""
+    return str(error.get("message") or error if isinstance(error, dict) else error)
 
 
 def usage_of(reply: Item, input_word: str, output_word: str) -> Usage:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolcast.apis.adapter import Ending, Item, Turn, call_of, usage_of, without
+from toolcast.apis.adapter import Ending, Item, Turn, call_of, error_in, usage_of, without
 from toolcast.results import Call
 from toolcast.strict import MAX_CHAT_TOOLS
 
@@ -25,26 +25,33 @@ class Chat:
     def choice(self, name: str) -> Item:
         return {"type": "function", "function": {"name": name}}
 
-    def subset(self, names: list[str]) -> Item:
-        allowed = {"mode": "auto", "tools": list(map(self.choice, names))}
-        return {"type": "allowed_tools", "allowed_tools": allowed}
+    def subset(self, mode: str, choices: list[Item]) -> Item:
+        return {"type": "allowed_tools", "allowed_tools": {"mode": mode, "tools": choices}}
 
     def defaults(self, request: Item, *, stream: bool) -> Item:
         if not stream:
             return {}
-        return {"stream_options": {"include_usage": True, **request.get("stream_options", {})}}
+        given = request.get("stream_options") or {}
+        return {"stream_options": {"include_usage": True, **given}}
 
     def read(self, reply: Item) -> Turn:
         usage = usage_of(reply, "prompt", "completion")
         if not reply.get("choices"):
-            return Turn([], [], "it has no choices", "failed", usage)
+            return Turn([], [], error_in(reply) or "its reply has no choices", "failed", usage)
         choice = reply["choices"][0]
-        message = _as_sent(choice.get("message") or {"role": "assistant"})
+        message = self.as_sent(choice.get("message") or {"role": "assistant"})
         refusal = message.get("refusal")
         ending = _ENDINGS.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
         text = refusal or message.get("content") or ""
         calls = self.calls_in(message)
         return Turn([message] if text or calls else [], calls, text, ending, usage)
+
+    def as_sent(self, item: Item) -> Item:
+        """Take out what the SDK's `parse` and `stream` helpers add."""
+        message = without(item, "parsed", "tool_calls")
+        if calls := item.get("tool_calls"):  # OpenAI refuses an empty list on replay.
+            message["tool_calls"] = [_call_as_sent(call) for call in calls]
+        return message
 
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
         listed = item.get("tool_calls") or []
@@ -55,23 +62,18 @@ class Chat:
         return _Assembler()
 
 
-def _as_sent(message: Item) -> Item:
-    message = without(message, "parsed")
-    if not message.get("tool_calls"):
-        return without(message, "tool_calls")  # OpenAI refuses an empty list on replay.
-    calls = [
-        {**call, "function": without(call["function"], "parsed_arguments")}
-        if "function" in call
-        else call
-        for call in message["tool_calls"]
-    ]
-    return {**message, "tool_calls": calls}
+def _call_as_sent(call: Item) -> Item:
+    call = without(call, "index")
+    if "function" in call:
+        call["function"] = without(call["function"], "parsed_arguments")
+    return call
 
 
 class _Assembler:
     def __init__(self) -> None:
         self._message: Item = {"role": "assistant"}
-        self._calls: dict[Any, Item] = {}
+        self._calls: list[Item] = []
+        self._latest: dict[int | None, Item] = {}  # By index.
         self._finish_reason: str | None = None
         self._usage: Item | None = None
 
@@ -82,16 +84,24 @@ class _Assembler:
         delta = choice.get("delta") or {}
         _join(self._message, without(delta, "tool_calls"))
         for part in delta.get("tool_calls") or []:
-            call = self._calls.setdefault(part.get("index"), {"type": "function"})
-            _join(call, without(part, "index"))
+            _join(self._call_for(part), without(part, "index"))
         return delta.get("content") or ""
 
     def reply(self) -> Item | None:
         if self._finish_reason is None:
             return None
-        message = {**self._message, "tool_calls": list(self._calls.values())}
+        message = {**self._message, "tool_calls": self._calls}
         choice = {"message": message, "finish_reason": self._finish_reason}
         return {"choices": [choice], "usage": self._usage}
+
+    def _call_for(self, part: Item) -> Item:
+        """Some servers give every call the same index, or none, so a new id starts a call too."""
+        index, new_id = part.get("index"), part.get("id")
+        call = self._latest.get(index)
+        if call is None or (new_id and new_id != (call.get("id") or new_id)):
+            call = self._latest[index] = {"type": "function"}
+            self._calls.append(call)
+        return call
 
 
 def _join(whole: Item, fragment: Item) -> None:

@@ -3,21 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from toolcast import jsontext
 from toolcast.apis import ADAPTERS
 from toolcast.apis.adapter import Item, Turn, plain
-from toolcast.batch import (
-    DEFAULT_CALL_TIMEOUT,
-    DEFAULT_MAX_PARALLEL,
-    Approve,
-    Batch,
-    Pending,
-    Settled,
-)
+from toolcast.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch, Pending
+from toolcast.loop.choice import ToolChoice
 from toolcast.loop.events import Outcome, Run, RunError
 from toolcast.loop.offer import Offer, Search, Tools
 from toolcast.options import Context
-from toolcast.results import Result, log
+from toolcast.results import log
 from toolcast.toolset import prepare_turn, result_items
 
 Input = str | Sequence[Any]
@@ -30,12 +23,14 @@ class RunOptions(TypedDict, total=False):
     """Default "responses"."""
     max_turns: int
     """The most requests to the model. Default 10."""
-    tool_choice: str | Sequence[str]
-    """ "auto", "none", "required", a tool's name, or a list of the names that are allowed."""
+    tool_choice: ToolChoice
+    """One of "auto", "none", "required", a name, a list of names, or {"required": [names]}."""
     approve: Approve | None
+    """Sees each valid call before it runs. Only True lets it; a string is the reason why not."""
     context: Context | None
+    """Added to the toolsets' own, for this run."""
     max_parallel: int
-    """The most calls that run at once. Default 8."""
+    """The most calls that run at once. Default 8, or 1 if `parallel_tool_calls` is False."""
     call_timeout: float | None
     """Seconds for each call. Default 120. A sync function that times out is not stopped."""
     search: Search | None
@@ -48,27 +43,22 @@ class Conversation:
     def __init__(
         self, tools: Tools, model: str, input: Input, options: RunOptions, *, stream: bool
     ) -> None:
-        extra = dict(options.get("request", {}))
+        extra = dict(options.get("request") or {})
         _check(options, extra)
-        self.adapter = ADAPTERS[options.get("api", "responses")]
-        self.batch = Batch(
-            options.get("approve"),
-            options.get("max_parallel", DEFAULT_MAX_PARALLEL),
-            options.get("call_timeout", DEFAULT_CALL_TIMEOUT),
-        )
-        self._offer = Offer(
-            tools, self.adapter, options.get("tool_choice", "auto"), options.get("search")
-        )
+        self.adapter = adapter = ADAPTERS[options.get("api", "responses")]
+        self.batch = _batch(options, extra)
+        self.run = Run(history=self._as_history(input))
+        self.finished = False
+        choice = options.get("tool_choice", "auto")
+        self._offer = Offer(tools, adapter, choice, options.get("search"))
         self._context = options.get("context")
         self._turns_left = options.get("max_turns", DEFAULT_MAX_TURNS)
-        self._fixed = {"model": model, **extra, **self.adapter.defaults(extra, stream=stream)}
-        self._fixed |= {"stream": True} if stream else {}
-        items = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        self.run = Run(history=[plain(item) for item in items])
-        self.finished = False
+        self._fixed = {"model": model, **extra, **adapter.defaults(extra, stream=stream)}
+        if stream:
+            self._fixed["stream"] = True
         self._held_by_server = 0  # How much of the history need not be sent again.
         for item in self.run.history:  # Tools that an earlier run found stay loaded.
-            for call, _ in self.adapter.calls_in(item):
+            for call, _ in adapter.calls_in(item):
                 self._offer.search(call)
 
     def request(self) -> Item:
@@ -77,23 +67,20 @@ class Conversation:
 
     def read(self, reply: object) -> list[Pending]:
         """Take the model's reply, and return its calls."""
-        if isinstance(reply, str):  # The SDK passes on a proxy's HTML page as it is.
-            raise RunError(f"The model's API did not answer in JSON: {reply[:200]!r}", self.run)
-        turn = self._turn = self.adapter.read(plain(reply))
+        try:
+            sent = plain(reply)
+        except TypeError:  # The SDK passes on a proxy's HTML page as it is.
+            raise self.failure(f"it sent no JSON object, but {repr(reply)[:200]}") from None
+        turn = self._turn = self.adapter.read(sent)
         self.run.usage += turn.usage
         if turn.ending == "failed":
-            raise RunError(f"The model's reply failed: {turn.text}", self.run)
-        if turn.ending == "completed" and self._ran_out_of_tokens(turn):
+            raise self.failure(turn.text)
+        if turn.ending == "completed" and self._ran_out_of_tokens(sent, turn):
             turn.ending = "cut_off"
         log.debug("The turn is %s, with %d calls", turn.ending, len(turn.calls))
-        calls = prepare_turn(self._offer.toolset, turn, self._context)
-        if turn.ending == "completed":
-            for index, pending in enumerate(calls):
-                if result := self._offer.settle(pending.call):
-                    calls[index] = Settled(pending.call, result)
-        return calls
+        return prepare_turn(self._offer.toolset, turn, self._context, self._offer.settle)
 
-    def record(self, calls: list[Pending], results: list[Result]) -> None:
+    def record(self, calls: list[Pending]) -> None:
         """Add the turn and its results to the history together, so that no call is unanswered."""
         run, turn = self.run, self._turn
         run.history += turn.items
@@ -101,36 +88,61 @@ class Conversation:
             self._held_by_server = len(run.history)
             if "previous_response_id" in self._fixed:
                 self._fixed["previous_response_id"] = turn.response_id
-        run.history += result_items(self.adapter, turn, results)
+        run.history += result_items(self.adapter, turn, calls)
         run.calls += [pending.call for pending in calls]
-        run.results += results
+        run.results += [pending.result for pending in calls]
         run.text, run.response_id = turn.text, turn.response_id
-        self._offer.relax()
-        self._turns_left -= 1
-        if turn.ending != "completed" or not (calls or turn.goes_on):
-            self.end(turn.ending)
-        elif not self._turns_left:
-            self.end("max_turns")
 
-    def end(self, outcome: Outcome) -> None:
+    def advance(self) -> None:
+        """Move on to the next turn, or end the run."""
+        turn = self._turn
+        self._offer.next_turn()
+        self._turns_left -= 1
+        if turn.ending != "completed" or not (turn.calls or turn.goes_on):
+            self._end(turn.ending)
+        elif not self._turns_left:
+            self._end("max_turns")
+
+    def lose_turn(self, outcome: Outcome) -> None:
+        """End the run without a reply, so that no earlier turn's text passes for the answer."""
+        self.run.text = ""
+        self._end(outcome)
+
+    def failure(self, why: object) -> RunError:
+        self.lose_turn("failed")
+        return RunError(f"The model's API failed: {why}", self.run)
+
+    def _end(self, outcome: Outcome) -> None:
         log.info("The run ended: %s", outcome)
         self.run.outcome = outcome
         self.finished = True
+
+    def _as_history(self, input: Input) -> list[Item]:
+        if isinstance(input, str):
+            return [{"role": "user", "content": input}]
+        return [
+            dict(item) if isinstance(item, Mapping) else self.adapter.as_sent(plain(item))
+            for item in input
+        ]
 
     def _server_keeps_state(self) -> bool:
         chained = "previous_response_id" in self._fixed and self._fixed.get("store") is not False
         return chained or bool(self._fixed.get("conversation"))
 
-    def _ran_out_of_tokens(self, turn: Turn) -> bool:
-        """llama.cpp calls such a turn completed, though its last call stops half-way."""
-        limit = self._fixed.get("max_output_tokens")
-        if not turn.calls or not isinstance(limit, int) or turn.usage.output_tokens < limit:
-            return False
-        try:
-            jsontext.parse(turn.calls[-1][0].arguments)
-        except ValueError:
-            return True
-        return False
+    def _ran_out_of_tokens(self, reply: Item, turn: Turn) -> bool:
+        """llama.cpp calls every turn completed, and has no field in which to say otherwise."""
+        used_them_all = turn.usage.output_tokens == self._fixed.get("max_output_tokens")
+        return used_them_all and "incomplete_details" not in reply
+
+
+def _batch(options: RunOptions, request: Item) -> Batch:
+    # A compatible server may send several calls though it was told not to.
+    at_once = 1 if request.get("parallel_tool_calls") is False else DEFAULT_MAX_PARALLEL
+    return Batch(
+        options.get("approve"),
+        options.get("max_parallel", at_once),
+        options.get("call_timeout", DEFAULT_CALL_TIMEOUT),
+    )
 
 
 def _check(options: RunOptions, request: Item) -> None:

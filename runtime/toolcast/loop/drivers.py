@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,7 +10,7 @@ import httpx2
 
 from toolcast.apis.adapter import plain
 from toolcast.loop.conversation import Conversation, Input, RunOptions
-from toolcast.loop.events import Event, Run, RunError, Text
+from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
 from toolcast.results import log
 
@@ -22,38 +22,56 @@ def run(
     client: OpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
     """Let a model call tools until it answers. Raises RunError if the model's API fails."""
-    conversation = Conversation(tools, model, input, options, stream=False)
-    for _ in _drive(client, conversation):
+    events = _start(client, Conversation(tools, model, input, options, stream=False))
+    for _ in events:
         pass
-    return conversation.run
+    return events.run
 
 
 def stream(
     client: OpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
-) -> Iterator[Event]:
-    """Yield each turn's `Text`, its `Call`s and their `Result`s, and last the `Run`."""
-    return _drive(client, Conversation(tools, model, input, options, stream=True))
+) -> Stream:
+    """Yield each turn's `Text`, its `Call`s, their `Result`s in that order, and last the `Run`."""
+    return _start(client, Conversation(tools, model, input, options, stream=True))
 
 
 async def arun(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
     """`run` for asyncio."""
-    conversation = Conversation(tools, model, input, options, stream=False)
-    async for _ in _adrive(client, conversation):
+    events = _astart(client, Conversation(tools, model, input, options, stream=False))
+    async for _ in events:
         pass
-    return conversation.run
+    return events.run
 
 
 def astream(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
-) -> AsyncIterator[Event]:
+) -> AsyncStream:
     """`stream` for asyncio."""
-    return _adrive(client, Conversation(tools, model, input, options, stream=True))
+    return _astart(client, Conversation(tools, model, input, options, stream=True))
 
 
-def _drive(client: OpenAI, conversation: Conversation) -> Iterator[Event]:
-    endpoint = _endpoint(client, conversation, asynchronous=False)
+def _start(client: OpenAI, conversation: Conversation) -> Stream:
+    from openai import AsyncOpenAI
+
+    if isinstance(client, AsyncOpenAI):
+        raise TypeError("An AsyncOpenAI client needs arun or astream.")
+    endpoint = conversation.adapter.endpoint(client)
+    return Stream(conversation.run, _drive(endpoint, conversation))
+
+
+def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
+    from openai import OpenAI
+
+    if isinstance(client, OpenAI):
+        raise TypeError("arun and astream need an AsyncOpenAI client.")
+    endpoint = conversation.adapter.endpoint(client)
+    return AsyncStream(conversation.run, _adrive(endpoint, conversation))
+
+
+def _drive(endpoint: Any, conversation: Conversation) -> Generator[Event, None, None]:
+    """No call is running at any `yield`, so a caller who stops there loses no side effect."""
     while not conversation.finished:
         request = conversation.request()
         with _keeping_the_history(conversation):
@@ -65,20 +83,20 @@ def _drive(client: OpenAI, conversation: Conversation) -> Iterator[Event]:
                     if text := assembler.feed(plain(event)):
                         yield Text(text)
             if (reply := assembler.reply()) is None:
-                conversation.end("broken_stream")
+                conversation.lose_turn("broken_stream")
                 break
         calls = conversation.read(reply)
         yield from (pending.call for pending in calls)
-        results = []
-        for result in conversation.batch.run(calls):
-            results.append(result)
-            yield result
-        conversation.record(calls, results)
+        try:
+            conversation.batch.run(calls)
+        finally:
+            conversation.record(calls)
+        yield from (pending.result for pending in calls)
+        conversation.advance()
     yield conversation.run
 
 
-async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncIterator[Event]:
-    endpoint = _endpoint(client, conversation, asynchronous=True)
+async def _adrive(endpoint: Any, conversation: Conversation) -> AsyncGenerator[Event, None]:
     while not conversation.finished:
         request = conversation.request()
         with _keeping_the_history(conversation):
@@ -91,25 +109,19 @@ async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncItera
                         if text := assembler.feed(plain(event)):
                             yield Text(text)
             if (reply := assembler.reply()) is None:
-                conversation.end("broken_stream")
+                conversation.lose_turn("broken_stream")
                 break
         calls = conversation.read(reply)
         for pending in calls:
             yield pending.call
-        results = []
-        async for result in conversation.batch.arun(calls):
-            results.append(result)
-            yield result
-        conversation.record(calls, results)
+        try:
+            await conversation.batch.arun(calls)
+        finally:
+            conversation.record(calls)
+        for pending in calls:
+            yield pending.result
+        conversation.advance()
     yield conversation.run
-
-
-def _endpoint(client: object, conversation: Conversation, *, asynchronous: bool) -> Any:
-    from openai import AsyncOpenAI, OpenAI
-
-    if isinstance(client, OpenAI if asynchronous else AsyncOpenAI):
-        raise TypeError("run and stream take an OpenAI client; arun and astream an AsyncOpenAI.")
-    return conversation.adapter.endpoint(client)
 
 
 @contextmanager
@@ -118,11 +130,8 @@ def _keeping_the_history(conversation: Conversation) -> Iterator[None]:
 
     try:
         yield
-    except (
-        OpenAIError,
-        ValueError,
-    ) as error:  # ValueError: a reply that is not the JSON it claims.
-        raise RunError(f"The model's API failed: {error}", conversation.run) from error
+    except (OpenAIError, ValueError) as error:  # ValueError: a reply that only claims to be JSON.
+        raise conversation.failure(error) from error
 
 
 @contextmanager
@@ -132,5 +141,5 @@ def _until_it_breaks() -> Iterator[None]:
 
     try:
         yield
-    except (OpenAIError, httpx2.HTTPError, ValueError) as error:
+    except (OpenAIError, httpx2.HTTPError, ValueError, TypeError) as error:
         log.warning("The model's stream broke: %s", error)

@@ -1,5 +1,6 @@
 """What a run yields and returns."""
 
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -7,7 +8,14 @@ from toolcast.apis.adapter import Usage
 from toolcast.results import Call, Result
 
 Outcome = Literal[
-    "completed", "refusal", "cut_off", "content_filter", "broken_stream", "max_turns", "failed"
+    "completed",
+    "refusal",
+    "cut_off",
+    "content_filter",
+    "broken_stream",
+    "max_turns",
+    "failed",
+    "stopped",
 ]
 
 
@@ -22,7 +30,7 @@ class Text:
 class Run:
     """What came of a run. Check `outcome` before you trust `text`."""
 
-    outcome: Outcome = "failed"
+    outcome: Outcome = "stopped"
     text: str = ""
     """The text of the last turn, or the refusal."""
     history: list[Any] = field(default_factory=list, repr=False)
@@ -36,6 +44,35 @@ class Run:
 
 
 Event = Text | Call | Result | Run
+
+
+class Stream(Iterator[Event]):
+    """The events of a run. However early you stop, `run` holds every call that has started."""
+
+    def __init__(self, run: Run, events: Generator[Event, None, None]) -> None:
+        self.run = run
+        self._events = events
+
+    def __next__(self) -> Event:
+        return next(self._events)
+
+    def close(self) -> None:
+        """Hang up on the model, if it is still writing."""
+        self._events.close()
+
+
+class AsyncStream(AsyncIterator[Event]):
+    """`Stream` for asyncio."""
+
+    def __init__(self, run: Run, events: AsyncGenerator[Event, None]) -> None:
+        self.run = run
+        self._events = events
+
+    async def __anext__(self) -> Event:
+        return await anext(self._events)
+
+    async def aclose(self) -> None:
+        await self._events.aclose()
 
 
 class RunError(Exception):

@@ -8,9 +8,8 @@ import httpx2
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 
-_FULL_DEPTH = (
-    3  # Below this, only required properties appear, or a large API's reply would explode.
-)
+# Below this, only required properties appear, or a large API's reply would explode.
+_FULL_DEPTH = 3
 _MAX_DEPTH = 12
 _FORMATTED = {
     "date": "2026-01-02",
@@ -35,20 +34,25 @@ def documented_reply(operation: Operation, status: int | None = None) -> httpx2.
     response = next((responses[key] for key in keys if key in responses), None)
     if response is None or status == 204 or operation.method == "HEAD":
         return httpx2.Response(status)
-    response = response.followed_or_empty()
-    content = dict(response["content"].entries())
-    if "schema" in response or "examples" in response:  # Swagger 2.0
-        examples = response.get("examples") or {}
-        content = {name: response.holding({"example": value}) for name, value in examples.items()}
-        content = content or {"application/json": response}
+    content = _content(response.followed_or_empty())
     if not content:
         return httpx2.Response(status)
-    media_type = next((name for name in content if "json" in name), next(iter(content)))
-    value = _example(content[media_type].followed_or_empty())
-    headers = {"content-type": "application/json" if "*" in media_type else media_type}
-    if isinstance(value, str) and "json" not in headers["content-type"]:
+    listed = next((name for name in content if "json" in name), next(iter(content)))
+    value = _example(content[listed].followed_or_empty())
+    media_type = "application/json" if "*" in listed else listed
+    headers = {"content-type": media_type}
+    if isinstance(value, str) and "json" not in media_type:
         return httpx2.Response(status, text=value, headers=headers)
-    return httpx2.Response(status, json=value, headers=headers)
+    return httpx2.Response(status, json={} if value is None else value, headers=headers)
+
+
+def _content(response: Node) -> dict[str, Node]:
+    """Return what holds the schema and the examples, by media type."""
+    if "schema" not in response and "examples" not in response:
+        return dict(response["content"].entries())
+    examples = response["examples"].entries()  # Swagger 2.0
+    content = {name: response.holding({"example": example.value}) for name, example in examples}
+    return content or {"application/json": response}
 
 
 def _example(media: Node) -> Any:
@@ -84,27 +88,33 @@ def _sample(written: Node, above: tuple[str, ...]) -> Any:
 def _own_sample(schema: Node, above: tuple[str, ...]) -> Any:
     kinds = [*schema["type"].texts(), schema.text("type")]
     if "object" in kinds or "properties" in schema:
-        required = schema["required"].texts()
-        found = {
-            name: _sample(child, above)
-            for name, child in schema["properties"].entries()
-            if name in required or (len(above) <= _FULL_DEPTH and not child.flag("writeOnly"))
-        }
-        return {
-            name: value for name, value in found.items() if value is not None or name in required
-        }
+        return _object(schema, above)
     if "array" in kinds or "items" in schema:
         item = _sample(schema["items"], above)
         return [] if item is None else [item] * min(_number(schema, "minItems", 1) or 1, 10)
     if "string" in kinds:
-        text = "string".ljust(min(_number(schema, "minLength", 0), 1_000), "x")
-        return _FORMATTED.get(
-            schema.text("format"), text[: _number(schema, "maxLength", len(text))]
-        )
+        return _FORMATTED.get(schema.text("format")) or _text(schema)
     if "integer" in kinds or "number" in kinds:
         lowest = max(_number(schema, "minimum", 1), _number(schema, "exclusiveMinimum", 0) + 1)
         return min(lowest, _number(schema, "maximum", lowest))
     return True if "boolean" in kinds else None
+
+
+def _object(schema: Node, above: tuple[str, ...]) -> dict[str, Any]:
+    required = schema["required"].texts()
+    found = {}
+    for name, child in schema["properties"].entries():
+        if child.flag("writeOnly") or (name not in required and len(above) > _FULL_DEPTH):
+            continue
+        value = _sample(child, above)
+        if value is not None or name in required:
+            found[name] = value
+    return found
+
+
+def _text(schema: Node) -> str:
+    text = "string".ljust(min(_number(schema, "minLength", 0), 1_000), "x")
+    return text[: _number(schema, "maxLength", len(text))]
 
 
 def _number(schema: Node, keyword: str, default: int) -> int:

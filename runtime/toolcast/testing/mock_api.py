@@ -3,7 +3,9 @@
 import os
 import re
 import threading
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -15,6 +17,7 @@ from toolcast.http.wire import SLOT
 from toolcast.testing.examples import documented_reply
 
 _Answer = Callable[[httpx2.Request], httpx2.Response]
+_SEGMENT = "[^/]+"
 
 
 class MockAPI:
@@ -28,13 +31,11 @@ class MockAPI:
         """Every request so far."""
         self.transport = httpx2.MockTransport(self._answer)
         root = open_document(Path(document))
-        # Where two templates fit a path, the one with more fixed text is meant.
-        self._operations = sorted(
-            operations(root, lambda *_: None), key=lambda o: -len(SLOT.sub("", o.path))
-        )
+        self._operations = sorted(operations(root, lambda *_: None), key=_precedence)
         servers = [urlsplit(server.text("url")).path for server in root["servers"].elements()]
-        self._base_paths = [path.rstrip("/") for path in (*servers, root.text("basePath"), "")]
-        self._queued: dict[str, list[_Answer]] = {}
+        bases = [path.rstrip("/") for path in (*servers, root.text("basePath"), "")]
+        self._known_base = "|".join(_pattern(base, _SEGMENT) for base in bases)
+        self._queued: defaultdict[str, deque[_Answer]] = defaultdict(deque)
         self._lock = threading.Lock()
 
     def client(self) -> httpx2.Client:
@@ -54,15 +55,14 @@ class MockAPI:
         found = self._named(operation)
 
         def answer(_: httpx2.Request) -> httpx2.Response:
-            response = (
-                documented_reply(found, status)
-                if json is None
-                else httpx2.Response(status, json=json)
-            )
+            if json is None:
+                response = documented_reply(found, status)
+            else:
+                response = httpx2.Response(status, json=json)
             response.headers.update(headers or {})
             return response
 
-        self._queued.setdefault(found.source, []).extend([answer] * times)
+        self._queued[_route(found)].extend([answer] * times)
 
     def time_out(self, operation: str, *, times: int = 1) -> None:
         """Let the next `times` requests end in a read timeout, without any waiting."""
@@ -70,16 +70,14 @@ class MockAPI:
         def answer(request: httpx2.Request) -> httpx2.Response:
             raise httpx2.ReadTimeout("The mock API timed out.", request=request)
 
-        self._queued.setdefault(self._named(operation).source, []).extend([answer] * times)
+        self._queued[_route(self._named(operation))].extend([answer] * times)
 
     def _named(self, name: str) -> Operation:
-        def letters(text: str) -> str:
-            return re.sub(r"[\W_]", "", text).lower()
-
         for operation in self._operations:
-            if operation.source == name or letters(
-                operation.node.text("operationId") or operation.source
-            ) == letters(name):
+            if operation.source == name:
+                return operation
+        for operation in self._operations:
+            if _letters(operation.node.text("operationId") or operation.source) == _letters(name):
                 return operation
         raise ValueError(f'The document has no operation {name!r}. Write it as "GET /path/{{id}}".')
 
@@ -88,30 +86,50 @@ class MockAPI:
         operation = self._routed(request)
         with self._lock:
             self.requests.append(request)
-            queued = self._queued.get(operation.source) if operation else None
-            answer = queued.pop(0) if queued else None
+            queued = self._queued[_route(operation)] if operation else None
+            answer = queued.popleft() if queued else None
         if operation is None:
             problem = f"The document has no {request.method} {request.url.path}."
             return httpx2.Response(404, json={"error": problem})
         return answer(request) if answer else documented_reply(operation)
 
     def _routed(self, request: httpx2.Request) -> Operation | None:
-        path = request.url.raw_path.decode().partition("?")[0]
-        known_base = "|".join(_pattern(base, "[^/]+") for base in self._base_paths)
-        for base, slot in (
-            (known_base, "[^/]+"),
-            (known_base, ".+"),
-            (".*", "[^/]+"),
-            (".*", ".+"),
-        ):
-            for operation in self._operations:
-                if operation.method == request.method and re.fullmatch(
-                    f"(?:{base}){_pattern(operation.path, slot)}", path
-                ):
+        path, _, query = request.url.raw_path.decode().partition("?")
+        candidates = [
+            operation
+            for operation in self._operations
+            if operation.method == request.method and _fixed_query(operation) <= _pairs(query)
+        ]
+        # Failing an exact fit, a slot may span segments, and `base_url` may have any path.
+        for base, slot in product((self._known_base, ".*"), (_SEGMENT, ".+")):
+            for operation in candidates:
+                if re.fullmatch(f"(?:{base}){_pattern(operation.path, slot)}", path):
                     return operation
         return None
+
+
+def _route(operation: Operation) -> str:
+    """A fragment is not sent, so operations that differ only in theirs are one on the wire."""
+    return operation.source.partition("#")[0]
+
+
+def _precedence(operation: Operation) -> tuple[int, bool]:
+    """Where two templates fit a request, the one with more fixed text is meant."""
+    return -len(SLOT.sub("", _route(operation))), "#" in operation.path
+
+
+def _fixed_query(operation: Operation) -> set[str]:
+    return {pair for pair in _pairs(_route(operation).partition("?")[2]) if "{" not in pair}
+
+
+def _pairs(query: str) -> set[str]:
+    return {pair.removesuffix("=") for pair in query.split("&") if pair}
 
 
 def _pattern(template: str, slot: str) -> str:
     fixed = SLOT.split(re.split("[?#]", template)[0])[::2]
     return slot.join(re.escape(quote(text, safe="/%:@!$&'()*+,;=")) for text in fixed)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import httpx2
 
-from toolcast.testing import rejections, replies
+from toolcast.apis.adapter import Item
+from toolcast.testing import rejections, replies, streams
 from toolcast.testing.script import Turn
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
-
-Item = dict[str, Any]
 
 _CLIENT_OPTIONS: Item = {"api_key": "none", "base_url": "http://model.invalid/v1", "max_retries": 0}
 
@@ -43,9 +42,8 @@ class ScriptedModel:
     def async_client(self) -> AsyncOpenAI:
         from openai import AsyncOpenAI
 
-        return AsyncOpenAI(
-            **_CLIENT_OPTIONS, http_client=httpx2.AsyncClient(transport=self.transport)
-        )
+        http_client = httpx2.AsyncClient(transport=self.transport)
+        return AsyncOpenAI(**_CLIENT_OPTIONS, http_client=http_client)
 
     def _answer(self, request: httpx2.Request) -> httpx2.Response:
         chat = request.url.path.endswith("/chat/completions")
@@ -53,60 +51,56 @@ class ScriptedModel:
             return _error(404, "A scripted model serves Responses and Chat Completions only.")
         body = json.loads(request.content)
         self.requests.append(body)
-        if fault := next(iter(self._faults(body, chat=chat)), None):
+        if fault := next(self._faults(body, chat=chat), None):
             return _error(400, fault)
         turn = self._turns.popleft()
         if turn.status != 200:
             return _error(turn.status, turn.text or "A scripted error.")
-        whole = (replies.completion if chat else replies.response)(
-            turn, len(self.requests), body["model"]
-        )
-        if not chat:
+        number = len(self.requests)
+        broken = turn.ending == "broken_stream"
+        if broken and not body.get("stream"):
+            raise httpx2.ReadError("A scripted break.", request=request)
+        if chat:
+            whole = replies.completion(turn, number, body["model"])
+        else:
+            whole = replies.response(turn, number, body["model"])
             self._remember(body, whole)
         if not body.get("stream"):
-            if turn.ending == "broken_stream":
-                raise httpx2.ReadError("A scripted break.", request=request)
             return httpx2.Response(200, json=whole)
-        broken = turn.ending == "broken_stream"
-        with_usage = bool(body.get("stream_options", {}).get("include_usage")) and not broken
-        events = list(
-            replies.completion_chunks(whole, with_usage=with_usage)
-            if chat
-            else replies.response_events(whole)
-        )
-        text = "".join(
-            f"data: {json.dumps(event)}\n\n" for event in (events[:-1] if broken else events)
-        )
-        text += "data: [DONE]\n\n" if chat and not broken else ""
+        text = streams.of(whole, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
 
-    def _faults(self, body: Item, *, chat: bool) -> Iterable[str]:
+    def _faults(self, body: Item, *, chat: bool) -> Iterator[str]:
         yield from rejections.tool_faults(body, chat=chat)
         if chat:
             yield from rejections.message_faults(body["messages"])
         elif (previous := body.get("previous_response_id")) and previous not in self._stored:
             yield f"Previous response with id {previous!r} not found."
         else:
-            stored = body.get("store") is not False
-            yield from rejections.item_faults(
-                self._input(body), self._reasoning_before, stored=stored
-            )
+            items, stored = self._input(body), body.get("store") is not False
+            yield from rejections.reasoning_faults(items, self._reasoning_before, stored=stored)
+            yield from rejections.item_faults(items)
         if not self._turns:
             yield "The script has no more turns."
 
     def _input(self, body: Item) -> list[Item]:
         given = body.get("input", [])
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        return [*self._stored.get(body.get("previous_response_id") or "", []), *items]
+        earlier = body.get("previous_response_id") or _conversation(body)
+        return [*self._stored.get(earlier, []), *items]
 
     def _remember(self, body: Item, response: Item) -> None:
         output = response["output"]
         if body.get("store") is not False:
-            self._stored[response["id"]] = [*self._input(body), *output]
+            self._stored[_conversation(body) or response["id"]] = [*self._input(body), *output]
         if output and output[0]["type"] == "reasoning":
-            self._reasoning_before |= {
-                item["id"]: output[0]["id"] for item in output[1:] if "id" in item
-            }
+            following = [item["id"] for item in output[1:] if "id" in item]
+            self._reasoning_before |= dict.fromkeys(following, output[0]["id"])
+
+
+def _conversation(body: Item) -> str:
+    given = body.get("conversation") or ""
+    return str(given["id"] if isinstance(given, dict) else given)
 
 
 def _error(status: int, message: str) -> httpx2.Response:

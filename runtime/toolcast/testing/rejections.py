@@ -1,15 +1,13 @@
 """The faults in a request for which OpenAI answers 400."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from toolcast import strict
-
-Item = dict[str, Any]
+from toolcast.apis.adapter import Item
 
 
 def tool_faults(request: Item, *, chat: bool) -> Iterator[str]:
-    tools = request.get("tools", [])
+    tools = request.get("tools") or []
     if chat and len(tools) > strict.MAX_CHAT_TOOLS:
         yield f"Invalid 'tools': array too long. The most is {strict.MAX_CHAT_TOOLS}."
     functions = [tool for tool in tools if tool.get("type") == "function"]
@@ -20,19 +18,23 @@ def tool_faults(request: Item, *, chat: bool) -> Iterator[str]:
         for violation in strict.violations(tool) if function.get("strict") else ():
             name = function.get("name")
             yield f"Invalid schema for function {name!r}: {violation.message} at {violation.place}."
-    if any(tool.get("defer_loading") for tool in tools) and not any(
-        tool.get("type") == "tool_search" for tool in tools
-    ):
+    can_search = any(tool.get("type") == "tool_search" for tool in tools)
+    if not can_search and any(tool.get("defer_loading") for tool in tools):
         yield "Deferred tools need a tool_search tool."
-    choice = request.get("tool_choice")
-    if isinstance(choice, dict):
-        offered = {strict.function_of(tool).get("name") for tool in functions}
-        for chosen in choice.get("allowed_tools", choice).get("tools", [choice]):
-            if (
-                chosen.get("type") == "function"
-                and strict.function_of(chosen).get("name") not in offered
-            ):
-                yield "tool_choice names a function that is not in 'tools'."
+    if _function_names(_chosen(request.get("tool_choice"))) - _function_names(functions):
+        yield "tool_choice names a function that is not in 'tools'."
+
+
+def _chosen(choice: Item | str | None) -> list[Item]:
+    if not isinstance(choice, dict):
+        return []
+    chosen: list[Item] = choice.get("allowed_tools", choice).get("tools", [choice])
+    return chosen
+
+
+def _function_names(tools: list[Item]) -> set[str | None]:
+    functions = (tool for tool in tools if tool.get("type") == "function")
+    return {strict.function_of(tool).get("name") for tool in functions}
 
 
 def message_faults(messages: list[Item]) -> Iterator[str]:
@@ -45,25 +47,36 @@ def message_faults(messages: list[Item]) -> Iterator[str]:
             continue
         if waiting:
             yield f"These tool calls have no tool message: {', '.join(waiting)}."
+        if message.get("tool_calls") == []:
+            yield "Invalid 'tool_calls': empty array."
         waiting = [call["id"] for call in message.get("tool_calls") or []]
 
 
-def item_faults(
+def reasoning_faults(
     items: list[Item], reasoning_before: Mapping[str, str], *, stored: bool
 ) -> Iterator[str]:
     """`reasoning_before` gives the id of the reasoning that each item came with."""
     ids = [item.get("id") for item in items]
-    waiting: list[str] = []
     for index, item in enumerate(items):
-        kind = item.get("type")
-        for key in ("parsed_arguments", "async_", *(["status"] if kind == "reasoning" else [])):
-            if key in item:
-                yield f"Unknown parameter: 'input[{index}].{key}'."
         needed = reasoning_before.get(item.get("id", ""))
         if needed and needed not in ids[:index]:
             yield f"Item {item['id']} was provided without its required 'reasoning' item: {needed}."
-        if kind == "reasoning" and not stored and not item.get("encrypted_content"):
-            yield f"Item {item.get('id')} not found. Items are not persisted when `store` is false."
+        if item.get("type") != "reasoning":
+            continue
+        if "status" in item:
+            yield f"Unknown parameter: 'input[{index}].status'."
+        if not stored and not item.get("encrypted_content"):
+            yield f"Item {ids[index]} not found. Items are not persisted when `store` is false."
+        if index + 1 == len(items) or items[index + 1].get("role") == "user":
+            yield f"Item {ids[index]} was provided without its required following item."
+
+
+def item_faults(items: list[Item]) -> Iterator[str]:
+    waiting: list[str] = []
+    for index, item in enumerate(items):
+        kind = item.get("type")
+        for key in sorted(item.keys() & {"parsed_arguments", "async_"}):
+            yield f"Unknown parameter: 'input[{index}].{key}'."
         if kind == "function_call":
             waiting.append(item["call_id"])
         elif kind == "function_call_output" and item.get("call_id") in waiting:

@@ -1,0 +1,62 @@
+"""`tool_choice`, spelled one way for both APIs."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Literal
+
+from toolcast.apis.adapter import Adapter, Item
+
+ToolChoice = str | Sequence[str] | Mapping[Literal["required"], Sequence[str]]
+
+_MODES = ("auto", "none", "required")
+_NAMING_KEYS = ("type", "name", "server_label")
+
+
+class Choice:
+    def __init__(
+        self, given: ToolChoice, adapter: Adapter, functions: Container[str], built_in: list[Item]
+    ) -> None:
+        self._adapter = adapter
+        self._mode, self.names = _parsed(given)
+        self._is_subset = not isinstance(given, str)
+        if self._is_subset and not self.names:
+            raise ValueError('tool_choice is empty. To allow no tool, pass "none".')
+        self._references = [self._reference(name, functions, built_in) for name in self.names]
+
+    def request(self) -> Item:
+        if self._is_subset:
+            return {"tool_choice": self._adapter.subset(self._mode, self._references)}
+        if self.names:
+            return {"tool_choice": self._references[0]}
+        return {} if self._mode == "auto" else {"tool_choice": self._mode}
+
+    def allows(self, name: str) -> bool:
+        return name in self.names if self.names else self._mode != "none"
+
+    def relax(self) -> None:
+        """A call is forced on one turn only, or the model could never answer. A subset stays."""
+        if self._mode == "required":
+            self._mode = "auto"
+            self.names = self.names if self._is_subset else []
+
+    def _reference(self, name: str, functions: Container[str], built_in: list[Item]) -> Item:
+        if name in functions:
+            return self._adapter.choice(name)
+        for tool in built_in:
+            if tool.get("type") == name:
+                return {key: tool[key] for key in _NAMING_KEYS if key in tool}
+        raise ValueError(f"tool_choice names {name!r}, which is not one of the tools.")
+
+
+def _parsed(given: ToolChoice) -> tuple[str, list[str]]:
+    """Return the mode, and the names that it is limited to."""
+    match given:
+        case str():
+            return (given, []) if given in _MODES else ("required", [given])
+        case [*names]:
+            return "auto", names
+        case {"required": [*names]}:
+            return "required", names
+    raise ValueError(
+        'tool_choice must be "auto", "none", "required", a tool\'s name, a list of names, '
+        'or {"required": [names]}.'
+    )
