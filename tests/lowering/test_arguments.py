@@ -1,0 +1,77 @@
+"""The flat argument list, and what a model is told when its arguments are wrong."""
+
+import pytest
+
+from tests.lowering.schemas import COUNT, TEXT, obj
+from tests.support import document, posting
+
+
+def test_names_that_clash_get_their_location(generate):
+    source = posting(obj(id=COUNT, id_query=TEXT))
+    operation = source["paths"].pop("/things")["post"]
+    operation["parameters"] = [{"name": "id", "in": at, "schema": TEXT} for at in ("path", "query")]
+    package = generate(source | {"paths": {"/things/{id}": {"post": operation}}})
+    assert list(package.parameters()["properties"]) == [
+        "id_path",
+        "id_query_2",
+        "id_body",
+        "id_query",
+    ]
+    request = package.round_trip({"path": {"id": "p"}, "query": {"id": "q"}, "body": {"id": 1}})
+    assert (request.url.raw_path, request.content) == (b"/v1/things/p?id=q", b'{"id":1}')
+
+
+@pytest.mark.parametrize(("required", "content"), [(True, b"{}"), (False, b"")])
+def test_a_body_with_nothing_in_it(generate, required, content):
+    assert generate(posting(obj(a=TEXT), required=required)).round_trip({}).content == content
+
+
+def test_an_optional_bodys_required_fields_bind_once_one_is_given(generate):
+    package = generate(posting(obj(["a"], a=TEXT, b=TEXT), required=False))
+    assert package.round_trip({}).content == b""
+    assert "Required if any body field" in package.parameters()["properties"]["a"]["description"]
+    assert package.refusal({"a": None, "b": "x"}) == "`a` is required. Give it a value."
+
+
+def test_numbers_keep_their_value(generate):
+    package = generate(posting(obj(n={"type": "number"}, i=COUNT)))
+    exact = '{"n":0.1234567890123456789012,"i":123456789012345678901234567890}'
+    assert package.toolset().dispatch("send", exact).ok
+    assert package.sent[-1].content.decode() == exact
+    assert package.toolset().dispatch("send", '{"i": 2.0}').ok
+    assert package.sent[-1].content == b'{"i":2}'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ('{"n": NaN}', "not a finite number"),
+        ('{"n": 1e999}', "not a finite number"),
+        ('{"n": 1, "n": 2}', "appears twice"),
+        ('{"n": "1"}', '`n` must be a number, not "1"'),
+        ('{"n": true}', "`n` must be a number"),
+        ('{"m": 1}', "`m` is not a known field. The fields are: n, lines"),
+        ('{"lines": [{"count": 0}]}', "`lines[0].count` must be at least 1"),
+        ('{"lines": [null]}', "`lines[0]` cannot be null"),
+        ('{"lines": "\\ud800"}', "surrogate"),
+        ("[]", "`arguments` must be an object"),
+        ("null", "`arguments` cannot be null"),
+        ("[" * 100_000, "levels deep"),
+        (" " * 10_000_000 + "{}", "characters long"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_bad_arguments_name_the_field_and_the_remedy(generate, arguments, words):
+    lines = {"type": "array", "items": obj(count=COUNT | {"minimum": 1})}
+    assert words in generate(posting(obj(n={"type": "number"}, lines=lines))).refusal(arguments)
+
+
+def test_a_tool_without_arguments_is_a_closed_empty_object(generate):
+    package = generate(document({"/ping": {"get": {}}}))
+    assert package.parameters("get_ping") == {
+        "type": "object",
+        "properties": {},
+        "required": [],
+        "additionalProperties": False,
+    }
+    assert package.toolset().dispatch("get_ping", "").ok

@@ -1,0 +1,23 @@
+"""The two promises, on drawn schemas: each tool is strict, and each valid value survives."""
+
+import json
+
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+
+from tests.lowering.strategies import SCHEMAS_WITH_VALUES, TREE
+from tests.support import as_json, generate_into, posting, toolcast
+
+
+@seed(2026)
+@settings(max_examples=120, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(drawn=SCHEMAS_WITH_VALUES, data=st.data(), profile=st.sampled_from(["openai", "portable"]))
+def test_any_schema_is_strict_and_any_value_survives(tmp_path_factory, drawn, data, profile):
+    schema, values = drawn
+    body = {"type": "object", "properties": {"it": schema, "n": {"type": "integer"}}}
+    source = posting(body, schemas={"Tree": TREE})
+    package = generate_into(tmp_path_factory.mktemp("drawn"), source, "--profile", profile)
+    assert toolcast("lint", package.folder / "chat.json").exit_code == 0
+    for value in data.draw(st.lists(values, min_size=4, max_size=4)):
+        request = package.round_trip({"body": {"it": value}})
+        assert as_json(json.loads(request.content)) == as_json({"it": value})
