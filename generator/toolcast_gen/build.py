@@ -1,5 +1,6 @@
 """From a toolset's settings to its tools, lowered and checked. Nothing is written here."""
 
+import gc
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ from toolcast_gen.shaping import Shaper
 Progress = Callable[[Sequence[Chosen]], Iterable[Chosen]]
 
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A large document is millions, and none is garbage.
 _RECURSION_LIMIT = 5_000  # Enough for a document that nests as deep as the loader allows.
 
 
@@ -45,6 +47,7 @@ class Build:
 def build(settings: Settings, folder: Path, progress: Progress = iter) -> Build:
     """Paths in `settings` are relative to `folder`."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     diagnostics = Diagnostics()
     policy = Policy(portable=settings.profile == "portable", compact=settings.compact)
     with _opened(settings, folder, diagnostics) as source:

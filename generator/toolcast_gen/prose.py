@@ -11,6 +11,15 @@ _TAGS = (
 )
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?:\s+\"[^\"\n]*\")?\)"
 _LINK_TEXT = r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]"
+_LINK = rf'"?{_LINK_TEXT}{_TARGET}[.,]?"?'
+_LINKS = rf"{_LINK}(?:,? (?:and |or )?{_LINK})*"
+_MORE = r"(?:for (?:more|further|additional|information|details|(?:a|the)(?: \w+)? list)|to learn)\b"
+_SEE = r"(?:please )?(?:see|refer to|visit|read)(?: the| our)?"
+# A whole sentence that only points at a link says nothing once the link's target is gone.
+_POINTER = (
+    rf"(?i)(?:^|(?<=[.!?)\"] ))(?:{_MORE}[^.\n\[]{{0,120}}? {_SEE} {_LINKS}|{_SEE} {_LINKS} {_MORE}[\w ]{{0,60}})"
+    r"(?: in the [\w ]{1,40})?(?:\.|(?<=\.)|(?<=\.\")|$)(?=\s|$)"
+)
 # Applied in order, to everything but code spans.
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"<!--[^<>]*-->", ""),
@@ -18,6 +27,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?i)<li>", "\n- "),
     (r"(?i)</?(?:a|b|em|i|small|span|strong|u)(?:\s[^<>]*)?>", ""),
     (rf"(?i)</?(?:{_TAGS})(?:\s[^<>]*)?/?>", " "),
+    (_POINTER, ""),
     (rf"!{_LINK_TEXT}{_TARGET}", ""),
     (rf"{_LINK_TEXT}{_TARGET}", r"\1"),
     (r"^ {0,3}\[[^\]\n]+\]: +\S+$", ""),
@@ -31,10 +41,10 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"&#?\w+;", lambda entity: html.unescape(entity[0])),
 ]
 _REWRITES = [(re.compile(pattern, re.MULTILINE), replacement) for pattern, replacement in _RULES]
+_WORD = re.compile(r"\w+")
+_FILLERS = {"a", "an", "the", "for", "of", "in"}
 _CODE = re.compile(r"```[\w+-]*\n(.*?)```|`[^`\n]+`", re.DOTALL)
-_HELD = (
-    "\ue000"  # A private-use character stands in for each code span while the rest is rewritten.
-)
+_HELD = "\ue000"  # Stands in for each code span while the rest is rewritten.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\ue000]")
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bex)(?<!\bEx)[.!?][\"')]?(?=\s+[^\sa-z]|\s*$)|[。！？]"  # noqa: RUF001
@@ -60,6 +70,16 @@ def clean(text: str) -> str:
 def first_sentence(text: str) -> str:
     end = _SENTENCE_END.search(text)
     return text[: end.end()] if end else text
+
+
+def repeats(text: str, other: str) -> bool:
+    """Say whether every telling word of `text` is in `other`, give or take its ending."""
+    present = set(_WORD.findall(other.lower()))
+    return all(
+        {word, f"{word}s", f"{word}es", word.removesuffix("s")} & present
+        for word in _WORD.findall(text.lower())
+        if word not in _FILLERS
+    )
 
 
 def within(text: str, limit: int) -> str:

@@ -55,7 +55,7 @@ class Types:
     def __post_init__(self) -> None:
         for built in self.build.tools:
             for argument in built.tool.arguments if built.tool.route else ():
-                origin = (f"tool {built.tool.name}", argument.name)
+                origin = (f"tool {built.tool.name}", *argument.at, *["others"] * argument.spread)
                 bare = self._bare(argument.schema, origin)
                 if "$ref" not in bare and len(_spell(bare, _wanted_name)) > _MAX_INLINE:
                     bare = self._declare((*origin, "argument"), bare)

@@ -69,8 +69,10 @@ def listing(values: list[Any]) -> str:
     return f"One of {len(values):,} fixed values, such as {_quoted(values[:_MAX_LISTED_VALUES])}."
 
 
-def default_note(value: Any) -> str:
-    return f"Default: {_quoted([value])}."
+def default_note(value: Any, description: str) -> str:
+    quoted = _quoted([value])
+    stated = re.search(r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description)
+    return "" if stated and stated[1] == quoted else f"Default: {quoted}."
 
 
 def _quoted(values: list[Any]) -> str:

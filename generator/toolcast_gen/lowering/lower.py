@@ -99,7 +99,7 @@ class Lowering:
         if annotations.get("deprecated") and "deprecated" not in text.lower():
             notes.append("Deprecated.")
         if default is not None:
-            notes.append(constraints.default_note(default))
+            notes.append(constraints.default_note(default, text))
         if TAG in annotations:
             name, value = annotations[TAG]
             tag = choice_of(schema.get("properties", {}).get(name, {}), self.definitions).only or {}

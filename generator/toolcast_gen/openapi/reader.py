@@ -87,7 +87,7 @@ def _description(operation: Operation) -> str:
     if not any(texts):
         texts = [prose.clean(operation.item.text(key)) for key in ("summary", "description")]
     summary, details = texts
-    if details.lower().startswith(summary.lower().rstrip(".")):
+    if prose.repeats(summary, prose.first_sentence(details)):
         summary = ""
     text = prose.sentences(summary, details)
     return f"Deprecated: {text or operation.source}" if operation.node.flag("deprecated") else text
