@@ -15,7 +15,7 @@ from toolcast_gen import literals, naming
 from toolcast_gen.build import Build
 from toolcast_gen.diagnostics import Place
 from toolcast_gen.model import Argument, Tool
-from toolcast_gen.schemas.flat import NEVER
+from toolcast_gen.schemas.flat import NEVER, NULL
 
 _BUILT_IN = {
     "string": "str",
@@ -89,14 +89,7 @@ class Types:
                     self._schemas[target] = bare
             return {"$ref": target}
         if "anyOf" in schema:
-            objects = sum(branch.get("type") in ("object", "array") for branch in schema["anyOf"])
-            numbered = objects > 1 or len(origin) == 1  # A definition's own name is its alias's.
-            return {
-                "anyOf": [
-                    self._bare(branch, (*origin, f"option {index}") if numbered else origin)
-                    for index, branch in enumerate(schema["anyOf"], start=1)
-                ]
-            }
+            return self._union(_opened(schema), origin)
         kind = schema.get("type")
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
@@ -106,6 +99,19 @@ class Types:
         if kind in ("string", "integer", "boolean") and "enum" in schema:
             return {"type": kind, "enum": schema["enum"]}
         return {"type": kind} if kind in _BUILT_IN else {}
+
+    def _union(self, branches: list[Schema], origin: Origin) -> Schema:
+        containers = sum(branch.get("type") in ("object", "array") for branch in branches)
+        numbered = containers > 1 or len(origin) == 1  # A definition's own name is its alias's.
+        members = [
+            self._bare(branch, (*origin, f"option {index}") if numbered else origin)
+            for index, branch in enumerate(branches, start=1)
+        ]
+        values = [value for member in members for value in member.get("enum", ())]
+        literal = [{"enum": list({repr(value): value for value in values}.values())}] * bool(values)
+        others = {repr(member): member for member in members if "enum" not in member}
+        members = sorted([*literal, *others.values()], key=lambda member: member == NULL)
+        return {"anyOf": members} if members[1:] else members[0]
 
     def _object(self, schema: Schema, origin: Origin) -> Schema:
         declared = {k: v for k, v in schema.get("properties", {}).items() if v != NEVER}
@@ -151,6 +157,12 @@ def _wanted_name(origin: Origin) -> str:
     owner, _, digest = origin[0].partition(" ")[2].partition("@")
     name = naming.pascal(owner) + digest.upper() + "".join(map(naming.pascal, origin[1:]))
     return name if name[:1].isalpha() and name not in _IMPORTED else f"Type{name}"
+
+
+def _opened(schema: Schema) -> list[Schema]:
+    if "anyOf" not in schema:
+        return [schema]
+    return [leaf for branch in schema["anyOf"] for leaf in _opened(branch)]
 
 
 def _is_safe_key(key: str) -> bool:
