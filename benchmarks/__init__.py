@@ -1,0 +1,1 @@
+"""Measures toolcast beside its peers in one run. docs/benchmarks.md has the method."""

@@ -1,0 +1,151 @@
+"""Prints a Markdown table of each figure beside its peer's and its target."""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from benchmarks import search
+from benchmarks.process import TOOLCAST, WORKLOADS, Command, medians, once, peer_python
+
+Row = tuple[str, str, str, str, str, bool]
+CHOSEN = 20
+
+
+def ratio_row(work: str, ours: float, peer: float, unit: str, most: float) -> Row:
+    figures = (f"{value:,.{0 if value >= 100 else 2}f} {unit}" for value in (ours, peer))
+    return (
+        work,
+        next(figures),
+        next(figures),
+        f"{ours / peer:.3f}",
+        f"{most}",
+        ours <= most * peer,
+    )
+
+
+def minified_kilobytes(package: Path) -> float:
+    definitions = json.loads((package / "responses.json").read_bytes())
+    return len(json.dumps(definitions, separators=(",", ":"), ensure_ascii=False).encode()) / 1000
+
+
+class Benchmarks:
+    def __init__(self, corpus: Path, bfcl: Path, peers: Path, scratch: Path, runs: int) -> None:
+        self.corpus, self.bfcl, self.scratch, self.runs = corpus, bfcl, scratch, runs
+        self.peer = peer_python(peers)
+        self.folders = (scratch / f"package_{number}" for number in count())
+
+    def generate(self, source: Path, *flags: str, into: Path | None = None) -> Command:
+        """Into a new folder each time, so that every file is really written."""
+        return [TOOLCAST, "generate", source, "-o", into or next(self.folders), *flags]
+
+    def fastmcp(self, source: Path) -> Command:
+        return [self.peer, WORKLOADS / "fastmcp_strict.py", source]
+
+    def github(self) -> Iterator[Row]:
+        source, whole, compact = self.corpus / "github.json", next(self.folders), next(self.folders)
+        start: Command = [sys.executable, WORKLOADS / "start_application.py", whole]
+        once(self.generate(source, into=whole))
+        once(self.generate(source, "--compact", into=compact))
+        once(start)  # These first runs also warm the bytecode.
+        once(self.fastmcp(source))
+        names = [tool["name"] for tool in json.loads((whole / "responses.json").read_bytes())]
+        wanted = [name for name in names if name.startswith("issues_")][:CHOSEN]
+        costs = medians(
+            self.runs,
+            peer=lambda: self.fastmcp(source),
+            whole=lambda: self.generate(source),
+            chosen=lambda: self.generate(source, *(f"--include={name}" for name in wanted)),
+            start=lambda: start,
+        )
+        peer = costs["peer"]
+        yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.7)
+        yield ratio_row(
+            "Generate GitHub: memory", costs["whole"].megabytes, peer.megabytes, "MB", 1
+        )
+        yield ratio_row(
+            "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.15
+        )
+        yield ratio_row("Start an application", costs["start"].seconds, peer.seconds, "s", 0.08)
+        size = int(peer.printed) / 1000
+        yield ratio_row("GitHub's definitions", minified_kilobytes(whole), size, "KB", 0.9)
+        yield ratio_row("The same, `--compact`", minified_kilobytes(compact), size, "KB", 0.6)
+
+    def stripe(self) -> Iterator[Row]:
+        source = self.corpus / "stripe.yaml"
+        costs = medians(
+            self.runs, peer=lambda: self.fastmcp(source), ours=lambda: self.generate(source)
+        )
+        yield ratio_row("Generate Stripe", costs["ours"].seconds, costs["peer"].seconds, "s", 0.25)
+
+    def loop(self) -> Iterator[Row]:
+        package, script = next(self.folders), WORKLOADS / "two_turns.py"
+        once(self.generate(WORKLOADS / "adding.py", into=package))
+        pythons = {"toolcast": sys.executable, "by_hand": sys.executable, "agents": self.peer}
+        rounds = [
+            {
+                loop: float(once([python, script, loop, package]).printed)
+                for loop, python in pythons.items()
+            }
+            for _ in range(self.runs)
+        ]
+        ours, by_hand, agents = (statistics.median(r[loop] for r in rounds) for loop in pythons)
+        work = f"Two turns, against a loop by hand (Agents SDK: {agents:.2f} ms)"
+        yield ratio_row(work, ours, by_hand, "ms", 1.25)
+
+    def scaling(self) -> Iterator[Row]:
+        """Ten copies of half of GitHub's paths, against one copy."""
+        document = json.loads((self.corpus / "github.json").read_bytes())
+        sample = dict(list(document["paths"].items())[::2])
+        sources = []
+        for copies in (1, 10):
+            paths = {
+                f"/copy{copy}{path}": {
+                    method: {**operation, "operationId": f"copy{copy}/{operation['operationId']}"}
+                    for method, operation in item.items()
+                    if "operationId" in operation
+                }
+                for copy in range(copies)
+                for path, item in sample.items()
+            }
+            sources.append(self.scratch / f"times_{copies}.json")
+            sources[-1].write_text(json.dumps({**document, "paths": paths}), encoding="utf-8")
+        costs = medians(
+            self.runs, one=lambda: self.generate(sources[0]), ten=lambda: self.generate(sources[1])
+        )
+        one, ten = costs["one"], costs["ten"]
+        yield ratio_row("Ten times the operations: time", ten.seconds, one.seconds, "s", 12)
+        yield ratio_row("Ten times the operations: memory", ten.megabytes, one.megabytes, "MB", 12)
+
+    def search(self) -> Iterator[Row]:
+        functions, questions, plain, ours = search.hit_rates(self.bfcl, self.scratch)
+        work = f"Search: right among the first 5 of {functions}, for {questions} questions"
+        yield work, f"{ours:.1%}", f"{plain:.1%}", "", "at least 95%", ours >= 0.95
+
+
+def main() -> None:
+    groups = ["github", "stripe", "loop", "scaling", "search"]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--corpus", type=Path, required=True, help="has github.json, stripe.yaml")
+    parser.add_argument("--bfcl", type=Path, required=True, help="has questions, possible_answer/")
+    parser.add_argument(
+        "--peers", type=Path, default=Path(".cache/peers"), help="their environment"
+    )
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", choices=groups, action="append")
+    options = parser.parse_args()
+    print("| Work | toolcast | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmarks = Benchmarks(
+            options.corpus, options.bfcl, options.peers, Path(scratch), options.runs
+        )
+        for group in options.only or groups:
+            for *cells, met in getattr(benchmarks, group)():
+                print("|", " | ".join([*cells, "yes" if met else "no"]), "|", flush=True)
+
+
+main()
