@@ -19,6 +19,8 @@ DEFAULT_CALL_TIMEOUT = 120.0
 Approve = Callable[[Call], bool | str | Awaitable[bool | str]]
 """Returns True to let a call run. False or a reason for the model denies it."""
 
+_NOT_RUN = failed(ToolError("The call did not run."))
+
 
 @dataclass
 class Pending:
@@ -30,7 +32,7 @@ class Pending:
 
     @classmethod
     def of(cls, job: Job) -> "Pending":
-        return cls(job.call, failed(ToolError("The call did not run.")), job)
+        return cls(job.call, _NOT_RUN, job)
 
     def start(self) -> Job:
         job, self.job = self.job, None

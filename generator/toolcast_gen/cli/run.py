@@ -26,8 +26,19 @@ _MAX_SHOWN = 300
 @click.argument("prompt")
 @click.option("--model", required=True, metavar="NAME", help="The model to ask.")
 @click.option("--model-url", metavar="URL", help="A compatible server, in place of OpenAI.")
-@click.option("--api", type=click.Choice(["responses", "chat"]), default="responses")
-@click.option("--max-turns", type=click.IntRange(min=1), default=DEFAULT_MAX_TURNS)
+@click.option(
+    "--api",
+    type=click.Choice(["responses", "chat"]),
+    default="responses",
+    help="Which API to call. Default: responses.",
+)
+@click.option(
+    "--max-turns",
+    type=click.IntRange(min=1),
+    default=DEFAULT_MAX_TURNS,
+    metavar="N",
+    help=f"The most requests to the model. Default: {DEFAULT_MAX_TURNS}.",
+)
 @click.option("--search", type=click.Choice(["local", "server"]), help="Let the model find tools.")
 @json_option("--request", "More parameters for each request to the model.")
 @click.option("-y", "--yes", is_flag=True, help="Run writes without asking.")

@@ -8,6 +8,8 @@ from toolcast.results import Call
 
 Item = dict[str, Any]
 Ending = Literal["completed", "refusal", "cut_off", "content_filter", "failed"]
+WRONG_SHAPE = (AttributeError, LookupError, TypeError)
+"""What an adapter raises on JSON that is not of its API."""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from toolcast.apis.adapter import Ending, Item, Turn, call_of, error_in, usage_of, without
+from toolcast.apis.adapter import Ending, Item, Turn, call_of, error_in, plain, usage_of, without
 from toolcast.results import Call
 from toolcast.strict import MAX_CHAT_TOOLS
 
-_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "content_filter"}
+_ENDINGS: dict[str, Ending] = {
+    "length": "cut_off",
+    "content_filter": "content_filter",
+    "abort": "cut_off",  # These two are from compatible servers.
+    "error": "cut_off",
+}
 _SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in every chunk.
 
 
@@ -54,7 +59,7 @@ class Chat:
         return message
 
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
-        listed = item.get("tool_calls") or []
+        listed = map(plain, item.get("tool_calls") or [])
         calls = [call_of(c.get("id"), c.get("function") or c.get("custom") or {}) for c in listed]
         return [(call, {"role": "tool", "tool_call_id": call.id}) for call in calls]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from toolcast.apis import ADAPTERS
-from toolcast.apis.adapter import Item, Turn, plain
+from toolcast.apis.adapter import WRONG_SHAPE, Item, Turn, plain
 from toolcast.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch, Pending
 from toolcast.loop.choice import ToolChoice
 from toolcast.loop.events import Outcome, Run, RunError
@@ -48,6 +48,7 @@ class Conversation:
         self.adapter = adapter = ADAPTERS[options.get("api", "responses")]
         self.batch = _batch(options, extra)
         self.run = Run(history=self._as_history(input))
+        self.streams = stream
         self.finished = False
         choice = options.get("tool_choice", "auto")
         self._offer = Offer(tools, adapter, choice, options.get("search"))
@@ -65,17 +66,16 @@ class Conversation:
         new = self.run.history[self._held_by_server :]
         return {**self._fixed, self.adapter.history_key: new, **self._offer.request()}
 
-    def read(self, reply: object) -> list[Pending]:
+    def read(self, reply: Any) -> list[Pending]:
         """Take the model's reply, and return its calls."""
         try:
-            sent = plain(reply)
-        except TypeError:  # The SDK passes on a proxy's HTML page as it is.
-            raise self.failure(f"it sent no JSON object, but {repr(reply)[:200]}") from None
-        turn = self._turn = self.adapter.read(sent)
+            turn = self._turn = self.adapter.read(reply)
+        except WRONG_SHAPE as error:
+            raise self.failure(f"its reply has the wrong shape: {repr(reply)[:200]}") from error
         self.run.usage += turn.usage
         if turn.ending == "failed":
             raise self.failure(turn.text)
-        if turn.ending == "completed" and self._ran_out_of_tokens(sent, turn):
+        if turn.ending == "completed" and self._ran_out_of_tokens(reply, turn):
             turn.ending = "cut_off"
         log.debug("The turn is %s, with %d calls", turn.ending, len(turn.calls))
         return prepare_turn(self._offer.toolset, turn, self._context, self._offer.settle)

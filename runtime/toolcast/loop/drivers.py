@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import httpx2
 
-from toolcast.apis.adapter import plain
+from toolcast.apis.adapter import WRONG_SHAPE, plain
 from toolcast.loop.conversation import Conversation, Input, RunOptions
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
@@ -57,8 +57,7 @@ def _start(client: OpenAI, conversation: Conversation) -> Stream:
 
     if isinstance(client, AsyncOpenAI):
         raise TypeError("An AsyncOpenAI client needs arun or astream.")
-    endpoint = conversation.adapter.endpoint(client)
-    return Stream(conversation.run, _drive(endpoint, conversation))
+    return Stream(conversation.run, _drive(_create(client, conversation), conversation))
 
 
 def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
@@ -66,17 +65,28 @@ def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
 
     if isinstance(client, OpenAI):
         raise TypeError("arun and astream need an AsyncOpenAI client.")
+    return AsyncStream(conversation.run, _adrive(_create(client, conversation), conversation))
+
+
+def _create(client: object, conversation: Conversation) -> Any:
+    """A whole reply is read raw: the SDK's objects are slow to build, and only JSON is needed."""
     endpoint = conversation.adapter.endpoint(client)
-    return AsyncStream(conversation.run, _adrive(endpoint, conversation))
+    return endpoint.create if conversation.streams else endpoint.with_raw_response.create
 
 
-def _drive(endpoint: Any, conversation: Conversation) -> Generator[Event, None, None]:
+def _body(response: httpx2.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:  # A proxy's HTML page, perhaps.
+        return response.text
+
+
+def _drive(create: Any, conversation: Conversation) -> Generator[Event, None, None]:
     """No call is running at any `yield`, so a caller who stops there loses no side effect."""
     while not conversation.finished:
-        request = conversation.request()
         with _keeping_the_history(conversation):
-            reply = endpoint.create(**request)
-        if request.get("stream"):
+            reply = create(**conversation.request())
+        if conversation.streams:
             assembler = conversation.adapter.assembler()
             with _until_it_breaks(), reply:
                 for event in reply:
@@ -85,6 +95,8 @@ def _drive(endpoint: Any, conversation: Conversation) -> Generator[Event, None, 
             if (reply := assembler.reply()) is None:
                 conversation.lose_turn("broken_stream")
                 break
+        else:
+            reply = _body(reply.http_response)
         calls = conversation.read(reply)
         yield from (pending.call for pending in calls)
         try:
@@ -96,12 +108,11 @@ def _drive(endpoint: Any, conversation: Conversation) -> Generator[Event, None, 
     yield conversation.run
 
 
-async def _adrive(endpoint: Any, conversation: Conversation) -> AsyncGenerator[Event, None]:
+async def _adrive(create: Any, conversation: Conversation) -> AsyncGenerator[Event, None]:
     while not conversation.finished:
-        request = conversation.request()
         with _keeping_the_history(conversation):
-            reply = await endpoint.create(**request)
-        if request.get("stream"):
+            reply = await create(**conversation.request())
+        if conversation.streams:
             assembler = conversation.adapter.assembler()
             with _until_it_breaks():
                 async with reply:
@@ -111,6 +122,8 @@ async def _adrive(endpoint: Any, conversation: Conversation) -> AsyncGenerator[E
             if (reply := assembler.reply()) is None:
                 conversation.lose_turn("broken_stream")
                 break
+        else:
+            reply = _body(reply.http_response)
         calls = conversation.read(reply)
         for pending in calls:
             yield pending.call
@@ -130,7 +143,7 @@ def _keeping_the_history(conversation: Conversation) -> Iterator[None]:
 
     try:
         yield
-    except (OpenAIError, ValueError) as error:  # ValueError: a reply that only claims to be JSON.
+    except (OpenAIError, ValueError) as error:  # ValueError: text that cannot be encoded.
         raise conversation.failure(error) from error
 
 
@@ -141,5 +154,5 @@ def _until_it_breaks() -> Iterator[None]:
 
     try:
         yield
-    except (OpenAIError, httpx2.HTTPError, ValueError, TypeError) as error:
+    except (OpenAIError, httpx2.HTTPError, ValueError, *WRONG_SHAPE) as error:
         log.warning("The model's stream broke: %s", error)
