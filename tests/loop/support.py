@@ -1,0 +1,114 @@
+"""One way to drive every form of the loop, and a server that sends exactly what it is given."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+
+import httpx2
+
+import toolcast
+from toolcast.testing import ScriptedModel, Turn
+
+WAIT = 20  # Seconds. Only a failing test waits this long.
+
+
+@dataclass
+class Loop:
+    api: str
+    form: str
+
+    def __call__(self, model, tools, input="Go.", **options):
+        """Run to the end, and return the Run."""
+        if self.form.endswith("stream"):
+            return self.events(model, tools, input, **options)[-1]
+        done = self.start(model, tools, input, **options)
+        return asyncio.run(done) if self.form == "arun" else done
+
+    def start(self, model, tools, input="Go.", **options):
+        client = model.async_client() if self.form.startswith("a") else model.client()
+        function = getattr(toolcast, self.form)
+        return function(client, tools, model="m", input=input, api=self.api, **options)
+
+    def events(self, *arguments, **options):
+        return take(self.start(*arguments, **options))
+
+    def carry_on(self, run, tools):
+        """Hold that a model accepts the history, and that no call runs again."""
+        again = self(ScriptedModel("Again."), tools, [*run.history, user("And?")])
+        assert (again.outcome, again.text, again.calls) == ("completed", "Again.", [])
+
+
+def take(stream, until=()):
+    """Read a stream of either kind, up to the first event of a type."""
+    events = []
+
+    async def read():
+        async for event in stream:
+            events.append(event)
+            if isinstance(event, until):
+                break
+
+    if hasattr(stream, "aclose"):
+        asyncio.run(read())
+        return events
+    for event in stream:
+        events.append(event)
+        if isinstance(event, until):
+            break
+    return events
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def calling(*calls, **rest):
+    """`calling("look a", "write b")`: a turn that calls each tool with that key."""
+    return Turn(calls=[(call.split()[0], {"key": call.split()[1]}) for call in calls], **rest)
+
+
+def items_of(request):
+    return request.get("input") or request["messages"]
+
+
+def results_in(items):
+    """Each result of either API, as its call id and its parsed output."""
+    return [
+        (
+            item.get("call_id") or item["tool_call_id"],
+            json.loads(item.get("output") or item["content"]),
+        )
+        for item in items
+        if item.get("role") == "tool" or item.get("type") == "function_call_output"
+    ]
+
+
+def outputs(run):
+    return [output for _, output in results_in(run.history)]
+
+
+def offered(request):
+    return [tool.get("function", tool).get("name", tool["type"]) for tool in request["tools"]]
+
+
+class Server(ScriptedModel):
+    """Sends a dict as JSON, a list as a stream of events, and a Response as it is."""
+
+    def __init__(self, *replies):
+        super().__init__()
+        self._replies = list(replies)
+
+    def _answer(self, request):
+        self.requests.append(json.loads(request.content))
+        reply = self._replies.pop(0)
+        if isinstance(reply, list):
+            return event_stream(sse(reply))
+        return httpx2.Response(200, json=reply) if isinstance(reply, dict) else reply
+
+
+def sse(events):
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
+
+
+def event_stream(content):
+    return httpx2.Response(200, content=content, headers={"content-type": "text/event-stream"})

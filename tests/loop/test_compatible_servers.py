@@ -1,0 +1,106 @@
+"""Replies with the quirks of llama.cpp and other servers that speak OpenAI's formats."""
+
+import pytest
+
+from tests.loop.support import Loop, Server, outputs, results_in
+from toolcast import Usage
+
+A, B, HALF = '{"key": "a"}', '{"key": "b"}', '{"key": "b'
+
+
+def reply(loop, *arguments, finish="tool_calls"):
+    """No item ids, no indexes in a Responses stream, and a status that is always completed."""
+    calls = {f"c{n}": {"name": "write", "arguments": text} for n, text in enumerate(arguments)}
+    streamed = loop.form.endswith("stream")
+    if loop.api == "chat":
+        return completion(calls, finish, streamed)
+    items = [
+        {"type": "function_call", "status": "completed", "call_id": call_id, **call}
+        for call_id, call in calls.items()
+    ]
+    usage = {"input_tokens": 90, "output_tokens": 20, "input_tokens_details": {"cached_tokens": 70}}
+    whole = {"id": "r", "status": "completed", "output": items, "usage": usage}
+    events = [
+        {"type": "response.created", "response": {"id": "r", "status": "in_progress"}},
+        *({"type": "response.output_item.added", "item": i | {"arguments": ""}} for i in items),
+        {"type": "response.function_call_arguments.delta", "item_id": "c0", "delta": "{"},
+        *({"type": "response.output_item.done", "item": item} for item in items),
+        {"type": "response.completed", "response": whole},
+    ]
+    return events if streamed else whole
+
+
+def completion(calls, finish, streamed):
+    listed = [{"type": "function", "id": key, "function": call} for key, call in calls.items()]
+    usage = {"prompt_tokens": 90, "completion_tokens": 20}
+    rest = {"usage": usage | {"prompt_tokens_details": {"cached_tokens": 70}}, "timings": {"n": 1}}
+    if not streamed:
+        message = {"role": "assistant", "content": "", "tool_calls": listed}
+        return {"choices": [{"index": 0, "message": message, "finish_reason": finish}], **rest}
+    parts = []
+    for index, call in enumerate(listed):
+        first, *others = call["function"]["arguments"]
+        parts.append(call | {"index": index, "function": {"name": "write", "arguments": first}})
+        parts += [{"index": index, "function": {"arguments": char}} for char in others]
+    return [*chunks(parts, finish), {"choices": [], **rest}]
+
+
+def chunks(parts, finish="tool_calls"):
+    deltas = [{"role": "assistant", "content": None}, *({"tool_calls": [part]} for part in parts)]
+    choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish}]
+    return [{"choices": [{"index": 0, **choice}]} for choice in choices]
+
+
+def test_parallel_calls(loop, tools):
+    run = loop(Server(reply(loop, A, B)), tools, max_turns=1)
+    assert results_in(run.history) == [("c0", "wrote a"), ("c1", "wrote b")]
+    assert run.usage == Usage(input_tokens=90, output_tokens=20, cached_tokens=70)
+    loop.carry_on(run, tools)
+
+
+@pytest.mark.parametrize("arguments", [(A, HALF), (A,)], ids=["in a call", "between calls"])
+def test_a_turn_that_used_every_token_is_cut_off(loop, tools, written, arguments):
+    limit = {"max_tokens" if loop.api == "chat" else "max_output_tokens": 20}
+    run = loop(Server(reply(loop, *arguments, finish="length")), tools, request=limit)
+    assert (run.outcome, written) == ("cut_off", [])
+
+
+def test_openai_is_believed_when_it_completes_on_the_last_token(tools, written):
+    loop = Loop("responses", "run")
+    server = Server(reply(loop, A) | {"incomplete_details": None})
+    loop(server, tools, request={"max_output_tokens": 20}, max_turns=1)
+    assert written == ["a"]
+
+
+def test_broken_json_within_the_limit_goes_back_to_the_model(responses, tools):
+    server = Server(reply(responses, A, HALF))
+    run = responses(server, tools, request={"max_output_tokens": 99}, max_turns=1)
+    assert (run.outcome, [result.ok for result in run.results]) == ("max_turns", [True, False])
+
+
+def test_arguments_may_be_an_object(whole, tools):
+    assert outputs(whole(Server(reply(whole, {"key": "a"})), tools, max_turns=1)) == ["wrote a"]
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}], ids=["no index", "one index"])
+def test_streamed_calls_are_told_apart_by_id_too(tools, index):
+    pieces = [("c0", A[:4]), ("c0", A[4:]), ("c1", B[:4]), ("", B[4:])]
+    parts = [
+        {**index, "id": call_id, "function": {"name": "write", "arguments": text}}
+        for call_id, text in pieces
+    ]
+    run = Loop("chat", "stream")(Server(chunks(parts, "stop")), tools, max_turns=1)
+    assert results_in(run.history) == [("c0", "wrote a"), ("c1", "wrote b")]
+
+
+@pytest.mark.parametrize("finish", ["error", "abort"])
+def test_a_chat_turn_that_the_server_gave_up_runs_nothing(tools, written, finish):
+    loop = Loop("chat", "run")
+    assert loop(Server(reply(loop, A, finish=finish)), tools).outcome == "cut_off"
+    assert written == []
+
+
+def test_an_empty_list_of_calls_is_not_replayed(tools):
+    message = {"role": "assistant", "content": "Done.", "tool_calls": []}
+    loop = Loop("chat", "run")
+    loop.carry_on(loop(Server({"choices": [{"message": message}]}), tools), tools)

@@ -1,0 +1,122 @@
+"""The mock of the API behind the tools."""
+
+import asyncio
+import json
+
+import pytest
+
+from generated import helpdesk
+from tests.support import HELPDESK, document, write_source
+from toolcast.testing import MockAPI
+
+SEVEN = '{"ticketId": 7}'
+TEXT = {"type": "string"}
+
+
+@pytest.fixture
+def api():
+    return MockAPI(HELPDESK)
+
+
+@pytest.fixture
+def tickets(api):
+    return helpdesk.toolset(http_client=api.client(), credentials={"ApiKey": "k"}, max_retries=0)
+
+
+@pytest.fixture
+def mock(tmp_path):
+    return lambda source: MockAPI(write_source(tmp_path, source))
+
+
+def giving(**media):
+    return {"get": {"responses": {"200": {"content": {"application/json": media}}}}}
+
+
+def test_it_answers_from_the_document_and_records_requests(api, tickets):
+    assert tickets.dispatch("get_ticket", SEVEN).value["assignee"] == "billing-desk"
+    change = '{"ticketId": 7, "status": "solved"}'
+    assert asyncio.run(tickets.adispatch("update_ticket", change)).ok
+    read, write = api.requests
+    assert (read.method, read.url.path, read.headers["X-Api-Key"]) == ("GET", "/v1/tickets/7", "k")
+    assert json.loads(write.content) == {"status": "solved"}
+
+
+@pytest.mark.parametrize("name", ["getTicket", "get_ticket", "GET /tickets/{ticketId}"])
+def test_chosen_replies_come_in_order_and_run_out(api, tickets, name):
+    api.reply(name, json={"id": 1}, times=2)
+    api.reply(name, 500)
+    api.time_out(name)
+    first, second, broken, late, usual = (tickets.dispatch("get_ticket", SEVEN) for _ in range(5))
+    assert first.value == second.value == {"id": 1}
+    assert (broken.error.status, late.error.status, usual.value["id"]) == (500, None, 7)
+
+
+def test_a_429_is_retried(api):
+    api.reply("get_ticket", 429, headers={"Retry-After": "0"})
+    assert helpdesk.toolset(http_client=api.client()).dispatch("get_ticket", SEVEN).ok
+    assert len(api.requests) == 2
+
+
+def test_what_the_document_lacks(api):
+    assert api.client().delete("/v1/tickets/7").status_code == 404
+    with pytest.raises(ValueError, match="no operation 'close_ticket'"):
+        api.reply("close_ticket")
+
+
+@pytest.mark.parametrize(
+    ("media", "expected"),
+    [
+        ({"example": [1], "schema": TEXT}, [1]),
+        ({"examples": {"one": {"value": False}}}, False),
+        ({}, {}),
+        ({"schema": {"enum": ["b", "a"]}}, "b"),
+        ({"schema": TEXT | {"format": "date"}}, "2026-01-02"),
+        ({"schema": TEXT | {"maxLength": 3}}, "str"),
+        ({"schema": {"type": "integer", "exclusiveMinimum": 4}}, 5),
+        ({"schema": {"items": {"type": "boolean"}, "minItems": 2}}, [True, True]),
+        ({"schema": {"anyOf": [{"type": "null"}, TEXT]}}, "string"),
+        (
+            {"schema": {"allOf": [{"properties": {"a": TEXT}}, {"example": {"b": 1}}]}},
+            {"a": "string", "b": 1},
+        ),
+        ({"schema": {"properties": {"pin": TEXT | {"writeOnly": True}}, "required": ["pin"]}}, {}),
+        ({"schema": {"$ref": "#/components/schemas/Tree"}}, {"children": []}),
+    ],
+)
+def test_bodies(mock, media, expected):
+    tree = {"properties": {"children": {"items": {"$ref": "#/components/schemas/Tree"}}}}
+    api = mock(document({"/a": giving(**media)}, components={"schemas": {"Tree": tree}}))
+    assert api.client().get("/v1/a").json() == expected
+
+
+def test_swagger_2(mock):
+    paths = {
+        "/a": {"get": {"responses": {"201": {"schema": TEXT}}}},
+        "/b": {"get": {"responses": {"200": {"examples": {"text/plain": "Hello."}}}}},
+    }
+    client = mock({"swagger": "2.0", "basePath": "/v2", "paths": paths}).client()
+    assert (client.get("/v2/a").status_code, client.get("/v2/a").json()) == (201, "string")
+    assert client.get("/v2/b").text == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("url", "template"),
+    [
+        ("/v1/files/7", "/files/{id}"),
+        ("/v1/files/mine", "/files/mine"),
+        ("/v1/files/7?acl", "/files/{id}?acl"),
+        ("/v1/files/a/b", "/files/{id}"),
+        ("/elsewhere/files/7", "/files/{id}"),
+    ],
+)
+def test_routing(mock, url, template):
+    templates = ["/files/{id}#link", "/files/{id}?acl", "/files/{id}", "/files/mine"]
+    api = mock(document({path: giving(example=path) for path in templates}))
+    assert api.client().get(url).json() == template
+
+
+def test_a_reply_reaches_an_operation_that_shares_its_route(mock):
+    api = mock(document({"/a#one": giving(), "/a#other": giving()}))
+    for name in ("GET /a#one", "GET /a#other"):
+        api.reply(name, json=name)
+        assert api.client().get("/v1/a").json() == name

@@ -1,0 +1,193 @@
+"""However a run ends, it says so, and its history can be carried on."""
+
+import asyncio
+import signal
+import threading
+
+import httpx2
+import openai
+import pytest
+
+from tests.loop.support import WAIT, Loop, Server, calling, event_stream, outputs, sse, take
+from toolcast import Call, Result, RunError, Text
+from toolcast.testing import ScriptedModel, Turn
+
+
+def test_a_refusal(loop, tools):
+    run = loop(ScriptedModel(Turn(text="I cannot help with that.", ending="refusal")), tools)
+    assert (run.outcome, run.text) == ("refusal", "I cannot help with that.")
+    loop.carry_on(run, tools)
+
+
+@pytest.mark.parametrize("ending", ["cut_off", "content_filter"])
+def test_no_call_of_an_unfinished_turn_runs(loop, tools, written, ending):
+    turn = Turn(text="First", calls=[("write", {"key": "a"}), ("write", '{"ke')], ending=ending)
+    run = loop(ScriptedModel(turn), tools, approve=pytest.fail)
+    assert (run.outcome, run.text, written) == (ending, "First", [])
+    assert ["did not run" in output["error"] for output in outputs(run)] == [True, True]
+    loop.carry_on(run, tools)
+
+
+@pytest.mark.parametrize("ending", ["completed", "cut_off", "content_filter"])
+def test_an_empty_turn_ends_the_run(loop, tools, ending):
+    run = loop(ScriptedModel(Turn(ending=ending)), tools)
+    assert (run.outcome, run.text, len(run.history)) == (ending, "", 1)
+
+
+def test_the_turn_limit(loop, tools, written):
+    model = ScriptedModel(calling("write a"), calling("write b"), calling("write c"))
+    run = loop(model, tools, max_turns=2)
+    assert (run.outcome, written, len(model.requests)) == ("max_turns", ["a", "b"], 2)
+    loop.carry_on(run, tools)
+
+
+def test_an_answer_on_the_last_turn_completes(each_api, tools):
+    assert each_api(ScriptedModel("Done."), tools, max_turns=1).outcome == "completed"
+
+
+def test_a_stream_that_ends_early(streaming, tools, written):
+    turns = calling("write a", text="Writing."), calling("write b", ending="broken_stream")
+    run = streaming(ScriptedModel(*turns), tools)
+    assert (run.outcome, run.text, written) == ("broken_stream", "", ["a"])
+    streaming.carry_on(run, tools)
+
+
+class Dropped(httpx2.SyncByteStream, httpx2.AsyncByteStream):
+    def __iter__(self):
+        raise httpx2.ReadError("Reset.")
+
+    async def __aiter__(self):
+        raise httpx2.ReadError("Reset.")
+        yield
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda: httpx2.Response(200, stream=Dropped()),
+        lambda: event_stream(sse([{"error": {"message": "Overloaded."}}])),
+        lambda: event_stream(b"data: {not json\n\n"),
+        lambda: event_stream(b"data: 3\n\n"),
+    ],
+)
+def test_a_stream_that_breaks(streaming, tools, reply, caplog):
+    assert streaming(Server(reply()), tools).outcome == "broken_stream"
+    assert "stream broke" in caplog.text
+
+
+def test_an_error_event_is_logged(tools, caplog):
+    server = Server([{"type": "error", "message": "Overloaded."}])
+    assert Loop("responses", "stream")(server, tools).outcome == "broken_stream"
+    assert "Overloaded." in caplog.text
+
+
+def test_an_api_error_keeps_the_history(loop, tools, written):
+    model = ScriptedModel(calling("write a", text="Writing."), Turn(status=429), "Done.")
+    with pytest.raises(RunError) as caught:
+        loop(model, tools)
+    run = caught.value.run
+    assert isinstance(caught.value.__cause__, openai.RateLimitError)
+    assert (run.outcome, run.text, outputs(run)) == ("failed", "", ["wrote a"])
+    assert loop(model, tools, run.history).text == "Done."
+    assert written == ["a"]
+
+
+def test_a_lost_connection_is_an_api_error(whole, tools):
+    with pytest.raises(RunError, match="Connection"):
+        whole(ScriptedModel(Turn(ending="broken_stream")), tools)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"html": "<h1>Sign in</h1>"}, "Sign in"),
+        ({"json": []}, "wrong shape"),
+        ({"json": {"output": [3], "choices": [3]}}, "wrong shape"),
+        ({"json": {}}, "its reply has no"),
+        ({"json": {"error": {"message": "Out of credit."}}}, "Out of credit."),
+        ({"json": {"error": "Out of credit."}}, "Out of credit."),
+    ],
+)
+def test_a_200_that_is_no_reply_is_an_api_error(whole, tools, body, words):
+    with pytest.raises(RunError, match=words):
+        whole(Server(httpx2.Response(200, **body)), tools)
+
+
+def test_a_failed_response_runs_nothing(responses, tools, written):
+    call = {"type": "function_call", "call_id": "c", "name": "write", "arguments": '{"key":"a"}'}
+    reply = {"status": "failed", "error": {"message": "It broke."}, "output": [call]}
+    events = [{"type": "response.failed", "response": reply}]
+    with pytest.raises(RunError, match="It broke"):
+        responses(Server(events if "stream" in responses.form else reply), tools)
+    assert written == []
+
+
+@pytest.mark.parametrize(("until", "ran"), [(Text, []), (Call, []), (Result, ["a", "b"])])
+def test_a_caller_who_stops_early_has_every_call_that_ran(streaming, tools, written, until, ran):
+    model = ScriptedModel(calling("write a", "write b", text="Writing."), "Done.")
+    stream = streaming.start(model, tools)
+    take(stream, until)
+    assert (stream.run.outcome, sorted(written)) == ("stopped", ran)
+    assert outputs(stream.run) == [f"wrote {key}" for key in ran]
+    streaming.carry_on(stream.run, tools)
+
+
+def test_closing_a_stream_hangs_up(tools):
+    reply = event_stream(iter([sse([{"type": "response.output_text.delta", "delta": "Hi"}])] * 2))
+    stream = Loop("responses", "stream").start(Server(reply), tools)
+    next(stream)
+    assert not reply.is_closed
+    stream.close()
+    assert reply.is_closed
+
+
+def hold_the_three_fates(run):
+    done, unknown, not_run = outputs(run)
+    assert (run.outcome, done) == ("stopped", "wrote a")
+    assert "outcome is unknown" in unknown["error"]
+    assert not_run == {"error": "The call did not run."}
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Needs POSIX signals.")
+def test_an_interrupt_starts_no_more_calls(each_api, notes):
+    release = threading.Event()
+
+    def write(key):
+        if key == "b":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            release.wait(WAIT)
+        return f"wrote {key}"
+
+    tools = notes.module.toolset(handlers={"write": write})
+    model = ScriptedModel(calling("write a", "write b", "write c"))
+    stream = Loop(each_api.api, "stream").start(model, tools, max_parallel=1)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(stream)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        release.set()
+    hold_the_three_fates(stream.run)
+    each_api.carry_on(stream.run, tools)
+
+
+def test_cancelling_a_task_cancels_its_calls(each_api, notes):
+    async def write(key):
+        if key == "b":
+            reader[0].cancel()
+            await asyncio.Event().wait()
+        return f"wrote {key}"
+
+    async def read():
+        reader.append(asyncio.current_task())
+        return [event async for event in stream]
+
+    reader = []
+    tools = notes.module.toolset(handlers={"write": write})
+    model = ScriptedModel(calling("write a", "write b", "write c"))
+    stream = Loop(each_api.api, "astream").start(model, tools, max_parallel=1)
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(read())
+    hold_the_three_fates(stream.run)
+    each_api.carry_on(stream.run, tools)

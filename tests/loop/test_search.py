@@ -1,0 +1,106 @@
+"""More tools than one request should hold."""
+
+import pytest
+
+from tests.loop.support import Loop, offered, outputs
+from tests.support import document, generate_into
+from toolcast.testing import ScriptedModel, Turn
+
+PAINT = Turn(calls=[("paint_fence", {})])
+
+
+def operation(name, summary):
+    return {"get": {"operationId": name, "summary": summary, "responses": {}}}
+
+
+def searching(*queries):
+    return Turn(calls=[("search_tools", {"query": query}) for query in queries])
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    paths = {f"/{n}": operation(f"thing_{n}", f"Reads group{n // 5}x.") for n in range(130)}
+    paths["/fence"] = operation("paint_fence", "Paint a fence.")
+    return generate_into(tmp_path_factory.mktemp("many"), document(paths)).toolset()
+
+
+@pytest.mark.parametrize("form", ["run", "stream", "astream"])
+def test_too_many_tools_raise_before_any_request(many, form):
+    model = ScriptedModel("Done.")
+    with pytest.raises(ValueError, match=r'at most 128 tools, and 131 .* search="local"'):
+        Loop("chat", form).start(model, many)
+    assert model.requests == []
+
+
+def test_local_search_loads_its_matches_for_the_next_turn(loop, many):
+    model = ScriptedModel(searching("paint"), PAINT, "Done.")
+    run = loop(model, many, search="local", approve=lambda call: call.name == "paint_fence")
+    loaded = ["search_tools", "paint_fence"]
+    assert [offered(request) for request in model.requests] == [["search_tools"], loaded, loaded]
+    assert outputs(run) == [{"loaded": ["paint_fence"]}, {"status": 200, "body": {}}]
+
+
+def test_found_tools_stay_loaded_when_a_run_is_carried_on(each_api, many):
+    model = ScriptedModel(searching("paint"), "Done.")
+    first = each_api(model, many, search="local", max_turns=1)
+    each_api(model, many, first.history, search="local")
+    assert offered(model.requests[1]) == ["search_tools", "paint_fence"]
+
+
+def test_the_oldest_matches_make_room(each_api, many):
+    model = ScriptedModel(searching("paint", *(f"group{n}x" for n in range(9))), "Done.")
+    each_api(model, many, search="local")
+    names = offered(model.requests[1])
+    assert len(names) == 41
+    assert "thing_44" in names
+    assert "paint_fence" not in names
+
+
+@pytest.mark.parametrize("arguments", ["", "[]", "{", '{"query": 3}', '{"query": null}'])
+def test_a_bad_search_goes_back_to_the_model(each_api, many, arguments):
+    model = ScriptedModel(Turn(calls=[("search_tools", arguments)]), "Done.")
+    assert "query" in outputs(each_api(model, many, search="local"))[0]["error"]
+
+
+def test_a_search_that_finds_nothing_says_so(each_api, many):
+    run = each_api(ScriptedModel(searching("zzzz", ""), "Done."), many, search="local")
+    assert outputs(run) == [{"loaded": [], "hint": "Try other words."}] * 2
+
+
+def test_a_chosen_tool_needs_no_search(each_api, many):
+    model = ScriptedModel(PAINT, "Done.")
+    each_api(model, many, search="local", tool_choice="paint_fence")
+    assert [offered(r) for r in model.requests] == [["search_tools", "paint_fence"]] * 2
+
+
+def test_a_tool_of_the_same_name_is_refused(generate):
+    tools = generate(document({"/": operation("search_tools", "Mine.")})).toolset()
+    with pytest.raises(ValueError, match="Rename"):
+        Loop("chat", "run")(ScriptedModel(), tools, search="local")
+
+
+def test_server_search_defers_tools_and_replays_what_it_found(responses, many):
+    found = [
+        {"type": "tool_search_call", "id": "ts_1", "execution": "server", "arguments": {"q": "p"}},
+        {"type": "tool_search_output", "id": "ts_2", "execution": "server", "tools": []},
+    ]
+    model = ScriptedModel(Turn(items=found, calls=PAINT.calls), "Done.")
+    run = responses(model, many, search="server")
+    *functions, search = model.requests[0]["tools"]
+    assert [function["defer_loading"] for function in functions] == [True] * 131
+    assert search == {"type": "tool_search"}
+    assert model.requests[1]["input"][2:4] == found
+    assert run.results[0].ok
+    assert "defer_loading" not in many.responses_tools()[0]
+
+
+def test_server_search_keeps_a_chosen_tool_and_a_given_search_tool(many):
+    model, mine = ScriptedModel("Done."), {"type": "tool_search", "execution": "server"}
+    Loop("responses", "run")(model, [many, mine], search="server", tool_choice="paint_fence")
+    loaded = [tool for tool in model.requests[0]["tools"] if not tool.get("defer_loading")]
+    assert [loaded[0]["name"], *loaded[1:]] == ["paint_fence", mine]
+
+
+def test_server_search_needs_responses(many):
+    with pytest.raises(ValueError, match='api="responses"'):
+        Loop("chat", "run")(ScriptedModel(), many, search="server")
