@@ -130,6 +130,26 @@ def test_a_cycle_from_parent_to_child_stops_at_the_repeat(generate, start):
     assert_survives(package, {"it": {"name": "a", "lives": 9, "friend": {"tricks": 1}}})
 
 
+@pytest.mark.parametrize("discriminator", ["kind", {"propertyName": "kind"}])
+def test_a_parent_with_a_discriminator_offers_its_subtypes(generate, discriminator):
+    schemas = {
+        "Pet": obj(["kind"], kind=TEXT, friend=ref("Pet")) | {"discriminator": discriminator},
+        "Cat": {"allOf": [ref("Pet"), obj(lives=COUNT)]},
+        "Lion": {"allOf": [ref("Cat"), obj(mane=TEXT)]},
+    }
+    package = generate(posting(obj(pet=ref("Pet"), cat=ref("Cat")), schemas=schemas))
+    assert "Set kind to Lion." in json.dumps(package.parameters())
+    lion = {"kind": "Lion", "lives": 1, "mane": "long", "friend": {"kind": "Cat", "lives": 9}}
+    assert_survives(package, {"pet": lion}, {"pet": {"kind": "Pet"}, "cat": {"kind": "Cat"}})
+
+
+def test_an_untyped_schema_is_a_map_only_if_its_values_are_typed(generate):
+    fields = obj(free={"additionalProperties": True}, counts={"additionalProperties": COUNT})
+    package = generate(posting(fields))
+    assert offered(package)["counts"]["type"] == ["array", "null"]
+    assert_survives(package, {"free": 7, "counts": {"a": 1}})
+
+
 @pytest.mark.parametrize(
     "schemas",
     [

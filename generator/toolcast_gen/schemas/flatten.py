@@ -87,7 +87,10 @@ class Flattener:
         if copies and goal.nested and any(part.children or part.unions for part in parts):
             return self._as_definition(goal, inline)
         conditions = []
-        for union in (u for part in parts for u in part.unions if u not in goal.chosen):
+        unions = [union for part in parts for union in part.unions]
+        # Subtypes count only where the parent is used as it is, and not where it is extended.
+        unions += [goal.parts[0].subtypes] if goal.parts[0].subtypes else []
+        for union in (union for union in unions if union not in goal.chosen):
             repeats = [b for b in union if b.target in parts]
             if repeats and declared(parts):
                 continue  # From child to parent and back: the child is the branch.

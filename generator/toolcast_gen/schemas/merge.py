@@ -20,7 +20,6 @@ _APPLY_TO = {
 _IMPLIED_BY = {
     "properties": "object",
     "patternProperties": "object",
-    "additionalProperties": "object",
     "items": "array",
     "prefixItems": "array",
 }
@@ -42,8 +41,7 @@ def types_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[str] 
     if allowed is None and values is not None:
         allowed = ["integer" if type(value) is int else kind_of(value) for value in values]
     if allowed is None:
-        keywords = [keyword for part in parts for keyword in part.children]
-        allowed = [_IMPLIED_BY[keyword] for keyword in keywords if keyword in _IMPLIED_BY] or None
+        allowed = [kind for part in parts for kind in _implied_types(part)] or None
     if allowed is None:
         return None
     return [t for t in dict.fromkeys(allowed) if t != "integer" or "number" not in allowed]
@@ -92,6 +90,13 @@ def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schem
     if not values:
         return merged if lenient else None
     return {"type": kind, "enum": [int(v) for v in values] if kind == "integer" else values}
+
+
+def _implied_types(part: Part) -> list[str]:
+    others = part.children.get("additionalProperties")
+    is_map = others and (others.constraints or others.children or others.target or others.unions)
+    kinds = [kind for keyword, kind in _IMPLIED_BY.items() if keyword in part.children]
+    return [*kinds, "object"] if is_map else kinds
 
 
 def _common_types(left: Sequence[str], right: Sequence[str]) -> list[str]:

@@ -59,6 +59,11 @@ class Part:
     def target(self) -> Part | None:
         return self.reader.target_of(self.node)
 
+    @cached_property
+    def subtypes(self) -> tuple[Part, ...]:
+        """The union that a parent's discriminator implies. The parent itself comes last."""
+        return () if self.unions else self.reader.subtypes_of(self.node)
+
     @property
     def place(self) -> str:
         """The same from every working folder."""
@@ -105,7 +110,8 @@ class PartReader:
         part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
         part.children = self._children(node)
         part.all_of = self._listed(node, "allOf")
-        part.unions = [self._union(node, k) for k in ("oneOf", "anyOf") if self._has(node, k, list)]
+        unions = (self._listed(node, keyword) for keyword in ("oneOf", "anyOf"))
+        part.unions = [_tagged(branches, node) for branches in unions if branches]
         part.never = node.get("not") in ({}, True)
         part.read_only = node.get("readOnly") is True
         if node.flag("nullable") or node.flag("x-nullable"):
@@ -120,17 +126,33 @@ class PartReader:
         if keyword is None:
             return None
         try:
-            target = (
-                _enclosing_schema(node)
-                if keyword == "$recursiveRef"
-                else node.target(node.text(keyword))
-            )
+            is_recursive = keyword == "$recursiveRef"
+            target = node.target(_enclosing_schema(node) if is_recursive else node.text(keyword))
         except DocumentError as error:
             self._diagnostics.warn(reference_rule(error), node, f"{error} The value is free-form.")
             return None
         if (target.file, target.at) not in self._targets:
             self._targets[target.file, target.at] = self.read(target)
         return self._targets[target.file, target.at]
+
+    def subtypes_of(self, node: Node) -> tuple[Part, ...]:
+        home, _, name = node.at.rpartition("/")
+        if "discriminator" not in node or f"{home}/" not in _HOMES:
+            return ()
+        family = [name]
+        for parent in family:  # It grows as children are found.
+            family += [
+                child
+                for child, schema in node.target(home).entries()
+                if child not in family
+                and any(
+                    one.text("$ref") == f"{home}/{parent}" for one in schema["allOf"].elements()
+                )
+            ]
+        # Each branch has a place of its own, from which its name may come.
+        written = [*({"$ref": f"{home}/{child}"} for child in sorted(family[1:])), {}]
+        branches = [self.read(one) for one in node["discriminator"].holding(written).elements()]
+        return _tagged(branches, node) if family[1:] else ()
 
     def _has(self, node: Node, keyword: str, kind: type) -> bool:
         value = node.get(keyword)
@@ -165,15 +187,16 @@ class PartReader:
                 found["additionalProperties"] = found["patternProperties"].pop(pattern)
         return found
 
-    def _union(self, node: Node, keyword: str) -> tuple[Part, ...]:
-        branches = self._listed(node, keyword)
-        if name := node["discriminator"].text("propertyName"):
-            mapping = node["discriminator"]["mapping"].entries()
-            values = {_last_step(str(to.value)): value for value, to in reversed(list(mapping))}
-            for branch in branches:
-                if schema_name := _last_step(branch.node.text("$ref")):
-                    branch.annotations[TAG] = [name, values.get(schema_name, schema_name)]
-        return tuple(branches)
+
+def _tagged(branches: list[Part], node: Node) -> tuple[Part, ...]:
+    """Note on each branch the value that the discriminator must have for it."""
+    if name := node["discriminator"].text("propertyName") or node.text("discriminator"):
+        mapping = node["discriminator"]["mapping"].entries()
+        values = {_last_step(str(to.value)): value for value, to in reversed(list(mapping))}
+        for branch in branches:
+            if schema_name := _last_step(branch.node.text("$ref")):
+                branch.annotations[TAG] = [name, values.get(schema_name, schema_name)]
+    return tuple(branches)
 
 
 def reference_rule(error: DocumentError) -> str:
@@ -184,10 +207,10 @@ def _last_step(reference: str) -> str:
     return reference.rpartition("/")[2]
 
 
-def _enclosing_schema(node: Node) -> Node:
+def _enclosing_schema(node: Node) -> str:
     """`$recursiveRef: "#"` means the named schema that it stands in."""
     home = next((home for home in _HOMES if node.at.startswith(home)), None)
-    return node.target(home + node.at.removeprefix(home).partition("/")[0] if home else "#")
+    return home + node.at.removeprefix(home).partition("/")[0] if home else "#"
 
 
 def _with_enum_on_items(node: Node) -> Node:
