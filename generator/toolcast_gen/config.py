@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,9 +39,9 @@ class Settings(BaseModel):
     fail_on_warning: bool = False
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], most: int = 3) -> str:
     """Return a sentence that suggests the nearest names, or nothing."""
-    near = difflib.get_close_matches(name, list(known), cutoff=0.5)
+    near = difflib.get_close_matches(name, list(known), n=most, cutoff=0.5)
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
@@ -49,18 +49,22 @@ def settings_from(values: dict[str, Any], where: str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        keys = [str(field.alias) for field in Settings.model_fields.values()]
-        problems = []
-        for problem in error.errors():
-            key = str(problem["loc"][0])
-            unknown = problem["type"] == "extra_forbidden"
-            text = (
-                f"unknown key {key!r}.{nearest(key, keys)}"
-                if unknown
-                else f"{key}: {problem['msg']}."
-            )
-            problems.append(f"{where}: {text}")
+        problems = (f"{where}: {_problem(one)}" for one in error.errors())
         raise Fatal("\n".join(problems)) from None
+
+
+def _problem(details: Mapping[str, Any]) -> str:
+    key = str(details["loc"][0])
+    if details["type"] == "extra_forbidden":
+        keys = [str(field.alias) for field in Settings.model_fields.values()]
+        return f"unknown key {key!r}.{nearest(key, keys, most=1)}"
+    return f"{key} is missing." if details["type"] == "missing" else f"{key}: {details['msg']}."
+
+
+def output_folder(root: Path, settings: Settings) -> Path:
+    """Return a toolset's output folder as a path from the working folder."""
+    folder = root / settings.output
+    return folder if root == Path() else Path(os.path.relpath(folder))
 
 
 def configured_toolsets() -> tuple[Path, list[Settings]]:
@@ -83,22 +87,30 @@ def _table(file: Path) -> Any:
         raise Fatal(f"{file} is not UTF-8 text, which TOML requires.") from None
     except tomllib.TOMLDecodeError as error:
         raise Fatal(f"{file} is not valid TOML: {error}.") from None
-    nested = content.get("tool", {}).get("toolcast")
+    tools = content.get("tool")
+    nested = tools.get("toolcast") if isinstance(tools, dict) else None
     return content if nested is None and file.name == "toolcast.toml" else nested
 
 
 def _toolsets(table: Any, file: Path) -> list[Settings]:
     header = "[[toolsets]]" if file.name == "toolcast.toml" else "[[tool.toolcast.toolsets]]"
     advice = f"Write each toolset under {header}, with a source and an output."
-    listed = table.get("toolsets") if isinstance(table, dict) else None
-    for key in table if isinstance(table, dict) else ():
+    table = table if isinstance(table, dict) else {}
+    for key in table:
         if key != "toolsets":
             raise Fatal(f"{file}: unknown key {key!r}.{nearest(key, ['toolsets'])} {advice}")
+    listed = table.get("toolsets")
     if not listed or not isinstance(listed, list) or not all(isinstance(t, dict) for t in listed):
         raise Fatal(f"{file} lists no toolsets. {advice}")
     found = [settings_from(t, f"{file}, toolset {n}") for n, t in enumerate(listed, start=1)]
-    outputs = [os.path.normpath(settings.output) for settings in found]
-    for number, settings in enumerate(found, start=1):
-        if not settings.output or outputs.count(outputs[number - 1]) > 1:
-            raise Fatal(f"{file}, toolset {number}: it needs an output folder of its own.")
+    _require_own_outputs(found, file)
     return found
+
+
+def _require_own_outputs(toolsets: list[Settings], file: Path) -> None:
+    taken = set()
+    for number, settings in enumerate(toolsets, start=1):
+        folder = (file.parent / settings.output).resolve()
+        if not settings.output or folder in taken:
+            raise Fatal(f"{file}, toolset {number}: it needs an output folder of its own.")
+        taken.add(folder)

@@ -1,12 +1,11 @@
 """`toolcast diff`."""
 
-import os
 import sys
 from pathlib import Path
 
 import click
 
-from toolcast_gen.config import configured_toolsets
+from toolcast_gen.config import configured_toolsets, output_folder
 from toolcast_gen.diff import render
 from toolcast_gen.diff.changes import LEVELS
 from toolcast_gen.diff.snapshot import Snapshot, from_folder, from_git
@@ -19,14 +18,21 @@ _FORMATS = {"text": render.as_text, "markdown": render.as_markdown, "json": rend
 @click.command("diff")
 @click.argument("folders", nargs=-1, type=Path, metavar="[OLD_DIR NEW_DIR | DIR...]")
 @click.option("--base", metavar="GIT_REF", help="Compare the work tree with this commit.")
-@click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_FORMATS)),
+    default="text",
+    help="Coloured text (the default), Markdown for a pull request, or JSON.",
+)
 @click.option("--fail-on", type=click.Choice(LEVELS), help="Exit with 1 at this level or worse.")
 def diff_command(
     folders: tuple[Path, ...], base: str | None, form: str, fail_on: str | None
 ) -> None:
-    """Say what changed for the model between two versions of a generated package.
+    """Say what changed for the model between two packages.
 
-    With --base and no DIR, every configured toolset is compared.
+    Give two generated folders, or --base to compare each DIR with its version in a commit. With
+    --base and no DIR, every configured toolset is compared.
 
     \b
     Examples:
@@ -48,7 +54,7 @@ def diff_command(
 
 def _configured() -> list[Path]:
     root, toolsets = configured_toolsets()
-    return [Path(os.path.relpath(root / settings.output)) for settings in toolsets]
+    return [output_folder(root, settings) for settings in toolsets]
 
 
 def _report(folder: Path, old: Snapshot) -> render.Report:

@@ -8,11 +8,13 @@ from itertools import groupby
 
 import click
 
-from toolcast_gen.diff.changes import LEVELS, Change, code
+from toolcast_gen.diff.changes import LEVELS, Change
+from toolcast_gen.diff.quoting import code
 from toolcast_gen.words import plain, size_text, tokens
 
 _COLOURS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
-_MAX_IN_MARKDOWN = 200  # A job summary and a comment both have a size limit.
+_JSON_KEYS = ("tool", "level", "rule", "path", "message")
+_MAX_IN_MARKDOWN = 200  # For each level, since a job summary has a size limit.
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ def as_markdown(reports: list[Report]) -> str:
 
 
 def as_json(reports: list[Report]) -> str:
-    keys = ("tool", "level", "rule", "path", "message")
-    changes = [{key: getattr(c, key) for key in keys} for report in reports for c in report.changes]
-    return json.dumps({"changes": changes}, indent=2)
+    changes = [change for report in reports for change in report.changes]
+    rows = [{key: getattr(change, key) for key in _JSON_KEYS} for change in changes]
+    return json.dumps({"changes": rows}, indent=2)
 
 
 def _text(report: Report) -> Iterator[str]:
@@ -59,7 +61,7 @@ def _text(report: Report) -> Iterator[str]:
         for change in changes:
             level = click.style(f"{change.level:<10}", fg=_COLOURS[change.level])
             rule = click.style(f"[{change.rule}]", dim=True)
-            yield f"    {level}  {plain(change.message)} {rule}"
+            yield f"    {level}  {change.message} {rule}"
 
 
 def _markdown(report: Report) -> Iterator[str]:
@@ -68,6 +70,6 @@ def _markdown(report: Report) -> Iterator[str]:
         changes = list(group)
         yield f"\n**{level.capitalize()}**\n"
         for change in changes[:_MAX_IN_MARKDOWN]:
-            yield plain(f"- {code(change.tool)}: {change.message} ({change.rule})")
+            yield f"- {code(change.tool)}: {change.message} ({change.rule})"
         if more := changes[_MAX_IN_MARKDOWN:]:
             yield f"- And {len(more):,} more, which the text and JSON formats list."

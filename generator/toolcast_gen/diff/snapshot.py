@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from toolcast.errors import SetupError
 from toolcast.manifest import Entry, Scheme, require_format
 from toolcast.schemas import Schema
 from toolcast_gen.diagnostics import Fatal
+
+_UNKNOWN_COMMIT = "git knows no such commit. In a shallow clone, fetch it first."
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,25 @@ class Snapshot:
     tools: dict[str, Schema] = field(default_factory=dict)  # Strict definitions by name.
 
 
+@dataclass(frozen=True)
+class Version:
+    """One tool, as one package has it."""
+
+    entry: Entry
+    package: Snapshot
+
+    @property
+    def definition(self) -> Schema:
+        return self.package.tools[self.entry["name"]]
+
+
 def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
+    if not folder.exists():
+        raise Fatal(f"{folder} does not exist. Run `toolcast generate` first.")
     if may_be_empty and folder.is_dir() and not any(folder.iterdir()):
         return Snapshot()
     if not (folder / "manifest.json").is_file():
-        raise Fatal(f"{folder} is not a generated package. Run `toolcast generate` first.")
+        raise Fatal(f"{folder} is not a folder that `toolcast generate` wrote.")
     return _snapshot(str(folder), lambda name: (folder / name).read_bytes())
 
 
@@ -35,18 +52,17 @@ def from_git(reference: str, folder: Path) -> Snapshot:
     def git(*arguments: str) -> bytes:
         done = subprocess.run(["git", *arguments], capture_output=True, check=False)
         if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip() or "git knows no such commit."
-            raise Fatal(f"Cannot read {reference}: {cause} In CI, fetch the history first.")
+            cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise Fatal(f"Cannot read {folder} at {reference}: {cause or _UNKNOWN_COMMIT}")
         return done.stdout
 
-    commit = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
-    inside = Path(os.path.relpath(folder)).as_posix()
-    tree = commit.decode().strip()
-    if not git("ls-tree", "--name-only", tree, "--", f"{inside}/manifest.json"):
+    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
+    commit = found.decode().strip()
+    inside = Path(os.path.relpath(folder.resolve())).as_posix()
+    if not git("ls-tree", "--name-only", commit, "--", f"{inside}/manifest.json"):
         return Snapshot()
-    return _snapshot(
-        f"{folder} at {reference}", lambda name: git("show", f"{tree}:./{inside}/{name}")
-    )
+    label = f"{folder} at {reference}"
+    return _snapshot(label, lambda name: git("cat-file", "blob", f"{commit}:./{inside}/{name}"))
 
 
 def _snapshot(label: str, read: Callable[[str], bytes]) -> Snapshot:
@@ -57,5 +73,8 @@ def _snapshot(label: str, read: Callable[[str], bytes]) -> Snapshot:
         if tools.keys() != {entry["name"] for entry in manifest["tools"]}:
             raise ValueError("its files list different tools")
         return Snapshot(manifest["tools"], manifest["definitions"], manifest["schemes"], tools)
-    except (ValueError, KeyError, TypeError) as error:
-        raise Fatal(f"{label} is damaged ({error}). Generate it again.") from None
+    except SetupError as error:
+        raise Fatal(f"{label}: {error}") from None
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise Fatal(f"{label} is damaged: {cause}. Generate it again.") from None

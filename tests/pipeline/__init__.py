@@ -1,0 +1,1 @@
+"""Configuration, stable output, check, diff and lint."""

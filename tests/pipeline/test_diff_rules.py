@@ -1,0 +1,114 @@
+"""One before and after for each rule, which must be all that is reported."""
+
+import pytest
+
+from tests.pipeline.support import INTEGER, NUMBER, STRING, changes_of, getting, operation, query
+from tests.support import ROOT, document
+from toolcast_gen.diff.changes import RULES
+
+
+def taking(schema, **rest):
+    return getting(query("q", schema, **rest))
+
+
+def secured(header):
+    scheme = {"type": "apiKey", "in": "header", "name": header}
+    return getting() | {"components": {"securitySchemes": {"Key": scheme}}}
+
+
+ONE = getting()
+TWO = document({"/things": {"get": operation("find"), "delete": operation("clear")}})
+OPTIONAL, REQUIRED = taking(STRING), taking(STRING, required=True)
+FEW, MORE = taking(STRING | {"enum": ["a"]}), taking(STRING | {"enum": ["a", "b"]})
+SHORT, LONG = taking(STRING | {"maxLength": 5}), taking(STRING | {"maxLength": 9})
+HEADER = query("q") | {"in": "header"}
+
+BREAKING = {
+    "tool-removed": (TWO, ONE, "The tool for `DELETE /things` is gone."),
+    "tool-renamed": (ONE, getting(name="search"), "The tool was named `find`."),
+    "argument-removed": (OPTIONAL, ONE, "`q` is gone."),
+    "argument-renamed": (
+        (getting(query("q"), HEADER), "--drop", "q_header"),
+        OPTIONAL,
+        "`q` was named `q_query`.",
+    ),
+    "required-argument-added": (ONE, REQUIRED, "`q` is new, and required."),
+    "argument-now-required": (OPTIONAL, REQUIRED, "`q` is now required."),
+    "type-changed": (
+        OPTIONAL,
+        taking(INTEGER),
+        "The type of `q` changed from `string` to `integer`.",
+    ),
+    "enum-narrowed": (MORE, FEW, '`q` no longer takes `"b"`.'),
+    "constraint-narrowed": (LONG, SHORT, "The maxLength of `q` changed from `9` to `5`."),
+}
+RISKY = {
+    "description-changed": (
+        getting(summary="Find."),
+        getting(summary="Search."),
+        "The description changed from `Find.` to `Search.`.",
+    ),
+    "default-changed": (
+        taking(INTEGER | {"default": 0}),
+        taking(INTEGER),
+        "The default of `q` changed from `0` to none.",
+    ),
+    "format-changed": (
+        OPTIONAL,
+        taking(STRING | {"format": "date"}),
+        "The format of `q` changed from none to `date`.",
+    ),
+    "route-changed": (
+        getting(summary="Find."),
+        getting(summary="Find.", path="/items"),
+        "The route changed from `GET /things` to `GET /items`.",
+    ),
+    "authentication-changed": (
+        secured("A"),
+        secured("B"),
+        "Authentication changed from `Key (header A)` to `Key (header B)`.",
+    ),
+    "read-only-changed": (
+        (TWO, "--mark-read-only", "clear"),
+        TWO,
+        "The tool is no longer read-only.",
+    ),
+    "context-changed": (ONE, (REQUIRED, "--hide", "q"), "The context now supplies `q`."),
+    "definition-changed": (
+        getting(query("a"), query("b")),
+        getting(query("b"), query("a")),
+        "The model sees a different definition of the same calls.",
+    ),
+}
+COMPATIBLE = {
+    "tool-added": (ONE, TWO, "The tool for `DELETE /things` is new."),
+    "argument-added": (ONE, OPTIONAL, "`q` is new, and optional."),
+    "argument-now-optional": (REQUIRED, OPTIONAL, "`q` is now optional."),
+    "type-widened": (
+        taking(INTEGER),
+        taking(NUMBER),
+        "The type of `q` changed from `integer` to `number`.",
+    ),
+    "enum-widened": (FEW, MORE, '`q` now also takes `"b"`.'),
+    "constraint-widened": (SHORT, LONG, "The maxLength of `q` changed from `5` to `9`."),
+}
+CASES = {"breaking": BREAKING, "risky": RISKY, "compatible": COMPATIBLE}
+each_rule = pytest.mark.parametrize(
+    ("level", "rule"), [(level, rule) for level, cases in CASES.items() for rule in cases]
+)
+
+
+@each_rule
+def test_rule(tmp_path, level, rule):
+    before, after, message = CASES[level][rule]
+    changes = changes_of(tmp_path, before, after)
+    assert [(c["level"], c["rule"], c["message"]) for c in changes] == [(level, rule, message)]
+
+
+def test_no_rule_lacks_a_case():
+    assert {level: tuple(cases) for level, cases in CASES.items()} == RULES
+
+
+@each_rule
+def test_the_manual_lists_it(level, rule):
+    assert f"| `{rule}` | {level} |" in (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")

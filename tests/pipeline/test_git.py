@@ -1,0 +1,92 @@
+"""A project in a real git repository."""
+
+import json
+import shutil
+
+from tests.pipeline.support import commit, getting, git, query
+from tests.support import HELPDESK, toolcast, write_source
+
+
+def rules(*arguments):
+    done = toolcast("diff", "--format", "json", *arguments)
+    assert done.exit_code == 0, done.output
+    return [change["rule"] for change in json.loads(done.output)["changes"]]
+
+
+def test_the_whole_path(repository):
+    toolcast("generate")
+    commit()
+    write_source(repository, getting(query("assignee", required=True)))
+    stale = toolcast("check")
+    assert stale.exit_code == 1
+    assert "Run: toolcast generate\n" in stale.output
+
+    assert toolcast("generate").exit_code == 0
+    changed = toolcast("diff", "--base", "main", "--fail-on", "breaking")
+    assert changed.exit_code == 1
+    assert "`assignee` is now required." in changed.output
+
+    commit()
+    assert toolcast("check").exit_code == 0
+    assert rules("--base", "main") == []
+    assert rules("--base", "HEAD^") == ["argument-now-required"]
+    assert git("status", "--porcelain") == ""
+
+
+def test_output_that_is_absent_at_the_base_is_all_added(repository):
+    commit()
+    toolcast("generate")
+    assert rules("--base", "HEAD") == ["tool-added"]
+
+
+def test_any_working_folder_and_any_spelling_of_the_output(repository, monkeypatch):
+    toolcast("generate")
+    commit()
+    write_source(repository, getting())
+    toolcast("generate")
+    (repository / "link").symlink_to("generated")
+    (repository / "other").mkdir()
+    for here in (".", "other", "generated", "generated/api"):
+        monkeypatch.chdir(repository / here)
+        for named in ([], [repository / "generated/api"], [repository / "link/api"]):
+            assert rules("--base", "HEAD", *named) == ["argument-removed"]
+
+
+def test_an_unknown_base(repository):
+    toolcast("generate")
+    commit()
+    for base in ("origin/main", "--help", ""):
+        done = toolcast("diff", f"--base={base}")
+        assert done.exit_code == 2
+        assert "fetch it first" in done.stderr
+
+
+def test_no_repository(repository, monkeypatch):
+    toolcast("generate")
+    shutil.rmtree(".git")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(repository.parent))
+    monkeypatch.setenv("LC_ALL", "C")
+    done = toolcast("diff", "--base", "main")
+    assert done.exit_code == 2
+    assert "not a git repository" in done.stderr
+
+
+def test_review_shows_the_definitions_and_the_stubs_and_folds_the_rest(repository):
+    (repository / ".gitattributes").write_text("generated/** linguist-generated\n")
+    toolcast("generate", HELPDESK, "-o", "generated/api")
+    folder = repository / "generated/api"
+    names = [file.name for file in folder.glob("[!.]*.*")]
+    lines = git("check-attr", "linguist-generated", "--", *names, cwd=folder).splitlines()
+    states = dict(line.split(": linguist-generated: ") for line in lines)
+    shown = {"responses.json": "unset", "stubs.py": "unset"}
+    assert states == dict.fromkeys(names, "set") | shown
+
+
+def test_a_checkout_with_crlf_is_up_to_date(repository, monkeypatch):
+    toolcast("generate")
+    commit()
+    git("clone", "--quiet", "--config", "core.autocrlf=true", ".", "clone")
+    monkeypatch.chdir("clone")
+    assert b"\r\n" in (repository / "clone/toolcast.toml").read_bytes()
+    assert b"\r\n" not in (repository / "clone/generated/api/stubs.py").read_bytes()
+    assert toolcast("check").exit_code == 0
