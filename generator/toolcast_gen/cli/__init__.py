@@ -9,6 +9,8 @@ from toolcast.errors import SetupError
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.words import plain
 
+AS_TYPED = "toolcast.as_typed"  # The key in a context's `meta` of the subcommand's arguments.
+
 _MODULES = {
     "generate": "generate",
     "check": "generate",
@@ -34,6 +36,12 @@ class _Commands(click.Group):
         module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        ctx.meta[AS_TYPED] = args[1:]
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,6 +1,6 @@
 """`toolcast generate` and `toolcast check`, which differ only in what they do with the files."""
 
-import os
+import keyword
 import shlex
 import sys
 from dataclasses import dataclass
@@ -12,8 +12,10 @@ import click
 from toolcast.strict import MAX_CHAT_TOOLS
 from toolcast_gen import output
 from toolcast_gen.build import Build
+from toolcast_gen.cli import AS_TYPED
 from toolcast_gen.cli.report import print_diagnostics
 from toolcast_gen.cli.toolsets import built, requested, toolset_options
+from toolcast_gen.config import output_folder
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.words import counted, minified_size, plain, size_text, tokens
 
@@ -66,7 +68,7 @@ def check_command(verbose: bool, **flags: Any) -> None:
         for change in package.changes:
             click.echo(f"  {change.state}: {change.path}")
     if any(package.changes for package in packages):
-        same_flags = sys.argv[sys.argv.index("check") + 1 :] if "check" in sys.argv else []
+        same_flags = click.get_current_context().meta[AS_TYPED]
         click.echo(f"Run: {shlex.join(['toolcast', 'generate', *same_flags])}")
         sys.exit(1)
 
@@ -82,14 +84,10 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_Package]:
         found = build.diagnostics.sorted()
         print_diagnostics(found, verbose=verbose)
         refused |= any(one.is_error or settings.fail_on_warning for one in found)
-        folder = (
-            Path(os.path.relpath(root / settings.output))
-            if root != Path()
-            else Path(settings.output)
-        )
+        folder = output_folder(root, settings)
         packages.append(_Package(folder, build, output.changes(folder, files)))
     if refused:
-        click.echo("These findings are fatal here, so nothing was written.", err=True)
+        click.echo("Stopped by --validate or --fail-on-warning. Nothing was written.", err=True)
         sys.exit(1)
     return packages
 
@@ -107,6 +105,7 @@ def _summary(package: _Package) -> str:
     ]
     if len(build.tools) > MAX_CHAT_TOOLS:
         lines.append("  That is many for one request. Choose with --include, or run with search=.")
-    if not package.folder.absolute().name.isidentifier():
+    name = package.folder.resolve().name
+    if not name.isidentifier() or keyword.iskeyword(name):
         lines.append("  Python cannot import a folder of that name. Use letters, digits and _.")
     return "\n".join(lines)
