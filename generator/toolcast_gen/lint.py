@@ -1,6 +1,7 @@
 """Finds what OpenAI would refuse in tool definitions, and what makes poor tools in a document."""
 
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,59 +15,77 @@ from toolcast_gen.words import minified_size, size_text, tokens
 HUGE_BYTES = 20_000
 
 
+@dataclass(frozen=True)
+class _Listed:
+    """A function tool, and where a list has it."""
+
+    tool: dict[str, Any]
+    holder: str  # A pointer to its list. Names need differ only within one.
+    index: int
+
+    @property
+    def name(self) -> str:
+        return str(strict.function_of(self.tool).get("name", f"tool {self.index}"))
+
+    @property
+    def is_for_chat(self) -> bool:
+        return strict.function_of(self.tool) is not self.tool
+
+    def pointer_to(self, place: str) -> str:
+        """A violation's place is a key of the tool, or a pointer into its parameters."""
+        function = "/function" if self.is_for_chat and place != "type" else ""
+        inside = f"parameters{place[1:]}" if place.startswith("#") else place
+        return f"{self.holder}/{self.index}{function}/{inside}"
+
+
 def lint(file: Path) -> list[Diagnostic]:
     try:
         content = load(file)
     except DocumentError as error:
         raise Fatal(str(error)) from None
     if isinstance(content, list):
-        return _lint_tools(content, file)
+        return list(_lint_tools(content, file))
     if not isinstance(content, dict) or not {"openapi", "swagger"} & content.keys():
         raise Fatal(f"{file} is neither a list of tool definitions nor an OpenAPI document.")
     return _lint_document(file)
 
 
-def _lint_tools(tools: list[Any], file: Path) -> list[Diagnostic]:
-    found = []
-    names: Counter[str] = Counter()
-    for index, (at, tool) in enumerate(_functions(tools, "#")):
-        function = strict.function_of(tool)
-        name = str(function.get("name", f"tool {index}"))
-        at += "/function" if function is not tool else ""
-        violations = strict.violations(tool)
-        names[key := f"{at.rpartition('/tools/')[0]} {name}"] += 1
-        if names[key] > 1:
-            violations.append(strict.Violation("strict-name", "name", "another tool has this name"))
-        for one in violations:
-            inside = f"parameters{one.place[1:]}" if one.place.startswith("#") else one.place
-            place = Place(str(file), f"{at}/{inside}")
-            found.append(
-                Diagnostic(
-                    one.rule, place, f"{name}: {one.message}.", strict.REMEDIES[one.rule], True
-                )
-            )
-    return found
+def _lint_tools(tools: list[Any], file: Path) -> Iterator[Diagnostic]:
+    functions = list(_functions(tools, "#"))
+    names = set()
+    for one in functions:
+        errors = strict.violations(one.tool)
+        if (one.holder, one.name) in names:
+            errors.append(strict.Violation("strict-name", "name", "another tool has this name"))
+        names.add((one.holder, one.name))
+        doubts = strict.Inspection(strict.function_of(one.tool).get("parameters")).doubts
+        for fault in (*errors, *doubts):
+            place = Place(str(file), one.pointer_to(fault.place))
+            message, remedy = f"{one.name}: {fault.message}.", strict.REMEDIES[fault.rule]
+            yield Diagnostic(fault.rule, place, message, remedy, is_error=fault not in doubts)
+    # Only a warning, since a request may take a part of the list.
+    if (count := sum(one.is_for_chat for one in functions)) > strict.MAX_CHAT_TOOLS:
+        message = f"{count:,} tools, and a Chat Completions request takes {strict.MAX_CHAT_TOOLS}."
+        yield Diagnostic("strict-limit", Place(str(file), "#"), message, "Send fewer at a time.")
 
 
-def _functions(tools: list[Any], at: str) -> list[tuple[str, dict[str, Any]]]:
-    """Built-in tools, such as web_search, have no schema to check."""
-    found = []
-    for index, tool in enumerate(tools):
-        tool = tool if isinstance(tool, dict) else {}
+def _functions(tools: list[Any], holder: str) -> Iterator[_Listed]:
+    """Built-in tools, such as web_search, are left out: strict mode is not for them."""
+    for index, entry in enumerate(tools):
+        tool = entry if isinstance(entry, dict) else {}
+        looks_like_one = "function" in tool or {"name", "parameters"} <= tool.keys()
         if tool.get("type") == "namespace" and isinstance(tool.get("tools"), list):
-            found += _functions(tool["tools"], f"{at}/{index}/tools")
-        elif tool.get("type") in (None, "function") or {"function", "parameters"} & tool.keys():
-            found.append((f"{at}/{index}", tool))
-    return found
+            yield from _functions(tool["tools"], f"{holder}/{index}/tools")
+        elif tool.get("type") in (None, "function") or looks_like_one:
+            yield _Listed(tool, holder, index)
 
 
 def _lint_document(file: Path) -> list[Diagnostic]:
     result = build(settings_from({"source": str(file), "validate": True}, "lint"), Path())
     for built in result.tools:
         if not built.tool.description:
-            result.diagnostics.warn(
-                "no-description", built.place, f"{built.tool.name} has no description."
-            )
+            message = f"{built.tool.name} has no description."
+            result.diagnostics.warn("no-description", built.place, message)
         if (size := minified_size([built.lowered.definition])) > HUGE_BYTES:
             message = f"{built.tool.name} takes {size_text(size)}, about {tokens(size):,} tokens."
             result.diagnostics.warn("huge-schema", built.place, message)

@@ -5,6 +5,8 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from toolcast.jsontext import pointer
@@ -30,14 +32,20 @@ CONSTRAINTS = {
     "null": (),
 }
 _STRUCTURE = {"array": ("items",), "object": ("properties", "required", "additionalProperties")}
-_ANNOTATIONS = {"description", "title", "default", "discriminator"}
+_ANYWHERE = {"description", "title", "default", "discriminator", "type", "anyOf", "enum", "const"}
+_NOT_AT_ROOT = {"anyOf", "oneOf", "allOf", "not", "enum", "$ref"}
+_VALUE_TYPES = {
+    **dict.fromkeys(_NUMERIC, (int, float, Decimal)),
+    **dict.fromkeys(["minLength", "maxLength", "minItems", "maxItems"], (int,)),
+    **dict.fromkeys(["description", "title"], (str,)),
+}
 
 REMEDIES = {
     "strict-tool": 'Write {"type": "function", ...} with a name, parameters and "strict": true.',
     "strict-name": f"Use 1 to {MAX_NAME} letters, digits, _ or -, and give each name to one tool.",
     "strict-root": "Wrap the value in a property of a plain object.",
     "strict-type": "Give it a type. For any JSON, use a string that holds the JSON.",
-    "strict-keyword": "Move it to the description and check it in code. For oneOf, use anyOf.",
+    "strict-keyword": "Mend it, or move it to the description. For oneOf, use anyOf.",
     "strict-object": 'Give it "properties" and "additionalProperties": false. Make a map a list.',
     "strict-required": 'List exactly the properties in "required"; make optional ones nullable.',
     "strict-ref": "Point at # or at an entry of $defs, with no keyword beside $ref.",
@@ -96,9 +104,13 @@ class Inspection:
 
     def __init__(self, parameters: Any) -> None:
         self.violations: list[Violation] = []
+        self.doubts: list[Violation] = []  # What OpenAI accepts, but the author hardly meant.
         self.totals: Counter[str] = Counter()
-        root = dict(parameters) if isinstance(parameters, dict) else {}
-        if root.get("type") != "object" or root.keys() & {"anyOf", "enum", "$ref"}:
+        if not isinstance(parameters, dict):
+            self._report("strict-root", "#", "the parameters are missing or not an object")
+            return
+        root = dict(parameters)
+        if root.get("type") != "object" or root.keys() & _NOT_AT_ROOT:
             self._report("strict-root", "#", "the parameters are not a plain object")
         root.pop("$schema", None)
         tops = {"#": root}
@@ -136,22 +148,22 @@ class Inspection:
             for index, branch in enumerate(schema[keyword]):
                 self._schema(branch, pointer(place, keyword, index), level)
         types = types_of(schema)
-        allowed = _ANNOTATIONS | {"anyOf"}
-        if "anyOf" not in schema:
-            allowed |= {"type", "enum", "const"}
-            for kind in types or CONSTRAINTS:
-                allowed.update(CONSTRAINTS[kind], _STRUCTURE.get(kind, ()))
-        for keyword in schema:
+        self._keywords(schema, types, place)
+        if not types and not combinators:
+            self._report("strict-type", place, "the schema has no valid type")
+        self._typed(schema, types or _implied_types(schema), place, level)
+
+    def _keywords(self, schema: dict[str, Any], types: list[str], place: str) -> None:
+        allowed = _allowed_keywords(*types)
+        for keyword, value in schema.items():
             if keyword not in allowed:
                 self._report("strict-keyword", place, f"{keyword} is not permitted here")
-        if types:
-            self._typed(schema, types, place, level)
-        elif not combinators:
-            self._report("strict-type", place, "the schema has no valid type")
+            elif keyword in _VALUE_TYPES and type(value) not in _VALUE_TYPES[keyword]:
+                self._report("strict-keyword", place, f"{keyword} cannot be {value!r}")
 
     def _typed(self, schema: dict[str, Any], types: list[str], place: str, level: int) -> None:
-        if "enum" in schema or "const" in schema:
-            for message in self._enum_faults(schema, types):
+        if types and ("enum" in schema or "const" in schema):
+            for message in self._enum_faults(schema, types, place):
                 self._report("strict-enum", place, message)
         if "string" in types:
             if "format" in schema and str(schema["format"]) not in FORMATS:
@@ -182,7 +194,7 @@ class Inspection:
         for name, child in properties.items():
             self._schema(child, pointer(place, "properties", name), level)
 
-    def _enum_faults(self, schema: dict[str, Any], types: list[str]) -> Iterator[str]:
+    def _enum_faults(self, schema: dict[str, Any], types: list[str], place: str) -> Iterator[str]:
         values = schema.get("enum", [schema.get("const")])
         if not isinstance(values, list) or not values:
             yield "the enum has no values"
@@ -192,7 +204,8 @@ class Inspection:
         if too_long(values):
             yield f"over {LONG_ENUM_VALUES} values with over {LONG_ENUM_CHARACTERS:,} characters"
         if "null" in types and None not in values:
-            yield "the type allows null and the enum does not"
+            message = "the type allows null and the enum does not"
+            self.doubts.append(Violation("strict-enum", place, message))
         pattern = schema.get("pattern")
         matches = None if pattern is None or pattern_fault(pattern) else re.compile(pattern).search
         for value in values:
@@ -202,6 +215,17 @@ class Inspection:
                 yield f"{value!r} holds a quote or a newline"
             elif isinstance(value, str) and matches and not matches(value):
                 yield f"{value!r} does not match the pattern beside it"
+
+
+@cache
+def _allowed_keywords(*types: str) -> set[str]:
+    kinds = types or CONSTRAINTS
+    return _ANYWHERE.union(*(CONSTRAINTS[kind] + _STRUCTURE.get(kind, ()) for kind in kinds))
+
+
+def _implied_types(schema: dict[str, Any]) -> list[str]:
+    """So that a forgotten type does not hide the faults below it."""
+    return ["object"] if "properties" in schema else ["array"] if "items" in schema else []
 
 
 def _characters(values: list[Any]) -> int:

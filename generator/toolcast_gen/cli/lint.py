@@ -14,10 +14,10 @@ from toolcast_gen.words import counted
 @click.argument("file", type=Path)
 @click.option("-v", "--verbose", is_flag=True, help="List every warning.")
 def lint_command(file: Path, verbose: bool) -> None:
-    """Report every fault in a list of tool definitions, or in an OpenAPI document.
+    """Report every fault in tool definitions or an OpenAPI document.
 
-    Definitions may be in either API's format, and written by hand. The exit status is 1 if there
-    is an error; warnings do not change it.
+    Definitions are a JSON list in either API's format, and may be written by hand. The exit status
+    is 1 if there is an error; warnings do not change it.
 
     \b
     Examples:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -19,19 +19,27 @@ def print_diagnostics(
     diagnostics: Iterable[Diagnostic], *, verbose: bool, err: bool = True
 ) -> None:
     """Print each rule once, with its first few places and its remedy."""
-    ordered = sorted(diagnostics, key=lambda one: (not one.is_error, one.rule))
-    for rule, group in groupby(ordered, key=lambda one: one.rule):
-        found = list(group)
-        level, colour = ("error", "red") if found[0].is_error else ("warning", "yellow")
-        lines = [click.style(f"{level}: {rule}", fg=colour, bold=True)]
-        shown = found if verbose or found[0].is_error else found[:_SHOWN_PER_RULE]
-        for one in shown:
-            place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")
-            message = one.message if verbose else one.message[:_MAX_MESSAGE]
-            lines += [f"  {click.style(plain(place), dim=True)}", f"    {plain(message)}"]
-        if len(found) > len(shown):
-            lines.append(f"  and {len(found) - len(shown):,} more, which --verbose lists")
-        click.echo("\n".join([*lines, f"  remedy: {found[0].remedy}", ""]), err=err)
+    for _, group in groupby(sorted(diagnostics, key=_kind), key=_kind):
+        click.echo("\n".join(_lines(list(group), verbose=verbose)), err=err)
+
+
+def _kind(diagnostic: Diagnostic) -> tuple[bool, str, str]:
+    return not diagnostic.is_error, diagnostic.rule, diagnostic.remedy
+
+
+def _lines(alike: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
+    first = alike[0]
+    level, colour = ("error", "red") if first.is_error else ("warning", "yellow")
+    yield click.style(f"{level}: {first.rule}", fg=colour, bold=True)
+    shown = alike if verbose or first.is_error else alike[:_SHOWN_PER_RULE]
+    for one in shown:
+        place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")
+        is_whole = verbose or len(one.message) <= _MAX_MESSAGE
+        yield f"  {click.style(plain(place), dim=True)}"
+        yield f"    {plain(one.message if is_whole else one.message[:_MAX_MESSAGE] + '…')}"
+    if len(alike) > len(shown):
+        yield f"  and {len(alike) - len(shown):,} more, which --verbose lists"
+    yield f"  remedy: {first.remedy}\n"
 
 
 def show_internal_errors() -> None:

@@ -42,7 +42,7 @@ class _LocalFilesOnly(dict[str, Callable[[str], Any]]):
         return True
 
     def __missing__(self, scheme: str) -> Callable[[str], Any]:
-        raise DocumentError("A remote reference is not fetched. Save the file beside the spec.")
+        raise DocumentError("Remote references are not fetched.")
 
 
 def _findings(root: Node) -> Iterator[tuple[str, str]]:
@@ -53,8 +53,34 @@ def _findings(root: Node) -> Iterator[tuple[str, str]]:
         return
     uri = root.file.absolute().as_uri()
     document = SchemaPath.from_dict(root.value, base_uri=uri, handlers=_LocalFilesOnly(root))
+    checker = validator(document)
+    _place_schema_errors(checker.keyword_validators_registry)
     try:
-        for error in validator(document).iter_errors():
-            yield pointer("#", *error.absolute_path), error.message
+        for error in checker.iter_errors():
+            yield pointer("#", *error.absolute_path), error.message.partition("\n")[0]
     except Exception as error:  # It raises, in many classes, at the first reference that fails.
-        yield "#", f"Validation stopped: {type(error).__name__}: {error}"
+        yield "#", f"Validation stopped: {_cause(error)}"
+
+
+def _cause(error: Exception) -> str:
+    if reference := getattr(error, "ref", None):
+        return f"{reference} cannot be followed. Remote references are not fetched."
+    return f"{type(error).__name__}: {error}"
+
+
+def _place_schema_errors(checks: dict[str, Any]) -> None:
+    """The validator places these errors within a schema or a default, and not in the document."""
+    placed = set()
+
+    def placing(check: Callable[..., Iterator[Any]], *below: str) -> Callable[..., Iterator[Any]]:
+        def run(schema: SchemaPath, *arguments: Any, **options: Any) -> Iterator[Any]:
+            for error in check(schema, *arguments, **options):
+                if error not in placed:
+                    placed.add(error)
+                    error.path.extendleft(reversed([*schema.parts, *below]))
+                yield error
+
+        return run
+
+    checks["schema"] = placing(checks["schema"])
+    checks["default"] = placing(checks["default"], "default")
