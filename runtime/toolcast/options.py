@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     http_client: httpx2.Client
     """Stays open when the toolset closes. Serves async calls too, if there is no async client."""
     async_http_client: httpx2.AsyncClient
+    """Stays open too. Serves sync calls, if there is no sync client."""
     timeout: float
     """Seconds to wait for each step of an HTTP request. Default 30, or your client's own."""
     max_retries: int

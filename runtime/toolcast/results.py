@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from toolcast import jsontext
@@ -51,6 +52,11 @@ def output_of(report: Any, limit: int) -> str:
 
 def returned(value: Any, limit: int) -> Result:
     """Report the return value of a function or a handler."""
+    if isinstance(value, Result):  # From a handler that sent requests of its own.
+        with suppress(ValueError):
+            return replace(value, output=output_of(jsontext.parse(value.output), limit))
+        return replace(value, output=output_of(value.output, limit))
+
     from pydantic_core import to_json  # Here, since a toolset of plain HTTP calls never needs it.
 
     try:

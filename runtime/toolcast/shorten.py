@@ -31,10 +31,11 @@ def _text(text: str, room: int) -> str:
 def _list(items: list[Any], room: int) -> list[Any]:
     """Keep whole items, since a few complete records serve a model better than many stumps."""
     kept: list[Any] = []
+    too_much_to_waste = max(room // 2, _USEFUL_ROOM)
     for item in items:
         size = len(dump(item)) + 1
         if size > room:
-            if not kept and room > _USEFUL_ROOM:
+            if room > too_much_to_waste:
                 kept.append(shorten(item, room - 1))
             break
         kept.append(item)

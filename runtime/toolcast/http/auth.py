@@ -1,12 +1,11 @@
 """Chooses a request's credentials and says where each goes."""
 
-import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
 from toolcast.errors import SetupError
-from toolcast.http.secrets import Secrets
+from toolcast.http.secrets import Secrets, basic_token, is_public
 from toolcast.http.styles import fits_header
 from toolcast.manifest import Route, Scheme
 from toolcast.options import Context, Credential, Options
@@ -22,45 +21,52 @@ def authenticate(
     route: Route, schemes: Mapping[str, Scheme], options: Options, context: Context
 ) -> Authentication:
     credentials = options.get("credentials", {})
-
-    @cache
-    def secret_for(scheme: str) -> str | None:
-        return _ask(scheme, credentials.get(scheme), context)
-
-    def given(alternative: list[str]) -> list[str]:
-        return [scheme for scheme in alternative if secret_for(scheme)]
-
-    alternatives = [names for names in route.get("security", []) if names]
-    complete = next((names for names in alternatives if given(names) == names), None)
     values: dict[str, dict[str, str]] = {"header": {}, "query": {}, "cookie": {}}
-    secrets = []
-    for name in complete or max(map(given, alternatives), key=len, default=[]):
-        scheme, secret = schemes[name], secret_for(name) or ""
-        prefix = scheme.get("prefix", "")
-        if prefix == "Basic ":
-            user, _, password = secret.partition(":")
-            secrets += [secret, password or user]
-            secret = base64.b64encode(secret.encode()).decode()
-        secrets.append(secret)
-        values[scheme["location"]][scheme["name"]] = prefix + secret
+    secrets = Secrets()
+    # A reply may hold a credential that this request did not need.
+    secrets.add(*(given.strip() for given in credentials.values() if isinstance(given, str)))
+    for name, secret in _chosen(route.get("security", []), credentials, context).items():
+        scheme = schemes[name]
+        values[scheme["location"]][scheme["name"]] = _written(scheme, secret)
+        secrets.add(secret)
     for name, credential in options.get("headers", {}).items():
         if text := _ask(name, credential, context):
             values["header"][name] = text
-            if not _is_public(name):
-                secrets += [text, text.split(maxsplit=1)[-1]]  # Also without a word like "Bearer".
-    return Authentication(values, Secrets(secrets))
+            secrets.add("" if is_public(name) else text)
+    secrets.add_found_in(values["header"].items())
+    return Authentication(values, secrets)
 
 
-def _ask(name: str, credential: Credential | None, context: Context) -> str | None:
+def _chosen(
+    alternatives: list[list[str]], credentials: Mapping[str, Credential], context: Context
+) -> dict[str, str]:
+    """Return the secrets of the first alternative that is complete, or else of the fullest."""
+
+    @cache
+    def secret_for(scheme: str) -> str:
+        return _ask(scheme, credentials.get(scheme), context)
+
+    fullest: dict[str, str] = {}
+    for names in filter(None, alternatives):
+        given = {name: secret for name in names if (secret := secret_for(name))}
+        if len(given) == len(names):
+            return given
+        fullest = max(fullest, given, key=len)
+    return fullest
+
+
+def _written(scheme: Scheme, secret: str) -> str:
+    prefix = scheme.get("prefix", "")
+    if prefix == "Basic ":
+        user, _, password = secret.partition(":")
+        return prefix + basic_token(user, password)
+    return prefix + secret
+
+
+def _ask(name: str, credential: Credential | None, context: Context) -> str:
     secret: object = credential(context) if callable(credential) else credential
     if secret is None:
-        return None
+        return ""
     if not isinstance(secret, str) or not fits_header(secret.strip()):
         raise SetupError(f"The value for {name!r} must be one line of text.")
     return secret.strip()  # A token read from a file ends in a newline.
-
-
-def _is_public(header: str) -> bool:
-    """Masking a media type or an API version would only damage replies."""
-    name = header.lower()
-    return name.startswith(("accept", "content-", "user-agent")) or name.endswith("version")

@@ -2,9 +2,12 @@
 
 import base64
 import mimetypes
+import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
+
+import httpx2
 
 from toolcast import jsontext
 from toolcast.errors import ArgumentError
@@ -13,30 +16,23 @@ from toolcast.manifest import Body, Style
 
 Files = Mapping[str, Path | bytes]
 Part = tuple[str, tuple[str | None, bytes, str | None]]
+"""As httpx2 takes it: a name, then a filename, content and a media type."""
 
 _CONTENT_KEYS = {"text", "base64", "handle"}
 _UNNAMED_PART = "file"  # For a multipart body that the document does not describe as an object.
 
 
-def encode_body(value: Any, body: Body, files: Files) -> tuple[str | None, dict[str, Any]]:
-    """Return the content type, unless httpx2 sets it, and the keywords that carry the content."""
+def encode_body(value: Any, body: Body, files: Files, declared: set[str]) -> tuple[str, bytes]:
+    """Return the content type and the content. `declared` names the fields that it may have."""
     media_type = body["media_type"]
     match body["encoding"], value:
         case "multipart", _:
-            named = value if isinstance(value, dict) and not _is_file(value, body, "") else None
-            given = {_UNNAMED_PART: value} if named is None else named
-            parts = list(_parts(given, body, files, whole=named is None))
-            return None, {"files": parts}
+            return _multipart(media_type, list(_parts(value, body, files, declared)))
         case "file", _:
             filename, content = _read_file("body", value, files)
-            return _file_type(media_type, filename), {"content": content}
+            return _file_type(media_type, filename), content
         case "form", dict():
-            fields = body.get("fields", {})
-            text = "&".join(
-                f"{key}={item}"
-                for name, field in value.items()
-                for key, item in _form_pairs(name, field, fields.get(name, {}), set(value))
-            )
+            text = "&".join(map("=".join, _form_pairs(value, body, declared)))
         case "lines", _:
             rows = value if isinstance(value, list) else [value]
             text = "".join(jsontext.dump(row) + "\n" for row in rows)
@@ -44,47 +40,63 @@ def encode_body(value: Any, body: Body, files: Files) -> tuple[str | None, dict[
             text = jsontext.dump(value)
         case _:
             text = styles.text_of(value)
-    return media_type, {"content": text.encode()}
+    return media_type, text.encode()
 
 
-def _form_pairs(
-    name: str, value: Any, style: Style, taken: set[str], escaped: styles.Escape = styles.escape
-) -> list[styles.Pair]:
-    if isinstance(value, dict) and not style:
-        value = jsontext.dump(value)  # OpenAPI's default for an object in a form.
-    return styles.pairs(name, value, style, taken, escaped)
-
-
-def _parts(given: dict[str, Any], body: Body, files: Files, *, whole: bool) -> Iterator[Part]:
-    for name, value in given.items():
+def _form_pairs(fields: dict[str, Any], body: Body, declared: set[str]) -> Iterator[styles.Pair]:
+    taken = declared | set(fields)
+    for name, value in fields.items():
         style = body.get("fields", {}).get(name, {})
-        if "style" in style:
-            for key, text in _form_pairs(name, value, style, set(given), str):
-                yield key, (None, text.encode(), None)
-            continue
-        declared = style.get("media_type", "")
-        one_part = not isinstance(value, list) or ("json" in declared and name not in _names(body))
-        for item in [value] if one_part else value:
-            if _is_file(item, body, "" if whole else name):
-                filename, content = _read_file(name, item, files)
-                yield name, (filename, content, _file_type(declared, filename))
-            elif isinstance(item, dict | list):
-                yield name, (None, jsontext.dump(item).encode(), "application/json")
-            else:
-                yield name, (None, styles.text_of(item).encode(), _concrete(declared))
+        if "style" not in style:
+            # OpenAPI's default: an object is JSON, and any other list has a pair for each item.
+            is_json = isinstance(value, dict) or styles.is_json(style)
+            style = {"media_type": "application/json"} if is_json else {}
+        yield from styles.pairs(name, value, style, taken)
 
 
-def _names(body: Body) -> list[str]:
-    return body.get("files", [])
+def _multipart(media_type: str, parts: list[Part]) -> tuple[str, bytes]:
+    boundary = os.urandom(16).hex()
+    # httpx2 writes the parts, but knows no other multipart type and no body without parts.
+    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    content = httpx2.Request("POST", "/", headers=headers, files=parts).read()
+    kept = [piece for piece in media_type.split(";") if "boundary=" not in piece.lower()]
+    media_type = _concrete(";".join(kept)) or "multipart/form-data"
+    return f"{media_type}; boundary={boundary}", content or f"--{boundary}--\r\n".encode()
 
 
-def _is_file(value: Any, body: Body, name: str) -> bool:
-    """The name "" stands for the whole body."""
-    return (
-        name in _names(body)
-        and isinstance(value, dict)
-        and value.keys() <= _CONTENT_KEYS | {"filename"}
-    )
+def _parts(value: Any, body: Body, files: Files, declared: set[str]) -> Iterator[Part]:
+    file_fields = body.get("files", [])  # The name "" stands for the whole body.
+    if not isinstance(value, dict) or ("" in file_fields and _is_file(value)):
+        value, file_fields = {_UNNAMED_PART: value}, [_UNNAMED_PART] if "" in file_fields else []
+    for name, field in value.items():
+        style = body.get("fields", {}).get(name, {})
+        items = field if isinstance(field, list) else [field]
+        if name in file_fields and any(map(_is_file, items)):
+            for item in items:
+                is_file = _is_file(item)
+                yield name, _file_part(name, item, style, files) if is_file else _part(item, style)
+        elif "style" in style:
+            for key, text in styles.pairs(name, field, style, declared | set(value), str):
+                yield key, _part(text, {})
+        else:
+            for item in [field] if styles.is_json(style) else items:
+                yield name, _part(item, style)
+
+
+def _part(value: Any, style: Style) -> tuple[None, bytes, str | None]:
+    media_type = _concrete(style.get("media_type", ""))
+    if isinstance(value, dict | list) and not (media_type and styles.is_json(style)):
+        media_type = "application/json"
+    return None, styles.text_of(value).encode(), media_type
+
+
+def _file_part(name: str, file: Any, style: Style, files: Files) -> tuple[str, bytes, str]:
+    filename, content = _read_file(name, file, files)
+    return filename, content, _file_type(style.get("media_type", ""), filename)
+
+
+def _is_file(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() <= _CONTENT_KEYS | {"filename"}
 
 
 def _read_file(name: str, file: dict[str, str], files: Files) -> tuple[str, bytes]:
@@ -113,4 +125,6 @@ def _concrete(media_type: str) -> str | None:
 
 
 def _file_type(declared: str, filename: str) -> str:
-    return _concrete(declared) or mimetypes.guess_type(filename)[0] or "application/octet-stream"
+    # Only the suffix is passed on, since mimetypes takes a name like "data:..." at its word.
+    guessed, _ = mimetypes.guess_type(f"file{PurePosixPath(filename).suffix}")
+    return _concrete(declared) or guessed or "application/octet-stream"

@@ -2,15 +2,15 @@
 
 import random
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from urllib.parse import unquote
 
 import httpx2
 
 from toolcast.errors import APIError
-from toolcast.http.secrets import Secrets
+from toolcast.http.redirects import redirected
+from toolcast.http.secrets import Secrets, fields_of, is_secret
 from toolcast.results import OUTCOME_UNKNOWN, log
 
 DEFAULT_MAX_RETRIES = 2
@@ -19,8 +19,15 @@ MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
 _IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
 _FIRST_WAIT_SECONDS = 0.5
-_HARMLESS_HEADERS = {"accept", "accept-encoding", "content-type", "user-agent"}
-_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_MAX_DETAIL = 300
+_GATEWAY_GAVE_UP = (502, 504)
+_NEVER_SENT = (
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    httpx2.LocalProtocolError,
+    httpx2.PoolTimeout,
+    httpx2.ProxyError,
+)
 
 
 @dataclass(frozen=True)
@@ -34,36 +41,43 @@ class Attempt:
 class Reply:
     response: httpx2.Response
     content: bytes
+    maybe_written: bool = False  # Whether a write may have taken effect, whatever the status.
 
 
-Outcome = Reply | httpx2.HTTPError
+Outcome = Reply | Exception
 
 
 def exchange(
-    request: httpx2.Request, secrets: Secrets, max_retries: int
+    request: httpx2.Request, secrets: Secrets, max_retries: int, *, client_has_auth: bool
 ) -> Generator[Attempt, Outcome, Reply | APIError]:
     """Yield attempts, and be sent the outcome of each, until one is final."""
     writes = request.method not in SAFE_METHODS
     attempt = Attempt(request, 0, trusted=True)
     retries = redirects = 0
-    maybe_done = False  # Whether an earlier attempt may have reached the application.
+    maybe_written = False
+    must_stay = False  # A hook or a transport that adds a secret would add it at any origin.
     while True:
+        unsent = fields_of(attempt.request)
         outcome = yield attempt
+        sent = outcome.response.request if isinstance(outcome, Reply) else attempt.request
+        added_by_client = fields_of(sent) - unsent
+        secrets.add_found_in(added_by_client)
+        must_stay |= not client_has_auth and any(is_secret(name) for name, _ in added_by_client)
+        maybe_written |= writes and _leaves_doubt(outcome)
         wait = _wait_before_retry(attempt.request.method, outcome, retries)
         if wait is not None and retries < max_retries:
             retries += 1
-            maybe_done |= not isinstance(outcome, Reply)
             log.info("Retrying a %s request in %.1f s", attempt.request.method, wait)
-            attempt = Attempt(attempt.request, wait, attempt.trusted)
-        elif not isinstance(outcome, Reply):
-            maybe_done |= not isinstance(outcome, _NEVER_SENT)
-            return _no_reply(outcome, secrets, unknown=writes and maybe_done)
-        elif redirects < MAX_REDIRECTS and (following := _redirect(attempt, outcome, secrets)):
-            redirects += 1
-            maybe_done = True
-            attempt = following
-        else:
-            return outcome
+            attempt = replace(attempt, wait=wait)
+            continue
+        if not isinstance(outcome, Reply):
+            return _no_reply(outcome, secrets, maybe_written=maybe_written)
+        following = redirected(attempt.request, outcome.response, secrets)
+        leaves = following is not None and following.url.origin != attempt.request.url.origin
+        if following is None or redirects == MAX_REDIRECTS or (leaves and must_stay):
+            return replace(outcome, maybe_written=maybe_written)
+        redirects += 1
+        attempt = Attempt(following, 0, trusted=attempt.trusted and not leaves)
 
 
 def retry_after(response: httpx2.Response) -> float | None:
@@ -73,17 +87,22 @@ def retry_after(response: httpx2.Response) -> float | None:
         if header.replace(".", "", 1).isdecimal():
             return min(float(header), 1e9)
         moment = parsedate_to_datetime(header)
-        return max(
-            0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
-        )
-    except ValueError:
+        remaining = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)
+    except (ValueError, OverflowError):
         return None
+    return max(0.0, remaining.total_seconds())
+
+
+def _leaves_doubt(outcome: Outcome) -> bool:
+    """Say whether the request may have been carried out, though no success says so."""
+    if isinstance(outcome, Reply):
+        return outcome.response.status_code in (302, 303, *_GATEWAY_GAVE_UP)
+    return not isinstance(outcome, _NEVER_SENT)
 
 
 def _wait_before_retry(method: str, outcome: Outcome, retries: int) -> float | None:
-    backoff: float = min(_FIRST_WAIT_SECONDS * 2**retries, MAX_WAIT_SECONDS) * random.uniform(
-        0.75, 1
-    )
+    longest: float = min(_FIRST_WAIT_SECONDS * 2**retries, MAX_WAIT_SECONDS)
+    backoff = longest * random.uniform(0.75, 1)
     idempotent = method in _IDEMPOTENT_METHODS
     if not isinstance(outcome, Reply):
         return backoff if idempotent and isinstance(outcome, httpx2.ReadTimeout) else None
@@ -96,53 +115,10 @@ def _wait_before_retry(method: str, outcome: Outcome, retries: int) -> float | N
     return asked if asked <= MAX_WAIT_SECONDS else None
 
 
-def _no_reply(error: httpx2.HTTPError, secrets: Secrets, *, unknown: bool) -> APIError:
+def _no_reply(error: Exception, secrets: Secrets, *, maybe_written: bool) -> APIError:
     """The httpx2 error is not kept, because it holds the request and so the secrets."""
     what = "timed out" if isinstance(error, httpx2.TimeoutException) else "got no usable reply"
-    detail = secrets.mask(f"{type(error).__name__}: {error}".removesuffix(": "))[:300]
-    return APIError(f"The request {what} ({detail})." + (f" {OUTCOME_UNKNOWN}" if unknown else ""))
-
-
-def _redirect(attempt: Attempt, reply: Reply, secrets: Secrets) -> Attempt | None:
-    sent, response = attempt.request, reply.response
-    if not response.has_redirect_location:
-        return None
-    try:
-        url = sent.url.join(response.headers["location"])
-    except httpx2.InvalidURL:
-        return None
-    if url.scheme not in ("http", "https"):
-        return None
-    becomes_get = (response.status_code == 303 and sent.method != "HEAD") or (
-        response.status_code in (301, 302) and sent.method == "POST"
-    )
-    trusted = attempt.trusted and _origin(url) == _origin(sent.url)
-    headers = [
-        (name, value)
-        for name, value in sent.headers.multi_items()
-        if (trusted or name in _HARMLESS_HEADERS)
-        and name not in ("host", "content-length", "transfer-encoding")
-        and not (becomes_get and name == "content-type")
-    ]
-    query = [part for part in url.query.decode().split("&") if not _secret(part, secrets)]
-    if trusted:
-        query += [part for part in sent.url.query.decode().split("&") if _secret(part, secrets)]
-    url = url.copy_with(query="&".join(filter(None, query)).encode() or None)
-    if not trusted and secrets.appear_in(unquote(str(url))):
-        return None
-    request = httpx2.Request(
-        "GET" if becomes_get else sent.method,
-        url,
-        headers=httpx2.Headers(headers, encoding="utf-8"),
-        content=None if becomes_get else sent.content,
-        extensions={"timeout": sent.extensions.get("timeout", {})},
-    )
-    return Attempt(request, 0, trusted)
-
-
-def _secret(query_part: str, secrets: Secrets) -> bool:
-    return secrets.appear_in(query_part) or secrets.appear_in(unquote(query_part))
-
-
-def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
-    return url.scheme, url.host, url.port
+    detail = secrets.mask(f"{type(error).__name__}: {error}".removesuffix(": "))[:_MAX_DETAIL]
+    warning = f" {OUTCOME_UNKNOWN}" if maybe_written else ""
+    # The warning comes first, so that a cut result keeps it.
+    return APIError(f"The request {what}.{warning} ({detail})")

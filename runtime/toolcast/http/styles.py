@@ -31,7 +31,7 @@ def text_of(value: Any) -> str:
 
 
 def path_text(name: str, value: Any, style: Style) -> str:
-    value = _serialised(value, style)
+    value = serialised(value, style)
     kind, explode = style.get("style", "simple"), style.get("explode", False)
     keep = "/" if style.get("multi_segment") else ""
 
@@ -42,17 +42,18 @@ def path_text(name: str, value: Any, style: Style) -> str:
         found = pairs(name, value, {"explode": explode})
         text = "".join(f";{key}={item}" if item else f";{key}" for key, item in found)
     elif kind == "label":
-        text = "." + _joined(name, value, "." if explode else ",", explode, escaped)
+        text = "." + _joined(name, value, "." if explode else ",", escaped, explode=explode)
     else:
-        text = _joined(name, value, _DELIMITERS.get(kind, ","), explode, escaped)
-    if {"", ".", ".."} & {*text.split("/"), text_of(value)}:
+        text = _joined(name, value, _DELIMITERS.get(kind, ","), escaped, explode=explode)
+    if {"", ".", ".."} & set(text.split("/")):
         raise ArgumentError(f"`{name}` cannot be empty, `.` or `..`, or have such a path segment.")
     return text
 
 
 def header_text(name: str, value: Any, style: Style) -> str:
     delimiter = _DELIMITERS.get(style.get("style", ""), ",")
-    text = _joined(name, _serialised(value, style), delimiter, style.get("explode", False), str)
+    explode = style.get("explode", False)
+    text = _joined(name, serialised(value, style), delimiter, str, explode=explode)
     if not fits_header(text):
         raise ArgumentError(
             f"`{name}` goes in a header, so it cannot hold a line break or a control character, "
@@ -75,54 +76,63 @@ def pairs(
 ) -> list[Pair]:
     """Return escaped names and values. An object's keys may not pose as a name in `taken`."""
     kind = style.get("style", "form")
-    value = _serialised(value, style)
-    escaped_value = _reserved if style.get("allow_reserved") else escaped
+    value = serialised(value, style)
+    escaped_value = _reserved if style.get("allow_reserved") and escaped is escape else escaped
     if kind == "deepObject":
-        return [(escaped(key), escaped_value(text)) for key, text in _brackets(name, value)]
-    if style.get("explode", kind in ("form", "cookie")):
-        if isinstance(value, list | tuple):
-            return [(escaped(name), escaped_value(text_of(item))) for item in value]
-        if isinstance(value, dict):
-            for key in value:
-                if key != name and key in taken:
-                    raise ArgumentError(f"`{name}` cannot have the key `{key}`, which is taken.")
-            return [
-                pair
-                for key, item in value.items()
-                for pair in pairs(key, _flat(item), {"style": "form"}, (), escaped)
-            ]
-    return [(escaped(name), _joined(name, value, _DELIMITERS.get(kind, ","), False, escaped_value))]
+        found = _brackets(name, value)
+    elif style.get("explode", kind in ("form", "cookie")):
+        found = _exploded(name, value, taken)
+    else:
+        delimiter = _DELIMITERS.get(kind, ",")
+        return [(escaped(name), _joined(name, value, delimiter, escaped_value))]
+    return [(escaped(key), escaped_value(text)) for key, text in found]
 
 
-def _flat(value: Any) -> Any:
-    return text_of(value) if isinstance(value, dict) else value
+def is_json(style: Style) -> bool:
+    return "json" in style.get("media_type", "").lower()
+
+
+def serialised(value: Any, style: Style) -> Any:
+    """A parameter with `content` is one piece of text, whatever its shape."""
+    if "media_type" not in style:
+        return value
+    return jsontext.dump(value) if is_json(style) else text_of(value)
 
 
 def _reserved(text: str) -> str:
     return quote(text, safe=_RESERVED_IN_A_VALUE)
 
 
-def _serialised(value: Any, style: Style) -> Any:
-    """A parameter with `content` is one piece of text, whatever its shape."""
-    if "media_type" not in style:
-        return value
-    return jsontext.dump(value) if "json" in style["media_type"] else text_of(value)
-
-
-def _joined(name: str, value: Any, delimiter: str, explode: bool, escaped: Escape) -> str:
-    if isinstance(value, dict):
-        groups = [[key, text_of(item)] for key, item in value.items()]
-    elif isinstance(value, list | tuple):
-        groups = [[text_of(item)] for item in value]
-    else:
-        return escaped(text_of(value))
+def _joined(
+    name: str, value: Any, delimiter: str, escaped: Escape, *, explode: bool = False
+) -> str:
     between = delimiter if delimiter in ",." else escaped(delimiter)
-    parts = [[escaped(text) for text in group] for group in groups]
-    if delimiter != "." and any(between in text for group in parts for text in group):
-        raise ArgumentError(
-            f"An item of `{name}` cannot hold {delimiter!r}, which separates items."
-        )
-    return between.join(("=" if explode else between).join(group) for group in parts)
+
+    def written(item: Any) -> str:
+        text = escaped(text_of(item))
+        if delimiter != "." and between in text:  # A label's dot is also in every decimal number.
+            raise ArgumentError(
+                f"An item of `{name}` cannot hold {delimiter!r}, which separates items."
+            )
+        return text
+
+    if isinstance(value, dict):
+        if explode and any("=" in escaped(key) for key in value):
+            raise ArgumentError(f"A key of `{name}` cannot hold '='.")
+        inside = "=" if explode else between
+        return between.join(written(key) + inside + written(item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return between.join(map(written, value))
+    return escaped(text_of(value))
+
+
+def _exploded(name: str, value: Any, taken: Collection[str]) -> Iterator[Pair]:
+    for key, field in value.items() if isinstance(value, dict) else [(name, value)]:
+        # Many servers read `owner[]` as `owner`.
+        if key != name and (key in taken or key.partition("[")[0] in {*taken} - {name}):
+            raise ArgumentError(f"`{name}` cannot have the key `{key}`, which is taken.")
+        for item in field if isinstance(field, list | tuple) else [field]:
+            yield key, text_of(item)
 
 
 def _brackets(name: str, value: Any) -> Iterator[Pair]:
