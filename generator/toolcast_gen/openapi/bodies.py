@@ -1,5 +1,6 @@
 """An operation's request body: its media type, its schema and how its fields are written."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from toolcast_gen.schemas.flat import NEVER, choice_of
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
+_BYTES = "application/octet-stream"
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,21 @@ class _Written:
 def read_body(
     document: Document, operation: Operation, declared: Declared, wanted: str | None
 ) -> RequestBody | None:
-    read = _from_request_body if "requestBody" in operation.node else _from_parameters
-    written = read(document, operation, declared, wanted)
+    if "requestBody" in operation.node:
+        written = _from_request_body(document, operation, wanted)
+    else:
+        written = _from_parameters(document, operation, declared, wanted)
     if written is None and wanted:
         raise Fatal(f"{operation.source} has no body, so it cannot have a media type.")
     if written is None or written.schema == NEVER:
         return None
     media_type, encoding = _encoding(written, document)
+    if encoding != "file":  # Text is always sent as UTF-8, and must say so.
+        media_type = re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type)
     wire: Body = {"media_type": media_type, "encoding": encoding, "required": written.required}
     schema = written.schema
     if encoding == "multipart":
-        schema, files = with_files(schema, written.fields, document.definitions)
+        schema, files = with_files(schema, written.fields, document)
         wire |= {"files": files} if files else {}
     elif encoding == "file":
         schema = FILE
@@ -55,17 +61,23 @@ def read_body(
         schema = {"type": "string", "description": f"The whole body, as {media_type}."}
     if written.fields and encoding in ("form", "multipart"):
         wire["fields"] = written.fields
-    choice = choice_of(schema, document.definitions)
-    only = choice.only or {}
-    closed = only.get("additionalProperties") is False
-    has_fields = ("properties" in only or closed) and "patternProperties" not in only
-    if only.get("type") == "object" and has_fields and only.get("properties") != FILE["properties"]:
+    only = choice_of(schema, document.definitions).only
+    if only and _has_fields(only):
         return RequestBody(wire, only, flat=True)
     return RequestBody(wire, described(schema, written.holder), flat=False)
 
 
+def _has_fields(schema: Schema) -> bool:
+    """A map, a free-form object and a file each stay one argument."""
+    if schema.get("type") != "object" or "patternProperties" in schema:
+        return False
+    if "properties" in schema:
+        return bool(schema["properties"] != FILE["properties"])
+    return schema.get("additionalProperties") is False
+
+
 def _from_request_body(
-    document: Document, operation: Operation, _: Declared, wanted: str | None
+    document: Document, operation: Operation, wanted: str | None
 ) -> _Written | None:
     written = operation.node["requestBody"]
     if not (holder := document.follow(written, "The body is free-form JSON.")):
@@ -95,36 +107,40 @@ def _from_parameters(
     """Swagger 2.0 writes a body as one `body` parameter, or as `formData` parameters."""
     consumes = operation.node["consumes"].texts() or document.root["consumes"].texts()
     bodies = [node for (location, _), node in declared.items() if location == "body"]
-    if bodies:
-        node = bodies[-1]
-        schema = document.schema(node["schema"])
-        offered = consumes or [_JSON]
-        if is_binary(schema, document.definitions):
-            offered = [name for name in offered if "json" not in name] or offered
-        return _Written(
-            _choose(offered, wanted, operation), schema, node.flag("required"), node, {}
-        )
     form = {name: node for (location, name), node in declared.items() if location == "formData"}
-    if not form:
-        return None
+    if not bodies:
+        return _from_form(document, operation, form, consumes, wanted) if form else None
+    node = bodies[-1]
+    schema = document.schema(node["schema"])
+    if is_binary(schema, document.definitions):
+        offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
+    else:
+        offered = consumes or [_JSON]
+    return _Written(_choose(offered, wanted, operation), schema, node.flag("required"), node, {})
+
+
+def _from_form(
+    document: Document,
+    operation: Operation,
+    form: dict[str, Node],
+    consumes: list[str],
+    wanted: str | None,
+) -> _Written:
     properties = {name: parameter_schema(document, node) for name, node in form.items()}
     required = [name for name, node in form.items() if node.flag("required")]
     schema = {"type": "object", "properties": properties}
     schema |= {"required": required} if required else {}
-    offered = [name for name in consumes if name.startswith((_FORM, _MULTIPART))] or [_FORM]
-    if any(
-        is_binary(field.get("items", field), document.definitions) for field in properties.values()
-    ):
+    values = [field.get("items", field) for field in properties.values()]
+    if any(is_binary(value, document.definitions) for value in values):
         offered = [_MULTIPART]
+    else:
+        offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
     styles = {name: style_of(node, document) for name, node in form.items()}
     fields: dict[str, Style] = {
-        name: {"style": "form", **style}
-        for name, style in styles.items()
-        if style and not is_binary(properties[name].get("items", {}), document.definitions)
+        name: {"style": "form", **style} for name, style in styles.items() if style
     }
-    return _Written(
-        _choose(offered, wanted, operation), schema, bool(required), operation.node, fields
-    )
+    media_type = _choose(offered, wanted, operation)
+    return _Written(media_type, schema, bool(required), operation.node, fields)
 
 
 def _choose(media_types: Iterable[str], wanted: str | None, operation: Operation) -> str:

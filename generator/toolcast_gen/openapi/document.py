@@ -17,8 +17,8 @@ class Document:
     def __init__(self, root: Node, diagnostics: Diagnostics) -> None:
         self.root = root
         self.diagnostics = diagnostics
-        legacy = "swagger" in root or root.text("openapi").startswith("3.0")
-        self._parts = PartReader(diagnostics, legacy=legacy)
+        self.legacy = "swagger" in root or root.text("openapi").startswith("3.0")
+        self._parts = PartReader(diagnostics, legacy=self.legacy)
         self._flattener = Flattener(diagnostics)
         self.definitions = self._flattener.definitions
         homes = (
@@ -57,16 +57,9 @@ class Document:
     def security(
         self, operation: Operation, parameters: Iterable[tuple[str, str]]
     ) -> list[list[str]]:
-        written = (
-            operation.node["security"] if "security" in operation.node else self.root["security"]
-        )
-        alternatives = []
-        for requirement in written.elements():
-            for name, node in requirement.entries():
-                if name not in self._declared:
-                    message = f"No security scheme is named {name!r}."
-                    self.diagnostics.warn("unknown-security-scheme", node, message)
-            alternatives.append([name for name, _ in requirement.entries() if name in self.schemes])
+        """Return the alternatives, each with the credentials that the parameters ask for."""
+        holder = operation.node if "security" in operation.node else self.root
+        alternatives = [self._schemes_in(listed) for listed in holder["security"].elements()]
         if not self._applies_security:
             alternatives = [[name] for name in self.schemes]
         for location, name in parameters:
@@ -77,6 +70,13 @@ class Document:
                     for scheme in schemes
                 ]
         return [list(names) for names in dict.fromkeys(map(tuple, alternatives)) if names]
+
+    def _schemes_in(self, requirement: Node) -> list[str]:
+        for name, node in requirement.entries():
+            if name not in self._declared:
+                message = f"No security scheme is named {name!r}."
+                self.diagnostics.warn("unknown-security-scheme", node, message)
+        return [name for name, _ in requirement.entries() if name in self.schemes]
 
     @cached_property
     def _applies_security(self) -> bool:

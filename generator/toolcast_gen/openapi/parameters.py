@@ -16,7 +16,7 @@ Declared = dict[tuple[str, str], Node]
 """Parameters by location and name."""
 
 LOCATIONS = ("path", "query", "header", "cookie")
-_KNOWN_LOCATIONS = {*LOCATIONS, "querystring", "body", "formData"}
+_KNOWN_LOCATIONS = {*LOCATIONS, "querystring", "formData"}
 _SET_BY_THE_RUNTIME = {
     "accept",
     "authorization",
@@ -47,17 +47,19 @@ def declared_parameters(document: Document, operation: Operation) -> Declared:
                 continue
             location, name = node.text("in"), node.text("name")
             if location == "header":  # Whose names ignore case.
-                name = next(
-                    (n for at, n in found if (at, n.lower()) == (location, name.lower())), name
-                )
-            legal = (
-                _HEADER_NAME.fullmatch(name) if location == "header" else name or location == "body"
-            )
-            if legal and location in _KNOWN_LOCATIONS:
+                earlier = {other.lower(): other for at, other in found if at == "header"}
+                name = earlier.get(name.lower(), name)
+            if _is_legal(location, name):
                 found[location, name] = node
             else:
                 document.diagnostics.warn("malformed-parameter", node, "The parameter is dropped.")
     return found
+
+
+def _is_legal(location: str, name: str) -> bool:
+    if location == "header":
+        return bool(_HEADER_NAME.fullmatch(name))
+    return location == "body" or (location in _KNOWN_LOCATIONS and bool(name))
 
 
 def read_parameters(
@@ -83,9 +85,8 @@ def read_parameters(
             required = location == "path" or node.flag("required")
             if schema != NEVER:
                 place = "query" if location == "querystring" else location
-                parameters.append(
-                    Parameter(place, name, schema, required, style_of(node, document))
-                )
+                style = style_of(node, document)
+                parameters.append(Parameter(place, name, schema, required, style))
     return path, parameters
 
 
@@ -123,11 +124,8 @@ def style_of(node: Node, document: Document) -> Style:
         media_type = "" if "urlencoded" in media_type else media_type
     if kind != default:
         style["style"] = kind
-    if (
-        isinstance(explode, bool)
-        and explode != (kind in ("form", "cookie"))
-        and kind != "deepObject"
-    ):
+    explodes_by_default = kind in ("form", "cookie")
+    if isinstance(explode, bool) and explode != explodes_by_default and kind != "deepObject":
         style["explode"] = explode
     if media_type:
         style["media_type"] = media_type

@@ -13,15 +13,20 @@ def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
         for listed in holder["servers"].elements():
             variables = listed["variables"].entries()
             defaults = {name: node.text("default") for name, node in variables if "default" in node}
-            url = re.sub(r"(?<=//)[^/]*@", "", listed.text("url"))  # A password is not committed.
-            return f"https:{url}" if url.startswith("//") else url, defaults
+            return _whole(listed.text("url"), "https"), defaults
     base_path = root.text("basePath").strip("/")
     base_path = f"/{base_path}" if base_path else ""
-    if not root.text("host"):
+    host = root.text("host").rstrip("/")
+    if not host:
         return base_path, {}
     schemes = operation.node["schemes"].texts() or root["schemes"].texts()
     scheme = "http" if "http" in schemes and "https" not in schemes else "https"
-    return f"{scheme}://{root.text('host')}{base_path}", {}
+    return _whole(host if "//" in host else f"//{host}", scheme) + base_path, {}
+
+
+def _whole(url: str, scheme: str) -> str:
+    url = re.sub(r"(?<=//)[^/]*@", "", url.strip())  # A password is not committed.
+    return f"{scheme}:{url}" if url.startswith("//") else url
 
 
 def accept(root: Node, operation: Operation, declared: Declared) -> str:
@@ -33,12 +38,9 @@ def accept(root: Node, operation: Operation, declared: Declared) -> str:
     for (location, name), node in declared.items():
         if (location, name.lower()) == ("header", "accept"):
             schema = node["schema"].followed_or_empty() if "schema" in node else node
-            offered = (
-                [schema.text("default")]
-                if schema.text("default")
-                else schema["enum"].texts() or offered
-            )
-    offered = [name for name in offered if name.isascii() and name.isprintable()]
+            default = schema.text("default")
+            offered = [default] if default else schema["enum"].texts() or offered
+    offered = [name.strip() for name in offered if name.isascii() and name.isprintable()]
     if "application/json" in offered:
         return "application/json"
     return next((name for name in offered if "json" in name), ", ".join(dict.fromkeys(offered)))

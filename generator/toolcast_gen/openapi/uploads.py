@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from toolcast.manifest import Style
 from toolcast.schemas import Schema
+from toolcast_gen.openapi.document import Document
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
 
 FILE: Schema = {
@@ -23,21 +24,25 @@ def is_binary(schema: Schema, definitions: Mapping[str, Schema]) -> bool:
 
 
 def with_files(
-    body: Schema, fields: Mapping[str, Style], definitions: Mapping[str, Schema]
+    body: Schema, fields: Mapping[str, Style], document: Document
 ) -> tuple[Schema, list[str]]:
     """Return a multipart body's schema, and its fields that hold files ("" for the whole body)."""
     names: dict[str, None] = {}
 
     def replaced(schema: Schema, name: str, *, in_array: bool = False) -> Schema:
-        choice = choice_of(schema, definitions)
-        media_type = fields.get(name, {}).get("media_type", "text/plain")
-        raw = not media_type.startswith("text/plain") and "json" not in media_type
+        choice = choice_of(schema, document.definitions)
+        media_type = fields.get(name, {}).get("media_type", "")
+        raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
         before = [one.schema for one in choice.alternatives]
         after = []
         for one in before:
             if one.get("format") == "binary" or ("type" not in one and raw):
                 names[name] = None
                 after.append(FILE)
+            elif "type" not in one and name and not (media_type or document.legacy):
+                # From 3.1 this spells a file, but it is also what a field that nobody typed has.
+                names[name] = None
+                after += [FILE, {"type": "string"}]
             elif "items" in one and not in_array:
                 after.append(one | {"items": replaced(one["items"], name, in_array=True)})
             elif "properties" in one and not name:
