@@ -1,0 +1,114 @@
+"""A real HTTP server on loopback, which records requests and answers from a script."""
+
+import email
+import email.policy
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+
+HANG, HANG_UP = "hang", "hang up"
+
+
+@dataclass
+class Received:
+    method: str
+    target: str
+    headers: Message
+    content: bytes
+
+    def __str__(self):
+        return f"{self.method} {self.target}\n{self.headers}{self.content!r}"
+
+
+class Server(ThreadingHTTPServer):
+    """Answers 200 once the script runs out."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.received = []
+        self.script = []
+        self.stopping = threading.Event()
+        self.disconnected = threading.Event()
+
+    def reply(self, status, content=b"", times=1, **headers):
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        self.script += [(status, named, content)] * times
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.stopping.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+        self.server.disconnected.set()
+
+    def answer(self):
+        server = self.server
+        content = self.rfile.read(int(self.headers.get("content-length", 0)))
+        target = self.requestline.split()[1]
+        server.received.append(Received(self.command, target, self.headers, content))
+        step = server.script.pop(0) if server.script else (200, {}, b"{}")
+        if step in (HANG, HANG_UP):
+            server.stopping.wait(None if step == HANG else 0)
+            self.close_connection = True
+            return
+        status, headers, content = step
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+
+    def log_message(self, *_):
+        pass
+
+
+def refusing_socket():
+    """A port of our own that does not listen."""
+    held = socket.socket()
+    held.bind(("127.0.0.1", 0))
+    return held
+
+
+def clients(**settings):
+    """The options for a toolset whose application gives both clients."""
+    settings["verify"] = False  # Nothing here is TLS, and loading certificates is slow.
+    settings.setdefault("limits", httpx2.Limits(max_keepalive_connections=0))  # Nothing to close.
+    return {
+        "http_client": httpx2.Client(**settings),
+        "async_http_client": httpx2.AsyncClient(**settings),
+    }
+
+
+def parts_of(request):
+    """Each part of a multipart request as (name, filename, media type, content)."""
+    head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
+    message = email.message_from_bytes(head + request.content, policy=email.policy.HTTP)
+    return [
+        (
+            part.get_param("name", header="content-disposition"),
+            part.get_filename(),
+            part["content-type"],
+            part.get_payload(decode=True),
+        )
+        for part in message.iter_parts()
+    ]

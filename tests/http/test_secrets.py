@@ -1,0 +1,167 @@
+import base64
+import json
+import logging
+from urllib.parse import quote
+
+import httpx2
+import pytest
+
+from tests.http.documents import get
+from tests.http.loopback import clients
+from tests.http.test_credentials import SCHEMES, needing
+from tests.support import document
+
+SECRET = "s3cret+To/ken==0123456789"
+MARK = "0123456789"  # No escaping changes it.
+
+
+def sign_header(request):
+    request.headers["X-Signature"] = SECRET
+    return request
+
+
+def sign_query(request):
+    request.url = request.url.copy_set_param("signature", SECRET)
+    return request
+
+
+# Each way to give a secret, as options of the toolset and settings of the application's client.
+WAYS = {
+    **{name: ({"credentials": {name: SECRET}}, {}) for name in ("header", "query", "cookie")},
+    "bearer": ({"credentials": {"bearer": lambda _: SECRET}}, {}),
+    "basic": ({"credentials": {"basic": f"me:{SECRET}"}}, {}),
+    "basic user": ({"credentials": {"basic": f"{SECRET}:X"}}, {}),
+    "headers": ({"headers": {"X-Token": f"token {SECRET}"}}, {}),
+    "headers cookie": ({"headers": {"Cookie": f"a={SECRET}; b=c"}}, {}),
+    "client headers": ({}, {"headers": {"X-Token": SECRET}}),
+    "client params": ({}, {"params": {"token": SECRET}}),
+    "client cookies": ({}, {"cookies": {"token": SECRET}}),
+    "client basic": ({}, {"auth": ("me", SECRET)}),
+    "client auth header": ({}, {"auth": sign_header}),
+    "client auth query": ({}, {"auth": sign_query}),
+    "url password": ({"base_url": f"http://me:{quote(SECRET, safe='')}@{{}}"}, {}),
+    "url query": ({"base_url": f"http://{{}}?token={quote(SECRET, safe='')}"}, {}),
+}
+
+
+@pytest.fixture(scope="module")
+def api(generate_once):
+    paths = {"/any": get("fetch", security=needing(*SCHEMES)), "/open": get("public", security=[])}
+    return generate_once(document(paths, components={"securitySchemes": SCHEMES}))
+
+
+@pytest.fixture(params=WAYS)
+def fetch(request, api, server, send, caplog):
+    """Make one call that holds the secret, and hold that no result or log line shows it."""
+    options, settings = WAYS[request.param]
+    base_url = options.get("base_url", "http://{}").format(server.url.removeprefix("http://"))
+    options = {**options, **clients(follow_redirects=True, **settings), "base_url": base_url}
+    caplog.set_level(logging.DEBUG)
+
+    def run():
+        tools, described = api.module.toolset(**options), api.module.stubs.fetch()
+        result = send(tools, described)
+        assert holds_secret(server.received[0])
+        assert "HTTP Request: GET" in caplog.text
+        assert MARK not in f"{result!r} {tools!r} {described!r} {caplog.text}"
+        return result
+
+    return run
+
+
+def holds_secret(request):
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return MARK in f"{request} {base64.b64decode(token) if scheme == 'Basic' else ''}"
+
+
+def test_a_reply_that_echoes_the_secret_is_masked(fetch, server):
+    echoed = json.dumps({"problem": f"{SECRET} is wrong", SECRET: [quote(SECRET)]})
+    link = f'<{server.url}/any?page=2&token={quote(SECRET)}>; rel="next"'
+    server.reply(401, echoed.replace("+", r"\u002B").encode(), link=link)
+    report = json.loads(fetch().output)
+    assert report["body"] == {"problem": "*** is wrong", "***": ["***"]}
+    assert report["next_page"] == {"page": "2"}
+
+
+def test_the_secret_follows_a_redirect_within_the_origin(fetch, server):
+    server.reply(307, location="/moved?page=2")
+    assert fetch().ok
+    assert server.received[1].target.startswith("/moved?page=2")
+    assert holds_secret(server.received[1])
+
+
+def test_the_secret_never_leaves_the_origin(fetch, server, elsewhere, waits):
+    server.reply(302, location=f"{elsewhere.url}/a?sig=x%2fy&echo={quote(SECRET)}")
+    elsewhere.reply(503)
+    elsewhere.reply(302, location="/b")
+    elsewhere.reply(302, location=f"{server.url}/back")
+    assert fetch().ok
+    assert [seen.target for seen in elsewhere.received] == ["/a?sig=x%2fy", "/a?sig=x%2fy", "/b"]
+    assert not any(map(holds_secret, [*elsewhere.received, server.received[1]]))
+
+
+def test_a_location_with_the_secret_in_its_path_is_not_followed(api, server, elsewhere):
+    server.reply(302, location=f"{elsewhere.url}/{quote(SECRET, safe='').lower()}")
+    with api.module.toolset(base_url=server.url, credentials={"header": SECRET.lower()}) as tools:
+        assert tools.dispatch("fetch", "{}").error.status == 302
+    assert not elsewhere.received
+
+
+def test_a_client_whose_hook_adds_a_secret_stays_at_the_origin(api, server, elsewhere):
+    server.reply(302, location="/moved")
+    server.reply(302, location=elsewhere.url)
+    tools = api.module.toolset(
+        base_url=server.url, **clients(event_hooks={"request": [sign_header]})
+    )
+    assert tools.dispatch("fetch", "{}").error.status == 302
+    assert (len(server.received), elsewhere.received) == (2, [])
+
+
+def test_a_transport_error_is_masked_and_not_chained(api):
+    def fail(request):
+        raise httpx2.ConnectError(f"No route to {request.url}", request=request)
+
+    result = api.toolset(answer=fail, credentials={"query": SECRET}).dispatch("fetch", "{}")
+    assert "key=***" in result.output
+    assert MARK not in repr(result)
+    assert result.error.__cause__ is result.error.__context__ is None
+
+
+def reply_to(api, body, name="fetch", **options):
+    tools = api.toolset(answer=lambda _: httpx2.Response(200, json=body), **options)
+    return tools.dispatch(name, "{}").value
+
+
+def test_a_credential_that_was_not_sent_is_masked_too(api):
+    assert reply_to(api, [SECRET], "public", credentials={"header": SECRET}) == ["***"]
+
+
+def test_masking_keeps_json_whole(api):
+    body = {"key": 123456789, "longer": 1234567890, "on": True}
+    options = {"credentials": {"header": "123456789"}, "headers": {"X-Debug": "true"}}
+    assert reply_to(api, body, **options) == body | {"key": "***"}
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({"credentials": {"header": "test"}}, "the latest"),
+        ({"credentials": {"basic": "someone.with.a.name@example.com:pass"}}, "@example.com"),
+        ({"credentials": {"basic": f"{SECRET}:X"}}, "X marks the spot"),
+        ({"headers": {"X-Page": "1"}}, "version 1.1"),
+        ({"headers": {"X-Api-Version": "2026-01-01"}}, "2026-01-01"),
+        ({"headers": {"Accept": "application/json"}}, "application/json"),
+        ({}, "keep-alive at 127.0.0.1"),
+    ],
+)
+def test_masking_spares_what_is_no_secret(api, options, text):
+    assert reply_to(api, text, **options) == text
+
+
+def test_other_requests_are_logged_as_ever(api, caplog):
+    caplog.set_level(logging.INFO)
+    api.round_trip({}, "fetch", credentials={"query": SECRET})
+    httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200))).get(
+        "http://127.0.0.1/?page=2"
+    )
+    assert "?page=2" in caplog.text
