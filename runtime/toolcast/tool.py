@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ class Package:
     """What the tools of one `toolset()` call share."""
 
     manifest: Manifest
-    options: Options
+    options: Options = field(repr=False)  # It holds credentials.
     sender: Sender
 
 
