@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -59,7 +60,8 @@ def clean(text: str) -> str:
         spans.append(code[0] if code[1] is None else f"`{code[1].strip()}`")
         return f"{_HELD}{len(spans) - 1}{_HELD}"
 
-    text = _CODE.sub(hold, _CONTROL.sub("", text.replace("\r\n", "\n")))
+    text = unicodedata.normalize("NFC", _CONTROL.sub("", text.replace("\r\n", "\n")))
+    text = _CODE.sub(hold, text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     text = re.sub(f"{_HELD}([0-9]+){_HELD}", lambda held: spans[int(held[1])], text)

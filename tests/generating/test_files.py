@@ -1,6 +1,7 @@
 """Files as people really save them, and files that cannot be read."""
 
 import json
+import unicodedata
 
 import pytest
 
@@ -28,6 +29,13 @@ def test_encodings_and_line_endings_give_the_same_tools(
     saved.parent.mkdir()
     saved.write_text(text, encoding=encoding, newline=newline)
     assert generate(saved).definitions == generate(text, name=name).definitions
+
+
+def test_other_spellings_of_the_same_values_give_the_same_bytes(generate):
+    respelled = unicodedata.normalize("NFD", ACCENTED).replace("default: 20", "default: 20.0")
+    respelled = respelled.replace("maxLength: 120", "maxLength: 1.2e2")
+    first, second = (generate(text).folder / "responses.json" for text in (ACCENTED, respelled))
+    assert first.read_bytes() == second.read_bytes()
 
 
 def test_yaml_scalars_follow_1_2_and_keys_are_text(generate):

@@ -77,7 +77,7 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
             message = f"The pattern {value!r} does not compile, so it is not enforced."
             diagnostics.warn("invalid-pattern", node[keyword], message)
         else:
-            own[keyword] = int(value) if _WELL_FORMED[keyword] is _is_count else value
+            own[keyword] = value
     if types := _types(node, diagnostics):
         own["type"] = types
     if _is_file(node):
@@ -105,7 +105,9 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
 
 
 def _plain(value: Any) -> Any:
-    """The YAML loader's lists are a subclass, which the validator does not take."""
+    """1.0 becomes 1, and the YAML loader's lists become ones that the validator takes."""
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list) else value
