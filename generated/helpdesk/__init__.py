@@ -10,7 +10,7 @@ from toolcast import support
 
 support.require_format(1)
 
-from . import stubs  # noqa: E402
+from . import stubs  # noqa: E402, RUF100
 
 if TYPE_CHECKING:
     from .handlers import Handlers
@@ -23,5 +23,5 @@ def toolset(
     handlers: Handlers | None = None,
     **options: Unpack[toolcast.Options],
 ) -> toolcast.Toolset:
-    """Return these tools. `handlers` puts functions of your own in place of stubs."""
+    """Return these tools. `handlers` puts your own functions in place of stubs."""
     return support.load(stubs, handlers, options)

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 
-class AttachFileFile(TypedDict):
+class AttachFileBodyFile(TypedDict):
     filename: NotRequired[str]
     text: NotRequired[str]
     base64: NotRequired[str]

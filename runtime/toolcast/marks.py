@@ -15,7 +15,8 @@ Injected: TypeAlias = Annotated[T, INJECTED]
 
 def read_only(function: F) -> F:
     """Mark a function as one that changes nothing. Any other counts as a write."""
-    setattr(function, _READ_ONLY, True)
+    # A static or class method hands out the function inside it, so the mark goes there.
+    setattr(getattr(function, "__func__", function), _READ_ONLY, True)
     return function
 
 

@@ -54,7 +54,7 @@ def load(
         if "function" in entry:
             from toolcast.functions.binding import Binding  # Here, since it imports pydantic.
 
-            binding = Binding(entry, remedy)
+            binding = Binding(entry, manifest["definitions"], remedy)
             stub = partial(stub, instance) if binding.takes_instance else stub
         blocks = name in handlers or binding is not None
         target = handlers.get(name, stub)

@@ -1,22 +1,25 @@
-"""What the templates print for each tool: names, annotations and the parts of a request."""
+"""What the templates print for each tool: names, signatures and the statement of each stub."""
 
 import keyword
 import re
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from toolcast_gen import literals, naming, prose
 from toolcast_gen.build import Build
+from toolcast_gen.emit.lines import WIDTH, Brackets, Code, Typed, laid_out
 from toolcast_gen.emit.types import Types
-from toolcast_gen.model import Argument, Signature, Tool
+from toolcast_gen.functions.forwarding import Forwarding
+from toolcast_gen.model import Tool
 
-_MAX_SUMMARY = 86  # With its indent and quotes, a docstring stays within 100 columns.
+_MAX_SUMMARY = WIDTH - len('    """"""')
 # A stub or a parameter of one of these names would hide what other generated code uses.
-_IN_BODIES = {"self", "body_fields", "or_default", "_source", "_instance"}
-_IN_ANNOTATIONS = {
+_IN_BODIES = {"self", "body_fields", "or_default", "_source", "_instance", "Request", "UNSET"}
+_IN_MODULES = {
     *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
-    *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset", "UNSET"),
+    *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
+    *("import_module", "TYPE_CHECKING"),
 }
 
 
@@ -27,125 +30,196 @@ class Parameter:
     optional: bool
 
     @property
-    def or_unset(self) -> str:
-        """The annotation of an optional parameter, with None last as linters want it."""
-        others = self.annotation.removesuffix(" | None")
-        return (
-            "Unset | None"
-            if others == "None"
-            else f"{others} | Unset{self.annotation[len(others) :]}"
-        )
+    def in_stub(self) -> Typed:
+        if not self.optional:
+            return Typed(f"{self.name}: ", self.annotation)
+        # Linters want None last.
+        or_unset, found = re.subn(r"(^| \| )None$", r"\1Unset | None", self.annotation)
+        return Typed(f"{self.name}: ", or_unset if found else f"{or_unset} | Unset", " = UNSET")
+
+    @property
+    def in_handler(self) -> Typed:
+        return Typed(f"{self.name}: ", self.annotation, " = ..." if self.optional else "")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stub:
-    tool: str
-    source: str
+    tool: Tool
     name: str
     protocol: str
-    summary: str
-    parameters: list[Parameter]
-    # Of a request:
-    parts: dict[str, dict[str, str]] = field(default_factory=dict)  # Parameter by wire name.
-    body: str | None = None
-    others: str | None = None
-    # Of a call to a Python function:
-    signature: Signature | None = None
-    function: str = ""
-    passed: list[str] = field(default_factory=list)
+    parameters: list[Parameter]  # One for each of the tool's arguments.
 
     @property
     def is_plain_key(self) -> bool:
         """Whether the tool's name can be an attribute of a class."""
-        return self.tool.isidentifier() and not keyword.iskeyword(self.tool)
+        name = self.tool.name
+        return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("__")
+
+    @property
+    def summary(self) -> str:
+        sentence = prose.first_sentence(self.tool.description or self.tool.source)
+        return prose.within(sentence, _MAX_SUMMARY)
+
+    @property
+    def heading(self) -> str:
+        call = _forwarding(self.tool)
+        lead = "async def" if call and call.is_async else "def"
+        instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
+        items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
+        returns = Typed(") -> ", call.returns if call else "Request", ":")
+        return laid_out(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
+
+    @property
+    def handler_heading(self) -> str:
+        items = ["self", *_keyword_only(parameter.in_handler for parameter in self.parameters)]
+        return laid_out(Brackets("def __call__(", items, ") -> object: ..."), depth=1)
+
+    @property
+    def statement(self) -> str:
+        call = _forwarding(self.tool)
+        return laid_out(self._call(call) if call else self._request(), depth=1)
+
+    def _call(self, call: Forwarding) -> Brackets:
+        name = self.tool.source.partition(":")[2]
+        original = f"_source.{name}"
+        function = f"_instance.{name.partition('.')[2]}" if call.takes_instance else original
+        given = {a.name: p.name for a, p in zip(self.tool.arguments, self.parameters, strict=True)}
+        passed: list[Code] = []
+        for parameter in call.annotations:
+            label = "" if parameter in call.positional else f"{parameter}="
+            value = given.get(parameter, "UNSET")  # Only an optional one can have been dropped.
+            if parameter in call.optional:
+                items = [value, original, literals.string(parameter)]
+                passed.append(Brackets(f"{label}or_default(", items, ")"))
+            else:
+                passed.append(label + value)
+        return Brackets(f"return {'await ' if call.is_async else ''}{function}(", passed, ")")
+
+    def _request(self) -> Brackets:
+        parts: dict[str, dict[str, str]] = {}  # Parameter by part and wire name.
+        whole_body, other_fields = [], []
+        for argument, parameter in zip(self.tool.arguments, self.parameters, strict=True):
+            if argument.spread:
+                other_fields.append(parameter.name)
+            elif len(argument.at) == 1:
+                whole_body.append(f"body={parameter.name}")
+            else:
+                parts.setdefault(argument.at[0], {})[argument.at[1]] = parameter.name
+        fields = parts.pop("body", {})
+        items: list[Code] = [literals.string(self.tool.name), literals.string(self.tool.source)]
+        items += [_mapping(f"{part}=", names) for part, names in parts.items()]
+        if fields or other_fields:
+            items.append(Brackets("body=body_fields(", [_mapping("", fields), *other_fields], ")"))
+        return Brackets("return Request(", [*items, *whole_body], ")")
+
+
+@dataclass(frozen=True)
+class Imports:
+    """What some annotations need."""
+
+    standard: list[str]
+    typing: list[str]
+    others: list[str]
+    source: bool  # The module of the user's functions.
+    types: bool  # The package's own types.py.
 
 
 class Stubs:
     def __init__(self, build: Build) -> None:
         tools = [built.tool for built in build.tools]
         self.types = Types(build)
-        signatures = [tool.signature for tool in tools if tool.signature]
-        self._modules = {module for signature in signatures for module in signature.modules}
-        self.module = next((tool.function["module"] for tool in tools if tool.function), None)
-        self.owner = build.source.name.partition(":")[2] if self.module else ""
-        self.takes_instance = any(signature.takes_instance for signature in signatures)
-        reserved = _IN_BODIES | _IN_ANNOTATIONS | {m.partition(".")[0] for m in self._modules}
+        self._calls = [call for tool in tools if (call := _forwarding(tool))]
+        self.module = build.source.name.partition(":")[0] if self._calls else ""
+        self.owner = next((call.owner for call in self._calls), "")
+        self.is_shadowed = any(call.is_shadowed for call in self._calls)
+        self.takes_instance = any(call.takes_instance for call in self._calls)
+        spelled = [text for c in self._calls for text in (*c.annotations.values(), c.returns)]
+        reserved = _IN_BODIES | _IN_MODULES | {n.partition(".")[0] for n in _dotted_names(spelled)}
         names: set[str] = set()
         protocols = {"Handlers", "Protocol", "TypedDict", "Any", "Literal", "Unset"}
         self.stubs: list[Stub] = []
         for tool in tools:
             name = naming.identifier(tool.name, reserved, names)
-            protocol = naming.unused(f"{naming.pascal(name)}Handler", protocols, separator="_")
+            protocol = naming.unused(_protocol_name(tool.name), protocols, separator="_")
             names.add(name)
             protocols.add(protocol)
-            self.stubs.append(self._stub(tool, name, protocol))
+            self.stubs.append(Stub(tool, name, protocol, self._parameters(tool)))
 
-    def imports(self, *, with_returns: bool) -> dict[str, list[str]]:
-        """Return the imports that annotations need, grouped as isort groups them."""
-        texts = [parameter.annotation for stub in self.stubs for parameter in stub.parameters]
-        texts += [s.signature.returns for s in self.stubs if s.signature and with_returns]
-        used = _dotted_names(texts)
-        modules = sorted(self._modules & {owner for name in used for owner in _owners(name)})
-        standard = [m for m in modules if m.partition(".")[0] in sys.stdlib_module_names]
-        return {
-            "standard": standard,
-            "typing": [name for name in ("Any", "Literal") if name in used],
-            "others": [module for module in modules if module not in standard],
-            "local": ["types"]
-            if not self.module and any(n.startswith("types.") for n in used)
-            else [],
-        }
+    @property
+    def stub_imports(self) -> Imports:
+        owners = [self.owner] if self.takes_instance else []
+        return self._imports([*self._annotations(), *owners, *(c.returns for c in self._calls)])
+
+    @property
+    def handler_imports(self) -> Imports:
+        return self._imports(self._annotations())
+
+    @property
+    def owner_imports(self) -> Imports:
+        return self._imports([self.owner])
 
     @property
     def has_optional(self) -> bool:
-        return any(
-            parameter.optional for stub in self.stubs for parameter in stub.parameters
-        ) or any(stub.signature.optional for stub in self.stubs if stub.signature)
+        declared = any(parameter.optional for stub in self.stubs for parameter in stub.parameters)
+        return declared or any(call.optional for call in self._calls)
 
     @property
     def has_body_fields(self) -> bool:
-        return any("body" in stub.parts for stub in self.stubs)
+        arguments = (argument for stub in self.stubs for argument in stub.tool.arguments)
+        return any(a.spread or (len(a.at) > 1 and a.at[0] == "body") for a in arguments)
 
-    def _stub(self, tool: Tool, name: str, protocol: str) -> Stub:
-        summary = prose.within(prose.first_sentence(tool.description or tool.source), _MAX_SUMMARY)
-        stub = Stub(tool.name, tool.source, name, protocol, summary, [])
+    def _parameters(self, tool: Tool) -> list[Parameter]:
+        parameters: dict[str, Parameter] = {}
         for argument in tool.arguments:
-            wanted = argument.name if tool.signature else naming.parameter_name(argument.name)
-            parameter = naming.identifier(wanted, _IN_BODIES, [p.name for p in stub.parameters])
             if tool.signature:
-                annotation = tool.signature.annotations[argument.name]
+                wanted, annotation = argument.name, tool.signature.annotations[argument.name]
             else:
+                wanted = naming.parameter_name(argument.name)
                 annotation = self.types.annotation(tool, argument)
-                _place(stub, argument, parameter)
-            stub.parameters.append(Parameter(parameter, annotation, not argument.required))
-        if tool.signature and tool.function:
-            _call(stub, tool, tool.signature, tool.function["name"])
-        return stub
+            name = naming.identifier(wanted, _IN_BODIES, parameters)
+            parameters[name] = Parameter(name, annotation, optional=not argument.required)
+        return list(parameters.values())
 
+    def _annotations(self) -> list[str]:
+        return [parameter.annotation for stub in self.stubs for parameter in stub.parameters]
 
-def _place(stub: Stub, argument: Argument, parameter: str) -> None:
-    if argument.spread:
-        stub.parts.setdefault("body", {})
-        stub.others = parameter
-    elif len(argument.at) == 1:
-        stub.body = parameter
-    else:
-        stub.parts.setdefault(argument.at[0], {})[argument.at[1]] = parameter
-
-
-def _call(stub: Stub, tool: Tool, signature: Signature, name: str) -> None:
-    given = {a.name: p.name for a, p in zip(tool.arguments, stub.parameters, strict=True)}
-    stub.signature = signature
-    stub.function = (
-        f"_instance.{name.partition('.')[2]}" if signature.takes_instance else f"_source.{name}"
-    )
-    for parameter in signature.annotations:
-        value = given.get(parameter)
-        if parameter in signature.optional:  # Only such a one can have been dropped.
-            value = f"or_default({value or 'UNSET'}, _source.{name}, {literals.string(parameter)})"
-        stub.passed.append(
-            f"{value}" if parameter in signature.positional else f"{parameter}={value}"
+    def _imports(self, annotations: Iterable[str]) -> Imports:
+        used = _dotted_names(annotations)
+        prefixes = {prefix for name in used for prefix in _prefixes(name)}
+        modules = sorted({m for call in self._calls for m in call.modules} & prefixes)
+        standard = [m for m in modules if m.partition(".")[0] in sys.stdlib_module_names]
+        return Imports(
+            standard=standard,
+            typing=[name for name in ("Any", "Literal") if name in used],
+            others=[module for module in modules if module not in standard],
+            source="_source" in prefixes,
+            types="types" in prefixes and not self.module,
         )
+
+
+def _forwarding(tool: Tool) -> Forwarding | None:
+    return tool.signature if isinstance(tool.signature, Forwarding) else None
+
+
+def _protocol_name(tool: str) -> str:
+    """Short enough to share a line with the tool's name, so that no formatter moves it."""
+    room = WIDTH - len(f'        "{tool}": Handler,')
+    name = naming.pascal(tool)
+    name = f"N{name}" if name[:1].isdigit() else name
+    if len(name) <= room:
+        return f"{name}Handler"
+    suffix = naming.digest(tool, 4)
+    return f"{name[: room - len(suffix)]}Handler{suffix}"
+
+
+def _keyword_only(parameters: Iterable[Typed]) -> list[Code]:
+    listed = list(parameters)
+    return ["*", *listed] if listed else []
+
+
+def _mapping(label: str, names: Mapping[str, str]) -> Brackets:
+    items = [f"{literals.string(wire)}: {parameter}" for wire, parameter in names.items()]
+    return Brackets(label + "{", items, "}")
 
 
 def _dotted_names(annotations: Iterable[str]) -> set[str]:
@@ -153,6 +227,6 @@ def _dotted_names(annotations: Iterable[str]) -> set[str]:
     return set(re.findall(r"[\w.]+", code))
 
 
-def _owners(name: str) -> list[str]:
+def _prefixes(name: str) -> list[str]:
     steps = name.split(".")
     return [".".join(steps[:end]) for end in range(1, len(steps))]

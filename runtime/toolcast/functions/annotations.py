@@ -1,12 +1,28 @@
-"""Spells an evaluated annotation as source code."""
+"""Evaluates annotations, and spells the result as source code."""
 
-import collections.abc
 import enum
+import inspect
 import sys
 import types
 import typing
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+_CONSTRAINTS = (
+    *("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places"),
+    *("min_length", "max_length", "pattern"),
+)
+# These mean something else, or nothing, in a function that only forwards a call.
+_NOT_FOR_STUBS = (typing.Self, typing.NoReturn, typing.Never)
+# How many type arguments `mypy --strict` wants of the generics that do not say so themselves.
+_ARITY = {
+    **dict.fromkeys("list set frozenset deque Counter Sequence MutableSequence".split(), 1),
+    **dict.fromkeys("Set MutableSet Collection Iterable Iterator Awaitable Pattern".split(), 1),
+    **dict.fromkeys("dict defaultdict OrderedDict Mapping MutableMapping".split(), 2),
+}
 
 
 class _AbsorbsAnything(type):
@@ -23,86 +39,184 @@ class Unresolved(metaclass=_AbsorbsAnything):
     """Stands in for a name, such as `db.Session[int]`, that exists only for type checkers."""
 
 
-@dataclass
-class Spelling:
-    text: str = ""
-    modules: set[str] = field(default_factory=set)  # What the text needs imported.
+def evaluate(annotation: Any, scope: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
+    """Return an annotation's value, and the names in it that had to become `Unresolved`."""
+    holder = types.SimpleNamespace(__annotations__={"value": annotation})
+    missing: dict[str, Any] = {}
+    while True:
+        try:
+            hints = typing.get_type_hints(holder, {}, {**scope, **missing}, include_extras=True)
+            return hints["value"], tuple(missing)
+        except NameError as error:
+            if error.name is None or error.name in missing:
+                raise
+            missing[error.name] = Unresolved
 
 
 def metadata_of(annotation: Any) -> tuple[Any, ...]:
     """Return the `Annotated` extras of a type, also from under `| None` or a type alias."""
-    if get_origin(annotation) is Annotated:
+    origin = get_origin(annotation)
+    if origin is Annotated:
         return (*metadata_of(annotation.__origin__), *annotation.__metadata__)
     if _is_union(annotation):
         members = [member for member in get_args(annotation) if member is not types.NoneType]
         return metadata_of(members[0]) if len(members) == 1 else ()
-    if type(annotation).__name__ == "TypeAliasType":
-        return metadata_of(annotation.__value__)
+    if _is_alias(origin or annotation):
+        return metadata_of(_value_of(origin or annotation))
     return ()
 
 
-def spell(annotation: Any, quote: collections.abc.Callable[[str], str] = repr) -> Spelling:
-    """Spell a type with full module names. What cannot be named from outside becomes `Any`."""
-    spelling = Spelling()
+@dataclass
+class Speller:
+    """Spells types for a stub. What cannot be named from outside becomes `Any`."""
 
-    def named(thing: Any) -> str | None:
-        module = getattr(thing, "__module__", "")
-        name = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", "")
-        # Some classes live in a private module whose name depends on the version of Python.
-        for home in (module.partition("._")[0], module):
-            found: Any = sys.modules.get(home)
-            for part in name.split("."):
-                found = getattr(found, part, None)
-            if found is thing and thing is not Unresolved and not isinstance(thing, typing.TypeVar):
-                if home == "builtins":
-                    return str(name)
-                spelling.modules.add(home)
-                return f"{home}.{name}"
-        return None
+    quote: Callable[[str], str] = repr
+    nicknames: Mapping[str, str] = field(default_factory=dict)  # Of modules already imported.
+    modules: set[str] = field(default_factory=set)  # What the spelled types need imported.
 
-    def literal(value: Any) -> str:
-        if isinstance(value, enum.Enum):
-            return f"{named(type(value))}.{value.name}"
-        return quote(value) if isinstance(value, str) else repr(value)
-
-    def text(node: Any) -> str:
+    def spell(self, node: Any) -> str:
         generic = getattr(node, "__pydantic_generic_metadata__", {})
-        origin = get_origin(node) or generic.get("origin")
+        origin = get_origin(node) or generic.get("origin") or node
         members = get_args(node) or generic.get("args", ())
         if node is None or node is types.NoneType:
             return "None"
         if node is ...:
             return "..."
         if isinstance(node, list):
-            return f"[{', '.join(map(text, node))}]"
+            return f"[{self._listed(node)}]"
         if origin is Annotated:
-            return text(members[0])
-        if _is_union(node):
-            return " | ".join(sorted(dict.fromkeys(map(text, members)), key="None".__eq__))
-        if origin is Literal:
-            return f"{named(Literal)}[{', '.join(map(literal, members))}]"
-        name = named(origin or node)
-        if name is None:
-            return text(Any)
-        if not members and node == tuple[()]:
+            return self._annotated(members[0], members[1:])
+        if _is_union(node) or origin is Literal:
+            return self._union(node)
+        if (name := self._name(origin)) == "Any":
+            return name
+        if origin is tuple and node == tuple[()]:
             return "tuple[()]"
-        members = members or _implied_members(origin or node)
-        return f"{name}[{', '.join(map(text, members))}]" if members else name
+        members = members or _implied_members(origin, name)
+        return f"{name}[{self._listed(members)}]" if members else name
 
-    spelling.text = text(annotation)
-    return spelling
+    def _listed(self, nodes: Iterable[Any]) -> str:
+        return ", ".join(map(self.spell, nodes))
+
+    def _union(self, node: Any) -> str:
+        """Write a union as linters want it: with one Literal, and None last."""
+        members = get_args(node) if _is_union(node) else (node,)
+        literals = [member for member in members if get_origin(member) is Literal]
+        values = [value for literal in literals for value in get_args(literal)]
+        texts = self._choices(self._literal(value) for value in values if value is not None)
+        choices = [self.spell(member) for member in members if member not in literals]
+        if texts:
+            choices.insert(0, "Any" if "Any" in texts else f"Literal[{', '.join(texts)}]")
+        if None in values:
+            choices.append("None")
+        return " | ".join(sorted(self._choices(choices), key=lambda choice: choice == "None"))
+
+    def _choices(self, texts: Iterable[str]) -> list[str]:
+        unique = dict.fromkeys(texts)
+        return [text for text in unique if text != "int" or "float" not in unique]
+
+    def _annotated(self, node: Any, metadata: Iterable[Any]) -> str:
+        return self.spell(node)
+
+    def _literal(self, value: Any) -> str:
+        if isinstance(value, enum.Enum):
+            name = self._name(type(value))
+            return f"{name}.{value.name}" if name != "Any" and value.name.isidentifier() else "Any"
+        return self.quote(value) if isinstance(value, str) else repr(value)
+
+    def _name(self, thing: Any) -> str:
+        is_nameless = isinstance(thing, typing.TypeVar | typing.ParamSpec) or thing is Unresolved
+        if thing is Any or is_nameless or thing in _NOT_FOR_STUBS or inspect.isroutine(thing):
+            return "Any"
+        name: str = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", "")
+        for module in _homes(getattr(thing, "__module__", None) or "", name):
+            if module in self.nicknames and _look_up(module, name) is thing:
+                return f"{self.nicknames[module]}.{name}"
+            # From the top, as the text will be read: a package may rebind a submodule's name.
+            top, _, rest = f"{module}.{name}".partition(".")
+            if _look_up(top, rest) is thing:
+                if module == "builtins":
+                    return name
+                self.modules.add(module)
+                return f"{module}.{name}"
+        return "Any"
+
+
+@dataclass
+class Fingerprinter(Speller):
+    """Spells types for comparing: with their constraints, and alike in every process."""
+
+    _open_aliases: list[Any] = field(default_factory=list)
+
+    def _choices(self, texts: Iterable[str]) -> list[str]:
+        # `typing` caches by equality, so the order depends on what was imported before.
+        unique = set(texts)
+        return ["Any"] if "Any" in unique else sorted(unique)
+
+    def _annotated(self, node: Any, metadata: Iterable[Any]) -> str:
+        items = [i for m in metadata for i in (m.metadata if isinstance(m, FieldInfo) else [m])]
+        bounds = [
+            f"{name}={getattr(item, name)}"
+            for item in items
+            for name in _CONSTRAINTS
+            if item is not Unresolved and getattr(item, name, None) is not None
+        ]
+        return f"{self.spell(node)}({', '.join(bounds)})" if bounds else self.spell(node)
+
+    def _name(self, thing: Any) -> str:
+        if _is_alias(thing) and thing not in self._open_aliases:
+            self._open_aliases.append(thing)
+            value = self.spell(_value_of(thing))
+            self._open_aliases.pop()
+            return f"({value})"
+        if isinstance(thing, type | typing.NewType) and not _is_standard(thing.__module__):
+            # Not looked up, since its package may be only half imported.
+            module, name = thing.__module__.partition("._")[0], getattr(thing, "__qualname__", "")
+            return "Any" if thing is Unresolved else f"{module}.{name}"
+        return super()._name(thing)
 
 
 def _is_union(annotation: Any) -> bool:
     return get_origin(annotation) in (typing.Union, types.UnionType)
 
 
-def _implied_members(bare: Any) -> tuple[Any, ...]:
+def _is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def _is_alias(annotation: Any) -> bool:
+    return type(annotation).__name__ == "TypeAliasType"
+
+
+def _value_of(alias: Any) -> Any:
+    try:
+        return alias.__value__
+    except NameError:  # A `type` statement is evaluated on first use.
+        return Unresolved
+
+
+def _homes(module: str, name: str) -> list[str]:
+    """Return the modules to name a class from, best first."""
+    public = module.partition("._")[0]
+    if _is_standard(module):
+        return [public.lstrip("_")]  # Its private modules differ between versions of Python.
+    exported = getattr(sys.modules.get(public), "__all__", ())
+    return [public, module] if name in exported else [module]
+
+
+def _look_up(module: str, dotted: str) -> Any:
+    found: Any = sys.modules.get(module)
+    for part in dotted.split("."):
+        found = getattr(found, part, None)
+    return found
+
+
+def _implied_members(bare: Any, name: str) -> tuple[Any, ...]:
     """`mypy --strict` wants `dict[Any, Any]` where a user may have written `dict`."""
-    if bare is tuple:
+    if name == "tuple":
         return (Any, ...)
-    if bare in (dict, collections.abc.Mapping):
-        return (Any, Any)
-    if bare in (list, set, frozenset, collections.abc.Sequence, collections.abc.Iterable):
-        return (Any,)
+    if name == "collections.abc.Callable":
+        return (..., Any)
+    if _is_standard(bare.__module__):
+        return (Any,) * _ARITY.get(name.rpartition(".")[2], 0)
     return (Any,) * len(getattr(bare, "__parameters__", ()))

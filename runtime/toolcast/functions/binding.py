@@ -1,62 +1,137 @@
 """Ties a generated tool to the user's function as it is now."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from toolcast import jsontext
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.position import mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
-from toolcast.functions.signature import arguments_model, takes_instance, tool_parameters
+from toolcast.functions.numbers import quote_decimals
+from toolcast.functions.signature import Function, arguments_model
 from toolcast.manifest import Entry
+from toolcast.schemas import Schema
 
 
 class Binding:
-    def __init__(self, entry: Entry, remedy: str) -> None:
-        function = entry["function"]
-        module = importlib.import_module(function["module"])
-        try:
-            self._parameters = {p.name: p for p in tool_parameters(module, function["name"])}
-        except AttributeError:
-            raise SetupError(f"{entry['source']} no longer exists. {remedy}") from None
-        then = function["signature"]
-        now = {name: parameter.fingerprint() for name, parameter in self._parameters.items()}
-        if changed := [name for name in then | now if then.get(name) != now.get(name)]:
-            raise SetupError(
-                f"The signature of {entry['source']} has changed since its tool was generated "
-                f"({', '.join(changed)}). {remedy}"
-            )
-        self.takes_instance = takes_instance(module, function["name"])
+    def __init__(self, entry: Entry, definitions: Mapping[str, Schema], remedy: str) -> None:
+        function = _unchanged_function(entry, remedy)
+        self.takes_instance = function.takes_instance
         self._entry = entry
+        self._definitions = definitions
+        self._parameters = {parameter.name: parameter for parameter in function.parameters}
 
     def keywords(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return real instances of the annotated types, by stub parameter."""
-        try:
-            model = self._model.model_validate_json(jsontext.dump(call))
-        except ValidationError as error:
-            problems = error.errors(include_url=False)[:MAX_PROBLEMS]
-            sentences = (str(mismatch(p["loc"], f"is invalid: {p['msg']}.")) for p in problems)
-            raise ArgumentError(" ".join(sentences)) from error
-        values = {
-            str(self._model.model_fields[field].validation_alias): getattr(model, field)
-            for field in model.model_fields_set
-        }
+        values = self._spoken(call) | self._hidden(call, context)
         found = {}
         for argument in self._entry["arguments"]:
             if argument["at"]:
-                if argument["at"][0] in values:
-                    found[argument["parameter"]] = values[argument["at"][0]]
-            elif (key := argument["context"]) in context:
-                found[argument["parameter"]] = context[key]
-            elif self._parameters[key].required:
-                raise missing_from_context(self._entry["name"], key)
+                if (name := argument["at"][0]) in values:
+                    found[argument["parameter"]] = values[name]
+            elif (name := argument["context"]) in context:
+                found[argument["parameter"]] = context[name]
+            elif self._parameters[name].required:
+                raise missing_from_context(self._entry["name"], name)
         return found
 
+    def _spoken(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in call.items() if name not in self._hidden_names}
+        text = jsontext.dump(quote_decimals(given, [self._entry["schema"]], self._definitions))
+        try:
+            return _values(self._spoken_model.model_validate_json(text, by_name=self._by_name))
+        except ValidationError as error:
+            sentences = dict.fromkeys(_sentence(problem, call) for problem in error.errors())
+            raise ArgumentError(" ".join(list(sentences)[:MAX_PROBLEMS])) from error
+
+    def _hidden(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """These come from the context itself, as JSON would mask a secret or copy an object."""
+        if not self._hidden_names:
+            return {}
+        given = {name: context[name] for name in self._hidden_names if name in call}
+        try:
+            return _values(self._hidden_model.model_validate(given))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise SetupError(f"context[{problem['loc'][0]!r}] {_complaint(problem)}") from None
+
     @cached_property
-    def _model(self) -> type[BaseModel]:
-        spoken = [argument["at"][0] for argument in self._entry["arguments"] if argument["at"]]
-        return arguments_model(self._parameters[name] for name in spoken)
+    def _hidden_names(self) -> list[str]:
+        return [a["at"][0] for a in self._entry["arguments"] if a["at"] and "context" in a]
+
+    @cached_property
+    def _hidden_model(self) -> type[BaseModel]:
+        return self._model_of(self._hidden_names)
+
+    @cached_property
+    def _spoken_model(self) -> type[BaseModel]:
+        return self._model_of(a["at"][0] for a in self._entry["arguments"] if "context" not in a)
+
+    @cached_property
+    def _by_name(self) -> bool | None:
+        """A field whose alias is a path is in the schema under its own name."""
+        return _has_alias_path(self._spoken_model.__pydantic_core_schema__) or None
+
+    def _model_of(self, names: Iterable[str]) -> type[BaseModel]:
+        return arguments_model(self._parameters[name] for name in names)
+
+
+def _unchanged_function(entry: Entry, remedy: str) -> Function:
+    recorded = entry["function"]
+    module = importlib.import_module(recorded["module"])
+    try:
+        function = Function.find(module, recorded["name"])
+        then, now = recorded["signature"], function.fingerprint()
+    except (AttributeError, TypeError):
+        raise SetupError(f"{entry['source']} no longer exists. {remedy}") from None
+    changes = [
+        f"`{name}` was {then.get(name, 'absent')} and is {now.get(name, 'absent')}"
+        for name in then | now
+        if then.get(name) != now.get(name)
+    ]
+    if changes:
+        raise SetupError(
+            f"The signature of {entry['source']} has changed since its tool was generated: "
+            f"{'; '.join(changes)}. {remedy}"
+        )
+    return function
+
+
+def _values(model: BaseModel) -> dict[str, Any]:
+    """Return what was given, by parameter. The function's own defaults apply to the rest."""
+    fields = type(model).model_fields
+    return {str(fields[f].validation_alias): getattr(model, f) for f in model.model_fields_set}
+
+
+def _sentence(problem: ErrorDetails, call: Mapping[str, Any]) -> str:
+    """pydantic's path also names union branches, which mean nothing to a model."""
+    path: list[str | int] = []
+    value: Any = call
+    for step in problem["loc"]:
+        keys = range(len(value)) if isinstance(value, list) else value
+        if isinstance(value, dict | list) and step in keys:
+            path.append(step)
+            value = value[step]  # type: ignore[index]
+    if problem["type"] == "missing":
+        path += problem["loc"][-1:]
+    return str(mismatch(tuple(path), _complaint(problem)))
+
+
+def _complaint(problem: ErrorDetails) -> str:
+    return f"is invalid: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
+def _has_alias_path(core: Any) -> bool:
+    if isinstance(core, list | tuple):
+        return any(map(_has_alias_path, core))
+    if not isinstance(core, dict):
+        return False
+    alias = core.get("validation_alias")
+    if isinstance(alias, list) and not any(isinstance(p, list) and len(p) == 1 for p in alias):
+        return True
+    return any(map(_has_alias_path, core.values()))

@@ -1,22 +1,24 @@
 """A function's parameters with their annotations evaluated, and the pydantic model of them."""
 
+import builtins
 import inspect
+import re
 import sys
 import types
-import typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
-from toolcast.functions.annotations import Unresolved, metadata_of, spell
+from toolcast.functions.annotations import Fingerprinter, Unresolved, evaluate, metadata_of
 from toolcast.marks import INJECTED
 
 EMPTY = inspect.Parameter.empty
-_CONSTRAINTS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "pattern")
+STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+_NOT_JSON = object()
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Parameter:
     kind: inspect._ParameterKind
     annotation: Any  # A `Field(...)` given as the default is part of it.
     default: Any
-    unresolved: tuple[str, ...]  # Names in the annotation that do not exist at run time.
+    problem: Exception | None  # Why the annotation, or a part of it, has no value at run time.
 
     @property
     def injected(self) -> bool:
@@ -35,90 +37,146 @@ class Parameter:
     def required(self) -> bool:
         return self.default is EMPTY and self._field_with_default() is None
 
+    @property
+    def shown_default(self) -> Any:
+        """The default for a schema: `...` if there is none, and no JSON if a factory makes it."""
+        if self.default is not EMPTY:
+            return _NOT_JSON if self.default is ... else self.default
+        if field := self._field_with_default():
+            return _NOT_JSON if field.default_factory else field.default
+        return ...
+
     def default_value(self) -> Any:
         field = self._field_with_default()
         if self.default is EMPTY and field:
             return field.get_default(call_default_factory=True, validated_data={})
         return self.default
 
-    def fingerprint(self) -> str:
-        """Spell what a generated package depends on, alike on every version of Python."""
-        metadata = list(metadata_of(self.annotation))
-        metadata += [inner for m in metadata if isinstance(m, FieldInfo) for inner in m.metadata]
-        bounds = [
-            f"{name}={getattr(item, name)}"
-            for item in metadata
-            for name in _CONSTRAINTS
-            if getattr(item, name, None) is not None
-        ]
-        flags = {"injected": self.injected, "optional": not self.required}
-        words = [word for word, holds in flags.items() if holds]
-        return ", ".join([spell(self.annotation).text, *bounds, *words])
-
     def _field_with_default(self) -> FieldInfo | None:
         fields = [item for item in metadata_of(self.annotation) if isinstance(item, FieldInfo)]
         return next((field for field in reversed(fields) if not field.is_required()), None)
 
 
+@dataclass(frozen=True)
+class Function:
+    """A module's `function` or `Class.method`, as it is in this process."""
+
+    callable: Callable[..., Any]
+    takes_instance: bool
+
+    @classmethod
+    def find(cls, module: types.ModuleType, name: str) -> "Function":
+        class_name, _, attribute = name.rpartition(".")
+        if not class_name:
+            return cls(getattr(module, name), takes_instance=False)
+        owner = getattr(module, class_name)
+        declared = inspect.getattr_static(owner, attribute)
+        return cls(getattr(owner, attribute), not isinstance(declared, staticmethod | classmethod))
+
+    @property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self.callable)
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """Less a method's instance."""
+        parameters = list(parameters_of(self.callable).values())
+        is_self = parameters and parameters[0].kind not in STARS
+        return parameters[1:] if self.takes_instance and is_self else parameters
+
+    @property
+    def returns(self) -> Any:
+        declared = inspect.signature(self.callable).return_annotation
+        # A sync wrapper around an async function may or may not return an awaitable.
+        is_known = self.is_async == inspect.iscoroutinefunction(innermost(self.callable))
+        if declared is EMPTY or not is_known:
+            return Any
+        return _evaluated(declared, _scope(self.callable))[0]
+
+    def fingerprint(self) -> dict[str, str]:
+        """Spell what a generated package depends on, alike on every version of Python."""
+        found = {}
+        for position, parameter in enumerate(self.parameters, start=1):
+            traits = {
+                Fingerprinter().spell(parameter.annotation): True,
+                "injected": parameter.injected,
+                "optional": not parameter.required,
+                f"position {position}": parameter.kind is inspect.Parameter.POSITIONAL_ONLY,
+                "variadic": parameter.kind in STARS,
+            }
+            found[parameter.name] = ", ".join(trait for trait, holds in traits.items() if holds)
+        manner = {"async": self.is_async, "self": self.takes_instance}
+        if words := [word for word, holds in manner.items() if holds]:
+            found["def"] = ", ".join(words)  # A keyword, so no parameter has this name.
+        return found
+
+
 @cache
 def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
     found = {}
+    scope = _scope(function)
     for name, declared in inspect.signature(function).parameters.items():
-        annotation, unresolved = evaluate(declared.annotation, function)
+        annotation, problem = _evaluated(declared.annotation, scope)
         default = declared.default
         if isinstance(default, FieldInfo) and annotation is not EMPTY:
             annotation, default = Annotated[annotation, default], EMPTY
-        found[name] = Parameter(name, declared.kind, annotation, default, unresolved)
+        found[name] = Parameter(name, declared.kind, annotation, default, problem)
     return found
 
 
-def tool_parameters(module: types.ModuleType, name: str) -> list[Parameter]:
-    """Return the parameters of `function` or `Class.method`, less a method's instance."""
-    parameters = list(parameters_of(find(module, name)).values())
-    return parameters[1:] if takes_instance(module, name) else parameters
-
-
-def find(module: types.ModuleType, name: str) -> Any:
-    found: Any = module
-    for part in name.split("."):
-        found = getattr(found, part)
-    return found
-
-
-def takes_instance(module: types.ModuleType, name: str) -> bool:
-    owner, _, method = name.rpartition(".")
-    if not owner:
-        return False
-    declared = inspect.getattr_static(find(module, owner), method)
-    return not isinstance(declared, staticmethod | classmethod)
-
-
-def evaluate(annotation: Any, function: Callable[..., Any]) -> tuple[Any, tuple[str, ...]]:
-    """Evaluate one annotation. A name imported only for type checkers becomes `Unresolved`."""
-    if annotation is EMPTY:
-        return EMPTY, ()
-    inner = inspect.unwrap(getattr(function, "func", function))  # `func`, for a partial.
-    scope = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
-    known = {parameter.__name__: parameter for parameter in getattr(inner, "__type_params__", ())}
-    owner = scope.get(getattr(inner, "__qualname__", "").rpartition(".")[0])
-    known |= {k: v for k, v in getattr(owner, "__dict__", {}).items() if isinstance(v, type)}
-    missing: dict[str, Any] = {}
-    while True:
-        holder = types.SimpleNamespace(__annotations__={"value": annotation})
-        try:
-            hints = typing.get_type_hints(holder, scope, known | missing, include_extras=True)
-            return hints["value"], tuple(missing)
-        except NameError as error:
-            if error.name is None or error.name in missing:
-                raise
-            missing[error.name] = Unresolved
+def innermost(function: Callable[..., Any]) -> Any:
+    """Return what was written with `def`, from under decorators and `functools.partial`."""
+    inner = inspect.unwrap(function)
+    return innermost(inner.func) if isinstance(inner, partial) else inner
 
 
 def arguments_model(parameters: Iterable[Parameter]) -> type[BaseModel]:
     """Each parameter's name is only an alias, so none can clash with an attribute of pydantic's."""
     fields: dict[str, Any] = {}
-    for index, parameter in enumerate(parameters):
-        aliased: Any = Annotated[parameter.annotation, Field(validation_alias=parameter.name)]
-        has_default = parameter.default is not EMPTY
-        fields[f"argument_{index}"] = (aliased, parameter.default) if has_default else aliased
+    for parameter in parameters:
+        # The stub supplies defaults, so none is made or validated here.
+        field = Field(  # type: ignore[call-overload]
+            parameter.shown_default,
+            default_factory=None,
+            validate_default=False,
+            validation_alias=parameter.name,
+        )
+        fields[f"argument {parameter.name}"] = (parameter.annotation, field)
     return create_model("Arguments", **fields)
+
+
+def _scope(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return the names that a function's annotations can use."""
+    inner = innermost(function)
+    in_module = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
+    owner = in_module.get(getattr(inner, "__qualname__", "").rpartition(".")[0])
+    # A method named `list` or `date` must not hide the type.
+    in_class = {
+        name: value
+        for name, value in getattr(owner, "__dict__", {}).items()
+        if isinstance(value, type) or not (name in in_module or hasattr(builtins, name))
+    }
+    variables = [v for holder in (owner, inner) for v in getattr(holder, "__type_params__", ())]
+    return {**in_module, **in_class, **{variable.__name__: variable for variable in variables}}
+
+
+def _evaluated(annotation: Any, scope: dict[str, Any]) -> tuple[Any, Exception | None]:
+    if annotation is EMPTY:
+        return EMPTY, None
+    try:
+        value, missing = evaluate(annotation, scope)
+    except Exception as error:  # Evaluating runs the user's code.
+        return _mark_alone(annotation, scope), error
+    return value, NameError(name=missing[0]) if missing else None
+
+
+def _mark_alone(annotation: Any, scope: dict[str, Any]) -> Any:
+    """Keep the mark of an `Injected[...]` whose type only type checkers can evaluate."""
+    text = annotation if isinstance(annotation, str) else ""
+    head = re.match(r"[\w.]+(?=\[)", text)
+    try:
+        outer = evaluate(head[0], scope)[0] if head else annotation
+    except Exception:
+        return Unresolved
+    is_marked = any(item is INJECTED for item in metadata_of(outer))
+    return Annotated[Unresolved, INJECTED] if is_marked else Unresolved

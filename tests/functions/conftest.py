@@ -1,0 +1,36 @@
+import sys
+from itertools import count
+
+import pytest
+
+from tests.support import generate_into, write_source
+
+_numbers = count()
+
+
+@pytest.fixture
+def importable(tmp_path, monkeypatch):
+    """Makes `tmp_path` the current folder and an import root, and forgets its modules after."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # A test may rewrite a file at once.
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def functions(importable):
+    """`functions(code, *flags)` generates from a module of that code, and gives a Package."""
+
+    def generate(code, *flags):
+        return generate_into(importable, code, *flags, name=f"user_code_{next(_numbers)}.py")
+
+    return generate
+
+
+@pytest.fixture
+def write(importable):
+    """`write("app/tools.py", code)` saves a file and gives its path."""
+    return lambda name, code="": write_source(importable, code, name)

@@ -1,0 +1,220 @@
+import asyncio
+import json
+from uuid import UUID
+
+import pytest
+from pydantic import SecretStr
+
+import toolcast
+from tests.functions.calling import call
+from tests.support import HELPDESK
+
+
+def test_defaults(functions):
+    package = functions("""
+        import itertools
+        from typing import Annotated
+        from pydantic import Field
+
+        MISSING = object()
+        numbers = itertools.count()
+
+        def f(
+            a: int | None = 30,
+            b: float = float("inf"),
+            c: object = MISSING,
+            d: int = Field(5, ge=1),
+            e: int = Field(default_factory=lambda: next(numbers)),
+            g: str = None,
+            *,
+            h: Annotated[int, Field(default=7)] | None,
+        ):
+            return [a, b, c is MISSING, d, e, g, h]
+    """)
+    tools = package.toolset()
+    assert "warning" not in package.printed
+    assert call(tools, "f") == [30, float("inf"), True, 5, 0, None, 7]
+    assert call(tools, "f", a=None, d=1) == [None, float("inf"), True, 1, 1, None, 7]
+    assert not tools.dispatch("f", '{"d": 0}').ok
+
+
+def test_every_kind_of_parameter(functions):
+    tools = functions("""
+        def f(a: int, b: int = 2, c: int = 3, /, d: int = 4, *, e: int, g: int = 6):
+            return [a, b, c, d, e, g]
+        def nothing() -> None: ...
+    """).toolset()
+    assert call(tools, "f", a=1, c=0, e=5) == [1, 2, 0, 4, 5, 6]
+    assert tools.dispatch("nothing", "{}").output == "null"
+
+
+NAMES = """self self_ cls context name arguments model_config model_fields schema json copy body
+set_null _source _instance or_default UNSET Unset _ _private __dunder__ __mangled int match type
+path query properties required default enum größe 名前 f""".split()
+
+
+@pytest.mark.parametrize("default", ["", " | None = -1"])
+def test_no_argument_name_is_reserved(functions, default):
+    parameters = ", ".join(f"{name}: int{default}" for name in NAMES)
+    tools = functions(f"def f({parameters}):\n    return locals()\n").toolset()
+    arguments = {name: number for number, name in enumerate(NAMES)}
+    assert call(tools, "f", **arguments) == arguments
+    if default:
+        assert call(tools, "f", **dict.fromkeys(NAMES)) == dict.fromkeys(NAMES)
+
+
+def test_no_function_name_is_reserved(functions):
+    names = "list Any or_default UNSET datetime toolset stubs range getX get_x annotations".split()
+    code = "".join(f"def {name}(a: int = 1, b: dt.date = 0): return {name!r}\n" for name in names)
+    tools = functions(f"import datetime as dt\n{code}").toolset()
+    assert [call(tools, name) for name in names] == names
+
+
+def test_decorators(functions):
+    tools = functions("""
+        from __future__ import annotations
+        import asyncio, functools, pydantic
+        from datetime import date
+
+        def _logged(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                return function(*args, **kwargs) or "wrapped"
+            return wrapper
+
+        def _made_async(function):
+            @functools.wraps(function)
+            async def wrapper(*args, **kwargs):
+                return function(*args, **kwargs)
+            return wrapper
+
+        @_logged
+        def plain(day: date) -> None: ...
+        @_logged
+        async def inside(day: date) -> int: return day.year
+        @_made_async
+        def outside(day: date) -> int: return day.year
+        @functools.cache
+        def cached(day: date, n: int = 0) -> int: return day.year
+        @pydantic.validate_call
+        def validated(day: date, n: int = pydantic.Field(0)) -> int: return day.year + n
+        @functools.singledispatch
+        def single(day: date) -> int: return day.year
+
+        def _add(n: int, day: date, more: int) -> int: return day.year + n + more
+        bound = functools.partial(_add, 1, more=-1)
+    """).toolset()
+    assert call(tools, "plain", day="2020-01-02") == "wrapped"
+    for name in ("inside", "outside", "cached", "validated", "single", "bound"):
+        assert call(tools, name, day="2020-01-02") == 2020
+
+
+def test_async_functions_run_from_anywhere(functions):
+    tools = functions("async def f(a: int = 1) -> int: return a").toolset()
+
+    async def in_a_loop():
+        return tools.dispatch("f", "{}").value, (await tools.adispatch("f", '{"a": 2}')).value
+
+    assert call(tools, "f") == 1
+    assert asyncio.run(in_a_loop()) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        "Injected[Session]",
+        "toolcast.Injected[db.Session[int] | None]",
+        "Injected[Session] | None",
+        "Injected[xml.only_for_checkers.Node]",
+        "Injected[sqlite3.Cursor[int]]",
+        "Injected[threading.Lock | None]",
+        "Injected[Callable[[Session], int]]",
+    ],
+)
+def test_an_injected_type_need_not_exist(functions, annotation):
+    package = functions(f"""
+        from __future__ import annotations
+        import sqlite3, threading, xml, toolcast
+        from collections.abc import Callable
+        from toolcast import Injected
+        def f(session: {annotation}, a: int) -> xml.only_for_checkers.Node: return session
+    """)
+    assert list(package.parameters("f")["properties"]) == ["a"]
+    assert call(package.toolset(context={"session": "mine"}), "f", a=1) == "mine"
+
+
+def test_injected_values_come_from_the_context_alone(functions):
+    package = functions("""
+        from toolcast import Injected
+        def f(user: Injected["User"], /, tenant: Injected[str] = "none"): return [user, tenant]
+    """)
+    tools = package.toolset(context={"user": "a"})
+    assert call(tools, "f") == ["a", "none"]
+    assert tools.dispatch("f", "{}", context={"user": "b", "tenant": "t"}).value == ["b", "t"]
+    assert not tools.dispatch("f", '{"user": "c"}').ok
+    assert isinstance(package.toolset().dispatch("f", "{}").error, toolcast.SetupError)
+
+
+def test_hidden_and_dropped_parameters(functions):
+    code = """
+        import uuid, pydantic
+        def f(n: int = 3, m: int = 4, /, *, owner: uuid.UUID, key: pydantic.SecretStr):
+            return [n, m, owner, key.get_secret_value()]
+    """
+    package = functions(code, "--hide", "owner", "--hide", "key", "--drop", "n")
+    assert list(package.parameters("f")["properties"]) == ["m"]
+    owner = UUID(int=1)
+    tools = package.toolset(context={"owner": str(owner), "key": SecretStr("k")})
+    assert call(tools, "f", m=5) == [3, 5, owner, "k"]
+    error = tools.dispatch("f", "{}", context={"owner": "me"}).error
+    assert isinstance(error, toolcast.SetupError)
+    assert "context['owner']" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("expression", "output"),
+    [
+        ("None", None),
+        ("{1: (date(2020, 1, 2), Decimal('1.10'))}", {"1": ["2020-01-02", "1.10"]}),
+        ("[Camel(firstName='a'), Color.RED, {1}]", [{"firstName": "a"}, "red", [1]]),
+        ("Derived(2)", {"side": 2, "area": 4}),
+        ("(n for n in range(2))", [0, 1]),
+    ],
+)
+def test_results_become_json(functions, expression, output):
+    tools = functions(f"""
+        from datetime import date
+        from decimal import Decimal
+        from tests.functions.shapes import Camel, Color, Derived
+        def f(): return {expression}
+    """).toolset()
+    assert json.loads(tools.dispatch("f", "{}").output) == output
+
+
+def test_only_a_tool_error_speaks_to_the_model(functions):
+    tools = functions("""
+        from typing import Annotated
+        from pydantic import AfterValidator
+        from toolcast import ToolError
+        def _broken(value): raise KeyError("private")
+        def meant(): raise ToolError("Try again.")
+        def unmeant(): raise ValueError("private")
+        def validator(a: Annotated[int, AfterValidator(_broken)] = 0): ...
+    """).toolset()
+    assert "Try again." in tools.dispatch("meant", "{}").output
+    for result in (tools.dispatch("unmeant", "{}"), tools.dispatch("validator", '{"a": 1}')):
+        assert "private" in str(result.error)
+        assert "private" not in result.output
+
+
+def test_a_handler_gets_real_instances(functions):
+    package = functions("import datetime\ndef f(day: datetime.date, n: int = 1): ...")
+    tools = package.toolset(handlers={"f": lambda day, n=2: day.year + n})
+    assert call(tools, "f", day="2020-01-02") == 2022
+
+
+def test_sources_combine(functions, generate):
+    mine = functions("def f(): return 1").toolset()
+    assert call(toolcast.combine(mine, generate(HELPDESK).toolset()), "f") == 1
+    with pytest.raises(ValueError, match=r"user_code_\d+:f .* user_code_\d+:f"):
+        toolcast.combine(mine, functions("def f(): ...").toolset())
