@@ -20,7 +20,7 @@ def compare_routes(old: Version, new: Version) -> Iterator[Finding]:
         compared["body's media type"] = before["body"]["media_type"], after["body"]["media_type"]
     for words, (was, now) in compared.items():
         if was != now:
-            yield Finding("route-changed", "", changed(f"The {words}", was, now))
+            yield Finding("route-changed", "", changed(f"The {words}", was or None, now or None))
     was_signed, now_signed = _authentication(old), _authentication(new)
     if was_signed != now_signed:
         message = changed("Authentication", was_signed, now_signed)
