@@ -38,6 +38,15 @@ def test_defaults(functions):
     assert not tools.dispatch("f", '{"d": 0}').ok
 
 
+def test_defaults_that_a_schema_cannot_show(functions):
+    package = functions("""
+        from pydantic.json_schema import SkipJsonSchema
+        def f(a: SkipJsonSchema[int] = 1, b: dict[str, str] = {"$ref": "#/x"}): return [a, b]
+    """)
+    assert list(package.parameters("f")["properties"]) == ["b"]
+    assert call(package.toolset(), "f") == [1, {"$ref": "#/x"}]
+
+
 def test_every_kind_of_parameter(functions):
     tools = functions("""
         def f(a: int, b: int = 2, c: int = 3, /, d: int = 4, *, e: int, g: int = 6):

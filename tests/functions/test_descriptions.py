@@ -94,6 +94,14 @@ def test_numbered_enums_name_their_members(functions):
     assert "A sum of any of 1 = READ, 2 = WRITE" in text
 
 
+def test_the_limits_of_a_decimal_are_told(functions):
+    package = functions("""
+        import pydantic
+        def f(amount: pydantic.condecimal(max_digits=5, decimal_places=2)): ...
+    """)
+    assert "At most 5 digits and 2 decimal places." in json.dumps(package.parameters("f"))
+
+
 def test_a_discriminator_with_a_default_cannot_be_null(functions):
     package = functions("""
         from tests.functions.shapes import Pet

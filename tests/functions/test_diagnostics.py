@@ -31,6 +31,12 @@ SKIPPED = [
     ("def bad(a: 'two words'): ...", "unsupported-type", "`a`"),
     ("def bad(a: typing.Literal[Color.RED]): ...", "unsupported-type", "StrEnum"),
     ("def bad(a: Loop): ...", "unresolved-annotation", "TypeAliasType"),
+    ("async def bad(): yield", "unusable-operation", "Return a list"),
+    (
+        "def bad(a: int = pydantic.Field(default_factory=lambda d: 1)): ...",
+        "unusable-operation",
+        "`a`",
+    ),
     ("def bad(a: list[Absent]): ...", "unresolved-annotation", "`Absent`"),
     ("def bad(a: Holder): ...", "unresolved-annotation", "`Absent`"),
 ]

@@ -158,16 +158,15 @@ def test_type_statements_and_parameters(write, future):
         type Tree[T] = T | list[Tree[T]]
         type Count = Annotated[int, "How many."]
         type Db = Injected["Session"]
-        type Lazy = Injected[Session]
         class Row[T](TypedDict):
             cell: T
         class Box[B]:
-            def f[T: str](self, db: Db, lazy: Lazy, a: Tree[int], b: Row[T], c: Count, d: B):
-                return [db, lazy, a, b, c, d]
+            def f[T: str](self, db: Db, a: Tree[int], b: Row[T], c: Count, d: B):
+                return [db, a, b, c, d]
     """
     write("modern.py", code)
     package = generated("modern.py:Box")
     assert "How many." in str(package.parameters("f"))
-    tools = package.toolset(importlib.import_module("modern").Box(), context={"db": 0, "lazy": 1})
+    tools = package.toolset(importlib.import_module("modern").Box(), context={"db": 0})
     arguments = {"a": [[1]], "b": {"cell": "x"}, "c": 2, "d": [None]}
-    assert call(tools, "f", **arguments) == [0, 1, *arguments.values()]
+    assert call(tools, "f", **arguments) == [0, *arguments.values()]

@@ -137,6 +137,13 @@ def test_ruff_has_nothing_to_say(project, command):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.parametrize("length", ["88", "100", "320"])
+def test_no_line_length_reformats_a_stub(length):
+    flags = ["--isolated", "--no-cache", "--diff", "--line-length", length]
+    done = run(ROOT, "ruff", "format", *flags, *ROOT.glob("generated/*/[sh]*.py"))
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.parametrize(("output", "seed"), [("made_kinds", "1"), ("made_odd", "2")])
 def test_another_process_writes_the_same_bytes(project, output, seed):
     done = run(project, "toolcast_gen", "check", SOURCES[output], "-o", output, PYTHONHASHSEED=seed)

@@ -52,10 +52,10 @@ class _Generator(GenerateJsonSchema):
             return NoDefault
         try:
             default = _with_sets_sorted(_ANYTHING.dump_python(schema["default"], by_alias=True))
-            dump(self.encode_default(default))
+            text = dump(self.encode_default(default))
         except (TypeError, ValueError):  # Such as a sentinel, or infinity.
             return NoDefault
-        return default
+        return NoDefault if '"$ref"' in text else default  # pydantic would try to follow it.
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         found = super().default_schema(schema)
@@ -64,10 +64,14 @@ class _Generator(GenerateJsonSchema):
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
         """pydantic's pattern runs to several lines, and its own validation follows anyway."""
         found = super().decimal_schema(schema)
+        most = {"digits": schema.get("max_digits"), "decimal places": schema.get("decimal_places")}
+        limits = [f"{count} {what}" for what, count in most.items() if count is not None]
         for branch in found.get("anyOf", [found]):
             if branch.get("type") == "string":
                 branch.pop("pattern", None)
                 branch["format"] = "decimal"
+            if limits:
+                branch["description"] = f"At most {' and '.join(limits)}."
         return found
 
     def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
@@ -158,11 +162,13 @@ def _field_hints(cls: type) -> dict[str, Any]:
         hints = typing.get_type_hints(cls, include_extras=True)
     except Exception:  # Evaluating runs the user's code, and pydantic has done without.
         return dict.fromkeys(getattr(cls, "__annotations__", {}))
-    qualifiers = (typing.Required, typing.NotRequired)
-    return {
-        name: typing.get_args(hint)[0] if typing.get_origin(hint) in qualifiers else hint
-        for name, hint in hints.items()
-    }
+    return {name: _unqualified(hint) for name, hint in hints.items()}
+
+
+def _unqualified(hint: Any) -> Any:
+    origin = getattr(typing.get_origin(hint), "__name__", None)
+    is_qualified = origin in ("Required", "NotRequired", "ReadOnly")
+    return _unqualified(typing.get_args(hint)[0]) if is_qualified else hint
 
 
 def _property_name(cls: type, field_name: str) -> str:

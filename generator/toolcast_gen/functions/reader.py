@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -44,7 +45,7 @@ class _Reader:
         function = Function.find(self.module, name)
         short = name.rpartition(".")[2]
         return Candidate(
-            name=short if short.isascii() else naming.snake(short) or "tool",
+            name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
             source=f"{self.module.__name__}:{name}",
             place=place,
             read_only=is_read_only(function.callable),
@@ -56,6 +57,8 @@ class _Reader:
         source = f"{self.module.__name__}:{name}"
         if media_type:
             raise Fatal(f"{source} is a function, so it cannot have a media type.")
+        if inspect.isasyncgenfunction(function.callable):
+            raise Unusable("An async generator has no result. Return a list.")
         for parameter in function.parameters:
             _check(parameter, function)
         docstring = read_docstring(_documentation(function))
@@ -66,7 +69,7 @@ class _Reader:
             source=source,
             description=prose.clean(docstring.text),
             read_only=is_read_only(function.callable),
-            arguments=[_argument(parameter, schema) for parameter in function.parameters],
+            arguments=list(_arguments(function, schema)),
             schema=schema,
             function={
                 "module": self.module.__name__,
@@ -123,11 +126,13 @@ def _is_shadowed(module: ModuleType) -> bool:
     return found is not module
 
 
-def _argument(parameter: Parameter, schema: Schema) -> Argument:
-    name = parameter.name
-    if parameter.injected:
-        return Argument(name, (), {}, parameter.required, context=name)
-    return Argument(name, (name,), schema["properties"][name], parameter.required)
+def _arguments(function: Function, schema: Schema) -> Iterator[Argument]:
+    for parameter in function.parameters:
+        name = parameter.name
+        if parameter.injected:
+            yield Argument(name, (), {}, parameter.required, context=name)
+        elif name in schema["properties"]:
+            yield Argument(name, (name,), schema["properties"][name], parameter.required)
 
 
 def _check(parameter: Parameter, function: Function) -> None:
@@ -139,6 +144,8 @@ def _check(parameter: Parameter, function: Function) -> None:
         raise Unusable(reason, "variadic-parameter")
     if parameter.annotation is EMPTY:
         raise Unusable(f"`{name}` has no annotation.", "missing-annotation")
+    if (field := parameter.default_field) and field.default_factory_takes_validated_data:
+        raise Unusable(f"The default_factory of `{name}` takes an argument, and would get none.")
     if problem is None or parameter.injected:
         return
     if isinstance(problem, NameError):
@@ -157,10 +164,12 @@ def _json_schema(parameters: list[Parameter], described: dict[str, str]) -> Sche
                 raise _unreadable(parameter.name, error) from None
         raise Unusable(_cause(whole), "unsupported-type") from None
     for parameter in parameters:
-        if parameter.name not in schema["properties"]:
+        field = schema["properties"].get(parameter.name)  # `SkipJsonSchema` leaves it out.
+        if field is None and parameter.required:
             raise Unusable(f"`{parameter.name}` has no JSON Schema.", "unsupported-type")
-        if text := annotated_text(parameter.annotation) or described.get(parameter.name):
-            schema["properties"][parameter.name].setdefault("description", text)
+        text = annotated_text(parameter.annotation) or described.get(parameter.name)
+        if field is not None and text:
+            field.setdefault("description", text)
     return schema
 
 

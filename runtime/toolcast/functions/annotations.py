@@ -92,6 +92,8 @@ class Speller:
             return name
         if origin is tuple and node == tuple[()]:
             return "tuple[()]"
+        if name.endswith("ContextManager") and name.startswith("contextlib."):
+            members = members[:1]  # From Python 3.13, `typing` adds a second.
         members = members or _implied_members(origin, name)
         return f"{name}[{self._listed(members)}]" if members else name
 
@@ -105,8 +107,10 @@ class Speller:
         values = [value for literal in literals for value in get_args(literal)]
         texts = self._choices(self._literal(value) for value in values if value is not None)
         choices = [self.spell(member) for member in members if member not in literals]
+        if "Any" in texts or "Any" in choices:
+            return "Any"
         if texts:
-            choices.insert(0, "Any" if "Any" in texts else f"Literal[{', '.join(texts)}]")
+            choices.insert(0, f"Literal[{', '.join(texts)}]")
         if None in values:
             choices.append("None")
         return " | ".join(sorted(self._choices(choices), key=lambda choice: choice == "None"))
@@ -150,8 +154,7 @@ class Fingerprinter(Speller):
 
     def _choices(self, texts: Iterable[str]) -> list[str]:
         # `typing` caches by equality, so the order depends on what was imported before.
-        unique = set(texts)
-        return ["Any"] if "Any" in unique else sorted(unique)
+        return sorted(set(texts))
 
     def _annotated(self, node: Any, metadata: Iterable[Any]) -> str:
         items = [i for m in metadata for i in (m.metadata if isinstance(m, FieldInfo) else [m])]

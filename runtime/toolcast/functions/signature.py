@@ -35,24 +35,24 @@ class Parameter:
 
     @property
     def required(self) -> bool:
-        return self.default is EMPTY and self._field_with_default() is None
+        return self.default is EMPTY and self.default_field is None
 
     @property
     def shown_default(self) -> Any:
         """The default for a schema: `...` if there is none, and no JSON if a factory makes it."""
         if self.default is not EMPTY:
             return _NOT_JSON if self.default is ... else self.default
-        if field := self._field_with_default():
+        if field := self.default_field:
             return _NOT_JSON if field.default_factory else field.default
         return ...
 
     def default_value(self) -> Any:
-        field = self._field_with_default()
-        if self.default is EMPTY and field:
-            return field.get_default(call_default_factory=True, validated_data={})
+        if self.default is EMPTY and (field := self.default_field):
+            return field.get_default(call_default_factory=True)
         return self.default
 
-    def _field_with_default(self) -> FieldInfo | None:
+    @property
+    def default_field(self) -> FieldInfo | None:
         fields = [item for item in metadata_of(self.annotation) if isinstance(item, FieldInfo)]
         return next((field for field in reversed(fields) if not field.is_required()), None)
 
