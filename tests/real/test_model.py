@@ -69,7 +69,7 @@ def test_the_answer_holds_what_only_the_server_knew(
 ):
     prefect.request("POST", "/api/variables/", json={"name": name, "value": value})
 
-    run = drive(client, tools, **asking(f'Read the value of the variable "{name}".', api))
+    run = drive(client, tools, **asking(f'What is the value of the variable "{name}"?', api))
 
     assert_answered_after(run, "read_variable_by_name")
     assert value in run.text
