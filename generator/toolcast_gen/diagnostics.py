@@ -26,7 +26,7 @@ REMEDIES = {
     "variadic-parameter": "Take a list or a dict in a named parameter.",
     "unsupported-type": "Use a type that pydantic can read from JSON, or mark it Injected[...].",
     "unresolved-annotation": "Import the name at run time, or mark the parameter Injected[...].",
-    "invalid-document": "Mend the document, or generate without --validate.",
+    "invalid-document": "Mend the document. Without --validate, generate reads it as it is.",
     "no-description": "Say when to use the tool, in the source or with --describe.",
     "huge-schema": "Remove arguments with --drop, or shorten descriptions with --compact.",
 }

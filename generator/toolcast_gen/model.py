@@ -32,6 +32,8 @@ class Signature:
     modules: frozenset[str]
     is_async: bool
     takes_instance: bool
+    owner: str  # A method's class, as source code.
+    is_shadowed: bool  # The package gives the module's name to something else.
 
 
 @dataclass

@@ -14,12 +14,15 @@ _TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?:\s+\"[^\"\n]*\")?\)"
 _LINK_TEXT = r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]"
 _LINK = rf'"?{_LINK_TEXT}{_TARGET}[.,]?"?'
 _LINKS = rf"{_LINK}(?:,? (?:and |or )?{_LINK})*"
-_MORE = r"(?:for (?:more|further|additional|information|details|(?:a|the)(?: \w+)? list)|to learn)\b"
+_MORE = (
+    r"(?:for (?:more|further|additional|information|details|(?:a|the)(?: \w+)? list)|to learn)\b"
+)
 _SEE = r"(?:please )?(?:see|refer to|visit|read)(?: the| our)?"
 # A whole sentence that only points at a link says nothing once the link's target is gone.
 _POINTER = (
-    rf"(?i)(?:^|(?<=[.!?)\"] ))(?:{_MORE}[^.\n\[]{{0,120}}? {_SEE} {_LINKS}|{_SEE} {_LINKS} {_MORE}[\w ]{{0,60}})"
-    r"(?: in the [\w ]{1,40})?(?:\.|(?<=\.)|(?<=\.\")|$)(?=\s|$)"
+    r'(?i)(?:^|(?<=[.!?)"] ))'
+    rf"(?:{_MORE}[^.\n\[]{{0,120}}? {_SEE} {_LINKS}|{_SEE} {_LINKS} {_MORE}[\w ]{{0,60}})"
+    r'(?: in the [\w ]{1,40})?(?:\.|(?<=\.)|(?<=\.")|$)(?=\s|$)'
 )
 # Applied in order, to everything but code spans.
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from toolcast.errors import SetupError
 from toolcast.http.request import body_fields
 from toolcast.http.sender import Sender
+from toolcast.http.wire import SLOT
 from toolcast.manifest import Manifest, require_format
 from toolcast.options import Options
 from toolcast.shorten import MIN_LIMIT
@@ -42,6 +43,9 @@ def load(
     _known("option", options, Options.__annotations__, TypeError)
     _known("tool", handlers, definitions, ValueError)
     _known("security scheme", options.get("credentials", {}), manifest["schemes"], ValueError)
+    servers = " ".join(entry["route"]["server"] for entry in manifest["tools"] if "route" in entry)
+    variables = dict.fromkeys(SLOT.findall(servers))
+    _known("server variable", options.get("server_variables", {}), variables, ValueError)
     if options.get("max_output", MIN_LIMIT) < MIN_LIMIT:
         raise ValueError(f"max_output must be at least {MIN_LIMIT}.")
     package = Package(manifest, options, Sender(manifest["schemes"], options))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -85,7 +85,7 @@ class Job:
         log.debug("Running %s", self.call.name)
         tool = self.tool
         try:
-            value = self.invoke()
+            value = self._value()
             if inspect.isawaitable(value):
                 value = threads.wait_for(value)
             if self._sendable(value):
@@ -99,7 +99,7 @@ class Job:
         tool = self.tool
         try:
             blocks = tool.blocks and not inspect.iscoroutinefunction(tool.target)
-            value = await threads.off_loop(self.invoke) if blocks else self.invoke()
+            value = await threads.off_loop(self._value) if blocks else self._value()
             if inspect.isawaitable(value):
                 value = await value
             if self._sendable(value):
@@ -107,6 +107,11 @@ class Job:
             return returned(value, tool.max_output)
         except Exception as error:
             return failed(error, tool.max_output)
+
+    def _value(self) -> Any:
+        """A generator does its work as it is read, so it is read here."""
+        value = self.invoke()
+        return list(value) if isinstance(value, Iterator) else value
 
     def _sendable(self, value: object) -> bool:
         """A handler may return its stub's request, changed or not, to have it sent."""

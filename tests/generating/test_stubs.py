@@ -11,6 +11,7 @@ import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, obj, ref
 from tests.support import HELPDESK, ROOT, generate_into, posting
+from toolcast import ToolError
 
 HOSTILE = "Ends \"\"\" and ''' \\N{x} {{ 1 + 1 }} {% raw %}\u2028\r\nimport os\\"
 KEYS = ["_id", "__x", "class", "list", "str", "2nd", "a b", "ﬁ", "é", HOSTILE]
@@ -109,12 +110,29 @@ def test_a_handler_takes_a_stubs_place(generate):
         package.toolset(handlers={"get_tickets": print})
 
 
+def test_a_handler_may_be_a_generator(generate):
+    def pages(*, page=1):
+        yield 1
+        if page > 1:
+            raise ToolError("No such page.")
+
+    tools = generate(HELPDESK).toolset(handlers={"list_tickets": pages})
+    assert tools.dispatch("list_tickets", "{}").value == [1]
+    assert "No such page." in tools.dispatch("list_tickets", '{"page": 2}').output
+
+
+def test_a_misspelt_server_variable_is_an_error(generate):
+    server = {"url": "http://127.0.0.1/{region}", "variables": {"region": {"default": "eu"}}}
+    with pytest.raises(ValueError, match="nearest are: region"):
+        generate(posting(TEXT, servers=[server])).toolset(server_variables={"regoin": "us"})
+
+
 def test_mypy_accepts_the_code_and_reports_its_misuse(folder, awkward):
     name = generate_into(folder, HELPDESK).folder.name
     program = textwrap.dedent(f"""\
         from openai import OpenAI
         import {awkward.folder.name}, {name} as helpdesk
-        def fits(*, status: str = "open", per_page: int | None = None, page: int = 1) -> int: return 1
+        def fits(*, status: str = "", per_page: int | None = None, page: int = 1) -> None: ...
         def misfit(*, ticket_id: str) -> None: ...
         tools = helpdesk.toolset(handlers={{"list_tickets": fits}}, base_url="x")
         OpenAI().responses.create(model="m", input="", tools=tools.responses_tools())

@@ -38,8 +38,23 @@ def test_numbers_keep_their_value(generate):
     exact = '{"n":0.1234567890123456789012,"i":123456789012345678901234567890}'
     assert package.toolset().dispatch("send", exact).ok
     assert package.sent[-1].content.decode() == exact
-    assert package.toolset().dispatch("send", '{"i": 2.0}').ok
-    assert package.sent[-1].content == b'{"i":2}'
+    for written, meant in (("2.0", 2), ("1e25", 10**25)):
+        assert package.toolset().dispatch("send", f'{{"i": {written}}}').ok
+        assert package.sent[-1].content == b'{"i":%d}' % meant
+
+
+def test_a_read_only_field_cannot_be_encoded(generate):
+    tools = generate(posting(obj(id=COUNT | {"readOnly": True}, name=TEXT))).toolset()
+    with pytest.raises(ValueError, match="id` is not allowed"):
+        tools.encode("send", {"body": {"id": 1}})
+
+
+def test_a_named_media_type_comes_before_a_wildcard(generate):
+    source = posting({"type": "string", "format": "binary"}, media_type="*/*")
+    content = source["paths"]["/things"]["post"]["requestBody"]["content"]
+    content["application/vnd.thing+json"] = {"schema": obj(name=TEXT)}
+    request = generate(source).round_trip({"body": {"name": "a"}})
+    assert request.headers["content-type"] == "application/vnd.thing+json"
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from toolcast_gen import literals, naming, prose
 from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH, Brackets, Code, Typed, laid_out
 from toolcast_gen.emit.types import Types
-from toolcast_gen.functions.forwarding import Forwarding
-from toolcast_gen.model import Tool
+from toolcast_gen.model import Signature, Tool
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
 # A stub or a parameter of one of these names would hide what other generated code uses.
@@ -62,7 +61,7 @@ class Stub:
 
     @property
     def heading(self) -> str:
-        call = _forwarding(self.tool)
+        call = self.tool.signature
         lead = "async def" if call and call.is_async else "def"
         instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
         items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
@@ -76,10 +75,10 @@ class Stub:
 
     @property
     def statement(self) -> str:
-        call = _forwarding(self.tool)
+        call = self.tool.signature
         return laid_out(self._call(call) if call else self._request(), depth=1)
 
-    def _call(self, call: Forwarding) -> Brackets:
+    def _call(self, call: Signature) -> Brackets:
         name = self.tool.source.partition(":")[2]
         original = f"_source.{name}"
         function = f"_instance.{name.partition('.')[2]}" if call.takes_instance else original
@@ -128,7 +127,7 @@ class Stubs:
     def __init__(self, build: Build) -> None:
         tools = [built.tool for built in build.tools]
         self.types = Types(build)
-        self._calls = [call for tool in tools if (call := _forwarding(tool))]
+        self._calls = [tool.signature for tool in tools if tool.signature]
         self.module = build.source.name.partition(":")[0] if self._calls else ""
         self.owner = next((call.owner for call in self._calls), "")
         self.is_shadowed = any(call.is_shadowed for call in self._calls)
@@ -195,10 +194,6 @@ class Stubs:
             source="_source" in prefixes,
             types="types" in prefixes and not self.module,
         )
-
-
-def _forwarding(tool: Tool) -> Forwarding | None:
-    return tool.signature if isinstance(tool.signature, Forwarding) else None
 
 
 def _protocol_name(tool: str) -> str:

@@ -14,6 +14,7 @@ from toolcast.schemas import DEFINITION_PREFIX, Schema, referred_name
 from toolcast_gen import literals, naming
 from toolcast_gen.build import Build
 from toolcast_gen.diagnostics import Place
+from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model import Argument, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
 
@@ -195,7 +196,7 @@ def _typed_dicts(definitions: dict[str, Schema]) -> str:
         output_model_type=library.DataModelType.TypingTypedDict,
         target_python_version=library.PythonVersion.PY_311,
         formatters=[Formatter.BUILTIN],
-        builtin_format_line_length=100,
+        builtin_format_line_length=WIDTH,
         allow_remote_refs=False,
         custom_class_name_generator=str,
         disable_timestamp=True,

@@ -18,10 +18,9 @@ from toolcast.schemas import Schema
 from toolcast_gen import literals, naming, prose
 from toolcast_gen.diagnostics import Diagnostics, Fatal, Place, Unusable
 from toolcast_gen.functions.docstrings import read_docstring
-from toolcast_gen.functions.forwarding import Forwarding
 from toolcast_gen.functions.json_schema import annotated_text, schema_of
 from toolcast_gen.functions.members import members_of
-from toolcast_gen.model import Argument, Candidate, Source, Tool
+from toolcast_gen.model import Argument, Candidate, Signature, Source, Tool
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
 
@@ -86,13 +85,13 @@ class _Reader:
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
         return {"type": "object", "properties": {}} | flat
 
-    def _signature(self, function: Function) -> Forwarding:
+    def _signature(self, function: Function) -> Signature:
         speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
         parameters = function.parameters
         owner = speller.spell(getattr(self.module, self.class_name)) if self.class_name else ""
         annotations = {p.name: speller.spell(p.annotation) for p in parameters}
         returns = speller.spell(function.returns)
-        return Forwarding(
+        return Signature(
             annotations=annotations,
             optional=frozenset(p.name for p in parameters if not p.required),
             positional=_positional(function),

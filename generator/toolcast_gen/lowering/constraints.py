@@ -71,7 +71,9 @@ def listing(values: list[Any]) -> str:
 
 def default_note(value: Any, description: str) -> str:
     quoted = _quoted([value])
-    stated = re.search(r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description)
+    stated = re.search(
+        r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description
+    )
     return "" if stated and stated[1] == quoted else f"Default: {quoted}."
 
 

@@ -154,10 +154,10 @@ def _rank(media_type: str) -> int:
     essence = _essence(media_type)
     preferences = [
         essence == _JSON,
-        essence == "*/*",
         essence == "application/merge-patch+json",
         essence.endswith(("+json", "/json")),
         essence == _FORM,
+        essence == "*/*",
         essence.startswith("multipart/"),
         True,
     ]

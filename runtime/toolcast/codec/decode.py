@@ -1,5 +1,6 @@
 """From what a model wrote to the value that the source means."""
 
+from decimal import Decimal
 from typing import Any
 
 from toolcast import jsontext
@@ -43,7 +44,9 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
         return [decode(item, position.items, (*path, i)) for i, item in enumerate(value)]
     if isinstance(value, str):
         return step.get("aliases", {}).get(value, value)
-    return int(value) if "integer" in position.types else value  # 1.0 goes on the wire as 1.
+    if "integer" in position.types and not isinstance(value, int):
+        return int(Decimal(str(value)))  # By its digits, since the float 1e25 is not 10**25.
+    return value
 
 
 def _branch(value: Any, position: Position, path: Path) -> Position:

@@ -41,7 +41,8 @@ def explain(errors: Iterable[ValidationError]) -> Iterator[tuple[Path, str]]:
         details = error.kind.as_dict()
         if error.kind.name == "required":
             path = (*path, str(details["property"]))
-        if remedy := _REMEDIES.get(error.kind.name):
+        name = "falseSchema" if details.get("schema") == {} else error.kind.name
+        if remedy := _REMEDIES.get(name):
             yield path, remedy.format_map({k: _cut(jsontext.dump(v)) for k, v in details.items()})
         else:
             yield path, f"is invalid: {_cut(error.message)}."
