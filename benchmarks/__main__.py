@@ -91,7 +91,7 @@ class Benchmarks:
                 loop: float(once([python, script, loop, package]).printed)
                 for loop, python in pythons.items()
             }
-            for _ in range(self.runs)
+            for _ in range(3 * self.runs)  # These are short, and so the noisiest.
         ]
         ours, by_hand, agents = (statistics.median(r[loop] for r in rounds) for loop in pythons)
         work = f"Two turns, against a loop by hand (Agents SDK: {agents:.2f} ms)"

@@ -64,7 +64,9 @@ class Conversation:
 
     def request(self) -> Item:
         new = self.run.history[self._held_by_server :]
-        return {**self._fixed, self.adapter.history_key: new, **self._offer.request()}
+        # As `tools=`, the SDK would walk each definition against its types: 5 ms for 100 tools.
+        extra_body = {**(self._fixed.get("extra_body") or {}), **self._offer.request()}
+        return {**self._fixed, self.adapter.history_key: new, "extra_body": extra_body}
 
     def read(self, reply: Any) -> list[Pending]:
         """Take the model's reply, and return its calls."""
