@@ -34,13 +34,7 @@ def choose(
         Chosen(candidate, name, _final_name(name, candidate, settings), candidate.read_only)
         for candidate, name in zip(candidates, _unique_names(candidates), strict=True)
     ]
-    for key in ("rename", "describe", "media_type"):
-        for name in getattr(settings, key):
-            names = [n for one in every for n in (one.base_name, *[one.name] * (key != "rename"))]
-            if name not in names:
-                raise Fatal(
-                    f"{key.replace('_', '-')}: no tool is named {name!r}.{nearest(name, names)}"
-                )
+    _check_named_tools_exist(every, settings)
     for one in _matching(every, settings.mark_read_only, "mark-read-only"):
         one.read_only = True
     excluded = {id(one) for one in _matching(every, settings.exclude, "exclude")}
@@ -53,6 +47,19 @@ def choose(
     ]
     _check_names(chosen, Counter(candidate.name for candidate in candidates), settings, diagnostics)
     return sorted(chosen, key=lambda one: one.name)
+
+
+def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
+    base_names = [one.base_name for one in every]
+    all_names = [name for one in every for name in (one.base_name, one.name)]
+    for key, named, known in (
+        ("rename", settings.rename, base_names),
+        ("describe", settings.describe, all_names),
+        ("media-type", settings.media_type, all_names),
+    ):
+        for name in named:
+            if name not in known:
+                raise Fatal(f"{key}: no tool is named {name!r}.{nearest(name, known)}")
 
 
 def _unique_names(candidates: list[Candidate]) -> list[str]:

@@ -36,11 +36,8 @@ class Shaper:
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
         for argument in [argument for argument in tool.arguments if argument.at]:
             self._seen.add(argument.name)
-            if (
-                tool.route
-                and argument.at[0] == "path"
-                and self._match("multi-segment", chosen, argument)
-            ):
+            in_path = argument.at[0] == "path"
+            if tool.route and in_path and self._match("multi-segment", chosen, argument):
                 styles = tool.route.setdefault("styles", {}).setdefault("path", {})
                 styles.setdefault(argument.at[1], {})["multi_segment"] = True
             if self._match("hide", chosen, argument):

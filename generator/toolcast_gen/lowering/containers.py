@@ -11,9 +11,9 @@ def other_values(schema: Schema) -> Schema | None:
         schema.get("additionalProperties", False),
     ]
     allowed = [values for values in stated if values is not False]
-    if not allowed and "properties" not in schema and "additionalProperties" not in schema:
-        return {}
-    return (any_of(allowed) if allowed[1:] else allowed[0]) if allowed else None
+    if allowed:
+        return any_of(allowed) if len(allowed) > 1 else allowed[0]
+    return None if "properties" in schema or "additionalProperties" in schema else {}
 
 
 def has_further_items(schema: Schema) -> bool:
@@ -22,17 +22,20 @@ def has_further_items(schema: Schema) -> bool:
     return bool(stated and schema.get("maxItems", count + 1) > count)
 
 
-def is_uniform(schema: Schema) -> bool:
+def needs_positions(schema: Schema) -> bool:
+    """Say whether it is a tuple whose items differ, so that no strict array can stand for it."""
+    if "prefixItems" not in schema:
+        return False
     first, *rest = schema["prefixItems"]
     rest += [schema.get("items", {})] if has_further_items(schema) else []
-    return all(position == first for position in rest)
+    return any(position != first for position in rest)
 
 
 def bounded(schema: Schema) -> Schema:
     """A tuple's length is a bound when it becomes an array, and goes without saying otherwise."""
     if "prefixItems" not in schema or has_further_items(schema):
         return schema
-    if is_uniform(schema):
+    if not needs_positions(schema):
         count = len(schema["prefixItems"])
         return schema | {"maxItems": min(count, schema.get("maxItems", count))}
     return {key: value for key, value in schema.items() if key not in ("minItems", "maxItems")}

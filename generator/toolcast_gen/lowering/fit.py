@@ -12,7 +12,8 @@ from toolcast_gen import prose
 from toolcast_gen.diagnostics import Unusable
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.layout import Layout
-from toolcast_gen.lowering.lower import Field, Lowering, Policy
+from toolcast_gen.lowering.lower import Lowering, Policy
+from toolcast_gen.lowering.members import Field
 from toolcast_gen.lowering.shapes import has_finite_value, walk
 from toolcast_gen.model import Argument, Tool
 
@@ -31,9 +32,11 @@ def lower(tool: Tool, definitions: Mapping[str, Schema], policy: Policy) -> Lowe
     def attempt(policy: Policy, *, share_enums: bool = True) -> _Attempt:
         return _Attempt(tool.name, description, fields, Lowering(definitions, policy), share_enums)
 
-    result = attempt(policy, share_enums=False)
     warnings = {}
-    if result.violations and (result := attempt(policy)).violations:
+    result = attempt(policy, share_enums=False)
+    if result.violations:
+        result = attempt(policy)
+    if result.violations:
         policy = _loosened(result.lowering, lambda policy: not attempt(policy).violations)
         result = attempt(policy)
         warnings["size-limit"] = (
@@ -78,7 +81,7 @@ class _Attempt:
 
 def _loosened(whole: Lowering, fits: Callable[[Policy], bool]) -> Policy:
     """Keep as many objects as can fit without enums, and then as many enums as still fit."""
-    enums = sorted(whole.enums, key=lambda values: (-len(values), -len(str(values))))
+    enums = sorted(whole.enums.kept, key=lambda values: (-len(values), -len(str(values))))
     objects = sorted(whole.object_levels, key=whole.object_levels.__getitem__)[::-1]
 
     def without(enum_count: int, object_count: int) -> Policy:
@@ -89,9 +92,8 @@ def _loosened(whole: Lowering, fits: Callable[[Policy], bool]) -> Policy:
         return 0 if enough(0) else bisect_left(range(most), True, lo=1, key=enough)
 
     object_count = fewest(len(objects), lambda count: fits(without(len(enums), count)))
-    return without(
-        fewest(len(enums), lambda count: fits(without(count, object_count))), object_count
-    )
+    enum_count = fewest(len(enums), lambda count: fits(without(count, object_count)))
+    return without(enum_count, object_count)
 
 
 def _field(tool: Tool, argument: Argument) -> Field:

@@ -10,6 +10,7 @@ from toolcast_gen import naming
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
 
 _COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.
+_COST_OF_AN_OBJECT = 45  # Characters in the keywords that every strict object has.
 
 
 class Layout:
@@ -73,10 +74,14 @@ class Layout:
             return True
         if self._share_enums and any("enum" in part.keywords for part in parts):
             return True
-        size = sum(len(str(part.keywords)) for part in parts) + 2 * len(str(list(shape.properties)))
-        size += sum(len(slot.description) for slot in shape.slots)
-        size += len(self._common_description(shape)) + (45 if shape.kind == "object" else 0)
-        return (uses - 1) * size > (uses + 1) * _COST_OF_A_REFERENCE
+        return (uses - 1) * self._size(shape) > (uses + 1) * _COST_OF_A_REFERENCE
+
+    def _size(self, shape: Shape) -> int:
+        """Roughly how many characters it takes to write a shape that holds only scalars."""
+        size = len(str(shape.keywords)) + len(self._common_description(shape))
+        size += sum(len(str(slot.shape.keywords)) + len(slot.description) for slot in shape.slots)
+        size += 2 * len(str(list(shape.properties)))  # Each key is also in `required`.
+        return size + (_COST_OF_AN_OBJECT if shape.kind == "object" else 0)
 
     def _common_description(self, shape: Shape) -> str:
         first, *others = self._uses[shape]

@@ -63,9 +63,8 @@ def has_finite_value(root: Shape) -> bool:
     def can_end(shape: Shape) -> bool:
         if shape.branches:
             return any(map(ends, shape.branches))
-        return (bool(shape.items) and not shape.keywords.get("minItems")) or all(
-            map(ends, shape.slots)
-        )
+        may_be_empty = bool(shape.items) and not shape.keywords.get("minItems")
+        return may_be_empty or all(map(ends, shape.slots))
 
     pending = list(walk(root))[::-1]
     while True:

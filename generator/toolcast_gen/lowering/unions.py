@@ -13,10 +13,8 @@ def separate(union: Shape) -> None:
     plain: list[Shape] = []
     keys = {key for branch in union.branches for key in branch.shape.properties}
     # Branches that decode as they are keep their form, and the rewritten ones get the tags.
-    for index in sorted(
-        range(len(union.branches)), key=lambda i: bool(union.branches[i].shape.step)
-    ):
-        branch = union.branches[index]
+    in_turn = sorted(enumerate(union.branches), key=lambda entry: bool(entry[1].shape.step))
+    for index, branch in in_turn:
         if not any(_confusable(branch.shape, other, set()) for other in plain):
             plain.append(branch.shape)
             continue
@@ -30,9 +28,9 @@ def separate(union: Shape) -> None:
 def _label(shape: Shape) -> str:
     if "json" in shape.step or "map" in shape.step:
         return "object"
-    return (
-        "list" if shape.kind == "array" else naming.snake(shape.name.partition("@")[0]) or "value"
-    )
+    if shape.kind == "array":
+        return "list"
+    return naming.snake(shape.name.partition("@")[0]) or "value"
 
 
 def _vary_first_keys(objects: list[Shape]) -> None:
@@ -63,8 +61,8 @@ def _vary_first_keys(objects: list[Shape]) -> None:
 
 
 def _distinct_constants(left: Slot, right: Slot) -> bool:
-    values = [slot.shape.keywords.get("enum") for slot in (left, right)]
-    return bool(values[0] and values[1]) and not set(values[0] or ()) & set(values[1] or ())
+    lefts, rights = (slot.shape.keywords.get("enum", ()) for slot in (left, right))
+    return bool(lefts and rights) and set(lefts).isdisjoint(rights)
 
 
 def _kind(shape: Shape) -> str:
@@ -77,9 +75,12 @@ def _disjoint(left: Slot, right: Slot) -> bool:
         return False
     if _kind(left.shape) != _kind(right.shape):
         return True
-    return left.shape.properties.keys() != right.shape.properties.keys() or _distinct_constants(
-        left, right
-    )
+    other_keys = left.shape.properties.keys() != right.shape.properties.keys()
+    return other_keys or _distinct_constants(left, right)
+
+
+def _rewrites(shape: Shape) -> dict[str, object]:
+    return {name: how for name, how in shape.step.items() if name not in _PER_KEY_STEPS}
 
 
 def _confusable(left: Shape, right: Shape, assumed: set[tuple[Shape, Shape]]) -> bool:
@@ -95,9 +96,9 @@ def _confusable(left: Shape, right: Shape, assumed: set[tuple[Shape, Shape]]) ->
     pairs = {key: (slot, right.properties[key]) for key, slot in left.properties.items()}
     if any(_disjoint(*pair) for pair in pairs.values()):
         return False
-    steps = [{k: v for k, v in s.step.items() if k not in _PER_KEY_STEPS} for s in (left, right)]
     optional_in_one = set(left.step.get("optional", ())) ^ set(right.step.get("optional", ()))
-    if steps[0] != steps[1] or any(all(s.nullable for s in pairs[key]) for key in optional_in_one):
+    null_means_two_things = any(all(s.nullable for s in pairs[key]) for key in optional_in_one)
+    if null_means_two_things or _rewrites(left) != _rewrites(right):
         return True
     children = [(left.items, right.items)] if left.items and right.items else pairs.values()
     return any(_confusable(one.shape, other.shape, assumed) for one, other in children)

@@ -25,9 +25,8 @@ def flat_arguments(parameters: list[Parameter], body: RequestBody | None) -> lis
         is_added = len(argument.at) == 1  # A name of ours, which gives way to the document's.
         if is_added or counts[argument.name] > 1:
             wanted = argument.name if is_added else f"{argument.name}_{argument.at[0]}"
-            argument.name = naming.unused(
-                "request_body" if wanted == "body" and wanted in taken else wanted, taken
-            )
+            wanted = "request_body" if wanted == "body" and wanted in taken else wanted
+            argument.name = naming.unused(wanted, taken)
             taken.add(argument.name)
     return arguments
 
@@ -46,9 +45,8 @@ def call_schema(parameters: list[Parameter], body: RequestBody | None) -> Schema
 
 
 def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
-    return {"type": "object", "properties": properties} | (
-        {"required": required} if required else {}
-    )
+    schema = {"type": "object", "properties": properties}
+    return schema | {"required": required} if required else schema
 
 
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:

@@ -4,7 +4,7 @@ keeps a reference wherever nothing is added to it, so that each shared schema is
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from toolcast.schemas import DEFINITION_PREFIX, Schema
 from toolcast_gen import naming
@@ -41,17 +41,17 @@ class Flattener:
 
     def flatten(self, part: Part) -> Schema:
         """Return a part's flattened schema, with all that it refers to in `definitions`."""
-        schema = self.value([part], nested=False)
+        schema = self._value([part], nested=False)
         while self._pending:
             name, goal = self._pending.popleft()
             self.definitions[name] = {}  # What stays if it proves too deep to flatten.
             self.definitions[name] = self._whole(goal)
         return schema
 
-    def value(self, parts: Sequence[Part], *, nested: bool) -> Schema:
+    def _value(self, parts: Sequence[Part], *, nested: bool) -> Schema:
         return self._whole(_Goal(tuple(parts), nested=nested))
 
-    def reference(self, target: Part) -> Schema:
+    def _reference(self, target: Part) -> Schema:
         return self._refer(target.name, _Goal((target,)))
 
     def _refer(self, name: str, goal: _Goal) -> Schema:
@@ -81,29 +81,31 @@ class Flattener:
         if any(part.never for part in parts):
             return NEVER
         inline = closure(goal.parts, references=False)
-        copies = any(part.target for part in inline)
-        if copies and (reference := self._as_reference(goal, inline)):
+        has_reference = any(part.target for part in inline)
+        if has_reference and (reference := self._as_reference(goal, inline)):
             return reference
-        if copies and goal.nested and any(part.children or part.unions for part in parts):
+        if has_reference and goal.nested and any(part.children or part.unions for part in parts):
             return self._as_definition(goal, inline)
         conditions = []
-        unions = [union for part in parts for union in part.unions]
-        # Subtypes count only where the parent is used as it is, and not where it is extended.
-        unions += [goal.parts[0].subtypes] if goal.parts[0].subtypes else []
-        for union in (union for union in unions if union not in goal.chosen):
-            repeats = [b for b in union if b.target in parts]
-            if repeats and declared(parts):
+        for union in _undecided(goal, parts):
+            if declared(parts) and any(branch.target in parts for branch in union):
                 continue  # From child to parent and back: the child is the branch.
-            if _only_conditions(union, parts):
-                conditions.append(union)
-                continue
-            found = []
-            for branch in (branch for branch in union if branch not in repeats):
+            if not _only_conditions(union, parts):
+                return self._branches(goal, union, parts, budget, lenient=lenient)
+            conditions.append(union)
+        value = partial(self._value, nested=goal.nested or has_reference)
+        return Structure(value, self._reference, parts, conditions).schema(lenient=lenient)
+
+    def _branches(
+        self, goal: _Goal, union: Union, parts: list[Part], budget: Iterator[int], *, lenient: bool
+    ) -> Schema:
+        """Each branch takes in all that stands beside the union."""
+        found = []
+        for branch in union:
+            if branch.target not in parts:
                 narrower = replace(goal, parts=(*goal.parts, branch), chosen=goal.chosen | {union})
                 found.append(_annotated(self._goal(narrower, budget, lenient=lenient), [branch]))
-            return any_of(found if union != tuple(repeats) else [{}])
-        structure = Structure(self, parts, conditions, nested=goal.nested or copies)
-        return structure.schema(lenient=lenient)
+        return any_of(found) if found else {}
 
     def _as_reference(self, goal: _Goal, inline: list[Part]) -> Schema | None:
         """Return a plain reference, if the parts add nothing to the one definition they name."""
@@ -113,24 +115,31 @@ class Flattener:
         (target,) = targets
         if self._loops(target) and (goal.chosen or not closure([target])[0].children):
             return None
-        for part in inline:
-            if (
-                part.children
-                or part.constraints.keys() - {"type"}
-                or set(part.unions) - goal.chosen
-            ):
-                return None
+        if any(_adds_more_than_a_type(part, goal) for part in inline):
+            return None
         types = set(merge.types_allowed(closure([target])) or ["any"]) - {"null"}
         if any(not types <= set(part.constraints.get("type", types)) for part in inline):
             return None
         nullable = any(part.nullable for part in inline)
-        return any_of([self.reference(target), NULL if nullable else NEVER])
+        return any_of([self._reference(target), NULL if nullable else NEVER])
 
     def _as_definition(self, goal: _Goal, inline: list[Part]) -> Schema:
         first = next(part.target for part in inline if part.target)
         places = " ".join(part.place for part in goal.parts)
         name = f"{first.name.partition('@')[0]}@{naming.digest(places)}"
         return self._refer(name, replace(goal, nested=False))
+
+
+def _undecided(goal: _Goal, parts: list[Part]) -> list[Union]:
+    unions = [union for part in parts for union in part.unions]
+    # Subtypes count only where the parent is used as it is, and not where it is extended.
+    unions += [goal.parts[0].subtypes] if goal.parts[0].subtypes else []
+    return [union for union in unions if union not in goal.chosen]
+
+
+def _adds_more_than_a_type(part: Part, goal: _Goal) -> bool:
+    has_open_union = not goal.chosen.issuperset(part.unions)
+    return has_open_union or bool(part.children or part.constraints.keys() - {"type"})
 
 
 def _only_conditions(union: Union, parts: list[Part]) -> bool:

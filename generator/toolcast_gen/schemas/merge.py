@@ -84,9 +84,8 @@ def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schem
         return merged
     values = [value for value in values if has_type(value, [kind])]
     if merged.keys() - {"type", "format"}:  # OpenAI checks each value against its siblings.
-        values = list(filter(compile_schema(merged).is_valid, values)) or (
-            values if lenient else []
-        )
+        fitting = list(filter(compile_schema(merged).is_valid, values))
+        values = fitting or (values if lenient else [])
     if not values:
         return merged if lenient else None
     return {"type": kind, "enum": [int(v) for v in values] if kind == "integer" else values}

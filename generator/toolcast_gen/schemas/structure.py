@@ -1,8 +1,8 @@
 """Builds the typed schemas for parts whose unions have all been decided."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from toolcast.schemas import Schema
 from toolcast_gen.schemas import merge
@@ -11,20 +11,20 @@ from toolcast_gen.schemas.graph import Union, closure, declared
 from toolcast_gen.schemas.parts import Part
 
 # Keywords that only judge a value. Those of a group make sense together.
-_CONDITIONS = (("not",), ("if", "then", "else"), ("dependentSchemas",), ("contains",))
-
-
-class Values(Protocol):
-    def value(self, parts: Sequence[Part], *, nested: bool) -> Schema: ...
-    def reference(self, target: Part) -> Schema: ...
+_CONDITIONS = (
+    ("not",),
+    ("if", "then", "else"),
+    ("dependentSchemas",),
+    ("contains", "minContains", "maxContains"),
+)
 
 
 @dataclass
 class Structure:
-    values: Values
+    flatten: Callable[[Sequence[Part]], Schema]  # For a property or an item.
+    refer: Callable[[Part], Schema]
     parts: list[Part]
     condition_unions: list[Union]
-    nested: bool
 
     def schema(self, *, lenient: bool) -> Schema:
         kinds = merge.types_allowed(self.parts, lenient=lenient)
@@ -47,7 +47,7 @@ class Structure:
         return self._with_conditions(schema, schema.pop("allOf", []))
 
     def _value(self, parts: Sequence[Part]) -> Schema:
-        return self.values.value(parts, nested=self.nested) if parts else {}
+        return self.flatten(parts) if parts else {}
 
     def _children(self, keyword: str) -> list[Any]:
         return [part.children[keyword] for part in self.parts if keyword in part.children]
@@ -75,20 +75,22 @@ class Structure:
             for parts in needed
         )
 
-    def _object(self) -> Schema:
-        written = declared(self.parts)
+    def _properties(self) -> dict[str, Schema]:
         properties = {
             name: NEVER if any(p.read_only for p in closure(parts)) else self._value(parts)
-            for name, parts in written.items()
+            for name, parts in declared(self.parts).items()
         }
         # Some properties are declared only under a condition.
         branches = [*self._children("then"), *self._children("else")]
-        branches += [
-            part for named in self._children("dependentSchemas") for part in named.values()
-        ]
+        for named in self._children("dependentSchemas"):
+            branches += named.values()
         for name, parts in declared(closure(branches)).items():
-            if name not in written:
+            if name not in properties:
                 properties[name] = any_of(self._value([part]) for part in parts)
+        return properties
+
+    def _object(self) -> Schema:
+        properties = self._properties()
         stated = self._children("additionalProperties")
         others = self._value(stated) if stated else None
         if others is None and not properties and self._required():
@@ -109,18 +111,18 @@ class Structure:
         return schema
 
     def _with_conditions(self, schema: Schema, conditions: list[Schema]) -> Schema:
-        for part in self.parts:
-            for group in _CONDITIONS:
-                if group[0] in part.children:
-                    found = {
-                        k: self._as_written(part.children[k]) for k in group if k in part.children
-                    }
-                    counts = ("minContains", "maxContains") if "contains" in group else ()
-                    conditions.append(
-                        found | {k: v for k, v in part.constraints.items() if k in counts}
-                    )
+        conditions += [
+            self._condition(part, group)
+            for part in self.parts
+            for group in _CONDITIONS
+            if group[0] in part.children
+        ]
         conditions += [{"anyOf": self._as_written(list(u))} for u in self.condition_unions]
         return schema | {"allOf": conditions} if conditions else schema
+
+    def _condition(self, part: Part, group: tuple[str, ...]) -> Schema:
+        schemas = {k: self._as_written(part.children[k]) for k in group if k in part.children}
+        return schemas | {k: v for k, v in part.constraints.items() if k in group}
 
     def _as_written(self, child: Part | list[Part] | dict[str, Part]) -> Any:
         """Translate a condition word for word: to imply a type here would change what it says."""
@@ -133,5 +135,5 @@ class Structure:
         schema = child.constraints | {k: self._as_written(v) for k, v in child.children.items()}
         included = self._as_written(child.all_of)
         included += [{"anyOf": self._as_written(list(union))} for union in child.unions]
-        included += [self.values.reference(child.target)] if child.target else []
+        included += [self.refer(child.target)] if child.target else []
         return schema | {"allOf": included} if included else schema

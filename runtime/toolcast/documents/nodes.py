@@ -90,17 +90,7 @@ class Node:
         """Take one step along this node's `$ref`, or raise DocumentError."""
         reference = self.text("$ref") if reference is None else reference
         address, _, fragment = reference.partition("#")
-        if ":" in address or address.startswith(("/", "\\")):
-            node = self.files.identified(self.file).get(address)
-            if node is None:
-                raise RemoteReference(f"{reference} is not a relative file, and is not fetched.")
-        else:
-            file = (
-                Path(os.path.normpath(self.file.parent / unquote(address)))
-                if address
-                else self.file
-            )
-            node = self.files.top(file)
+        node = self._addressed(address, reference)
         if fragment and not fragment.startswith("/"):
             node = self.files.identified(node.file).get(f"#{fragment}") or node.holding(None)
         for part in unquote(fragment).split("/")[1:]:
@@ -110,6 +100,16 @@ class Node:
         if node.value is None:
             raise DocumentError(f"{reference} points at nothing.")
         return node
+
+    def _addressed(self, address: str, reference: str) -> Node:
+        """Return the file, or the schema with an `$id`, that a reference starts from."""
+        if not address:
+            return self.files.top(self.file)
+        if ":" not in address and not address.startswith(("/", "\\")):
+            return self.files.top(Path(os.path.normpath(self.file.parent / unquote(address))))
+        if node := self.files.identified(self.file).get(address):
+            return node
+        raise RemoteReference(f"{reference} is not a relative file, and is not fetched.")
 
     def followed(self) -> Node:
         """Follow references to their end, or raise DocumentError."""
