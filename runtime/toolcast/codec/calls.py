@@ -116,7 +116,7 @@ class CallCodec:
         raise ArgumentError(" ".join(problems))
 
     def _problems(self, call: dict[str, Any]) -> Iterator[str]:
-        for path, problem in explain(self._validator.iter_errors(call)):
+        for path, problem in explain(call, self._entry["schema"], self._definitions):
             argument = self._argument_at(path)
             if argument and "context" in argument:
                 raise SetupError(f"context[{argument['context']!r}] {problem}")
@@ -124,7 +124,12 @@ class CallCodec:
             yield str(mismatch(shown, problem))
 
     def _argument_at(self, path: Path) -> Argument | None:
-        return next((a for a in self._arguments if list(path[: len(a["at"])]) == a["at"]), None)
+        """A spread argument answers for keys of its part, and not for the part as a whole."""
+        for argument in self._arguments:
+            at = tuple(argument["at"])
+            if path[: len(at)] == at and not ("spread" in argument and path == at):
+                return argument
+        return None
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:

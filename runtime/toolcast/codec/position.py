@@ -53,7 +53,10 @@ class Position:
         """The source key for each strict key of an object, less the keys that lowering added."""
         added = (self.step.get("set_null"), self.step.get("others"))
         renamed = self.step.get("renamed", {})
-        return {key: renamed.get(key, key) for key in self.properties if key not in added}
+        keys = [key for key in self.properties if key not in added]
+        if "tuple" in self.step:  # In a union, a later position may have moved to the front.
+            keys.sort(key=lambda key: int(key.rpartition("_")[2]))
+        return {key: renamed.get(key, key) for key in keys}
 
     def fits(self, value: Any) -> bool:
         return self._validator.is_valid(value)
