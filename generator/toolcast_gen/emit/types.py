@@ -109,7 +109,8 @@ class Types:
             for index, branch in enumerate(branches, start=1)
         ]
         values = [value for member in members for value in member.get("enum", ())]
-        literal = [{"enum": list({repr(value): value for value in values}.values())}] * bool(values)
+        distinct = list({repr(value): value for value in values}.values())  # As True == 1.
+        literal = [{"enum": distinct}] if distinct else []
         others = {repr(member): member for member in members if "enum" not in member}
         members = sorted([*literal, *others.values()], key=lambda member: member == NULL)
         return {"anyOf": members} if members[1:] else members[0]
@@ -118,7 +119,7 @@ class Types:
         declared = {k: v for k, v in schema.get("properties", {}).items() if v != NEVER}
         if not declared:
             values = self._bare(schema.get("additionalProperties") or {}, (*origin, "value"))
-            return {"type": "object", "additionalProperties": values or True}
+            return {"type": "object", "additionalProperties": values}
         keys = {key: key if _is_safe_key(key) else _KEEP + key for key in declared}
         properties = {
             keys[key]: self._bare(child, (*origin, key)) for key, child in declared.items()
@@ -137,7 +138,7 @@ class Types:
         if "properties" in bare:
             linked["properties"] = {k: self._linked(v) for k, v in bare["properties"].items()}
         for keyword in ("items", "additionalProperties"):
-            if isinstance(bare.get(keyword), dict):
+            if keyword in bare:
                 linked[keyword] = self._linked(bare[keyword])
         return linked
 
@@ -146,7 +147,8 @@ class Types:
         counts = Counter(wanted.values())
         owners = Counter(name for name, _ in {(name, origin[0]) for origin, name in wanted.items()})
         for origin, name in wanted.items():
-            self._names[origin] = name + naming.digest(repr(origin), 6).upper() * (counts[name] > 1)
+            suffix = naming.digest(repr(origin), 6).upper() if counts[name] > 1 else ""
+            self._names[origin] = name + suffix
             if owners[name] > 1:
                 message = f"Several types want the name {name}, so each has a suffix."
                 self.build.diagnostics.warn(
@@ -181,9 +183,13 @@ def _spell(bare: Schema, names: Callable[[Origin], str]) -> str:
     if "items" in bare:
         return f"list[{_spell(bare['items'], names)}]"
     if "additionalProperties" in bare:
-        values = bare["additionalProperties"]
-        return f"dict[str, {_spell({} if values is True else values, names)}]"
+        return f"dict[str, {_spell(bare['additionalProperties'], names)}]"
     return _BUILT_IN.get(bare.get("type", ""), "Any")
+
+
+def _alias_safe(schema: Schema) -> Schema:
+    """The library writes a bare `list` for one that holds itself, unless it is in a union."""
+    return {"anyOf": [schema]} if "items" in schema else schema
 
 
 def _typed_dicts(definitions: dict[str, Schema]) -> str:
@@ -191,7 +197,7 @@ def _typed_dicts(definitions: dict[str, Schema]) -> str:
     from datamodel_code_generator.format import Formatter
 
     code = library.generate(
-        {"$defs": definitions},
+        {"$defs": {name: _alias_safe(schema) for name, schema in definitions.items()}},
         input_file_type=library.InputFileType.JsonSchema,
         output_model_type=library.DataModelType.TypingTypedDict,
         target_python_version=library.PythonVersion.PY_311,
