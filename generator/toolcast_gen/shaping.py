@@ -61,9 +61,10 @@ class Shaper:
         return matches[0] if matches else None
 
     def _warn_of_visible_fields(self, chosen: Chosen, body: Argument) -> None:
+        patterns = [*self._settings.hide, *self._settings.drop]
         for one in choice_of(body.schema, self._definitions).alternatives:
-            for name in one.schema.get("properties", ()):
-                if any(_names(pattern, chosen, name) for pattern in self._patterns["hide"]):
+            for name, schema in one.schema.get("properties", {}).items():
+                if schema != NEVER and any(_names(pattern, chosen, name) for pattern in patterns):
                     message = f"{chosen.name} takes its body whole, so the model can set `{name}`."
                     self._diagnostics.warn(
                         "visible-hidden-argument", chosen.candidate.place, message

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolcast import strict
 from toolcast.jsontext import dump
-from toolcast.schemas import Schema
+from toolcast.schemas import Schema, compile_schema
 
 _WORDS = {
     "minimum": "At least {}.",
@@ -27,6 +27,18 @@ _WORDS = {
     "format": "Format: {}.",
 }
 _SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
+# Decoders enforce a format, so one beside a pattern or a length that rules it out never ends.
+_FORMAT_SAMPLES = {
+    "date-time": "2020-01-02T03:04:05Z",
+    "time": "03:04:05Z",
+    "date": "2020-01-02",
+    "duration": "P1D",
+    "email": "ada@example.com",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "uuid": "123e4567-e89b-42d3-a456-426614174000",
+}
 _MAX_QUOTED = 300
 _MAX_LISTED_VALUES = 20
 _PLAIN_TOKEN = re.compile(
@@ -48,7 +60,7 @@ def split(schema: Schema, *, enforced: bool) -> Split:
     for keyword, value in schema.items():
         if keyword in _WORDS:
             silent = _goes_without_saying(keyword, value)
-            if keyword in allowed and not silent and _is_accepted(keyword, value):
+            if keyword in allowed and not silent and _is_accepted(keyword, schema):
                 result.kept[keyword] = value
             elif not silent or keyword != "format":
                 result.notes[keyword] = "" if silent else _WORDS[keyword].format(value)
@@ -96,10 +108,15 @@ def _is_machine_limit(bound: float) -> bool:
     return abs(bound) >= 2**53 - 1 or abs(bound) in (2**31 - 1, 2**31, 2**32 - 1)
 
 
-def _is_accepted(keyword: str, value: Any) -> bool:
+def _is_accepted(keyword: str, schema: Schema) -> bool:
     if keyword == "format":
-        return value in strict.FORMATS
-    return keyword != "pattern" or _is_plain(value)
+        return schema["format"] in strict.FORMATS and _admits_its_format(schema)
+    return keyword != "pattern" or _is_plain(schema["pattern"])
+
+
+def _admits_its_format(schema: Schema) -> bool:
+    beside = {k: v for k, v in schema.items() if k in ("pattern", "minLength", "maxLength")}
+    return not beside or compile_schema(beside).is_valid(_FORMAT_SAMPLES[schema["format"]])
 
 
 @cache

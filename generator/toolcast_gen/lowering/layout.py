@@ -1,6 +1,6 @@
 """Writes a graph of shapes as one strict schema and its plan, with shared parts in `$defs`."""
 
-from collections import deque
+from collections import Counter, deque
 
 from toolcast import strict
 from toolcast.jsontext import pointer
@@ -17,10 +17,12 @@ class Layout:
     def __init__(self, root: Shape, *, share_enums: bool) -> None:
         self.plan: Plan = {}
         self._share_enums = share_enums
-        self._uses: dict[Shape, list[Slot]] = {}
-        for shape in walk(root):
-            for slot in shape.slots:
-                self._uses.setdefault(slot.shape, []).append(slot)
+        self._uses: Counter[Shape] = Counter()
+        self._common_text: dict[Shape, str] = {}  # Empty where its uses disagree.
+        for slot in (slot for shape in walk(root) for slot in shape.slots):
+            self._uses[slot.shape] += 1
+            if self._common_text.setdefault(slot.shape, slot.description) != slot.description:
+                self._common_text[slot.shape] = ""
         self._names: dict[Shape, str] = {}
         self._pending: deque[Shape] = deque()
         self.schema = self._shape(root, "#", 0)
@@ -28,7 +30,7 @@ class Layout:
         while self._pending:
             shape = self._pending.popleft()
             written = self._shape(shape, DEFINITION_PREFIX + self._names[shape], 0)
-            definitions[self._names[shape]] = _described(written, self._common_description(shape))
+            definitions[self._names[shape]] = _described(written, self._common_text[shape])
         if definitions:
             self.schema["$defs"] = definitions
 
@@ -37,7 +39,7 @@ class Layout:
         too_deep = shape.kind == "object" and level == strict.MAX_LEVELS
         if too_deep or self._is_shared(shape):
             reference = {"$ref": DEFINITION_PREFIX + self._name(shape)}
-            text = "" if self._common_description(shape) else slot.description
+            text = "" if self._common_text[shape] else slot.description
             branches = [reference, {"type": "null"}] if slot.nullable else [reference]
             schema = _described({"anyOf": branches}, text) if slot.nullable or text else reference
         else:
@@ -66,7 +68,7 @@ class Layout:
 
     def _is_shared(self, shape: Shape) -> bool:
         """A repeated shape with containers in it always is, which also ends every cycle."""
-        uses = len(self._uses[shape])
+        uses = self._uses[shape]
         if uses == 1:
             return False
         parts = [shape, *(slot.shape for slot in shape.slots)]
@@ -78,14 +80,10 @@ class Layout:
 
     def _size(self, shape: Shape) -> int:
         """Roughly how many characters it takes to write a shape that holds only scalars."""
-        size = len(str(shape.keywords)) + len(self._common_description(shape))
+        size = len(str(shape.keywords)) + len(self._common_text[shape])
         size += sum(len(str(slot.shape.keywords)) + len(slot.description) for slot in shape.slots)
         size += 2 * len(str(list(shape.properties)))  # Each key is also in `required`.
         return size + (_COST_OF_AN_OBJECT if shape.kind == "object" else 0)
-
-    def _common_description(self, shape: Shape) -> str:
-        first, *others = self._uses[shape]
-        return first.description if all(s.description == first.description for s in others) else ""
 
     def _name(self, shape: Shape) -> str:
         if shape not in self._names:

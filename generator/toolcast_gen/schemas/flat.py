@@ -38,18 +38,26 @@ class Choice:
         return any("type" not in alternative.schema for alternative in self.alternatives)
 
 
-def choice_of(schema: Schema, definitions: Mapping[str, Schema], name: str = "") -> Choice:
+def choice_of(schema: Schema, definitions: Mapping[str, Schema]) -> Choice:
     """Annotations nearer to the place of use win over those of a definition."""
+    return _choice(schema, "", definitions, {})
+
+
+def _choice(
+    schema: Schema, name: str, definitions: Mapping[str, Schema], known: dict[str, Choice]
+) -> Choice:
     own = annotations_of(schema)
     if "$ref" in schema:
         name = referred_name(schema)
-        inner = choice_of(definitions[name], definitions, name)
+        if name not in known:  # Unions of unions may reach one definition in very many ways.
+            known[name] = _choice(definitions[name], name, definitions, known)
+        inner = known[name]
         return Choice(inner.alternatives, inner.annotations | own, inner.nullable)
     if "anyOf" not in schema:
         empty = schema.get("type") == "null" or schema.get("not") == {}
         alternatives = [] if empty else [Alternative(schema, {}, name, bool(name))]
         return Choice(alternatives, own, schema.get("type") == "null")
-    branches = [choice_of(branch, definitions, name) for branch in schema["anyOf"]]
+    branches = [_choice(branch, name, definitions, known) for branch in schema["anyOf"]]
     nullable = any(branch.nullable for branch in branches)
     branches = [branch for branch in branches if branch.alternatives]
     if len(branches) == 1:

@@ -9,13 +9,14 @@ from functools import cache, partial
 from toolcast.schemas import DEFINITION_PREFIX, Schema
 from toolcast_gen import naming
 from toolcast_gen.diagnostics import Diagnostics
-from toolcast_gen.schemas import merge
+from toolcast_gen.schemas import merge, places
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
 from toolcast_gen.schemas.graph import Union, closure, declared, loops
 from toolcast_gen.schemas.parts import Part
 from toolcast_gen.schemas.structure import Structure
 
 MAX_ALTERNATIVES = 1_000
+_MAX_COPIES = 100
 
 
 class _TooManyAlternatives(Exception):
@@ -29,6 +30,7 @@ class _Goal:
     parts: tuple[Part, ...]
     chosen: frozenset[Union] = frozenset()  # Unions that have a branch among `parts`.
     nested: bool = False  # Inside a copy of a definition, where a further copy may never end.
+    copies: int = 1  # How many branches of the unions around it each repeat it.
 
 
 class Flattener:
@@ -41,15 +43,18 @@ class Flattener:
 
     def flatten(self, part: Part) -> Schema:
         """Return a part's flattened schema, with all that it refers to in `definitions`."""
-        schema = self._value([part], nested=False)
+        schema = self._value([part])
         while self._pending:
             name, goal = self._pending.popleft()
             self.definitions[name] = {}  # What stays if it proves too deep to flatten.
             self.definitions[name] = self._whole(goal)
         return schema
 
-    def _value(self, parts: Sequence[Part], *, nested: bool) -> Schema:
-        return self._whole(_Goal(tuple(parts), nested=nested))
+    def _value(self, parts: Sequence[Part], *, nested: bool = False, copies: int = 1) -> Schema:
+        goal = _Goal(tuple(parts), nested=nested, copies=copies)
+        if copies > _MAX_COPIES and any(part.children for part in closure(parts, references=False)):
+            return self._as_definition(goal, parts[0])
+        return self._whole(goal)
 
     def _reference(self, target: Part) -> Schema:
         return self._refer(target.name, _Goal((target,)))
@@ -75,7 +80,9 @@ class Flattener:
         return _annotated(schema, goal.parts)
 
     def _goal(self, goal: _Goal, budget: Iterator[int], *, lenient: bool) -> Schema:
-        if next(budget, None) is None:
+        # One union of constants is an enum, however long.
+        is_constant = len(goal.chosen) == 1 and "enum" in goal.parts[-1].constraints
+        if not is_constant and next(budget, None) is None:
             raise _TooManyAlternatives
         parts = closure(goal.parts)
         if any(part.never for part in parts):
@@ -85,7 +92,7 @@ class Flattener:
         if has_reference and (reference := self._as_reference(goal, inline)):
             return reference
         if has_reference and goal.nested and any(part.children or part.unions for part in parts):
-            return self._as_definition(goal, inline)
+            return self._as_definition(goal, next(part.target for part in inline if part.target))
         conditions = []
         for union in _undecided(goal, parts):
             if declared(parts) and any(branch.target in parts for branch in union):
@@ -93,24 +100,26 @@ class Flattener:
             if not _only_conditions(union, parts):
                 return self._branches(goal, union, parts, budget, lenient=lenient)
             conditions.append(union)
-        value = partial(self._value, nested=goal.nested or has_reference)
+        value = partial(self._value, nested=goal.nested or has_reference, copies=goal.copies)
         return Structure(value, self._reference, parts, conditions).schema(lenient=lenient)
 
     def _branches(
         self, goal: _Goal, union: Union, parts: list[Part], budget: Iterator[int], *, lenient: bool
     ) -> Schema:
         """Each branch takes in all that stands beside the union."""
+        copies = goal.copies * (len(union) if any(part.children for part in parts) else 1)
         found = []
         for branch in union:
             if branch.target not in parts:
-                narrower = replace(goal, parts=(*goal.parts, branch), chosen=goal.chosen | {union})
+                narrower = _Goal((*goal.parts, branch), goal.chosen | {union}, goal.nested, copies)
                 found.append(_annotated(self._goal(narrower, budget, lenient=lenient), [branch]))
         return any_of(found) if found else {}
 
     def _as_reference(self, goal: _Goal, inline: list[Part]) -> Schema | None:
         """Return a plain reference, if the parts add nothing to the one definition they name."""
         targets = {part.target for part in inline if part.target}
-        if len(targets) > 1:
+        # A subtype may add nothing to its parent, and then each would only refer to the other.
+        if len(targets) > 1 or goal.parts[0].subtypes in goal.chosen:
             return None
         (target,) = targets
         if self._loops(target) and (goal.chosen or not closure([target])[0].children):
@@ -123,11 +132,10 @@ class Flattener:
         nullable = any(part.nullable for part in inline)
         return any_of([self._reference(target), NULL if nullable else NEVER])
 
-    def _as_definition(self, goal: _Goal, inline: list[Part]) -> Schema:
-        first = next(part.target for part in inline if part.target)
-        places = " ".join(part.place for part in goal.parts)
-        name = f"{first.name.partition('@')[0]}@{naming.digest(places)}"
-        return self._refer(name, replace(goal, nested=False))
+    def _as_definition(self, goal: _Goal, namesake: Part) -> Schema:
+        addresses = " ".join(places.address(part.node) for part in goal.parts)
+        name = f"{namesake.name.partition('@')[0]}@{naming.digest(addresses)}"
+        return self._refer(name, replace(goal, nested=False, copies=1))
 
 
 def _undecided(goal: _Goal, parts: list[Part]) -> list[Union]:

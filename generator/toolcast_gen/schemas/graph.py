@@ -35,6 +35,15 @@ def declared(parts: Iterable[Part]) -> dict[str, list[Part]]:
     return properties
 
 
+def is_read_only(parts: Iterable[Part]) -> bool:
+    """The mark counts also in a union with null, which is how 3.1 makes a reference nullable."""
+    included = closure(parts)
+    for union in [union for part in included for union in part.unions]:
+        others = [branch for branch in union if branch.constraints.get("type") != ["null"]]
+        included += closure(others) if len(others) == 1 else []
+    return any(part.read_only for part in included)
+
+
 def loops(start: Part) -> bool:
     """Say whether a part includes itself without passing through a property or an item."""
     seen: set[Part] = set()

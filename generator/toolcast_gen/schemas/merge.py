@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 from toolcast.jsontext import dump, kind_of
@@ -93,7 +94,7 @@ def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schem
 
 def _implied_types(part: Part) -> list[str]:
     others = part.children.get("additionalProperties")
-    is_map = others and (others.constraints or others.children or others.target or others.unions)
+    is_map = others is not None and not others.is_blank
     kinds = [kind for keyword, kind in _IMPLIED_BY.items() if keyword in part.children]
     return [*kinds, "object"] if is_map else kinds
 
@@ -119,14 +120,18 @@ def _add(merged: Schema, keyword: str, value: Any) -> None:
 def _bounds_cross(schema: Schema) -> bool:
     if any(schema.get(low, -math.inf) > schema.get(high, math.inf) for low, high in BOUNDS):
         return True
-    lows = [(schema[k], k != "minimum") for k in ("minimum", "exclusiveMinimum") if k in schema]
-    highs = [(schema[k], k != "maximum") for k in ("maximum", "exclusiveMaximum") if k in schema]
     step = schema.get("multipleOf", 1 if schema["type"] == "integer" else None)
-    for low, low_is_open in lows:
-        for high, high_is_open in highs:
-            if isinstance(step, int):
-                low = (low // step + 1) * step if low_is_open or low % step else low
-                low_is_open = False
-            if low > high or (low == high and (low_is_open or high_is_open)):
-                return True
+    highs = _bounds(schema, "maximum", "exclusiveMaximum")
+    for low, low_is_open in _bounds(schema, "minimum", "exclusiveMinimum"):
+        if step is not None:  # Move up to the least multiple that the bound allows.
+            unit = Fraction(str(step))
+            low = (low // unit + 1) * unit if low_is_open or low % unit else low
+            low_is_open = False
+        if any(low > high or (low == high and (low_is_open or is_open)) for high, is_open in highs):
+            return True
     return False
+
+
+def _bounds(schema: Schema, closed: str, opened: str) -> list[tuple[Fraction, bool]]:
+    """Return each bound by its decimal digits, and whether it is exclusive."""
+    return [(Fraction(str(schema[k])), k == opened) for k in (closed, opened) if k in schema]

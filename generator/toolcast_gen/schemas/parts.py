@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +10,8 @@ from typing import Any
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node, RemoteReference
 from toolcast.schemas import Schema
-from toolcast_gen import naming
 from toolcast_gen.diagnostics import Diagnostics
-from toolcast_gen.schemas import keywords
+from toolcast_gen.schemas import keywords, places
 from toolcast_gen.schemas.flat import TAG
 
 _SINGLE = (
@@ -37,7 +35,6 @@ _BESIDE_A_LEGACY_REFERENCE = {
     "nullable",
     "x-nullable",
 }
-_HOMES = ("#/components/schemas/", "#/definitions/", "#/$defs/")
 
 
 @dataclass(eq=False)
@@ -65,28 +62,13 @@ class Part:
         return () if self.unions else self.reader.subtypes_of(self.node)
 
     @property
-    def place(self) -> str:
-        """The same from every working folder."""
-        file = os.path.relpath(self.node.file, self.node.files.root.parent)
-        own = self.node.file == self.node.files.root
-        return self.node.at if own else Path(file).as_posix() + self.node.at
+    def is_blank(self) -> bool:
+        """Whether it says nothing of a value's type or structure."""
+        return not (self.constraints or self.children or self.target or self.all_of or self.unions)
 
     @cached_property
     def name(self) -> str:
-        """A name as a definition, which depends on this part's place alone."""
-        place = self.place
-        for home in _HOMES:
-            name = place.removeprefix(home)
-            if (
-                name != place
-                and name.replace(".", "_").replace("-", "_").isidentifier()
-                and name.isascii()
-            ):
-                return self.reader.prefix + name
-        steps = [step for step in place.split("/") if step not in ("schema", "properties", "items")]
-        last = next((s for s in reversed(steps) if not s.isdecimal()), "")
-        stem = Path(last).stem if last.endswith("#") else last
-        return f"{self.reader.prefix}{naming.pascal(stem) or 'Schema'}@{naming.digest(place)}"
+        return self.reader.prefix + places.definition_name(self.node)
 
 
 class PartReader:
@@ -126,8 +108,7 @@ class PartReader:
         if keyword is None:
             return None
         try:
-            is_recursive = keyword == "$recursiveRef"
-            target = node.target(_enclosing_schema(node) if is_recursive else node.text(keyword))
+            target = places.referred(node, keyword)
         except DocumentError as error:
             self._diagnostics.warn(reference_rule(error), node, f"{error} The value is free-form.")
             return None
@@ -137,7 +118,7 @@ class PartReader:
 
     def subtypes_of(self, node: Node) -> tuple[Part, ...]:
         home, _, name = node.at.rpartition("/")
-        if "discriminator" not in node or f"{home}/" not in _HOMES:
+        if "discriminator" not in node or f"{home}/" not in places.HOMES:
             return ()
         family = [name]
         for parent in family:  # It grows as children are found.
@@ -180,6 +161,9 @@ class PartReader:
         for keyword in _NAMED:
             if self._has(node, keyword, dict):
                 found[keyword] = {name: self.read(child) for name, child in node[keyword].entries()}
+        for name, child in node["dependencies"].entries():  # The older way to write these.
+            if isinstance(child.value, dict):
+                found.setdefault("dependentSchemas", {})[name] = self.read(child)
         for pattern in list(found.get("patternProperties", ())):
             if not keywords.compiles(pattern):
                 message = f"The pattern {pattern!r} does not compile, so any key is allowed."
@@ -205,12 +189,6 @@ def reference_rule(error: DocumentError) -> str:
 
 def _last_step(reference: str) -> str:
     return reference.rpartition("/")[2]
-
-
-def _enclosing_schema(node: Node) -> str:
-    """`$recursiveRef: "#"` means the named schema that it stands in."""
-    home = next((home for home in _HOMES if node.at.startswith(home)), None)
-    return home + node.at.removeprefix(home).partition("/")[0] if home else "#"
 
 
 def _with_enum_on_items(node: Node) -> Node:

@@ -1,13 +1,14 @@
 """Builds the typed schemas for parts whose unions have all been decided."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.schemas import Schema
+from toolcast.schemas import Schema, compile_schema
 from toolcast_gen.schemas import merge
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
-from toolcast_gen.schemas.graph import Union, closure, declared
+from toolcast_gen.schemas.graph import Union, closure, declared, is_read_only
 from toolcast_gen.schemas.parts import Part
 
 # Keywords that only judge a value. Those of a group make sense together.
@@ -40,6 +41,10 @@ class Structure:
             return NEVER
         if kind == "array":
             schema |= self._array()
+            if schema.get("minItems", 0) > _most_items(schema):
+                if not lenient:
+                    return NEVER
+                del schema["minItems"]
         elif kind == "object":
             if not lenient and self._requires_the_impossible():
                 return NEVER
@@ -60,11 +65,21 @@ class Structure:
         items = self._children("items")
         if not (tuples := self._children("prefixItems")):
             return {"items": self._value(items)}
-        positions = [
-            self._value([listed[index] for listed in tuples if index < len(listed)])
-            for index in range(max(map(len, tuples)))
-        ]
+        count = max(map(len, tuples))
+        positions = [self._value(self._parts_at(index)) for index in range(count)]
+        if NEVER in positions[1:]:  # No list gets past that position.
+            return {"prefixItems": positions[: positions.index(NEVER, 1)], "items": NEVER}
         return {"prefixItems": positions} | ({"items": self._value(items)} if items else {})
+
+    def _parts_at(self, index: int) -> list[Part]:
+        """A part's `items` applies to the positions that it does not list itself."""
+        found = []
+        for part in self.parts:
+            if index < len(listed := part.children.get("prefixItems", ())):
+                found.append(listed[index])
+            elif "items" in part.children:
+                found.append(part.children["items"])
+        return found
 
     def _requires_the_impossible(self) -> bool:
         """This is what removes the branches of a union that a constant beside it rules out."""
@@ -77,7 +92,7 @@ class Structure:
 
     def _properties(self) -> dict[str, Schema]:
         properties = {
-            name: NEVER if any(p.read_only for p in closure(parts)) else self._value(parts)
+            name: NEVER if is_read_only(parts) else self._value(parts)
             for name, parts in declared(self.parts).items()
         }
         # Some properties are declared only under a condition.
@@ -86,28 +101,35 @@ class Structure:
             branches += named.values()
         for name, parts in declared(closure(branches)).items():
             if name not in properties:
-                properties[name] = any_of(self._value([part]) for part in parts)
+                writable = (part for part in parts if not is_read_only([part]))
+                properties[name] = any_of(self._value([part]) for part in writable)
         return properties
 
     def _object(self) -> Schema:
         properties = self._properties()
+        patterns = {
+            pattern: self._value([part])
+            for named in self._children("patternProperties")
+            for pattern, part in named.items()
+        }
         stated = self._children("additionalProperties")
         others = self._value(stated) if stated else None
-        if others is None and not properties and self._required():
+        if others is None and not (properties or patterns) and self._required():
             others = {}
         for name in self._required():
-            properties.setdefault(name, {} if others in (None, NEVER) else others or {})
+            if name not in properties:
+                properties[name] = _undeclared(name, patterns, others)
         schema: Schema = {"properties": properties} if properties else {}
         if required := [name for name in self._required() if properties[name] != NEVER]:
             schema["required"] = required
-        for patterns in self._children("patternProperties"):
-            flat = {pattern: self._value([part]) for pattern, part in patterns.items()}
-            schema["patternProperties"] = schema.get("patternProperties", {}) | flat
+        if patterns:
+            schema["patternProperties"] = patterns
         if others is not None:
             schema["additionalProperties"] = False if others == NEVER else others
         if names := self._children("propertyNames"):
             text = Part(names[0].node.holding({}), names[0].reader, {"type": ["string"]})
-            schema["propertyNames"] = self._value([text, *names])
+            # It comes last so as to override a type that no key can have.
+            schema["propertyNames"] = self._value([*names, text])
         return schema
 
     def _with_conditions(self, schema: Schema, conditions: list[Schema]) -> Schema:
@@ -137,3 +159,15 @@ class Structure:
         included += [{"anyOf": self._as_written(list(union))} for union in child.unions]
         included += [self.refer(child.target)] if child.target else []
         return schema | {"allOf": included} if included else schema
+
+
+def _most_items(array: Schema) -> float:
+    positions = [*array.get("prefixItems", ()), array.get("items")]
+    return positions.index(NEVER) if NEVER in positions else math.inf
+
+
+def _undeclared(name: str, patterns: dict[str, Schema], others: Schema | None) -> Schema:
+    """Return the schema of a required key that is not among the properties."""
+    matching = (s for p, s in patterns.items() if compile_schema({"pattern": p}).is_valid(name))
+    schema = next(matching, others)
+    return {} if schema is None or schema == NEVER else schema
