@@ -41,7 +41,7 @@ class Shaper:
                 styles = tool.route.setdefault("styles", {}).setdefault("path", {})
                 styles.setdefault(argument.at[1], {})["multi_segment"] = True
             if self._match("hide", chosen, argument):
-                argument.context = argument.at[-1]
+                argument.context = self._source_name("hide", argument)
             elif pattern := self._match("drop", chosen, argument):
                 _drop(tool, argument, pattern)
             elif argument.at == ("body",):
@@ -53,8 +53,15 @@ class Shaper:
             hint = nearest(pattern.rpartition(":")[2], sorted(self._seen))
             raise Fatal(f"{key}: {pattern!r} matches no argument of the chosen tools.{hint}")
 
+    def _source_name(self, key: str, argument: Argument) -> str:
+        """Operations may spell one header in several cases. The settings' spelling wins."""
+        name = argument.at[-1]
+        written = [pattern.rpartition(":")[2] for pattern in self._patterns[key]]
+        same = [spelling for spelling in written if spelling.lower() == name.lower()]
+        return same[0] if same and argument.at == ("header", name) else name
+
     def _match(self, key: str, chosen: Chosen, argument: Argument) -> str | None:
-        names = [argument.name] if argument.spread else [argument.name, argument.at[-1]]
+        names = [argument.name, *([] if argument.spread else [self._source_name(key, argument)])]
         matches = [p for p in self._patterns[key] if any(_names(p, chosen, name) for name in names)]
         for pattern in matches:
             self._unused.pop((key, pattern), None)
@@ -77,10 +84,8 @@ def _for_tool(by_name: dict[str, str], chosen: Chosen) -> str | None:
 
 def _names(pattern: str, chosen: Chosen, argument: str) -> bool:
     tool, _, name = pattern.rpartition(":")
-    literal = argument in (pattern, name)  # As brackets mean something else in a pattern.
-    return argument == pattern or (
-        (literal or fnmatchcase(argument, name)) and chosen.is_called(tool or "*")
-    )
+    fits = argument == name or fnmatchcase(argument, name)  # A name may hold brackets.
+    return argument == pattern or (fits and chosen.is_called(tool or "*"))
 
 
 def _drop(tool: Tool, argument: Argument, pattern: str) -> None:

@@ -96,6 +96,18 @@ def test_a_missing_or_wrong_context_value_is_the_applications_fault(generate, co
     )
 
 
+def test_a_header_is_hidden_in_any_case(generate):
+    paths = {
+        f"/{index}": {"get": {"parameters": [{"name": name, "in": "header"}]}}
+        for index, name in enumerate(["X-Tenant", "x-tenant"])
+    }
+    package = generate(document(paths), "--hide", "X-Tenant")
+    for name in package.definitions:
+        assert package.parameters(name)["properties"] == {}
+        package.toolset(context={"X-Tenant": "mine"}).dispatch(name, "{}")
+    assert [request.headers["x-tenant"] for request in package.sent] == ["mine", "mine"]
+
+
 def test_a_context_value_may_be_any_that_json_can_hold(generate):
     package = generate(posting({"properties": {"tenant": TEXT}}), "--hide", "tenant")
     for tenant in (uuid.UUID(int=1), None):
