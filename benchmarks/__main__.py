@@ -98,22 +98,11 @@ class Benchmarks:
         yield ratio_row(work, ours, by_hand, "ms", 1.25)
 
     def scaling(self) -> Iterator[Row]:
-        """Ten copies of half of GitHub's paths, against one copy."""
-        document = json.loads((self.corpus / "github.json").read_bytes())
-        sample = dict(list(document["paths"].items())[::2])
-        sources = []
-        for copies in (1, 10):
-            paths = {
-                f"/copy{copy}{path}": {
-                    method: {**operation, "operationId": f"copy{copy}/{operation['operationId']}"}
-                    for method, operation in item.items()
-                    if "operationId" in operation
-                }
-                for copy in range(copies)
-                for path, item in sample.items()
-            }
-            sources.append(self.scratch / f"times_{copies}.json")
-            sources[-1].write_text(json.dumps({**document, "paths": paths}), encoding="utf-8")
+        """Another process writes the documents: a child inherits its parent's peak memory."""
+        script, github = WORKLOADS / "copy_operations.py", self.corpus / "github.json"
+        sources = [self.scratch / "once.json", self.scratch / "ten_times.json"]
+        for copies, source in zip(("1", "10"), sources, strict=True):
+            once([sys.executable, script, github, copies, source])
         costs = medians(
             self.runs, one=lambda: self.generate(sources[0]), ten=lambda: self.generate(sources[1])
         )
