@@ -3,7 +3,7 @@
 import gc
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +20,6 @@ from toolcast_gen.lowering.lower import Policy
 from toolcast_gen.model import Source, Tool
 from toolcast_gen.openapi.reader import read_openapi
 from toolcast_gen.shaping import Shaper
-
-Progress = Callable[[Sequence[Chosen]], Iterable[Chosen]]
 
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A large document is millions, and none is garbage.
@@ -44,7 +42,7 @@ class Build:
     diagnostics: Diagnostics
 
 
-def build(settings: Settings, folder: Path, progress: Progress = iter) -> Build:
+def build(settings: Settings, folder: Path, progress: Callable[[str], None] | None = None) -> Build:
     """Paths in `settings` are relative to `folder`."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -54,7 +52,10 @@ def build(settings: Settings, folder: Path, progress: Progress = iter) -> Build:
         shaper = Shaper(settings, source.definitions, diagnostics)
         tools, skipped = [], list(source.skipped)
         used: dict[str, Schema] = {}
-        for chosen in progress(choose(source.candidates, settings, diagnostics)):
+        wanted = choose(source.candidates, settings, diagnostics)
+        for number, chosen in enumerate(wanted, start=1):
+            if progress:
+                progress(f"Compiling tool {number:,} of {len(wanted):,}")
             place = chosen.candidate.place
             try:
                 tool, lowered, needed = _compiled(chosen, shaper, source, policy)

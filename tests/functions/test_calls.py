@@ -10,6 +10,7 @@ from tests.functions.calling import call
 from tests.support import HELPDESK
 
 
+@pytest.mark.filterwarnings("ignore:The 'default' attribute")  # pydantic's, about `h`.
 def test_defaults(functions):
     package = functions("""
         import itertools

@@ -13,7 +13,7 @@ from toolcast.strict import MAX_CHAT_TOOLS
 from toolcast_gen import output
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
-from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.report import print_diagnostics, working
 from toolcast_gen.cli.toolsets import built, requested, toolset_options
 from toolcast_gen.config import output_folder
 from toolcast_gen.emit.package import package_files
@@ -80,7 +80,8 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_Package]:
     packages, refused = [], False
     for settings in toolsets:
         build = built(settings, root, verbose=verbose)
-        files = package_files(build)
+        with working("Writing stubs and types"):
+            files = package_files(build)
         found = build.diagnostics.sorted()
         print_diagnostics(found, verbose=verbose)
         refused |= any(one.is_error or settings.fail_on_warning for one in found)

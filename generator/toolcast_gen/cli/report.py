@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -52,3 +54,16 @@ def show_internal_errors() -> None:
             click.secho(plain(record.getMessage() + cause), fg="red", err=True)
 
     logging.getLogger("toolcast").handlers = [Brief(logging.WARNING)]
+
+
+@contextmanager
+def working(text: str) -> Iterator[Callable[[str], None] | None]:
+    """Show a spinner on a terminal, and yield the way to change its text."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(plain(text))) as status:
+        yield status.update

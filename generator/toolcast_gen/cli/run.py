@@ -46,7 +46,7 @@ _MAX_SHOWN = 300
 def run_command(
     folder: Path, prompt: str, model: str, model_url: str | None, yes: bool, **flags: Any
 ) -> None:
-    """Let a model use a package's tools, and show each call as it happens.
+    """Let a model use a package's tools, and show each call.
 
     The key comes from OPENAI_API_KEY. Each call that is not read-only asks first.
 

@@ -1,21 +1,17 @@
 """The flags that describe a toolset, and the building of toolsets for any command."""
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from toolcast_gen.build import Build, build
-from toolcast_gen.choosing import Chosen
-from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.report import print_diagnostics, working
 from toolcast_gen.config import Settings, configured_toolsets, settings_from
 from toolcast_gen.diagnostics import Fatal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-_FEW_TOOLS = 100  # Too few for a progress bar to be seen.
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -80,7 +76,8 @@ def requested(flags: dict[str, Any]) -> tuple[Path, list[Settings]]:
 
 
 def built(settings: Settings, folder: Path, *, verbose: bool) -> Build:
-    result = build(settings, folder, _progress)
+    with working(f"Reading {settings.source}") as show:
+        result = build(settings, folder, show)
     if not result.tools:
         print_diagnostics(result.diagnostics.sorted(), verbose=verbose)
         cause = (
@@ -90,12 +87,3 @@ def built(settings: Settings, folder: Path, *, verbose: bool) -> Build:
         )
         raise Fatal(f"{settings.source} gives no tools: {cause}.")
     return result
-
-
-def _progress(tools: Sequence[Chosen]) -> Iterable[Chosen]:
-    if len(tools) < _FEW_TOOLS or not sys.stderr.isatty():
-        return tools
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(tools, "Compiling", console=Console(stderr=True), transient=True)
