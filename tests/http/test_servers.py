@@ -109,15 +109,15 @@ FILES = {
     "paths/shelf.yaml": """
         put:
           operationId: putShelf
-          parameters: [{$ref: "../shared/parts.yaml#/Shelf"}]
-          requestBody: {$ref: "../shared/parts.yaml#/Body"}
+          parameters: [{$ref: "../common/parts.yaml#/Shelf"}]
+          requestBody: {$ref: "../common/parts.yaml#/Body"}
         """,
-    "shared/parts.yaml": """
+    "common/parts.yaml": """
         Shelf: {name: shelf, in: path, required: true, schema: {type: string}}
         Body: {content: {application/json: {schema: {$ref: book.json}}}}
         Key: {type: apiKey, in: header, name: X-Key}
         """,
-    "shared/book.json": {"properties": {"title": {"type": "string"}, "sequel": {"$ref": "#"}}},
+    "common/book.json": {"properties": {"title": {"type": "string"}, "sequel": {"$ref": "#"}}},
 }
 
 
@@ -128,7 +128,7 @@ def test_a_call_from_a_document_in_several_files(generate, tmp_path, server):
         {"/shelves/{shelf}": {"$ref": "paths/shelf.yaml"}},
         servers=[{"url": "http://127.0.0.1:{port}/v1"}],
         security=[{"Key": []}],
-        components={"securitySchemes": {"Key": {"$ref": "shared/parts.yaml#/Key"}}},
+        components={"securitySchemes": {"Key": {"$ref": "common/parts.yaml#/Key"}}},
     )
     book = {"title": "One", "sequel": {"title": "Two"}}
     options = {"server_variables": {"port": str(server.server_port)}, "credentials": {"Key": "k"}}
