@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcast.documents.loading import DocumentError
 from toolcast.documents.openapi import open_document
 from toolcast.manifest import Skipped
 from toolcast.schemas import Schema, compile_schema, reachable
@@ -108,10 +107,7 @@ def _opened(settings: Settings, folder: Path, diagnostics: Diagnostics) -> Itera
         with imported(python["target"], folder) as module:
             yield read_functions(module, python["class"] or "", diagnostics)
         return
-    try:
-        root = open_document(folder / name)
-    except DocumentError as error:
-        raise Fatal(str(error)) from None
+    root = open_document(folder / name)
     if settings.validate_document:
         from toolcast_gen.openapi.validation import validate
 

@@ -1,12 +1,11 @@
 """Names a source's candidates, and picks those that the settings ask for."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from toolcast.strict import MAX_NAME
+from toolcast.strict import MAX_NAME, is_legal_name
 from toolcast_gen import naming
 from toolcast_gen.config import Settings, nearest
 from toolcast_gen.diagnostics import Diagnostics, Fatal
@@ -88,7 +87,7 @@ def _check_names(
     sources: dict[str, str] = {}
     for one in chosen:
         candidate = one.candidate
-        if not re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}", one.name):
+        if not is_legal_name(one.name):
             raise Fatal(
                 f"{one.name!r} is not a tool name. Use up to {MAX_NAME} letters, digits, _ or -."
             )

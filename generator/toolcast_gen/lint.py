@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toolcast import strict
-from toolcast.documents.loading import DocumentError, load
+from toolcast.documents.loading import load
 from toolcast_gen.build import build
 from toolcast_gen.config import settings_from
 from toolcast_gen.diagnostics import Diagnostic, Fatal, Place
@@ -39,10 +39,7 @@ class _Listed:
 
 
 def lint(file: Path) -> list[Diagnostic]:
-    try:
-        content = load(file)
-    except DocumentError as error:
-        raise Fatal(str(error)) from None
+    content = load(file)
     if isinstance(content, list):
         return list(_lint_tools(content, file))
     if not isinstance(content, dict) or not {"openapi", "swagger"} & content.keys():

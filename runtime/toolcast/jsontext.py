@@ -11,18 +11,24 @@ MAX_DEPTH = 100
 
 def parse(text: str, *, unique_keys: bool = False) -> Any:
     """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal."""
+    return parse_within(
+        text,
+        MAX_DEPTH,
+        parse_float=_number,
+        parse_constant=_not_finite,
+        object_pairs_hook=_unique if unique_keys else None,
+    )
+
+
+def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:
+    """As `json.loads`, but nesting past `max_depth` is a ValueError."""
     try:
-        value = json.loads(
-            text,
-            parse_float=_number,
-            parse_constant=_not_finite,
-            object_pairs_hook=_unique if unique_keys else None,
-        )
-        if not deeper_than(value, MAX_DEPTH):
+        value = json.loads(data, **hooks)
+        if not _deeper_than(value, max_depth):
             return value
     except RecursionError:
         pass
-    raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
+    raise ValueError(f"it nests more than {max_depth} levels deep")
 
 
 def dump(value: Any) -> str:
@@ -55,7 +61,7 @@ def kind_of(value: Any) -> str:
     return "number"
 
 
-def deeper_than(value: Any, limit: int) -> bool:
+def _deeper_than(value: Any, limit: int) -> bool:
     """Say whether containers nest past `limit`, without recursion."""
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limit):

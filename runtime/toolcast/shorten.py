@@ -1,4 +1,4 @@
-"""Cuts a JSON value to a size, and says in each cut place what was left out."""
+"""Cuts a text or a JSON value to a size, and shows where something was left out."""
 
 from typing import Any
 
@@ -7,6 +7,11 @@ from toolcast.jsontext import dump
 MIN_LIMIT = 200
 _NOTE_ROOM = 48  # The longest note, with its punctuation.
 _USEFUL_ROOM = 2 * _NOTE_ROOM
+
+
+def excerpt(text: str, length: int) -> str:
+    """Return the start of a text, with an ellipsis if there is more."""
+    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def shorten(value: Any, limit: int) -> Any:

@@ -74,13 +74,17 @@ def violations(tool: dict[str, Any]) -> list[Violation]:
     function = function_of(tool)
     found = []
     name = function.get("name")
-    if not isinstance(name, str) or not re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}", name):
+    if not isinstance(name, str) or not is_legal_name(name):
         found.append(Violation("strict-name", "name", f"{name!r} is not a legal tool name"))
     if tool.get("type") != "function":
         found.append(Violation("strict-tool", "type", 'the type is not "function"'))
     if function.get("strict") is not True:
         found.append(Violation("strict-tool", "strict", "strict is not true"))
     return found + Inspection(function.get("parameters")).violations
+
+
+def is_legal_name(name: str) -> bool:
+    return bool(re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}", name))
 
 
 def pattern_fault(pattern: Any) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from toolcast.documents.loading import DocumentError
 from toolcast.errors import SetupError
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.words import plain
@@ -48,7 +49,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (Fatal, SetupError, OSError) as error:
+        except (Fatal, DocumentError, SetupError, OSError) as error:
             raise _CannotRun("\n".join(map(plain, str(error).splitlines()))) from None
 
 

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 import click
 
 from toolcast import Toolset
-from toolcast.documents.loading import DocumentError
 from toolcast.toolset import tools_of
 from toolcast_gen.diagnostics import Fatal
 
@@ -74,10 +73,7 @@ def load_toolset(folder: Path, mock: Path | None, **flags: Any) -> Toolset:
     if mock:
         from toolcast.testing import MockAPI
 
-        try:
-            options["http_client"] = MockAPI(mock).client()
-        except DocumentError as error:
-            raise Fatal(str(error)) from None
+        options["http_client"] = MockAPI(mock).client()
     try:
         toolset: Toolset = _import(folder).toolset(**options)
     except ImportError as error:

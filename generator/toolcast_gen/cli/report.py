@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from toolcast.shorten import excerpt
 from toolcast_gen.diagnostics import Diagnostic
 from toolcast_gen.words import plain
 
@@ -36,9 +37,8 @@ def _lines(alike: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
     shown = alike if verbose or first.is_error else alike[:_SHOWN_PER_RULE]
     for one in shown:
         place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")
-        is_whole = verbose or len(one.message) <= _MAX_MESSAGE
         yield f"  {click.style(plain(place), dim=True)}"
-        yield f"    {plain(one.message if is_whole else one.message[:_MAX_MESSAGE] + '…')}"
+        yield f"    {plain(one.message if verbose else excerpt(one.message, _MAX_MESSAGE))}"
     if len(alike) > len(shown):
         yield f"  and {len(alike) - len(shown):,} more, which --verbose lists"
     yield f"  remedy: {first.remedy}\n"

@@ -13,6 +13,7 @@ from toolcast import Call, Result, Run, Text
 from toolcast.jsontext import dump
 from toolcast.loop.conversation import DEFAULT_MAX_TURNS
 from toolcast.loop.events import Event
+from toolcast.shorten import excerpt
 from toolcast_gen.cli.loading import json_option, load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.diagnostics import Fatal
@@ -120,4 +121,4 @@ def _report(event: Call | Result | Run) -> None:
 
 
 def _cut(text: str) -> str:
-    return plain(text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}…")
+    return plain(excerpt(text, _MAX_SHOWN))

@@ -5,6 +5,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from toolcast.jsontext import dump
+from toolcast.shorten import excerpt
 from toolcast_gen.words import plain
 
 _MAX_QUOTED = 160
@@ -14,7 +15,7 @@ _CONTEXT = 30
 def code(value: Any) -> str:
     """Return a Markdown code span on one line, which its content cannot close."""
     text = value if isinstance(value, str) and value.strip() else dump(value)
-    text = plain(text if len(text) <= _MAX_QUOTED else f"{text[:_MAX_QUOTED]}…")
+    text = plain(excerpt(text, _MAX_QUOTED))
     runs = {len(run) for run in re.findall("`+", text)}
     fence = "`" * next(length for length in count(1) if length not in runs)
     return f"{fence} {text} {fence}" if runs else f"{fence}{text}{fence}"

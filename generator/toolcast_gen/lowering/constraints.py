@@ -9,6 +9,7 @@ from typing import Any
 from toolcast import strict
 from toolcast.jsontext import dump
 from toolcast.schemas import Schema, compile_schema
+from toolcast.shorten import excerpt
 
 _WORDS = {
     "minimum": "At least {}.",
@@ -93,8 +94,7 @@ def _quoted(values: list[Any]) -> str:
     plain = [
         v if isinstance(v, str) and re.fullmatch(r"[A-Za-z][\w-]*", v) else dump(v) for v in values
     ]
-    text = ", ".join(plain)
-    return text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"
+    return excerpt(", ".join(plain), _MAX_QUOTED)
 
 
 def _goes_without_saying(keyword: str, value: Any) -> bool:

@@ -9,6 +9,7 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 from toolcast import jsontext
 from toolcast.codec.position import Path
 from toolcast.schemas import Schema, compile_schema, reachable, resolve
+from toolcast.shorten import excerpt
 
 MAX_PROBLEMS = 8
 _MAX_COUNTED = 100  # Causes in one branch of a union, enough to rank it.
@@ -51,9 +52,10 @@ def explain(
             path = (*path, str(details["property"]))
         name = "falseSchema" if details.get("schema") == {} else error.kind.name
         if remedy := _REMEDIES.get(name):
-            yield path, remedy.format_map({k: _cut(jsontext.dump(v)) for k, v in details.items()})
+            quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in details.items()}
+            yield path, remedy.format_map(quoted)
         else:
-            yield path, f"is invalid: {_cut(error.message)}."
+            yield path, f"is invalid: {excerpt(error.message, _MAX_QUOTED)}."
 
 
 class _Search:
@@ -137,7 +139,3 @@ def _nearest(branches: Iterable[Iterator[_Cause]], path: Path) -> list[_Cause]:
         return wrong_type, wrong_tag, len(causes)
 
     return min((list(islice(causes, _MAX_COUNTED)) for causes in branches), key=distance)
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from toolcast.documents.yaml12 import MAX_DEPTH, load_yaml
-from toolcast.jsontext import deeper_than
+from toolcast.jsontext import parse_within
 
 MAX_FILE_BYTES = 128 * 2**20
 
@@ -25,7 +25,7 @@ def load(path: Path) -> Any:
         data = path.read_bytes()
         if not data or data.isspace():
             raise DocumentError(f"{path} is empty.")
-        return _load_json(data) if path.suffix.lower() == ".json" else load_yaml(data)
+        return parse_within(data, MAX_DEPTH) if path.suffix.lower() == ".json" else load_yaml(data)
     except OSError as error:
         raise DocumentError(f"Cannot read {path}: {error.strerror}.") from None
     except (UnicodeDecodeError, yaml.reader.ReaderError) as error:
@@ -40,13 +40,3 @@ def load(path: Path) -> Any:
         raise DocumentError(f"{place}: not valid YAML: {problem}.") from None
     except ValueError as error:
         raise DocumentError(f"{path} cannot be read: {error}.") from None
-
-
-def _load_json(data: bytes) -> Any:
-    try:
-        value = json.loads(data)
-        if not deeper_than(value, MAX_DEPTH):
-            return value
-    except RecursionError:
-        pass
-    raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
