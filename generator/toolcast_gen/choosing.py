@@ -1,7 +1,7 @@
 """Names a source's candidates, and picks those that the settings ask for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -14,7 +14,7 @@ from toolcast_gen.model import Candidate
 _LABELS = ("tag", "method", "path")
 
 
-@dataclass
+@dataclass(eq=False)
 class Chosen:
     candidate: Candidate
     base_name: str  # Before any prefix or rename. Settings may use either name.
@@ -36,11 +36,11 @@ def choose(
     _check_named_tools_exist(every, settings)
     for one in _matching(every, settings.mark_read_only, "mark-read-only"):
         one.read_only = True
-    excluded = {id(one) for one in _matching(every, settings.exclude, "exclude")}
+    excluded = _matching(every, settings.exclude, "exclude")
     chosen = [
         one
         for one in (_matching(every, settings.include, "include") if settings.include else every)
-        if id(one) not in excluded
+        if one not in excluded
         and (one.read_only or not settings.read_only)
         and not (one.candidate.deprecated and settings.no_deprecated)
     ]
@@ -100,17 +100,17 @@ def _check_names(
             diagnostics.warn("name-clash", candidate.place, message)
 
 
-def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> list[Chosen]:
-    found: dict[int, Chosen] = {}
+def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> Collection[Chosen]:
+    found: dict[Chosen, None] = {}
     for pattern in patterns:
         label, _, wanted = pattern.partition(":")
         if label in _LABELS:
-            known = {id(one): one.candidate.labels.get(label, []) for one in every}
+            known = {one: one.candidate.labels.get(label, []) for one in every}
             fold = str if label == "path" else str.lower
             matches = [
                 one
                 for one in every
-                if any(fnmatchcase(fold(v), fold(wanted)) or v == wanted for v in known[id(one)])
+                if any(fnmatchcase(fold(v), fold(wanted)) or v == wanted for v in known[one])
             ]
             names = {f"{label}:{value}" for values in known.values() for value in values}
         else:
@@ -118,5 +118,5 @@ def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> list[Ch
             names = {one.base_name for one in every}
         if not matches:
             raise Fatal(f"{key}: {pattern!r} matches no tool.{nearest(pattern, sorted(names))}")
-        found |= {id(one): one for one in matches}
-    return list(found.values())
+        found |= dict.fromkeys(matches)
+    return found.keys()

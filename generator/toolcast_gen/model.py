@@ -38,15 +38,16 @@ class Signature:
 
 @dataclass
 class Tool:
-    name: str
     source: str
     description: str
-    read_only: bool
     arguments: list[Argument]
     schema: Schema  # Of a whole call, flattened. Decoded arguments are validated against it.
     route: Route | None = None
     function: Function | None = None
     signature: Signature | None = None
+    # Settings have the last word on these two, so shaping fills them in and no reader does.
+    name: str = ""
+    read_only: bool = False
 
 
 @dataclass

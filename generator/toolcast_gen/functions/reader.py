@@ -64,10 +64,8 @@ class _Reader:
         spoken = [parameter for parameter in function.parameters if not parameter.injected]
         schema = self._flattened(name, _json_schema(spoken, docstring.described))
         return Tool(
-            name="",
             source=source,
             description=prose.clean(docstring.text),
-            read_only=is_read_only(function.callable),
             arguments=list(_arguments(function, schema)),
             schema=schema,
             function={

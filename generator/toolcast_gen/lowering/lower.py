@@ -96,7 +96,7 @@ class Lowering:
         return Slot(shape, prose.sentences(*split.notes.values()), described=tuple(split.notes))
 
     def _container(self, shape: Shape, one: Alternative, where: Where) -> Shape:
-        if not one.referred:
+        if not one.name:
             self._fill(shape, one.schema, where)
             return self.intern(shape)
         key = (id(one.schema), where.carries_null)

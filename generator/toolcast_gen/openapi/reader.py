@@ -72,10 +72,8 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
     if security := document.security(operation, declared):
         route["security"] = security
     return Tool(
-        name="",
         source=operation.source,
         description=_description(operation),
-        read_only=operation.method in SAFE_METHODS,
         arguments=flat_arguments(parameters, body),
         schema=call_schema(parameters, body),
         route=route,

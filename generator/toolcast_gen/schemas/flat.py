@@ -17,8 +17,7 @@ ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG)
 class Alternative:
     schema: Schema  # Neither a reference nor a union.
     annotations: Schema
-    name: str  # Of the nearest definition on the way to it.
-    referred: bool  # Whether the way led through a definition, so that it may recur.
+    name: str  # Of the nearest definition on the way to it. Only one that has a name can recur.
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def _choice(
         return Choice(inner.alternatives, inner.annotations | own, inner.nullable)
     if "anyOf" not in schema:
         empty = schema.get("type") == "null" or schema.get("not") == {}
-        alternatives = [] if empty else [Alternative(schema, {}, name, bool(name))]
+        alternatives = [] if empty else [Alternative(schema, {}, name)]
         return Choice(alternatives, own, schema.get("type") == "null")
     branches = [_choice(branch, name, definitions, known) for branch in schema["anyOf"]]
     nullable = any(branch.nullable for branch in branches)
@@ -67,7 +66,6 @@ def _choice(
             one.schema,
             one.annotations if len(branch.alternatives) > 1 else branch.annotations,
             one.name,
-            one.referred,
         )
         for branch in branches
         for one in branch.alternatives

@@ -24,11 +24,7 @@ class Operation:
 
 
 def open_document(path: Path) -> Node:
-    return as_document(path, load(path))
-
-
-def as_document(path: Path, content: object) -> Node:
-    files = Files(path, content)
+    files = Files(path, load(path))
     root = files.top(files.root)
     version = root.text("openapi") or root.text("swagger")
     if not version:
