@@ -5,10 +5,10 @@ import re
 import click
 
 from tests.support import ROOT
-from toolcast import strict
-from toolcast_gen import diagnostics
+from toolcast.dialects import strict
 from toolcast_gen.cli import main
-from toolcast_gen.config import Settings
+from toolcast_gen.config.settings import Settings
+from toolcast_gen.model import diagnostics
 
 PAGE = ROOT / "docs" / "reference.md"
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.documents.openapi import open_document
-from toolcast.manifest import Skipped
-from toolcast.schemas import Schema, compile_schema, reachable
-from toolcast_gen.choosing import Chosen, choose
-from toolcast_gen.config import Settings
-from toolcast_gen.diagnostics import Diagnostics, Fatal, Place, Unusable
+from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast.package.manifest import Skipped
+from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
 from toolcast_gen.lowering.lower import Policy
-from toolcast_gen.model import Source, Tool
-from toolcast_gen.openapi.reader import read_openapi
-from toolcast_gen.shaping import Shaper
+from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
+from toolcast_gen.model.tools import Source, Tool
+from toolcast_gen.selection.choosing import Chosen, choose
+from toolcast_gen.selection.shaping import Shaper
+from toolcast_gen.sources.openapi.reader import read_openapi
 
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A large document is millions, and none is garbage.
@@ -101,15 +101,15 @@ def _opened(settings: Settings, folder: Path, diagnostics: Diagnostics) -> Itera
     is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
     if python and (python["target"].endswith(".py") or not is_document):
         # Imported here, since griffe takes a tenth of a second that a document does not need.
-        from toolcast_gen.functions.importing import imported
-        from toolcast_gen.functions.reader import read_functions
+        from toolcast_gen.sources.python.importing import imported
+        from toolcast_gen.sources.python.reader import read_functions
 
         with imported(python["target"], folder) as module:
             yield read_functions(module, python["class"] or "", diagnostics)
         return
     root = open_document(folder / name)
     if settings.validate_document:
-        from toolcast_gen.openapi.validation import validate
+        from toolcast_gen.sources.openapi.validation import validate
 
         validate(root, diagnostics)
     yield read_openapi(root, diagnostics)

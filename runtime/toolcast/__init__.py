@@ -3,17 +3,17 @@
 The names here and in `toolcast.testing` are the public surface. Other modules may change.
 """
 
-from toolcast.apis.adapter import Usage
+from toolcast.dispatch.toolset import Toolset, combine
 from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
+from toolcast.functions.marks import Injected, read_only
 from toolcast.http.request import Request
 from toolcast.loop.conversation import RunOptions
 from toolcast.loop.drivers import arun, astream, run, stream
 from toolcast.loop.events import Run, RunError, Text
-from toolcast.marks import Injected, read_only
-from toolcast.options import Options
-from toolcast.results import Call, Result
-from toolcast.toolset import Toolset, combine
-from toolcast.unset import UNSET, Unset
+from toolcast.package.options import Options
+from toolcast.package.unset import UNSET, Unset
+from toolcast.providers.adapter import Usage
+from toolcast.results.result import Call, Result
 
 __all__ = [
     "UNSET",

@@ -8,16 +8,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from toolcast.dispatch.tool import Package, Tool
+from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import SetupError
 from toolcast.http.request import body_fields
 from toolcast.http.sender import Sender
 from toolcast.http.wire import SLOT
-from toolcast.manifest import Manifest, require_format
-from toolcast.options import Options
-from toolcast.shorten import MIN_LIMIT
-from toolcast.tool import Package, Tool
-from toolcast.toolset import Toolset
-from toolcast.unset import UNSET, Unset
+from toolcast.package.manifest import Manifest, require_format
+from toolcast.package.options import Options
+from toolcast.package.unset import UNSET, Unset
+from toolcast.results.shorten import MIN_LIMIT
 
 __all__ = ["body_fields", "load", "or_default", "require_format"]
 

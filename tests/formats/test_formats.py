@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from tests.support import Package, toolcast
-from toolcast.manifest import FORMAT
+from toolcast.package.manifest import FORMAT
 
 HERE = Path(__file__).parent
 

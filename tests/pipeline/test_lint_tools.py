@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.pipeline.support import INTEGER, STRING
 from tests.support import ROOT, toolcast, write_source
-from toolcast import strict
+from toolcast.dialects import strict
 
 
 def closed(**properties):

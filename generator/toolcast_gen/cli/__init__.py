@@ -7,8 +7,8 @@ import click
 
 from toolcast.documents.loading import DocumentError
 from toolcast.errors import SetupError
-from toolcast_gen.diagnostics import Fatal
-from toolcast_gen.words import plain
+from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.text.reporting import plain
 
 AS_TYPED = "toolcast.as_typed"  # The key in a context's `meta` of the subcommand's arguments.
 

@@ -10,12 +10,12 @@ import click
 import httpx2
 
 from toolcast import Call, Result, ToolError, Toolset
-from toolcast.jsontext import dump
-from toolcast.results import failed
-from toolcast.toolset import prepare
+from toolcast.dispatch.toolset import prepare
+from toolcast.json.jsontext import dump
+from toolcast.results.result import failed
 from toolcast_gen.cli.loading import load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
-from toolcast_gen.words import plain
+from toolcast_gen.text.reporting import plain
 
 
 @click.command("call")

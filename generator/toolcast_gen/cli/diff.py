@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from toolcast_gen.config import configured_toolsets, output_folder
+from toolcast_gen.config.settings import configured_toolsets, output_folder
 from toolcast_gen.diff import render
 from toolcast_gen.diff.changes import LEVELS
 from toolcast_gen.diff.snapshot import Snapshot, from_folder, from_git
 from toolcast_gen.diff.tools import compare
-from toolcast_gen.words import minified_size
+from toolcast_gen.text.reporting import minified_size
 
 _FORMATS = {"text": render.as_text, "markdown": render.as_markdown, "json": render.as_json}
 

@@ -9,15 +9,15 @@ from typing import Any
 
 import click
 
-from toolcast.strict import MAX_CHAT_TOOLS
-from toolcast_gen import output
+from toolcast.dialects.strict import MAX_CHAT_TOOLS
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
 from toolcast_gen.cli.report import print_diagnostics, working
 from toolcast_gen.cli.toolsets import built, requested, toolset_options
-from toolcast_gen.config import output_folder
+from toolcast_gen.config.settings import output_folder
+from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
-from toolcast_gen.words import counted, minified_size, plain, size_text, tokens
+from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
 
 _output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from toolcast_gen.cli.report import print_diagnostics
-from toolcast_gen.lint import lint
-from toolcast_gen.words import counted
+from toolcast_gen.lint.checks import lint
+from toolcast_gen.text.reporting import counted
 
 
 @click.command("lint")

@@ -6,7 +6,7 @@ import click
 
 from toolcast_gen.cli.report import print_diagnostics
 from toolcast_gen.cli.toolsets import built, requested, toolset_options
-from toolcast_gen.words import counted, minified_size, plain, size_text, tokens
+from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
 
 
 @click.command("list")

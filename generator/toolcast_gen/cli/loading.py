@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import click
 
 from toolcast import Toolset
-from toolcast.toolset import tools_of
-from toolcast_gen.diagnostics import Fatal
+from toolcast.dispatch.toolset import tools_of
+from toolcast_gen.model.diagnostics import Fatal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

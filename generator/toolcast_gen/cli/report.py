@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from toolcast.shorten import excerpt
-from toolcast_gen.diagnostics import Diagnostic
-from toolcast_gen.words import plain
+from toolcast.results.shorten import excerpt
+from toolcast_gen.model.diagnostics import Diagnostic
+from toolcast_gen.text.reporting import plain
 
 _SHOWN_PER_RULE = 3
 _MAX_MESSAGE = 400

@@ -10,14 +10,14 @@ import click
 
 import toolcast
 from toolcast import Call, Result, Run, Text
-from toolcast.jsontext import dump
+from toolcast.json.jsontext import dump
 from toolcast.loop.conversation import DEFAULT_MAX_TURNS
 from toolcast.loop.events import Event
-from toolcast.shorten import excerpt
+from toolcast.results.shorten import excerpt
 from toolcast_gen.cli.loading import json_option, load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
-from toolcast_gen.diagnostics import Fatal
-from toolcast_gen.words import counted, plain
+from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.text.reporting import counted, plain
 
 _MAX_SHOWN = 300
 

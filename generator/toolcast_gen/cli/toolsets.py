@@ -8,8 +8,8 @@ import click
 
 from toolcast_gen.build import Build, build
 from toolcast_gen.cli.report import print_diagnostics, working
-from toolcast_gen.config import Settings, configured_toolsets, settings_from
-from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.config.settings import Settings, configured_toolsets, settings_from
+from toolcast_gen.model.diagnostics import Fatal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from operator import itemgetter
 
-from toolcast.manifest import Argument, Entry
-from toolcast.schemas import Schema
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Argument, Entry
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.pairing import paired
 from toolcast_gen.diff.presence import Need, compare_presence

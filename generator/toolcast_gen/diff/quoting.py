@@ -4,9 +4,9 @@ import re
 from itertools import count, takewhile
 from typing import Any
 
-from toolcast.jsontext import dump
-from toolcast.shorten import excerpt
-from toolcast_gen.words import plain
+from toolcast.json.jsontext import dump
+from toolcast.results.shorten import excerpt
+from toolcast_gen.text.reporting import plain
 
 _MAX_QUOTED = 160
 _CONTEXT = 30

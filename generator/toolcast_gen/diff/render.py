@@ -10,7 +10,7 @@ import click
 
 from toolcast_gen.diff.changes import LEVELS, Change
 from toolcast_gen.diff.quoting import code
-from toolcast_gen.words import plain, size_text, tokens
+from toolcast_gen.text.reporting import plain, size_text, tokens
 
 _COLOURS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
 _JSON_KEYS = ("tool", "level", "rule", "path", "message")

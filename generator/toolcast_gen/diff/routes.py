@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolcast.jsontext import dump
-from toolcast.manifest import Argument, Entry, Scheme
+from toolcast.json.jsontext import dump
+from toolcast.package.manifest import Argument, Entry, Scheme
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed
 from toolcast_gen.diff.snapshot import Version

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from toolcast.jsontext import dump
-from toolcast.schemas import Schema, reachable
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema, reachable
 from toolcast_gen.diff.branches import Branch, Value, compare_types, counterparts, retyped, value_of
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.constraints import compare_constraints

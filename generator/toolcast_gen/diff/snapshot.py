@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from toolcast.errors import SetupError
-from toolcast.manifest import Entry, Scheme, require_format
-from toolcast.schemas import Schema
-from toolcast_gen.diagnostics import Fatal
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Entry, Scheme, require_format
+from toolcast_gen.model.diagnostics import Fatal
 
 _UNKNOWN_COMMIT = "git knows no such commit. In a shallow clone, fetch it first."
 

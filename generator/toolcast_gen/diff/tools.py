@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
-from toolcast.jsontext import dump
-from toolcast.manifest import Entry
-from toolcast.schemas import reachable
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import reachable
+from toolcast.package.manifest import Entry
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import LEVELS, Change, Finding
 from toolcast_gen.diff.pairing import paired

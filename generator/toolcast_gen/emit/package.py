@@ -6,12 +6,12 @@ from typing import Any
 
 import jinja2
 
-from toolcast.apis import ADAPTERS
-from toolcast.manifest import FORMAT, Argument, Entry, Manifest
-from toolcast_gen import literals
+from toolcast.package.manifest import FORMAT, Argument, Entry, Manifest
+from toolcast.providers import ADAPTERS
 from toolcast_gen.build import Build, Built
+from toolcast_gen.emit import literals
+from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.stubs import Stub, Stubs
-from toolcast_gen.output import GENERATOR, HEADER
 
 
 def package_files(build: Build) -> dict[str, str]:

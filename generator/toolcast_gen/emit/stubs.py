@@ -6,11 +6,12 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from toolcast_gen import literals, naming, prose
 from toolcast_gen.build import Build
+from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH, Brackets, Code, Typed, laid_out
 from toolcast_gen.emit.types import Types
-from toolcast_gen.model import Signature, Tool
+from toolcast_gen.model.tools import Signature, Tool
+from toolcast_gen.text import naming, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
 # A stub or a parameter of one of these names would hide what other generated code uses.

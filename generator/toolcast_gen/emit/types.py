@@ -10,13 +10,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from toolcast.schemas import DEFINITION_PREFIX, Schema, referred_name
-from toolcast_gen import literals, naming
+from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
 from toolcast_gen.build import Build
-from toolcast_gen.diagnostics import Place
+from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH
-from toolcast_gen.model import Argument, Tool
+from toolcast_gen.model.diagnostics import Place
+from toolcast_gen.model.tools import Argument, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
+from toolcast_gen.text import naming
 
 _BUILT_IN = {
     "string": "str",

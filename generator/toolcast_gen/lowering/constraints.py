@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from toolcast import strict
-from toolcast.jsontext import dump
-from toolcast.schemas import Schema, compile_schema
-from toolcast.shorten import excerpt
+from toolcast.dialects import strict
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema, compile_schema
+from toolcast.results.shorten import excerpt
 
 _WORDS = {
     "minimum": "At least {}.",

@@ -1,6 +1,6 @@
 """What a flattened object or tuple takes beyond its declared keys or positions."""
 
-from toolcast.schemas import Schema
+from toolcast.json.schemas import Schema
 from toolcast_gen.schemas.flat import NEVER, any_of
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from toolcast import strict
-from toolcast_gen import naming
+from toolcast.dialects import strict
 from toolcast_gen.lowering.shapes import Shape
+from toolcast_gen.text import naming
 
 Values = tuple[Any, ...]
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from toolcast import strict
-from toolcast.manifest import Plan
-from toolcast.schemas import Schema
-from toolcast_gen import prose
-from toolcast_gen.diagnostics import Unusable
+from toolcast.dialects import strict
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Plan
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.layout import Layout
 from toolcast_gen.lowering.lower import Lowering, Policy
 from toolcast_gen.lowering.members import Field
 from toolcast_gen.lowering.shapes import has_finite_value, walk
-from toolcast_gen.model import Argument, Tool
+from toolcast_gen.model.diagnostics import Unusable
+from toolcast_gen.model.tools import Argument, Tool
+from toolcast_gen.text import prose
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from collections import Counter, deque
 
-from toolcast import strict
-from toolcast.jsontext import pointer
-from toolcast.manifest import Plan
-from toolcast.schemas import DEFINITION_PREFIX, Schema
-from toolcast_gen import naming
+from toolcast.dialects import strict
+from toolcast.json.jsontext import pointer
+from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
+from toolcast_gen.text import naming
 
 _COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.
 _COST_OF_AN_OBJECT = 45  # Characters in the keywords that every strict object has.

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.schemas import Schema
-from toolcast_gen import prose
+from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums, Values
 from toolcast_gen.lowering.members import Field, Members, Where
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import TAG, Alternative, Choice, choice_of
+from toolcast_gen.text import prose
 
 _JSON_NOTES = {
     "any": "Any JSON value, encoded as a string.",

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from toolcast.manifest import Step
-from toolcast.schemas import Schema
-from toolcast_gen import naming, prose
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Step
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums, safe_spellings
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
+from toolcast_gen.text import naming, prose
 
 _SET_NULL_NOTE = "Fields to set to null. A field that is null and not listed here is left out."
 

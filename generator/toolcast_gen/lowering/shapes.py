@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toolcast.manifest import Step
-from toolcast.schemas import Schema
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Step
 
 
 class Slot(NamedTuple):

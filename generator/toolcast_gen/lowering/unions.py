@@ -2,8 +2,8 @@
 
 from itertools import combinations
 
-from toolcast_gen import naming
 from toolcast_gen.lowering.shapes import Shape, Slot
+from toolcast_gen.text import naming
 
 _PER_KEY_STEPS = ("optional", "null_is_absent")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from toolcast.jsontext import dump
-from toolcast.schemas import Schema, referred_name
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema, referred_name
 
 NEVER: Schema = {"not": {}}
 NULL: Schema = {"type": "null"}

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from toolcast.schemas import DEFINITION_PREFIX, Schema
-from toolcast_gen import naming
-from toolcast_gen.diagnostics import Diagnostics
+from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import merge, places
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
 from toolcast_gen.schemas.graph import Union, closure, declared, loops
 from toolcast_gen.schemas.parts import Part
 from toolcast_gen.schemas.structure import Structure
+from toolcast_gen.text import naming
 
 MAX_ALTERNATIVES = 1_000
 _MAX_COPIES = 100

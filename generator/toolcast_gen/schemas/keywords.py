@@ -6,11 +6,11 @@ from functools import cache
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.jsontext import dump
-from toolcast.schemas import TYPES, Schema, compile_schema, has_type
-from toolcast_gen import prose
-from toolcast_gen.diagnostics import Diagnostics
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
+from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
+from toolcast_gen.text import prose
 
 BOUNDS = [
     ("minimum", "maximum"),

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcast.jsontext import dump, kind_of
-from toolcast.schemas import TYPES, Schema, compile_schema, has_type
-from toolcast.strict import CONSTRAINTS
+from toolcast.dialects.strict import CONSTRAINTS
+from toolcast.json.jsontext import dump, kind_of
+from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
 from toolcast_gen.schemas.keywords import BOUNDS
 from toolcast_gen.schemas.parts import Part
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node, RemoteReference
-from toolcast.schemas import Schema
-from toolcast_gen.diagnostics import Diagnostics
+from toolcast.json.schemas import Schema
+from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, places
 from toolcast_gen.schemas.flat import TAG
 

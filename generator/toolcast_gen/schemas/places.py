@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
-from toolcast_gen import naming
+from toolcast_gen.text import naming
 
 HOMES = ("#/components/schemas/", "#/definitions/", "#/$defs/")
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import jsonschema_rs
 
-from toolcast import jsontext
 from toolcast.codec.decode import decode, parse
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
-from toolcast.manifest import Argument, Entry
-from toolcast.schemas import Schema, compile_schema, reachable
+from toolcast.json import jsontext
+from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast.package.manifest import Argument, Entry
 
 _ABSENT: Any = object()
 

@@ -3,9 +3,9 @@
 from decimal import Decimal
 from typing import Any
 
-from toolcast import jsontext
 from toolcast.codec.position import Path, Position, mismatch
-from toolcast.schemas import has_type
+from toolcast.json import jsontext
+from toolcast.json.schemas import has_type
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
 

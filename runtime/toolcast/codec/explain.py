@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from jsonschema_rs import Draft202012Validator, ValidationError
 
-from toolcast import jsontext
 from toolcast.codec.position import Path
-from toolcast.schemas import Schema, compile_schema, reachable, resolve
-from toolcast.shorten import excerpt
+from toolcast.json import jsontext
+from toolcast.json.schemas import Schema, compile_schema, reachable, resolve
+from toolcast.results.shorten import excerpt
 
 MAX_PROBLEMS = 8
 _MAX_COUNTED = 100  # Causes in one branch of a union, enough to rank it.

@@ -8,9 +8,9 @@ from typing import Any
 import jsonschema_rs
 
 from toolcast.errors import ArgumentError
-from toolcast.jsontext import dotted, pointer
-from toolcast.manifest import Plan, Step
-from toolcast.schemas import Schema, compile_schema, resolve, types_of
+from toolcast.json.jsontext import dotted, pointer
+from toolcast.json.schemas import Schema, compile_schema, resolve, types_of
+from toolcast.package.manifest import Plan, Step
 
 Path = tuple[str | int, ...]
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from toolcast.documents.yaml12 import MAX_DEPTH, load_yaml
-from toolcast.jsontext import parse_within
+from toolcast.json.jsontext import parse_within
 
 MAX_FILE_BYTES = 128 * 2**20
 

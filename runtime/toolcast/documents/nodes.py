@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from toolcast.documents.loading import DocumentError, load
-from toolcast.jsontext import pointer
+from toolcast.json.jsontext import pointer
 
 _MAX_HOPS = 50
 

@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from toolcast import jsontext
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.position import mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import Function, arguments_model
-from toolcast.manifest import Entry
-from toolcast.schemas import Schema
+from toolcast.json import jsontext
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Entry
 
 
 class Binding:

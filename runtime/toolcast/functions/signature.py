@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
 from toolcast.functions.annotations import Fingerprinter, Unresolved, evaluate, metadata_of
-from toolcast.marks import INJECTED
+from toolcast.functions.marks import INJECTED
 
 EMPTY = inspect.Parameter.empty
 STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}

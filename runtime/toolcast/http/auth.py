@@ -7,8 +7,8 @@ from functools import cache
 from toolcast.errors import SetupError
 from toolcast.http.secrets import Secrets, basic_token, is_public
 from toolcast.http.styles import fits_header
-from toolcast.manifest import Route, Scheme
-from toolcast.options import Context, Credential, Options
+from toolcast.package.manifest import Route, Scheme
+from toolcast.package.options import Context, Credential, Options
 
 
 @dataclass

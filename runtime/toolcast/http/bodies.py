@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx2
 
-from toolcast import jsontext
 from toolcast.errors import ArgumentError
 from toolcast.http import styles
-from toolcast.manifest import Body, Style
+from toolcast.json import jsontext
+from toolcast.package.manifest import Body, Style
 
 Files = Mapping[str, Path | bytes]
 Part = tuple[str, tuple[str | None, bytes, str | None]]

@@ -11,7 +11,7 @@ import httpx2
 from toolcast.errors import APIError
 from toolcast.http.redirects import redirected
 from toolcast.http.secrets import Secrets, fields_of, is_secret
-from toolcast.results import OUTCOME_UNKNOWN, log
+from toolcast.results.result import OUTCOME_UNKNOWN, log
 
 DEFAULT_MAX_RETRIES = 2
 MAX_REDIRECTS = 10

@@ -8,11 +8,11 @@ from urllib.parse import parse_qs
 
 import httpx2
 
-from toolcast import jsontext
 from toolcast.errors import APIError
 from toolcast.http.exchange import Reply, retry_after
 from toolcast.http.secrets import Secrets
-from toolcast.results import OUTCOME_UNKNOWN, Result, output_of
+from toolcast.json import jsontext
+from toolcast.results.result import OUTCOME_UNKNOWN, Result, output_of
 
 _TEXT_WORDS = ("text/", "json", "+xml", "/xml", "yaml", "javascript", "urlencoded")
 _MAX_ERROR_PAGE = 2_000  # Characters. A proxy's page of HTML has little to tell a model.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from toolcast.unset import UNSET
+from toolcast.package.unset import UNSET
 
 
 @dataclass

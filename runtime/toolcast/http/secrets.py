@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from toolcast import jsontext
+from toolcast.json import jsontext
 
 Field = tuple[str, str]
 """The name and value of a header or a query parameter."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from toolcast import threads
+from toolcast.concurrency import threads
 from toolcast.errors import APIError
 from toolcast.http.auth import authenticate
 from toolcast.http.clients import OwnClients
@@ -16,9 +16,9 @@ from toolcast.http.replies import result_of
 from toolcast.http.request import Request
 from toolcast.http.secrets import Secrets
 from toolcast.http.wire import AnyClient, Wire
-from toolcast.manifest import Entry, Scheme
-from toolcast.options import Context, Options
-from toolcast.results import DEFAULT_MAX_OUTPUT, Result, failed
+from toolcast.package.manifest import Entry, Scheme
+from toolcast.package.options import Context, Options
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
 
 MAX_REPLY_BYTES = 32 * 2**20
 MAX_REPLY_SECONDS = 300  # A timeout is for each read, so it never ends a stream of events.

@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.manifest import Style
+from toolcast.json import jsontext
+from toolcast.package.manifest import Style
 
 Escape = Callable[[str], str]
 Pair = tuple[str, str]

@@ -13,9 +13,9 @@ from toolcast.http.auth import Authentication
 from toolcast.http.bodies import encode_body
 from toolcast.http.request import Request
 from toolcast.http.secrets import MASK, fields_of
-from toolcast.manifest import Entry, Route, Scheme, Style
-from toolcast.options import Options
-from toolcast.unset import UNSET
+from toolcast.package.manifest import Entry, Route, Scheme, Style
+from toolcast.package.options import Options
+from toolcast.package.unset import UNSET
 
 AnyClient = httpx2.Client | httpx2.AsyncClient
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Literal
 
-from toolcast.apis.adapter import Adapter, Item
+from toolcast.providers.adapter import Adapter, Item
 
 ToolChoice = str | Sequence[str] | Mapping[Literal["required"], Sequence[str]]
 

@@ -3,15 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from toolcast.apis import ADAPTERS
-from toolcast.apis.adapter import WRONG_SHAPE, Item, Turn, plain
-from toolcast.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch, Pending
+from toolcast.dispatch.batch import (
+    DEFAULT_CALL_TIMEOUT,
+    DEFAULT_MAX_PARALLEL,
+    Approve,
+    Batch,
+    Pending,
+)
+from toolcast.dispatch.toolset import prepare_turn, result_items
 from toolcast.loop.choice import ToolChoice
 from toolcast.loop.events import Outcome, Run, RunError
 from toolcast.loop.offer import Offer, Search, Tools
-from toolcast.options import Context
-from toolcast.results import log
-from toolcast.toolset import prepare_turn, result_items
+from toolcast.package.options import Context
+from toolcast.providers import ADAPTERS
+from toolcast.providers.adapter import WRONG_SHAPE, Item, Turn, plain
+from toolcast.results.result import log
 
 Input = str | Sequence[Any]
 DEFAULT_MAX_TURNS = 10

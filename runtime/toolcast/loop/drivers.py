@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import httpx2
 
-from toolcast.apis.adapter import WRONG_SHAPE, plain
 from toolcast.loop.conversation import Conversation, Input, RunOptions
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
-from toolcast.results import log
+from toolcast.providers.adapter import WRONG_SHAPE, plain
+from toolcast.results.result import log
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from toolcast.apis.adapter import Usage
-from toolcast.results import Call, Result
+from toolcast.providers.adapter import Usage
+from toolcast.results.result import Call, Result
 
 Outcome = Literal[
     "completed",

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from toolcast import jsontext
-from toolcast.apis.adapter import Adapter, Item
+from toolcast.dispatch.toolset import Toolset, combine, tools_of
 from toolcast.errors import ArgumentError, ToolError
+from toolcast.json import jsontext
 from toolcast.loop.choice import Choice, ToolChoice
-from toolcast.results import Call, Result, failed
-from toolcast.toolset import Toolset, combine, tools_of
+from toolcast.providers.adapter import Adapter, Item
+from toolcast.results.result import Call, Result, failed
 
 Tools = Toolset | Sequence[Toolset | Mapping[str, Any]]
 Search = Literal["local", "server"]

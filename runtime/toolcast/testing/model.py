@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
-from toolcast.apis.adapter import Item
+from toolcast.providers.adapter import Item
 from toolcast.testing import rejections, replies, streams
 from toolcast.testing.script import Turn
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from toolcast import strict
-from toolcast.apis.adapter import Item
+from toolcast.dialects import strict
+from toolcast.providers.adapter import Item
 
 
 def tool_faults(request: Item, *, chat: bool) -> Iterator[str]:

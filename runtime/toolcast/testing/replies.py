@@ -2,7 +2,7 @@
 
 import json
 
-from toolcast.apis.adapter import Item
+from toolcast.providers.adapter import Item
 from toolcast.testing.script import Turn
 
 _INCOMPLETE = {"cut_off": "max_output_tokens", "content_filter": "content_filter"}

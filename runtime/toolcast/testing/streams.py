@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from toolcast.apis.adapter import Item
+from toolcast.providers.adapter import Item
 
 _PIECE = 8  # Characters, with no regard for words.
 

@@ -1,0 +1,1 @@
+"""The settings of a toolset, from flags or from a configuration file."""

@@ -1,0 +1,1 @@
+"""Applies the settings that choose tools, name them and shape their arguments."""

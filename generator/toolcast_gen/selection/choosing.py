@@ -1,0 +1,122 @@
+"""Names a source's candidates, and picks those that the settings ask for."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from toolcast.dialects.strict import MAX_NAME, is_legal_name
+from toolcast_gen.config.settings import Settings, nearest
+from toolcast_gen.model.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model.tools import Candidate
+from toolcast_gen.text import naming
+
+_LABELS = ("tag", "method", "path")
+
+
+@dataclass(eq=False)
+class Chosen:
+    candidate: Candidate
+    base_name: str  # Before any prefix or rename. Settings may use either name.
+    name: str
+    read_only: bool
+
+    def is_called(self, pattern: str) -> bool:
+        return fnmatchcase(self.base_name, pattern) or fnmatchcase(self.name, pattern)
+
+
+def choose(
+    candidates: list[Candidate], settings: Settings, diagnostics: Diagnostics
+) -> list[Chosen]:
+    """Names come first and from the whole source, so that no filter changes a tool's name."""
+    every = [
+        Chosen(candidate, name, _final_name(name, candidate, settings), candidate.read_only)
+        for candidate, name in zip(candidates, _unique_names(candidates), strict=True)
+    ]
+    _check_named_tools_exist(every, settings)
+    for one in _matching(every, settings.mark_read_only, "mark-read-only"):
+        one.read_only = True
+    excluded = _matching(every, settings.exclude, "exclude")
+    chosen = [
+        one
+        for one in (_matching(every, settings.include, "include") if settings.include else every)
+        if one not in excluded
+        and (one.read_only or not settings.read_only)
+        and not (one.candidate.deprecated and settings.no_deprecated)
+    ]
+    _check_names(chosen, Counter(candidate.name for candidate in candidates), settings, diagnostics)
+    return sorted(chosen, key=lambda one: one.name)
+
+
+def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
+    base_names = [one.base_name for one in every]
+    all_names = [name for one in every for name in (one.base_name, one.name)]
+    for key, named, known in (
+        ("rename", settings.rename, base_names),
+        ("describe", settings.describe, all_names),
+        ("media-type", settings.media_type, all_names),
+    ):
+        for name in named:
+            if name not in known:
+                raise Fatal(f"{key}: no tool is named {name!r}.{nearest(name, known)}")
+
+
+def _unique_names(candidates: list[Candidate]) -> list[str]:
+    """Every member of a clash gets a suffix, so that none depends on the order of the source."""
+    names = [candidate.name for candidate in candidates]
+    suffixes: list[Callable[[Candidate], str]] = [
+        lambda candidate: "" if candidate.qualifier == candidate.name else candidate.qualifier,
+        lambda candidate: naming.digest(candidate.source),
+    ]
+    for suffix in suffixes:
+        counts = Counter(names)
+        names = [
+            f"{name}_{suffix(candidate)}" if counts[name] > 1 and suffix(candidate) else name
+            for name, candidate in zip(names, candidates, strict=True)
+        ]
+    return [naming.shortened(n, c.source) for n, c in zip(names, candidates, strict=True)]
+
+
+def _final_name(name: str, candidate: Candidate, settings: Settings) -> str:
+    return settings.rename.get(name, naming.shortened(settings.prefix + name, candidate.source))
+
+
+def _check_names(
+    chosen: list[Chosen], wanted: Counter[str], settings: Settings, diagnostics: Diagnostics
+) -> None:
+    sources: dict[str, str] = {}
+    for one in chosen:
+        candidate = one.candidate
+        if not is_legal_name(one.name):
+            raise Fatal(
+                f"{one.name!r} is not a tool name. Use up to {MAX_NAME} letters, digits, _ or -."
+            )
+        if sources.setdefault(one.name, candidate.source) != candidate.source:
+            raise Fatal(
+                f"{sources[one.name]} and {candidate.source} would both be named {one.name}."
+            )
+        if wanted[candidate.name] > 1 and one.base_name not in settings.rename:
+            message = f"Several tools want the name {candidate.name}, so this one is {one.name}."
+            diagnostics.warn("name-clash", candidate.place, message)
+
+
+def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> Collection[Chosen]:
+    found: dict[Chosen, None] = {}
+    for pattern in patterns:
+        label, _, wanted = pattern.partition(":")
+        if label in _LABELS:
+            known = {one: one.candidate.labels.get(label, []) for one in every}
+            fold = str if label == "path" else str.lower
+            matches = [
+                one
+                for one in every
+                if any(fnmatchcase(fold(v), fold(wanted)) or v == wanted for v in known[one])
+            ]
+            names = {f"{label}:{value}" for values in known.values() for value in values}
+        else:
+            matches = [one for one in every if one.is_called(pattern)]
+            names = {one.base_name for one in every}
+        if not matches:
+            raise Fatal(f"{key}: {pattern!r} matches no tool.{nearest(pattern, sorted(names))}")
+        found |= dict.fromkeys(matches)
+    return found.keys()

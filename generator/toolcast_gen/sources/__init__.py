@@ -1,0 +1,1 @@
+"""Readers that turn an OpenAPI document or Python functions into the neutral model."""

@@ -1,0 +1,198 @@
+"""An operation's request body: its media type, its schema and how its fields are written."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from toolcast.documents.nodes import Node
+from toolcast.documents.openapi import Operation
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Body, Style
+from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.schemas.flat import NEVER, choice_of
+from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.sources.openapi.parameters import Declared, described, parameter_schema, style_of
+from toolcast_gen.sources.openapi.uploads import FILE, is_binary, with_files
+
+_JSON = "application/json"
+_FORM = "application/x-www-form-urlencoded"
+_MULTIPART = "multipart/form-data"
+_BYTES = "application/octet-stream"
+
+
+@dataclass(frozen=True)
+class RequestBody:
+    wire: Body
+    schema: Schema
+    flat: bool  # Whether its fields join the parameters as arguments.
+
+
+@dataclass(frozen=True)
+class _Written:
+    media_type: str
+    schema: Schema
+    required: bool
+    holder: Node
+    fields: dict[str, Style]
+
+
+def read_body(
+    document: Document, operation: Operation, declared: Declared, wanted: str | None
+) -> RequestBody | None:
+    if "requestBody" in operation.node:
+        written = _from_request_body(document, operation, wanted)
+    else:
+        written = _from_parameters(document, operation, declared, wanted)
+    if written is None and wanted:
+        raise Fatal(f"{operation.source} has no body, so it cannot have a media type.")
+    if written is None or written.schema == NEVER:
+        return None
+    media_type, encoding = _encoding(written, document)
+    if encoding != "file":  # Text is always sent as UTF-8, and must say so.
+        media_type = re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type)
+    wire: Body = {"media_type": media_type, "encoding": encoding, "required": written.required}
+    schema = written.schema
+    if encoding == "multipart":
+        schema, files = with_files(schema, written.fields, document)
+        wire |= {"files": files} if files else {}
+    elif encoding == "file":
+        schema = FILE
+    elif encoding == "text" and not _is_scalar(schema, document):
+        schema = {"type": "string", "description": f"The whole body, as {media_type}."}
+    if written.fields and encoding in ("form", "multipart"):
+        wire["fields"] = written.fields
+    only = choice_of(schema, document.definitions).only
+    if only and _has_fields(only):
+        return RequestBody(wire, only, flat=True)
+    return RequestBody(wire, described(schema, written.holder), flat=False)
+
+
+def _has_fields(schema: Schema) -> bool:
+    """A map, a free-form object and a file each stay one argument."""
+    if schema.get("type") != "object" or "patternProperties" in schema:
+        return False
+    if "properties" in schema:
+        return bool(schema["properties"] != FILE["properties"])
+    return schema.get("additionalProperties") is False
+
+
+def _from_request_body(
+    document: Document, operation: Operation, wanted: str | None
+) -> _Written | None:
+    written = operation.node["requestBody"]
+    if not (holder := document.follow(written, "The body is free-form JSON.")):
+        return _Written(_JSON, {}, False, written, {})
+    content = dict(holder["content"].entries())
+    if not content:
+        return None
+    media_type = _choose(content, wanted, operation)
+    media = content[media_type].followed_or_empty()
+    schema = document.schema(media["schema"])
+    if "itemSchema" in media and "schema" not in media:
+        schema = {"type": "array", "items": document.schema(media["itemSchema"])}
+    fields = {name: _field_style(node, document) for name, node in media["encoding"].entries()}
+    fields = {name: style for name, style in fields.items() if style}
+    return _Written(media_type, schema, holder.flag("required"), holder, fields)
+
+
+def _field_style(encoding: Node, document: Document) -> Style:
+    if {"style", "explode", "allowReserved"} & dict(encoding.entries()).keys():
+        return {"style": "form", **style_of(encoding, document)}
+    return {"media_type": encoding.text("contentType")} if encoding.text("contentType") else {}
+
+
+def _from_parameters(
+    document: Document, operation: Operation, declared: Declared, wanted: str | None
+) -> _Written | None:
+    """Swagger 2.0 writes a body as one `body` parameter, or as `formData` parameters."""
+    consumes = operation.node["consumes"].texts() or document.root["consumes"].texts()
+    bodies = [node for (location, _), node in declared.items() if location == "body"]
+    form = {name: node for (location, name), node in declared.items() if location == "formData"}
+    if not bodies:
+        return _from_form(document, operation, form, consumes, wanted) if form else None
+    node = bodies[-1]
+    schema = document.schema(node["schema"])
+    if is_binary(schema, document.definitions):
+        offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
+    else:
+        offered = consumes or [_JSON]
+    return _Written(_choose(offered, wanted, operation), schema, node.flag("required"), node, {})
+
+
+def _from_form(
+    document: Document,
+    operation: Operation,
+    form: dict[str, Node],
+    consumes: list[str],
+    wanted: str | None,
+) -> _Written:
+    properties = {name: parameter_schema(document, node) for name, node in form.items()}
+    required = [name for name, node in form.items() if node.flag("required")]
+    schema = {"type": "object", "properties": properties}
+    schema |= {"required": required} if required else {}
+    values = [field.get("items", field) for field in properties.values()]
+    if any(is_binary(value, document.definitions) for value in values):
+        offered = [_MULTIPART]
+    else:
+        offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
+    styles = {name: style_of(node, document) for name, node in form.items()}
+    fields: dict[str, Style] = {
+        name: {"style": "form", **style} for name, style in styles.items() if style
+    }
+    media_type = _choose(offered, wanted, operation)
+    return _Written(media_type, schema, bool(required), operation.node, fields)
+
+
+def _choose(media_types: Iterable[str], wanted: str | None, operation: Operation) -> str:
+    offered = list(media_types)
+    if wanted is not None and wanted not in offered:
+        raise Fatal(f"{operation.source} does not take {wanted}. It takes: {', '.join(offered)}.")
+    return wanted or min(offered, key=_rank)
+
+
+def _rank(media_type: str) -> int:
+    essence = _essence(media_type)
+    preferences = [
+        essence == _JSON,
+        essence == "application/merge-patch+json",
+        essence.endswith(("+json", "/json")),
+        essence == _FORM,
+        essence == "*/*",
+        essence.startswith("multipart/"),
+        True,
+    ]
+    return preferences.index(True)
+
+
+def _essence(media_type: str) -> str:
+    return media_type.partition(";")[0].strip().lower()
+
+
+def _encoding(written: _Written, document: Document) -> tuple[str, str]:
+    """Return the media type to send, and the way to write a value in it."""
+    media_type = " ".join(written.media_type.split())
+    essence = _essence(media_type)
+    binary = is_binary(written.schema, document.definitions)
+    untyped = choice_of(written.schema, document.definitions).free
+    if essence in ("*/*", "application/*", "application/*+json", "") and not binary:
+        return _JSON, "json"
+    if essence.endswith(("+json", "/json")) or "amz-json" in essence:
+        return media_type, "json"
+    if essence.endswith(("ndjson", "jsonl", "jsonlines")) and not (binary or untyped):
+        return media_type, "text" if _is_scalar(written.schema, document) else "lines"
+    if essence == _FORM:
+        return media_type, "form"
+    if essence.startswith("multipart/"):
+        return media_type, "multipart"
+    is_text = essence.startswith("text/") or essence.endswith(("xml", "yaml"))
+    if binary or (untyped and not is_text):
+        return media_type, "file"
+    media_type = "text/plain" if "*" in essence else media_type
+    if untyped or _is_scalar(written.schema, document) or essence.endswith(("xml", "csv")):
+        return media_type, "text"
+    return media_type, "json"  # Structure under a vague label, or under YAML, which JSON is.
+
+
+def _is_scalar(schema: Schema, document: Document) -> bool:
+    alternatives = choice_of(schema, document.definitions).alternatives
+    return all(one.schema.get("type", "object") not in ("object", "array") for one in alternatives)

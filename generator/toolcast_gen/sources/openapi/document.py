@@ -1,0 +1,100 @@
+"""What the operations of one document share: its schemas and its security schemes."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import Node
+from toolcast.documents.openapi import Operation, operations
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Scheme
+from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.schemas.flatten import Flattener
+from toolcast_gen.schemas.parts import PartReader, reference_rule
+
+
+class Document:
+    def __init__(self, root: Node, diagnostics: Diagnostics) -> None:
+        self.root = root
+        self.diagnostics = diagnostics
+        self.legacy = "swagger" in root or root.text("openapi").startswith("3.0")
+        self._parts = PartReader(diagnostics, legacy=self.legacy)
+        self._flattener = Flattener(diagnostics)
+        self.definitions = self._flattener.definitions
+        homes = (
+            root["securityDefinitions"],
+            root["components"].followed_or_empty()["securitySchemes"],
+        )
+        self._declared = {
+            name: _scheme(node.followed_or_empty())
+            for home in homes
+            for name, node in home.followed_or_empty().entries()
+        }
+        self.schemes = {name: found for name, found in sorted(self._declared.items()) if found}
+
+    def schema(self, node: Node) -> Schema:
+        return self._flattener.flatten(self._parts.read(node))
+
+    def follow(self, node: Node, consequence: str) -> Node | None:
+        """Follow a reference, keeping a description beside it. Warn if it leads nowhere."""
+        try:
+            target = node.followed()
+        except DocumentError as error:
+            self.diagnostics.warn(reference_rule(error), node, f"{error} {consequence}")
+            return None
+        if target is not node and "description" in node and isinstance(target.value, dict):
+            return target.holding(target.value | {"description": node.get("description")})
+        return target
+
+    def schemes_for(self, location: str, name: str) -> list[str]:
+        """Return the schemes whose credential goes in a parameter."""
+        return [
+            key
+            for key, scheme in self.schemes.items()
+            if (scheme["location"], scheme["name"].lower()) == (location, name.lower())
+        ]
+
+    def security(
+        self, operation: Operation, parameters: Iterable[tuple[str, str]]
+    ) -> list[list[str]]:
+        """Return the alternatives, each with the credentials that the parameters ask for."""
+        holder = operation.node if "security" in operation.node else self.root
+        alternatives = [self._schemes_in(listed) for listed in holder["security"].elements()]
+        if not self._applies_security:
+            alternatives = [[name] for name in self.schemes]
+        for location, name in parameters:
+            if schemes := self.schemes_for(location, name):
+                alternatives = [
+                    names if set(names) & set(schemes) else [*names, scheme]
+                    for names in alternatives or [[]]
+                    for scheme in schemes
+                ]
+        return [list(names) for names in dict.fromkeys(map(tuple, alternatives)) if names]
+
+    def _schemes_in(self, requirement: Node) -> list[str]:
+        for name, node in requirement.entries():
+            if name not in self._declared:
+                message = f"No security scheme is named {name!r}."
+                self.diagnostics.warn("unknown-security-scheme", node, message)
+        return [name for name, _ in requirement.entries() if name in self.schemes]
+
+    @cached_property
+    def _applies_security(self) -> bool:
+        """Some documents declare a scheme and never say where it applies. They mean everywhere."""
+        every = operations(self.root, lambda *_: None)
+        return "security" in self.root or any("security" in op.node for op in every)
+
+
+def _scheme(node: Node) -> Scheme | None:
+    kind = node.text("type")
+    if kind == "apiKey" and node.text("in") in ("header", "query", "cookie") and node.text("name"):
+        return {"location": node.text("in"), "name": node.text("name")}
+    words = {
+        "basic": "basic",
+        "http": node.text("scheme"),
+        "oauth2": "bearer",
+        "openIdConnect": "bearer",
+    }
+    if word := words.get(kind):
+        return {"location": "header", "name": "Authorization", "prefix": f"{word.capitalize()} "}
+    return None  # Mutual TLS is the HTTP client's business.

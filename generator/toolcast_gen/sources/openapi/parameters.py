@@ -1,0 +1,152 @@
+"""An operation's path, query, header and cookie parameters."""
+
+import re
+from dataclasses import dataclass
+
+from toolcast.documents.nodes import Node
+from toolcast.documents.openapi import Operation
+from toolcast.http.wire import SLOT
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Style
+from toolcast_gen.schemas.flat import NEVER
+from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.text import prose
+
+Declared = dict[tuple[str, str], Node]
+"""Parameters by location and name."""
+
+LOCATIONS = ("path", "query", "header", "cookie")
+_KNOWN_LOCATIONS = {*LOCATIONS, "querystring", "formData"}
+_SET_BY_THE_RUNTIME = {
+    "accept",
+    "authorization",
+    "content-length",
+    "content-type",
+    "host",
+    "transfer-encoding",
+}
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    location: str
+    name: str
+    schema: Schema
+    required: bool
+    style: Style
+
+
+def declared_parameters(document: Document, operation: Operation) -> Declared:
+    """An operation's parameter overrides its path item's."""
+    found: Declared = {}
+    for holder in (operation.item, operation.node):
+        for written in holder["parameters"].followed_or_empty().elements():
+            if not (node := document.follow(written, "The parameter is dropped.")):
+                continue
+            location, name = node.text("in"), node.text("name")
+            if location == "header":  # Whose names ignore case.
+                earlier = {other.lower(): other for at, other in found if at == "header"}
+                name = earlier.get(name.lower(), name)
+            if _is_legal(location, name):
+                found[location, name] = node
+            else:
+                document.diagnostics.warn("malformed-parameter", node, "The parameter is dropped.")
+    return found
+
+
+def _is_legal(location: str, name: str) -> bool:
+    if location == "header":
+        return bool(_HEADER_NAME.fullmatch(name))
+    return location == "body" or (location in _KNOWN_LOCATIONS and bool(name))
+
+
+def read_parameters(
+    document: Document, operation: Operation, declared: Declared
+) -> tuple[str, list[Parameter]]:
+    """Return the path to send, and the parameters that a caller gives."""
+    path = _path(operation.path, declared)
+    slots = dict.fromkeys(SLOT.findall(path))
+    parameters = []
+    for slot in slots:
+        if ("path", slot) not in declared:
+            message = f"{{{slot}}} has no parameter, so it is a required string."
+            document.diagnostics.warn("undeclared-path-parameter", operation.node, message)
+            parameters.append(Parameter("path", slot, {"type": "string"}, True, {}))
+    for (location, name), node in declared.items():
+        if location in ("body", "formData"):
+            continue
+        if location == "path" and name not in slots:
+            message = f"The path has no {{{name}}}, so the parameter is dropped."
+            document.diagnostics.warn("unused-path-parameter", node, message)
+        elif not _set_by_the_application(document, location, name):
+            schema = parameter_schema(document, node)
+            required = location == "path" or node.flag("required")
+            if schema != NEVER:
+                place = "query" if location == "querystring" else location
+                style = style_of(node, document)
+                parameters.append(Parameter(place, name, schema, required, style))
+    return path, parameters
+
+
+def parameter_schema(document: Document, node: Node) -> Schema:
+    content = next((media for _, media in node["content"].entries()), None)
+    if content or "schema" in node:
+        schema = document.schema((content.followed_or_empty() if content else node)["schema"])
+    else:  # Swagger writes the schema's keywords on the parameter.
+        untyped = not {"type", "items", "enum"} & node.value.keys()
+        schema = document.schema(node.holding({"type": "string"} | node.value) if untyped else node)
+    return schema if schema == NEVER else described(schema, node)
+
+
+def described(schema: Schema, holder: Node) -> Schema:
+    """What a parameter or a body says of itself comes before what its schema says."""
+    text = prose.clean(holder.text("description"))
+    own = schema.get("description", "")
+    text = prose.sentences(text, "" if own in text else own)
+    added: Schema = {"description": text} if text else {}
+    return schema | added | ({"deprecated": True} if holder.flag("deprecated") else {})
+
+
+def style_of(node: Node, document: Document) -> Style:
+    """Return what differs from the defaults of the parameter's location."""
+    style: Style = {}
+    location = node.text("in")
+    default = "simple" if location in ("path", "header") else "form"
+    media_type = next((name for name, _ in node["content"].entries()), "")
+    kind, explode = node.text("style") or default, node.get("explode")
+    if "swagger" in document.root and node.get("type") == "array":
+        collection = node.text("collectionFormat")
+        kind, explode = _COLLECTION_STYLES.get(collection, default), collection == "multi"
+    if location == "querystring":
+        kind, explode = "querystring", True
+        media_type = "" if "urlencoded" in media_type else media_type
+    if kind != default:
+        style["style"] = kind
+    explodes_by_default = kind in ("form", "cookie")
+    if isinstance(explode, bool) and explode != explodes_by_default and kind != "deepObject":
+        style["explode"] = explode
+    if media_type:
+        style["media_type"] = media_type
+    if node.flag("allowReserved") and location != "path":
+        style["allow_reserved"] = True
+    if node.flag("x-multi-segment"):
+        style["multi_segment"] = True
+    return style
+
+
+def _set_by_the_application(document: Document, location: str, name: str) -> bool:
+    is_transport = location == "header" and name.lower() in _SET_BY_THE_RUNTIME
+    return is_transport or bool(document.schemes_for(location, name))
+
+
+def _path(key: str, declared: Declared) -> str:
+    """Drop the fragment, and any `?q={q}` that only repeats a query parameter."""
+    path, _, query = key.partition("#")[0].partition("?")
+    kept = [
+        piece
+        for piece in query.split("&")
+        if piece and not any(("query", slot) in declared for slot in SLOT.findall(piece))
+    ]
+    return f"{path}?{'&'.join(kept)}" if kept else path

@@ -1,0 +1,91 @@
+"""A document's operations as candidates, and one operation as a tool."""
+
+from functools import partial
+
+from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import Node
+from toolcast.documents.openapi import Operation, operations
+from toolcast.http.exchange import SAFE_METHODS
+from toolcast.package.manifest import Route, Skipped
+from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
+from toolcast_gen.model.tools import Candidate, Source, Tool
+from toolcast_gen.schemas.parts import reference_rule
+from toolcast_gen.sources.openapi import transport
+from toolcast_gen.sources.openapi.arguments import call_schema, flat_arguments
+from toolcast_gen.sources.openapi.bodies import read_body
+from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.sources.openapi.parameters import declared_parameters, read_parameters
+from toolcast_gen.text import naming, prose
+
+
+def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
+    document = Document(root, diagnostics)
+    skipped: list[Skipped] = []
+
+    def broken(source: str, node: Node, error: DocumentError) -> None:
+        diagnostics.warn(reference_rule(error), node, f"{error} {source} is skipped.")
+        skipped.append({"source": source, "reason": "Its $ref cannot be followed."})
+
+    candidates = [_candidate(document, operation) for operation in operations(root, broken)]
+    title = " ".join(root["info"].text("title").split()) or root.file.stem
+    return Source(
+        root.file.name, title, candidates, document.definitions, document.schemes, skipped
+    )
+
+
+def _candidate(document: Document, operation: Operation) -> Candidate:
+    by_route = naming.route_name(operation.method, operation.path)
+    return Candidate(
+        name=naming.snake(operation.node.text("operationId")) or by_route,
+        source=operation.source,
+        place=place_of(operation.node),
+        read_only=operation.method in SAFE_METHODS,
+        read=partial(_tool, document, operation),
+        qualifier=by_route,
+        labels={
+            "tag": operation.node["tags"].texts(),
+            "method": [operation.method],
+            "path": [operation.path],
+        },
+        deprecated=operation.node.flag("deprecated"),
+    )
+
+
+def _tool(document: Document, operation: Operation, media_type: str | None) -> Tool:
+    if not isinstance(operation.node.value, dict):
+        raise Unusable("The operation is not an object.")
+    declared = declared_parameters(document, operation)
+    path, parameters = read_parameters(document, operation, declared)
+    body = read_body(document, operation, declared, media_type)
+    route: Route = {"method": operation.method, "path": path, "server": ""}
+    route["server"], variables = transport.server(document.root, operation)
+    if variables:
+        route["variables"] = variables
+    if accept := transport.accept(document.root, operation, declared):
+        route["accept"] = accept
+    for parameter in parameters:
+        if parameter.style:
+            styles = route.setdefault("styles", {}).setdefault(parameter.location, {})
+            styles[parameter.name] = parameter.style
+    if body:
+        route["body"] = body.wire
+    if security := document.security(operation, declared):
+        route["security"] = security
+    return Tool(
+        source=operation.source,
+        description=_description(operation),
+        arguments=flat_arguments(parameters, body),
+        schema=call_schema(parameters, body),
+        route=route,
+    )
+
+
+def _description(operation: Operation) -> str:
+    texts = [prose.clean(operation.node.text(key)) for key in ("summary", "description")]
+    if not any(texts):
+        texts = [prose.clean(operation.item.text(key)) for key in ("summary", "description")]
+    summary, details = texts
+    if prose.repeats(summary, prose.first_sentence(details)):
+        summary = ""
+    text = prose.sentences(summary, details)
+    return f"Deprecated: {text or operation.source}" if operation.node.flag("deprecated") else text

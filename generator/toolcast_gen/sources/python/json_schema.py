@@ -1,0 +1,178 @@
+"""pydantic's JSON Schema for a function's parameters, with what it leaves out put back."""
+
+import contextlib
+import dataclasses
+import enum
+import typing
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
+from pydantic_core import core_schema, to_json
+
+from toolcast.functions.annotations import metadata_of
+from toolcast.functions.signature import Parameter, arguments_model
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema
+from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
+from toolcast_gen.sources.python.docstrings import read_docstring
+
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
+
+
+def schema_of(parameters: Iterable[Parameter]) -> Schema:
+    with warnings.catch_warnings(action="ignore"):  # A default that is not JSON is just not shown.
+        model = arguments_model(parameters)
+        model.model_rebuild()  # If a field's type is not defined, this raises and names it.
+        return model.model_json_schema(schema_generator=_Generator)
+
+
+def annotated_text(annotation: Any) -> str:
+    """Return a description given in `Annotated` as a plain string or as `Doc(...)`."""
+    texts = [getattr(item, "documentation", item) for item in metadata_of(annotation)]
+    return next((text for text in reversed(texts) if isinstance(text, str)), "")
+
+
+class _Generator(GenerateJsonSchema):
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        return value
+
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        found = super().generate_inner(schema)
+        if keys := schema.get("keys_schema"):  # Any kind of mapping.
+            key = self.resolve_ref_schema(self.generate_inner(keys))
+            if key.get("type") != "string":
+                _describe_keys(self.resolve_ref_schema(found), key)
+        return found
+
+    def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
+        if "default" not in schema:
+            return NoDefault
+        try:
+            default = _with_sets_sorted(_ANYTHING.dump_python(schema["default"], by_alias=True))
+            text = dump(self.encode_default(default))
+        except (TypeError, ValueError):  # Such as a sentinel, or infinity.
+            return NoDefault
+        return NoDefault if '"$ref"' in text else default  # pydantic would try to follow it.
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        found = super().default_schema(schema)
+        return found | {NULL_IS_DEFAULT: True} if schema.get("default", ...) is None else found
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        """pydantic's pattern runs to several lines, and its own validation follows anyway."""
+        found = super().decimal_schema(schema)
+        most = {"digits": schema.get("max_digits"), "decimal places": schema.get("decimal_places")}
+        limits = [f"{count} {what}" for what, count in most.items() if count is not None]
+        for branch in found.get("anyOf", [found]):
+            if branch.get("type") == "string":
+                branch.pop("pattern", None)
+                branch["format"] = "decimal"
+            if limits:
+                branch["description"] = f"At most {' and '.join(limits)}."
+        return found
+
+    def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
+        """Numbers tell a model nothing without their names."""
+        found = super().enum_schema(schema)
+        if found.get("type") != "integer":
+            return found
+        legend = ", ".join(f"{member.value} = {member.name}" for member in schema["members"])
+        if issubclass(schema["cls"], enum.Flag):
+            del found["enum"]
+            legend = f"A sum of any of {legend}"
+        found["description"] = f"{found.get('description', '')} {legend}.".lstrip()
+        return found
+
+    def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
+        for value in schema["expected"]:
+            if isinstance(value, enum.Enum) and value != value.value:  # pydantic never matches it.
+                raise TypeError(f"to use {value} in a Literal, make its class a StrEnum or IntEnum")
+        return super().literal_schema(schema)
+
+    def is_subclass_schema(self, schema: core_schema.IsSubclassSchema) -> JsonSchemaValue:
+        return self.handle_invalid_for_json_schema(schema, "a class")  # pydantic allows anything.
+
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        """pydantic needs the discriminator, even where each class has a default for it."""
+        found = super().tagged_union_schema(schema)
+        tag = found.get("discriminator", {}).get("propertyName")
+        if tag and not all(self._requires(branch, tag) for branch in found["oneOf"]):
+            found["required"] = [tag]
+        return found
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        return _with_descriptions(super().model_schema(schema), schema["cls"])
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        return _with_descriptions(super().dataclass_schema(schema), schema["cls"])
+
+    def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> JsonSchemaValue:
+        found = super().typed_dict_schema(schema)
+        return _with_descriptions(found, schema["cls"]) if "cls" in schema else found
+
+    def _requires(self, branch: Schema, name: str) -> bool:
+        with contextlib.suppress(RuntimeError):  # A recursive class has no definition yet.
+            branch = self.resolve_ref_schema(branch)
+        return name in branch.get("required", ())
+
+
+def _describe_keys(mapping: Schema, key: Schema) -> None:
+    """JSON keys are text, so say how a key of another type is written."""
+    mapping.pop("propertyNames", None)
+    if values := [True, False] if key.get("type") == "boolean" else key.get("enum"):
+        texts = [value if isinstance(value, str) else dump(value) for value in values]
+        mapping["propertyNames"] = {"type": "string", "enum": texts}
+    elif key.get("type") == "integer":
+        mapping["propertyNames"] = {"type": "string", "pattern": "^-?[0-9]+$"}
+
+
+def _with_sets_sorted(value: Any) -> Any:
+    """So that a default reads the same whatever the hash seed."""
+    if isinstance(value, dict):
+        return {key: _with_sets_sorted(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_sets_sorted(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_with_sets_sorted, value), key=to_json)
+    return value
+
+
+def _with_descriptions(schema: Schema, cls: type) -> Schema:
+    """Describe fields from `Annotated` strings and from the class's docstring."""
+    generic = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin")
+    written = vars(generic or cls).get("__doc__") or ""
+    is_automatic = dataclasses.is_dataclass(cls) and written.startswith(f"{cls.__name__}(")
+    docstring = read_docstring("" if is_automatic else written)
+    if docstring.text:
+        schema["description"] = docstring.text
+    elif written:
+        schema.pop("description", None)
+    for name, hint in _field_hints(cls).items():
+        field = schema.get("properties", {}).get(_property_name(cls, name))
+        if field is not None and (text := annotated_text(hint) or docstring.described.get(name)):
+            field.setdefault("description", text)
+    return schema
+
+
+def _field_hints(cls: type) -> dict[str, Any]:
+    try:
+        hints = typing.get_type_hints(cls, include_extras=True)
+    except Exception:  # Evaluating runs the user's code, and pydantic has done without.
+        return dict.fromkeys(getattr(cls, "__annotations__", {}))
+    return {name: _unqualified(hint) for name, hint in hints.items()}
+
+
+def _unqualified(hint: Any) -> Any:
+    origin = getattr(typing.get_origin(hint), "__name__", None)
+    is_qualified = origin in ("Required", "NotRequired", "ReadOnly")
+    return _unqualified(typing.get_args(hint)[0]) if is_qualified else hint
+
+
+def _property_name(cls: type, field_name: str) -> str:
+    field = getattr(cls, "__pydantic_fields__", {}).get(field_name)
+    alias = getattr(field, "validation_alias", None)
+    choices = getattr(alias, "choices", [alias])
+    return next((choice for choice in choices if isinstance(choice, str)), field_name)

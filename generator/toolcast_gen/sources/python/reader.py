@@ -1,0 +1,186 @@
+"""A module's or a class's functions as candidates, and one function as a tool."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+from pydantic import PydanticUndefinedAnnotation
+
+from toolcast.documents.nodes import Files
+from toolcast.functions.annotations import Speller
+from toolcast.functions.marks import is_read_only
+from toolcast.functions.signature import EMPTY, STARS, Function, Parameter, innermost
+from toolcast.json.schemas import Schema
+from toolcast_gen.emit import literals
+from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
+from toolcast_gen.model.tools import Argument, Candidate, Signature, Source, Tool
+from toolcast_gen.schemas.flatten import Flattener
+from toolcast_gen.schemas.parts import PartReader
+from toolcast_gen.sources.python.docstrings import read_docstring
+from toolcast_gen.sources.python.json_schema import annotated_text, schema_of
+from toolcast_gen.sources.python.members import members_of
+from toolcast_gen.text import naming, prose
+
+
+def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics) -> Source:
+    reader = _Reader(module, class_name, diagnostics, Flattener(diagnostics))
+    members = members_of(module, class_name)
+    candidates = [reader.candidate(name, place) for name, place in members.items()]
+    source = f"{module.__name__}:{class_name}" if class_name else module.__name__
+    return Source(source, source, candidates, reader.flattener.definitions)
+
+
+@dataclass
+class _Reader:
+    module: ModuleType
+    class_name: str
+    diagnostics: Diagnostics
+    flattener: Flattener
+
+    def candidate(self, name: str, place: Place) -> Candidate:
+        function = Function.find(self.module, name)
+        short = name.rpartition(".")[2]
+        return Candidate(
+            name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
+            source=f"{self.module.__name__}:{name}",
+            place=place,
+            read_only=is_read_only(function.callable),
+            read=partial(self._tool, name, function),
+            deprecated=hasattr(function.callable, "__deprecated__"),
+        )
+
+    def _tool(self, name: str, function: Function, media_type: str | None) -> Tool:
+        source = f"{self.module.__name__}:{name}"
+        if media_type:
+            raise Fatal(f"{source} is a function, so it cannot have a media type.")
+        if inspect.isasyncgenfunction(function.callable):
+            raise Unusable("An async generator has no result. Return a list.")
+        for parameter in function.parameters:
+            _check(parameter, function)
+        docstring = read_docstring(_documentation(function))
+        spoken = [parameter for parameter in function.parameters if not parameter.injected]
+        schema = self._flattened(name, _json_schema(spoken, docstring.described))
+        return Tool(
+            source=source,
+            description=prose.clean(docstring.text),
+            arguments=list(_arguments(function, schema)),
+            schema=schema,
+            function={
+                "module": self.module.__name__,
+                "name": name,
+                "signature": function.fingerprint(),
+            },
+            signature=self._signature(function),
+        )
+
+    def _flattened(self, name: str, written: Schema) -> Schema:
+        files = Files(Path(self.module.__file__ or self.module.__name__), written)
+        # Each function has definitions of its own, since two classes may share a name.
+        parts = PartReader(self.diagnostics, legacy=False, prefix=f"{name}.")
+        flat = self.flattener.flatten(parts.read(files.top(files.root)))
+        return {"type": "object", "properties": {}} | flat
+
+    def _signature(self, function: Function) -> Signature:
+        speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
+        parameters = function.parameters
+        owner = speller.spell(getattr(self.module, self.class_name)) if self.class_name else ""
+        annotations = {p.name: speller.spell(p.annotation) for p in parameters}
+        returns = speller.spell(function.returns)
+        return Signature(
+            annotations=annotations,
+            optional=frozenset(p.name for p in parameters if not p.required),
+            positional=_positional(function),
+            returns=returns,
+            modules=frozenset(speller.modules),
+            is_async=function.is_async,
+            takes_instance=function.takes_instance,
+            owner=owner,
+            is_shadowed=_is_shadowed(self.module),
+        )
+
+
+def _documentation(function: Function) -> str | None:
+    own = function.callable
+    return inspect.getdoc(innermost(own) if isinstance(own, partial) else own)
+
+
+def _positional(function: Function) -> tuple[str, ...]:
+    parameters = function.parameters
+    names = [p.name for p in parameters if p.kind is p.kind.POSITIONAL_ONLY]
+    is_single_dispatch = hasattr(function.callable, "dispatch")  # It looks at `args[0]`.
+    return tuple(names or [p.name for p in parameters[:1] if is_single_dispatch])
+
+
+def _is_shadowed(module: ModuleType) -> bool:
+    """`from .search import search` in a package makes `import app.search as x` the function."""
+    top, *steps = module.__name__.split(".")
+    found: object = __import__(top)
+    for step in steps:
+        found = getattr(found, step, None)
+    return found is not module
+
+
+def _arguments(function: Function, schema: Schema) -> Iterator[Argument]:
+    for parameter in function.parameters:
+        name = parameter.name
+        if parameter.injected:
+            yield Argument(name, (), {}, parameter.required, context=name)
+        elif name in schema["properties"]:
+            yield Argument(name, (name,), schema["properties"][name], parameter.required)
+
+
+def _check(parameter: Parameter, function: Function) -> None:
+    name, problem = parameter.name, parameter.problem
+    if parameter.kind in STARS:
+        reason = f"A model cannot fill `{STARS[parameter.kind]}{name}`."
+        if "<locals>" in innermost(function.callable).__qualname__:
+            reason += " If a decorator adds it, use `functools.wraps` in the decorator."
+        raise Unusable(reason, "variadic-parameter")
+    if parameter.annotation is EMPTY:
+        raise Unusable(f"`{name}` has no annotation.", "missing-annotation")
+    if (field := parameter.default_field) and field.default_factory_takes_validated_data:
+        raise Unusable(f"The default_factory of `{name}` takes an argument, and would get none.")
+    if problem is None or parameter.injected:
+        return
+    if isinstance(problem, NameError):
+        raise _unreadable(name, problem)
+    raise Unusable(f"The annotation of `{name}` is invalid: {_cause(problem)}", "unsupported-type")
+
+
+def _json_schema(parameters: list[Parameter], described: dict[str, str]) -> Schema:
+    try:
+        schema = schema_of(parameters)
+    except Exception as whole:  # pydantic has no one class for these, and runs the user's code.
+        for parameter in parameters:
+            try:
+                schema_of([parameter])
+            except Exception as error:
+                raise _unreadable(parameter.name, error) from None
+        raise Unusable(_cause(whole), "unsupported-type") from None
+    for parameter in parameters:
+        field = schema["properties"].get(parameter.name)  # `SkipJsonSchema` leaves it out.
+        if field is None and parameter.required:
+            raise Unusable(f"`{parameter.name}` has no JSON Schema.", "unsupported-type")
+        text = annotated_text(parameter.annotation) or described.get(parameter.name)
+        if field is not None and text:
+            field.setdefault("description", text)
+    return schema
+
+
+def _unreadable(name: str, error: Exception) -> Unusable:
+    if isinstance(error, NameError):
+        reason = f"`{name}` needs `{error.name}`, which is not defined."
+        if isinstance(error, PydanticUndefinedAnnotation):
+            reason += " If it is an alias that refers to itself, make it a TypeAliasType."
+        return Unusable(reason, "unresolved-annotation")
+    return Unusable(f"`{name}` cannot be read from JSON: {_cause(error)}", "unsupported-type")
+
+
+def _cause(error: Exception) -> str:
+    """The rest of pydantic's text is advice for authors of models. This goes into the manifest."""
+    line = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
+    return prose.first_sentence(line).rstrip(".") + "."

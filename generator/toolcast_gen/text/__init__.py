@@ -1,0 +1,1 @@
+"""Names, descriptions and the wording of reports."""

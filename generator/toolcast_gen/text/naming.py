@@ -1,0 +1,69 @@
+"""Legal, readable names for tools, Python identifiers and classes."""
+
+import hashlib
+import keyword
+import re
+import unicodedata
+from collections.abc import Container
+from functools import cache
+
+from toolcast.dialects.strict import MAX_NAME
+
+# A run of capitals is one word, also with a plural s: listURLs, HTTPServer, getIPv6.
+_WORD = re.compile(r"[A-Z]{2,}(?:s|v[0-9]+)(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+")
+_SIGNS = {"+": "plus ", "-": "minus "}
+_COMPARISONS = {"<=": " at most", ">=": " at least", "<": " below", ">": " above"}
+
+
+@cache
+def words(text: str) -> tuple[str, ...]:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return tuple(_WORD.findall(plain))
+
+
+def snake(text: str) -> str:
+    return "_".join(words(text)).lower()
+
+
+def pascal(text: str) -> str:
+    return "".join(word[0].upper() + word[1:] for word in words(text))
+
+
+def digest(text: str, length: int = 8) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def shortened(name: str, source: str) -> str:
+    if len(name) <= MAX_NAME:
+        return name
+    suffix = f"_{digest(source)}"
+    return name[: MAX_NAME - len(suffix)].rstrip("_") + suffix
+
+
+def route_name(method: str, path: str) -> str:
+    """`GET /pets/{id}` gives `get_pets_by_id`."""
+    return snake(f"{method} {path.replace('{', ' by ')}")
+
+
+def parameter_name(name: str) -> str:
+    """`+1` gives `plus_1`, `X-Rows` gives `x_rows` and `Date<` gives `date_below`."""
+    spoken = re.sub(r"^[-+](?=[0-9])", lambda sign: _SIGNS[sign[0]], name)
+    return snake(re.sub(r"[<>]=?$", lambda sign: _COMPARISONS[sign[0]], spoken)) or "value"
+
+
+def identifier(name: str, reserved: Container[str], taken: Container[str]) -> str:
+    """Make a name legal in Python, and different from the names in `taken`."""
+    name = name.replace("-", "_")
+    if name[0].isdigit():
+        name = f"n{name}"
+    if keyword.iskeyword(name) or name in reserved:
+        name += "_"
+    return unused(name, taken)
+
+
+def unused(name: str, taken: Container[str], separator: str = "_") -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name.rstrip('_')}{separator}{number}"
+    return candidate

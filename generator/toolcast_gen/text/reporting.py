@@ -1,0 +1,31 @@
+"""Counts, sizes and foreign text, as a report to a person writes them."""
+
+import re
+from collections.abc import Iterable
+
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema
+
+_BYTES_PER_TOKEN = 4.5
+
+
+def plain(text: str) -> str:
+    """Keep a document's or a model's text from steering the terminal."""
+    unsafe = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tokens(size: int) -> int:
+    return round(size / _BYTES_PER_TOKEN)
+
+
+def size_text(size: int) -> str:
+    return f"{size:,} bytes" if abs(size) < 1_000 else f"{size / 1_000:,.1f} KB"
+
+
+def minified_size(definitions: Iterable[Schema]) -> int:
+    return sum(len(dump(one).encode(errors="replace")) + 1 for one in definitions)

@@ -1,0 +1,1 @@
+"""Threads and asyncio, for code that serves both sync and async callers."""

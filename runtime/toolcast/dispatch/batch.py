@@ -1,0 +1,141 @@
+"""Runs the calls of one turn: approval one by one, then the work side by side."""
+
+import inspect
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import partial
+
+from toolcast.concurrency import threads
+from toolcast.dispatch.tool import Job
+from toolcast.errors import ToolError
+from toolcast.results.result import OUTCOME_UNKNOWN, Call, Result, failed, log
+
+DEFAULT_MAX_PARALLEL = 8
+DEFAULT_CALL_TIMEOUT = 120.0
+
+Approve = Callable[[Call], bool | str | Awaitable[bool | str]]
+"""Returns True to let a call run. False or a reason for the model denies it."""
+
+_NOT_RUN = failed(ToolError("The call did not run."))
+
+
+@dataclass
+class Pending:
+    """One call of a turn. `result` is true at every moment, so the turn can stop at any."""
+
+    call: Call
+    result: Result
+    job: Job | None = None  # Until it is denied or started.
+
+    @classmethod
+    def of(cls, job: Job) -> "Pending":
+        return cls(job.call, _NOT_RUN, job)
+
+    def start(self) -> Job:
+        job, self.job = self.job, None
+        assert job is not None
+        self.leave("The call was interrupted.")
+        return job
+
+    def leave(self, why: str) -> None:
+        """Stop waiting for a call that has started."""
+        self.result = failed(ToolError(why if self.call.read_only else f"{why} {OUTCOME_UNKNOWN}"))
+
+    def judge(self, verdict: object) -> None:
+        """Only True approves, so a hook that forgets to return lets nothing through."""
+        if verdict is not True:
+            reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
+            self.deny(ToolError(f"The call was denied and did not run{reason}"))
+
+    def deny(self, error: Exception) -> None:
+        log.info("%s was denied", self.call.name)
+        job, self.job = self.job, None
+        assert job is not None
+        self.result = failed(error, job.tool.max_output)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`run` and `arun` leave each call's result in its `Pending`."""
+
+    approve: Approve | None
+    max_parallel: int
+    timeout: float | None
+
+    def __post_init__(self) -> None:
+        if self.max_parallel < 1 or (self.timeout is not None and self.timeout <= 0):
+            raise ValueError("max_parallel and call_timeout must be positive.")
+
+    def run(self, calls: Sequence[Pending]) -> None:
+        for pending in _ready(calls):
+            self._ask(pending)
+        if self.max_parallel == 1 and self.timeout is None:  # For tools tied to their thread.
+            for pending in _ready(calls):
+                pending.result = pending.start().run()
+        else:
+            self._run_in_threads(deque(_ready(calls)))
+
+    async def arun(self, calls: Sequence[Pending]) -> None:
+        import asyncio
+
+        gate = asyncio.Semaphore(self.max_parallel)
+
+        async def finish(pending: Pending) -> None:
+            try:
+                async with gate, asyncio.timeout(self.timeout):
+                    pending.result = await pending.start().arun()
+            except TimeoutError:
+                self._time_out(pending)
+
+        for pending in _ready(calls):
+            await self._aask(pending)
+        async with asyncio.TaskGroup() as tasks:
+            for pending in _ready(calls):
+                tasks.create_task(finish(pending))
+
+    def _ask(self, pending: Pending) -> None:
+        if self.approve is None:
+            return
+        try:
+            verdict = self.approve(pending.call)
+            pending.judge(threads.wait_for(verdict) if inspect.isawaitable(verdict) else verdict)
+        except Exception as error:
+            pending.deny(error)
+
+    async def _aask(self, pending: Pending) -> None:
+        if self.approve is None:
+            return
+        try:
+            # Off the loop, since it may wait for a person.
+            verdict = await threads.off_loop(partial(self.approve, pending.call))
+            pending.judge(await verdict if inspect.isawaitable(verdict) else verdict)
+        except Exception as error:
+            pending.deny(error)
+
+    def _run_in_threads(self, waiting: deque[Pending]) -> None:
+        """Not a pool: it would go on starting calls after an interrupt, and hold up the exit."""
+        running: dict[Future[Result], tuple[Pending, float]] = {}  # With its start, oldest first.
+        while waiting or running:
+            while waiting and len(running) < self.max_parallel:
+                pending = waiting.popleft()
+                running[threads.start(pending.start().run)] = pending, time.monotonic()
+            oldest, (pending, started) = next(iter(running.items()))
+            left = None if self.timeout is None else started + self.timeout - time.monotonic()
+            done = wait(running, left, FIRST_COMPLETED).done
+            for future in done:
+                finished, _ = running.pop(future)
+                finished.result = future.result()
+            if not done:
+                del running[oldest]
+                self._time_out(pending)
+
+    def _time_out(self, pending: Pending) -> None:
+        log.warning("%s timed out after %g s", pending.call.name, self.timeout)
+        pending.leave(f"The call timed out after {self.timeout:g} seconds.")
+
+
+def _ready(calls: Sequence[Pending]) -> list[Pending]:
+    return [pending for pending in calls if pending.job]

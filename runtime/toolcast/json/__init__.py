@@ -1,0 +1,1 @@
+"""JSON text, pointers and schemas. Nothing here knows about tools."""
