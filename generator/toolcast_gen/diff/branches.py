@@ -8,7 +8,8 @@ from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code
-from toolcast_gen.schemas.flat import Choice, choice_of
+from toolcast_gen.schemas.flat import SchemaChoice, choice_of
+from toolcast_gen.schemas.names import SchemaName
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,13 @@ class Branch:
 class Value:
     """One side of a comparison."""
 
-    choice: Choice
+    choice: SchemaChoice
     branches: list[Branch]
 
 
 def value_of(schema: Schema, definitions: Mapping[str, Schema]) -> Value:
     choice = choice_of(schema, definitions)
-    names = [one.name.partition("@")[0].rpartition(".")[2] for one in choice.alternatives]
+    names = [SchemaName.parse(one.name).short_title for one in choice.alternatives]
     branches = [
         Branch(
             one.schema,

@@ -7,6 +7,7 @@ from toolcast.json.jsontext import pointer
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
+from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
 _COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.
@@ -88,7 +89,7 @@ class Layout:
     def _name(self, shape: Shape) -> str:
         if shape not in self._names:
             # `io.k8s.api.core.v1.Pod` and `Pod@1a2b3c4d` are both `Pod` to a model.
-            name = naming.pascal(shape.name.partition("@")[0].rpartition(".")[2])[:40] or "Value"
+            name = naming.pascal(SchemaName.parse(shape.name).short_title)[:40] or "Value"
             self._names[shape] = naming.unused(name, self._names.values(), separator="")
             self._pending.append(shape)
         return self._names[shape]

@@ -10,7 +10,7 @@ from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums, Values
 from toolcast_gen.lowering.members import Field, Members, Where
 from toolcast_gen.lowering.shapes import Shape, Slot
-from toolcast_gen.schemas.flat import TAG, Alternative, Choice, choice_of
+from toolcast_gen.schemas.flat import TAG, Alternative, SchemaChoice, choice_of
 from toolcast_gen.text import prose
 
 _JSON_NOTES = {
@@ -61,7 +61,7 @@ class Lowering:
         """Equal shapes become one, so that the layout can write them once."""
         return self._interned.setdefault(shape.content(), shape)
 
-    def _choice(self, choice: Choice, where: Where) -> Slot:
+    def _choice(self, choice: SchemaChoice, where: Where) -> Slot:
         if choice.free:
             checks = constraints.split({**(choice.only or {}), "type": "string"}, enforced=False)
             return self._json("any", where, checks.notes)

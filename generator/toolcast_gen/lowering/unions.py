@@ -3,6 +3,7 @@
 from itertools import combinations
 
 from toolcast_gen.lowering.shapes import Shape, Slot
+from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
 _PER_KEY_STEPS = ("optional", "null_is_absent")
@@ -30,7 +31,7 @@ def _label(shape: Shape) -> str:
         return "object"
     if shape.kind == "array":
         return "list"
-    return naming.snake(shape.name.partition("@")[0]) or "value"
+    return naming.snake(SchemaName.parse(shape.name).title) or "value"
 
 
 def _vary_first_keys(objects: list[Shape]) -> None:

@@ -21,7 +21,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Choice:
+class SchemaChoice:
     """A flattened schema with its references and nested unions opened."""
 
     alternatives: list[Alternative]  # Other than null.
@@ -37,30 +37,30 @@ class Choice:
         return any("type" not in alternative.schema for alternative in self.alternatives)
 
 
-def choice_of(schema: Schema, definitions: Mapping[str, Schema]) -> Choice:
+def choice_of(schema: Schema, definitions: Mapping[str, Schema]) -> SchemaChoice:
     """Annotations nearer to the place of use win over those of a definition."""
     return _choice(schema, "", definitions, {})
 
 
 def _choice(
-    schema: Schema, name: str, definitions: Mapping[str, Schema], known: dict[str, Choice]
-) -> Choice:
+    schema: Schema, name: str, definitions: Mapping[str, Schema], known: dict[str, SchemaChoice]
+) -> SchemaChoice:
     own = annotations_of(schema)
     if "$ref" in schema:
         name = referred_name(schema)
         if name not in known:  # Unions of unions may reach one definition in very many ways.
             known[name] = _choice(definitions[name], name, definitions, known)
         inner = known[name]
-        return Choice(inner.alternatives, inner.annotations | own, inner.nullable)
+        return SchemaChoice(inner.alternatives, inner.annotations | own, inner.nullable)
     if "anyOf" not in schema:
         empty = schema.get("type") == "null" or schema.get("not") == {}
         alternatives = [] if empty else [Alternative(schema, {}, name)]
-        return Choice(alternatives, own, schema.get("type") == "null")
+        return SchemaChoice(alternatives, own, schema.get("type") == "null")
     branches = [_choice(branch, name, definitions, known) for branch in schema["anyOf"]]
     nullable = any(branch.nullable for branch in branches)
     branches = [branch for branch in branches if branch.alternatives]
     if len(branches) == 1:
-        return Choice(branches[0].alternatives, branches[0].annotations | own, nullable)
+        return SchemaChoice(branches[0].alternatives, branches[0].annotations | own, nullable)
     found = {
         id(one.schema): Alternative(
             one.schema,
@@ -70,7 +70,7 @@ def _choice(
         for branch in branches
         for one in branch.alternatives
     }
-    return Choice(list(found.values()), own, nullable)
+    return SchemaChoice(list(found.values()), own, nullable)
 
 
 def annotations_of(schema: Schema) -> Schema:
