@@ -36,7 +36,7 @@ class Built:
 class Build:
     source: Source
     tools: list[Built]
-    definitions: dict[str, Schema]  # Only those that the tools use.
+    named_schemas: dict[str, Schema]  # Only those that the tools use.
     skipped: list[Skipped]
     diagnostics: Diagnostics
 
@@ -48,7 +48,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
     diagnostics = Diagnostics()
     policy = Policy(portable=settings.profile == "portable", compact=settings.compact)
     with _opened(settings, folder, diagnostics) as source:
-        shaper = Shaper(settings, source.definitions, diagnostics)
+        shaper = Shaper(settings, source.named_schemas, diagnostics)
         tools, skipped = [], list(source.skipped)
         used: dict[str, Schema] = {}
         wanted = choose(source.candidates, settings, diagnostics)
@@ -60,9 +60,9 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
                 tool, lowered, needed = _compiled(chosen, shaper, source, policy)
             except Unusable as error:
                 diagnostics.warn(
-                    error.rule, place, f"{chosen.candidate.source} is skipped. {error}"
+                    error.rule, place, f"{chosen.candidate.origin} is skipped. {error}"
                 )
-                skipped.append({"source": chosen.candidate.source, "reason": str(error)})
+                skipped.append({"source": chosen.candidate.origin, "reason": str(error)})
                 continue
             for rule, message in lowered.warnings.items():
                 diagnostics.warn(rule, place, message)
@@ -79,10 +79,10 @@ def _compiled(
 ) -> tuple[Tool, Lowered, dict[str, Schema]]:
     try:
         tool = shaper.read(chosen)
-        lowered = lower(tool, source.definitions, policy)
+        lowered = lower(tool, source.named_schemas, policy)
     except RecursionError:
         raise Unusable("Its schemas nest too deeply.") from None
-    needed = reachable(tool.schema, source.definitions)
+    needed = reachable(tool.schema, source.named_schemas)
     try:
         compile_schema({**tool.schema, "$defs": needed})  # Now, and not first at dispatch.
     except ValueError as error:

@@ -30,7 +30,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
         for one, size in zip(build.tools, sizes, strict=True):
             kind = "read" if one.tool.read_only else "write"
             figures = f"{size:>7,}{tokens(size):>9,}"
-            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.source)}")
+            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.origin)}")
         click.echo(
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."

@@ -12,6 +12,7 @@ from toolcast_gen.build import Build, Built
 from toolcast_gen.emit import literals
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.stubs import Stub, Stubs
+from toolcast_gen.model.tools import OperationTool, PythonTool
 
 
 def package_files(build: Build) -> dict[str, str]:
@@ -61,7 +62,7 @@ def _manifest(build: Build, stubs: list[Stub]) -> Manifest:
         "tools": [_entry(built, stub) for built, stub in zip(build.tools, stubs, strict=True)],
         "skipped": build.skipped,
         "schemes": build.source.schemes,
-        "definitions": build.definitions,
+        "definitions": build.named_schemas,
     }
 
 
@@ -81,7 +82,7 @@ def _entry(built: Built, stub: Stub) -> Entry:
         arguments.append(written)
     entry: Entry = {
         "name": tool.name,
-        "source": tool.source,
+        "source": tool.origin,
         "description": built.lowered.definition["description"],
         "read_only": tool.read_only,
         "stub": stub.name,
@@ -89,8 +90,8 @@ def _entry(built: Built, stub: Stub) -> Entry:
         "schema": tool.schema,
         "plan": built.lowered.plan,
     }
-    if tool.route:
+    if isinstance(tool, OperationTool):
         entry["route"] = tool.route
-    if tool.function:
+    if isinstance(tool, PythonTool):
         entry["function"] = tool.function
     return entry

@@ -10,7 +10,7 @@ from toolcast_gen.build import Build
 from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH, Brackets, Code, Typed, laid_out
 from toolcast_gen.emit.types import Types
-from toolcast_gen.model.tools import Signature, Tool
+from toolcast_gen.model.tools import PythonTool, Signature, Tool
 from toolcast_gen.text import naming, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
@@ -56,13 +56,17 @@ class Stub:
         return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("__")
 
     @property
+    def _signature(self) -> Signature | None:
+        return self.tool.signature if isinstance(self.tool, PythonTool) else None
+
+    @property
     def summary(self) -> str:
-        sentence = prose.first_sentence(self.tool.description or self.tool.source)
+        sentence = prose.first_sentence(self.tool.description or self.tool.origin)
         return prose.within(sentence, _MAX_SUMMARY)
 
     @property
     def heading(self) -> str:
-        call = self.tool.signature
+        call = self._signature
         lead = "async def" if call and call.is_async else "def"
         instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
         items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
@@ -76,11 +80,11 @@ class Stub:
 
     @property
     def statement(self) -> str:
-        call = self.tool.signature
+        call = self._signature
         return laid_out(self._call(call) if call else self._request(), depth=1)
 
     def _call(self, call: Signature) -> Brackets:
-        name = self.tool.source.partition(":")[2]
+        name = self.tool.origin.partition(":")[2]
         original = f"_source.{name}"
         function = f"_instance.{name.partition('.')[2]}" if call.takes_instance else original
         given = {a.name: p.name for a, p in zip(self.tool.arguments, self.parameters, strict=True)}
@@ -106,7 +110,7 @@ class Stub:
             else:
                 parts.setdefault(argument.at[0], {})[argument.at[1]] = parameter.name
         fields = parts.pop("body", {})
-        items: list[Code] = [literals.string(self.tool.name), literals.string(self.tool.source)]
+        items: list[Code] = [literals.string(self.tool.name), literals.string(self.tool.origin)]
         items += [_mapping(f"{part}=", names) for part, names in parts.items()]
         if fields or other_fields:
             items.append(Brackets("body=body_fields(", [_mapping("", fields), *other_fields], ")"))
@@ -128,7 +132,7 @@ class Stubs:
     def __init__(self, build: Build) -> None:
         tools = [built.tool for built in build.tools]
         self.types = Types(build)
-        self._calls = [tool.signature for tool in tools if tool.signature]
+        self._calls = [tool.signature for tool in tools if isinstance(tool, PythonTool)]
         self.module = build.source.name.partition(":")[0] if self._calls else ""
         self.owner = next((call.owner for call in self._calls), "")
         self.is_shadowed = any(call.is_shadowed for call in self._calls)
@@ -171,7 +175,7 @@ class Stubs:
     def _parameters(self, tool: Tool) -> list[Parameter]:
         parameters: dict[str, Parameter] = {}
         for argument in tool.arguments:
-            if tool.signature:
+            if isinstance(tool, PythonTool):
                 wanted, annotation = argument.name, tool.signature.annotations[argument.name]
             else:
                 wanted = naming.parameter_name(argument.name)

@@ -15,7 +15,7 @@ from toolcast_gen.build import Build
 from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
-from toolcast_gen.model.tools import Argument, Tool
+from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
 from toolcast_gen.text import naming
 
@@ -56,7 +56,7 @@ class Types:
 
     def __post_init__(self) -> None:
         for built in self.build.tools:
-            for argument in built.tool.arguments if built.tool.route else ():
+            for argument in built.tool.arguments if isinstance(built.tool, OperationTool) else ():
                 origin = (f"tool {built.tool.name}", *argument.at, *["others"] * argument.spread)
                 bare = self._bare(argument.schema, origin)
                 if "$ref" not in bare and len(_spell(bare, _wanted_name)) > _MAX_INLINE:
@@ -86,7 +86,7 @@ class Types:
             target = (f"definition {name}",)
             if target not in self._schemas:
                 self._schemas[target] = {}  # It may refer to itself.
-                bare = self._bare(self.build.definitions[name], target)
+                bare = self._bare(self.build.named_schemas[name], target)
                 if bare != {"$ref": target}:
                     self._schemas[target] = bare
             return {"$ref": target}

@@ -113,7 +113,7 @@ def _description(tool: Tool, policy: Policy) -> str:
         for note in constraints.split(schema, enforced=False).notes.values()
     ]
     conditions = prose.within(prose.sentences(*notes), strict.MAX_DESCRIPTION // 2)
-    text = tool.description or tool.source
+    text = tool.description or tool.origin
     text = prose.first_sentence(text) if policy.compact else text
     room = strict.MAX_DESCRIPTION - (len(conditions) + 2 if conditions else 0)
     return prose.sentences(prose.within(text, room), conditions)

@@ -12,13 +12,13 @@ from toolcast_gen.model.diagnostics import Place
 class Argument:
     """One entry of a tool's flat argument list."""
 
-    name: str  # What the model calls it.
+    name: str  # The name that the model uses.
     at: tuple[str, ...]  # Its place in a call. Empty for an injected parameter.
     schema: Schema
     required: bool
-    carries_null: bool = True  # False where the wire has no null: parameters and forms.
-    spread: bool = False  # Its keys join the object at `at`.
-    context: str | None = None  # The context key that supplies it, when the model may not.
+    carries_null: bool = True  # False for parameters and form fields, which cannot send null.
+    spread: bool = False  # True if it is a map whose keys are added to the object at `at`.
+    context: str | None = None  # For a hidden argument, the context key that supplies it.
 
 
 @dataclass(frozen=True)
@@ -33,42 +33,58 @@ class Signature:
     is_async: bool
     takes_instance: bool
     owner: str  # A method's class, as source code.
-    is_shadowed: bool  # The package gives the module's name to something else.
+    is_shadowed: bool  # True if the module's package binds the module's name to something else.
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Tool:
-    source: str
+    """What every kind of tool has. Readers return an `OperationTool` or a `PythonTool`."""
+
+    origin: str  # The operation or function: "GET /pets" or "billing:refund".
     description: str
     arguments: list[Argument]
-    schema: Schema  # Of a whole call, flattened. Decoded arguments are validated against it.
-    route: Route | None = None
-    function: Function | None = None
-    signature: Signature | None = None
-    # Settings have the last word on these two, so shaping fills them in and no reader does.
+    schema: Schema  # The flattened schema of a whole call. Decoded calls are validated against it.
+    # The settings can override these two, so shaping sets them and readers do not.
     name: str = ""
     read_only: bool = False
 
 
+@dataclass(kw_only=True)
+class OperationTool(Tool):
+    """A tool that sends an HTTP request."""
+
+    route: Route
+
+
+@dataclass(kw_only=True)
+class PythonTool(Tool):
+    """A tool that calls a Python function."""
+
+    function: Function
+    signature: Signature
+
+
 @dataclass
 class Candidate:
-    """An operation or a function, known well enough to choose it. Its schemas are not yet read."""
+    """An operation or function that could become a tool. Its schemas are read only if chosen."""
 
     name: str
-    source: str
+    origin: str
     place: Place
     read_only: bool
-    read: Callable[[str | None], Tool]  # Given the media type to use, if one is configured.
-    qualifier: str = ""  # Tells it from another of the same name.
+    read: Callable[[str | None], Tool]  # Takes the configured media type, if there is one.
+    qualifier: str = ""  # Added to the name when another candidate has the same one.
     labels: dict[str, list[str]] = field(default_factory=dict)  # Tags, method and path.
     deprecated: bool = False
 
 
 @dataclass
 class Source:
-    name: str  # With no folder in it, since it goes into the generated files.
+    """An OpenAPI document or a Python module, as the build sees it."""
+
+    name: str  # Has no folder in it, because it is written into the generated files.
     title: str
     candidates: list[Candidate]
-    definitions: dict[str, Schema]  # Grows as candidates are read.
+    named_schemas: dict[str, Schema]  # The targets of `$ref`. Grows as candidates are read.
     schemes: dict[str, Scheme] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)

@@ -66,7 +66,7 @@ def _unique_names(candidates: list[Candidate]) -> list[str]:
     names = [candidate.name for candidate in candidates]
     suffixes: list[Callable[[Candidate], str]] = [
         lambda candidate: "" if candidate.qualifier == candidate.name else candidate.qualifier,
-        lambda candidate: naming.digest(candidate.source),
+        lambda candidate: naming.digest(candidate.origin),
     ]
     for suffix in suffixes:
         counts = Counter(names)
@@ -74,11 +74,11 @@ def _unique_names(candidates: list[Candidate]) -> list[str]:
             f"{name}_{suffix(candidate)}" if counts[name] > 1 and suffix(candidate) else name
             for name, candidate in zip(names, candidates, strict=True)
         ]
-    return [naming.shortened(n, c.source) for n, c in zip(names, candidates, strict=True)]
+    return [naming.shortened(n, c.origin) for n, c in zip(names, candidates, strict=True)]
 
 
 def _final_name(name: str, candidate: Candidate, settings: Settings) -> str:
-    return settings.rename.get(name, naming.shortened(settings.prefix + name, candidate.source))
+    return settings.rename.get(name, naming.shortened(settings.prefix + name, candidate.origin))
 
 
 def _check_names(
@@ -91,9 +91,9 @@ def _check_names(
             raise Fatal(
                 f"{one.name!r} is not a tool name. Use up to {MAX_NAME} letters, digits, _ or -."
             )
-        if sources.setdefault(one.name, candidate.source) != candidate.source:
+        if sources.setdefault(one.name, candidate.origin) != candidate.origin:
             raise Fatal(
-                f"{sources[one.name]} and {candidate.source} would both be named {one.name}."
+                f"{sources[one.name]} and {candidate.origin} would both be named {one.name}."
             )
         if wanted[candidate.name] > 1 and one.base_name not in settings.rename:
             message = f"Several tools want the name {candidate.name}, so this one is {one.name}."

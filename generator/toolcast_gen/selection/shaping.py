@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from toolcast.json.schemas import Schema
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
-from toolcast_gen.model.tools import Argument, Tool
+from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.selection.choosing import Chosen
 
@@ -15,10 +15,10 @@ class Shaper:
     """An argument pattern is `ARGUMENT` for every tool, or `TOOL:ARGUMENT`."""
 
     def __init__(
-        self, settings: Settings, definitions: Mapping[str, Schema], diagnostics: Diagnostics
+        self, settings: Settings, named_schemas: Mapping[str, Schema], diagnostics: Diagnostics
     ) -> None:
         self._settings = settings
-        self._definitions = definitions
+        self._named_schemas = named_schemas
         self._diagnostics = diagnostics
         self._patterns = {
             "hide": settings.hide,
@@ -36,8 +36,11 @@ class Shaper:
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
         for argument in [argument for argument in tool.arguments if argument.at]:
             self._seen.add(argument.name)
-            in_path = argument.at[0] == "path"
-            if tool.route and in_path and self._match("multi-segment", chosen, argument):
+            if (
+                isinstance(tool, OperationTool)
+                and argument.at[0] == "path"
+                and self._match("multi-segment", chosen, argument)
+            ):
                 styles = tool.route.setdefault("styles", {}).setdefault("path", {})
                 styles.setdefault(argument.at[1], {})["multi_segment"] = True
             if self._match("hide", chosen, argument):
@@ -69,7 +72,7 @@ class Shaper:
 
     def _warn_of_visible_fields(self, chosen: Chosen, body: Argument) -> None:
         patterns = [*self._settings.hide, *self._settings.drop]
-        for one in choice_of(body.schema, self._definitions).alternatives:
+        for one in choice_of(body.schema, self._named_schemas).alternatives:
             for name, schema in one.schema.get("properties", {}).items():
                 if schema != NEVER and any(_names(pattern, chosen, name) for pattern in patterns):
                     message = f"{chosen.name} takes its body whole, so the model can set `{name}`."

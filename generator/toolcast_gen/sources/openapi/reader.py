@@ -8,7 +8,7 @@ from toolcast.documents.openapi import Operation, operations
 from toolcast.http.exchange import SAFE_METHODS
 from toolcast.package.manifest import Route, Skipped
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
-from toolcast_gen.model.tools import Candidate, Source, Tool
+from toolcast_gen.model.tools import Candidate, OperationTool, Source, Tool
 from toolcast_gen.schemas.parts import reference_rule
 from toolcast_gen.sources.openapi import transport
 from toolcast_gen.sources.openapi.arguments import call_schema, flat_arguments
@@ -37,7 +37,7 @@ def _candidate(document: Document, operation: Operation) -> Candidate:
     by_route = naming.route_name(operation.method, operation.path)
     return Candidate(
         name=naming.snake(operation.node.text("operationId")) or by_route,
-        source=operation.source,
+        origin=operation.source,
         place=place_of(operation.node),
         read_only=operation.method in SAFE_METHODS,
         read=partial(_tool, document, operation),
@@ -71,8 +71,8 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         route["body"] = body.wire
     if security := document.security(operation, declared):
         route["security"] = security
-    return Tool(
-        source=operation.source,
+    return OperationTool(
+        origin=operation.source,
         description=_description(operation),
         arguments=flat_arguments(parameters, body),
         schema=call_schema(parameters, body),

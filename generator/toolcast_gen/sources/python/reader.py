@@ -17,7 +17,7 @@ from toolcast.functions.signature import EMPTY, STARS, Function, Parameter, inne
 from toolcast.json.schemas import Schema
 from toolcast_gen.emit import literals
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
-from toolcast_gen.model.tools import Argument, Candidate, Signature, Source, Tool
+from toolcast_gen.model.tools import Argument, Candidate, PythonTool, Signature, Source, Tool
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.docstrings import read_docstring
@@ -46,7 +46,7 @@ class _Reader:
         short = name.rpartition(".")[2]
         return Candidate(
             name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
-            source=f"{self.module.__name__}:{name}",
+            origin=f"{self.module.__name__}:{name}",
             place=place,
             read_only=is_read_only(function.callable),
             read=partial(self._tool, name, function),
@@ -64,8 +64,8 @@ class _Reader:
         docstring = read_docstring(_documentation(function))
         spoken = [parameter for parameter in function.parameters if not parameter.injected]
         schema = self._flattened(name, _json_schema(spoken, docstring.described))
-        return Tool(
-            source=source,
+        return PythonTool(
+            origin=source,
             description=prose.clean(docstring.text),
             arguments=list(_arguments(function, schema)),
             schema=schema,
