@@ -1,8 +1,8 @@
-"""Draws a schema together with a strategy for the values that it allows."""
+"""Hypothesis strategies that draw a schema together with a strategy for its valid values."""
 
 from hypothesis import strategies as st
 
-# Among them, the keys that lowering adds, and ones that strict mode or Python would trip on.
+# These include the keys that lowering adds, and keys that strict mode or Python do not allow.
 KEYS = ["a", "b", "c", "key", "value", "set_null", "additional_properties", "as_object", "item_1"]
 KEYS += ['q"', "x/~y", "_id", "class", "$ref", "body"]
 TEXTS = st.sampled_from(

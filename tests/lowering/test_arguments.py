@@ -22,11 +22,11 @@ def test_names_that_clash_get_their_location(generate):
 
 
 @pytest.mark.parametrize(("required", "content"), [(True, b"{}"), (False, b"")])
-def test_a_body_with_nothing_in_it(generate, required, content):
+def test_an_empty_body_is_sent_only_if_required(generate, required, content):
     assert generate(posting(obj(a=TEXT), required=required)).round_trip({}).content == content
 
 
-def test_an_optional_bodys_required_fields_bind_once_one_is_given(generate):
+def test_an_optional_body_requires_its_fields_once_any_is_given(generate):
     package = generate(posting(obj(["a"], a=TEXT, b=TEXT), required=False))
     assert package.round_trip({}).content == b""
     assert "Required if any body field" in package.parameters()["properties"]["a"]["description"]

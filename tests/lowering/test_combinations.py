@@ -1,4 +1,4 @@
-"""Rewrites that meet each other, and schemas that would multiply."""
+"""Rewrites in combination, and schemas that could grow exponentially."""
 
 import importlib
 import json
@@ -31,17 +31,17 @@ def test_tuples_in_a_union_keep_their_order(generate):
     assert package.toolset().decode("send", written) == {"body": {"it": ["a", 1, "b"]}}
 
 
-def test_items_merged_with_a_tuple_bind_its_positions(generate):
+def test_items_merged_with_a_tuple_constrain_each_position(generate):
     package = generate(posting(obj(it={"allOf": [array({"maxLength": 1}), fixed(TEXT, COUNT)]})))
     assert "`it[0]` must have at most 1" in package.refusal({"it": {"item_1": "ab", "item_2": 1}})
 
 
-def test_a_tuple_ends_at_a_position_that_nothing_fits(generate):
+def test_a_tuple_ends_before_a_position_that_allows_no_value(generate):
     package = generate(posting(obj(["it"], it={"prefixItems": [TEXT, False, COUNT]})))
     assert offered(package) == array(TEXT, maxItems=1)
 
 
-def test_merged_values_make_an_untyped_schema_a_map(generate):
+def test_additional_properties_from_all_of_make_an_untyped_schema_a_map(generate):
     package = generate(posting(obj(["it"], it={"additionalProperties": {"allOf": [COUNT]}})))
     assert offered(package)["items"]["properties"]["value"] == COUNT
 
@@ -64,7 +64,7 @@ def test_a_schema_under_dependencies_is_offered_and_enforced(generate):
     assert "`b` is required" in package.refusal({"a": "x"})
 
 
-def test_read_only_counts_beside_null_and_under_a_condition(generate):
+def test_read_only_applies_in_a_nullable_union_and_under_a_condition(generate):
     body = obj(["id"], id={"anyOf": [ref("Id"), NULL]}, name=TEXT)
     body |= {"if": {"required": ["name"]}, "then": obj(serial=ref("Id"))}
     package = generate(posting(body, schemas={"Id": TEXT | {"readOnly": True}}))
@@ -73,7 +73,7 @@ def test_read_only_counts_beside_null_and_under_a_condition(generate):
 
 
 @pytest.mark.parametrize("beside", [{"maxLength": 32}, {"pattern": "^[0-9a-f]{32}$"}])
-def test_a_format_gives_way_to_a_constraint_that_rules_it_out(generate, beside):
+def test_a_format_is_left_out_if_another_constraint_contradicts_it(generate, beside):
     package = generate(posting(obj(["it"], it=TEXT | {"format": "uuid"} | beside)))
     assert offered(package) == TEXT | beside | {"description": "Format: uuid."}
 
@@ -95,7 +95,7 @@ def test_a_subtype_may_add_nothing_to_a_parent_that_declares_nothing(generate):
     assert_survives(generate(posting(obj(it=ref("Pet")), schemas=schemas)), {"it": {"kind": "Cat"}})
 
 
-def test_schemas_of_one_name_in_two_places_stay_two(generate):
+def test_two_schemas_with_the_same_name_stay_distinct(generate):
     body = obj(a={"$ref": "#/definitions/Id"}, b=ref("Id"))
     package = generate(posting(body, schemas={"Id": COUNT}, definitions={"Id": TEXT}))
     assert_survives(package, {"a": "x", "b": 1})
@@ -136,7 +136,7 @@ def test_a_fault_deep_in_a_recursive_union_is_found_quickly(generate):
     assert package.refusal({"it": value}) == f"`it{'.of[0]' * 30}.n` must be at least 5."
 
 
-def test_a_fault_of_the_whole_body_is_not_laid_on_its_other_fields(generate):
+def test_an_error_in_the_whole_body_is_not_blamed_on_its_additional_properties(generate):
     body = obj(a=TEXT) | {"additionalProperties": COUNT, "minProperties": 1}
     assert generate(posting(body)).refusal({}).startswith("`body` must have at least 1")
 

@@ -11,14 +11,14 @@ def enum(count, prefix="v"):
     return {"type": "string", "enum": [f"{prefix}{n}" for n in range(count)]}
 
 
-def test_recursion_goes_through_a_definition(generate):
+def test_a_recursive_schema_moves_to_defs(generate):
     node = obj(["name"], name=TEXT, children={"type": "array", "items": ref("Node")})
     package = generate(posting(obj(root=ref("Node")), schemas={"Node": node}))
     assert list(package.parameters()["$defs"]) == ["Node"]
     assert_survives(package, {"root": {"name": "a", "children": [{"name": "b", "children": []}]}})
 
 
-def test_recursion_through_a_merge_ends(generate):
+def test_recursion_through_all_of_terminates(generate):
     node = obj(name=TEXT, child={"allOf": [ref("Node"), obj(age=COUNT)]})
     package = generate(posting(ref("Node"), schemas={"Node": node}))
     assert_survives(package, {"child": {"age": 1, "child": {"child": {"age": 3, "name": "c"}}}})
@@ -38,7 +38,7 @@ def test_a_repeated_inline_schema_is_written_once(generate):
     assert_survives(package, {"billing": {"city": "a"}, "shipping": {"street": "b"}})
 
 
-def test_deep_objects_move_to_definitions_and_keep_their_structure(generate):
+def test_deep_objects_move_to_defs_and_keep_their_structure(generate):
     schema = reduce(lambda inner, _: obj(down=inner), range(25), obj(bottom=COUNT))
     package = generate(posting(schema))
     assert len(package.parameters()["$defs"]) == 2
@@ -62,13 +62,13 @@ def test_the_largest_enum_is_given_up_first_and_still_enforced(generate):
     assert "`big` must be one of" in package.refusal({"big": "v900", "small": "s1"})
 
 
-def test_one_long_enum_is_past_its_own_limit(generate):
+def test_an_enum_over_the_per_enum_limit_is_described_and_enforced(generate):
     package = generate(posting(obj(["it"], it=enum(300, "x" * 60))))
     assert "enum" not in package.parameters()["properties"]["it"]
     assert "`it` must be one of" in package.refusal({"it": "other"})
 
 
-def test_the_deepest_parts_are_given_up_last_and_still_validated(generate):
+def test_the_deepest_object_becomes_a_json_string_and_is_still_validated(generate):
     def wide(prefix, **more):
         return obj(**{f"{prefix}{n}": COUNT for n in range(2_000)}, **more)
 

@@ -1,4 +1,4 @@
-"""The two promises, on drawn schemas: each tool is strict, and each valid value survives."""
+"""Property test on random schemas: every tool is strict, and every valid value round-trips."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What documents really say, as against what the specifications allow."""
+"""Quirks of real documents, many of which the specifications do not allow."""
 
 import json
 
@@ -46,7 +46,7 @@ def test_nullable_beside_anything_allows_null(generate, schema):
 
 
 @pytest.mark.parametrize(("version", "enforced"), [("3.0.3", False), ("3.1.0", True)])
-def test_a_constraint_beside_a_reference_counts_from_3_1(generate, version, enforced):
+def test_a_constraint_beside_a_reference_applies_from_openapi_3_1(generate, version, enforced):
     source = posting(
         obj(it=ref("Word") | {"maxLength": 1}), schemas={"Word": TEXT}, version=version
     )
@@ -80,7 +80,7 @@ def test_a_type_is_what_the_keywords_imply(generate, schema, types):
     assert [branch["type"] for branch in it.get("anyOf", [it])] == types
 
 
-def test_an_arrays_enum_of_scalars_is_its_items(generate):
+def test_an_enum_of_scalars_on_an_array_applies_to_its_items(generate):
     tags = {"type": "array", "enum": ["a", "b"], "items": TEXT}
     assert offered(generate(posting(obj(it=tags))))["it"]["items"]["enum"] == ["a", "b"]
 
@@ -159,7 +159,7 @@ def test_an_untyped_schema_is_a_map_only_if_its_values_are_typed(generate):
         {"A": {"anyOf": [ref("B"), TEXT]}, "B": {"anyOf": [ref("A"), COUNT]}},
     ],
 )
-def test_references_that_only_go_round(generate, schemas):
+def test_references_that_only_form_a_cycle(generate, schemas):
     assert_survives(generate(posting(obj(it=ref("A")), schemas=schemas)), {"it": "x"})
 
 
@@ -210,7 +210,7 @@ def test_anchors_and_recursive_references(generate):
         ),
     ],
 )
-def test_damage_stays_local(generate, schema, rule, value):
+def test_a_malformed_schema_warns_and_the_tool_still_works(generate, schema, rule, value):
     package = generate(posting(obj(it=schema, sound=COUNT)))
     assert f"warning: {rule}" in package.printed
     assert "api.json#/paths/~1things/post/requestBody" in package.printed

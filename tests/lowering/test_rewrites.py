@@ -1,4 +1,4 @@
-"""Each way in which a strict schema differs from its source, and the way back."""
+"""Each way in which a strict schema differs from its source, and how it is decoded."""
 
 import pytest
 
@@ -17,14 +17,14 @@ def test_optional_becomes_nullable_and_null_leaves_it_out(generate):
     assert package.toolset().decode("send", '{"a": "x"}') == {"body": {"a": "x"}}
 
 
-def test_null_is_null_where_it_is_required(generate):
+def test_null_is_sent_for_a_required_nullable_field(generate):
     package = generate(posting(obj(["a"], a={"type": ["string", "null"]})))
     assert "set_null" not in package.parameters()["properties"]
     assert_survives(package, {"a": None})
     assert "`a` is required" in package.refusal({})
 
 
-def test_absent_null_and_a_value_stay_three_things(generate):
+def test_set_null_tells_null_from_absent(generate):
     nullable = {"type": ["string", "null"]}
     package = generate(posting(obj(a=nullable, set_null=TEXT, inner=obj(b=nullable))))
     for body in ({"set_null": "real"}, {"a": None}, {"a": "null", "inner": {"b": None}}):
@@ -41,7 +41,7 @@ def test_a_map_is_a_list_of_pairs(generate):
 
 
 @pytest.mark.parametrize("others", [True, COUNT])
-def test_other_keys_join_the_declared_ones(generate, others):
+def test_additional_properties_are_merged_with_the_declared_ones(generate, others):
     fields = obj(a=TEXT) | {"additionalProperties": others}
     package = generate(posting(fields | {"properties": {"a": TEXT, "inner": fields}}))
     body = {"a": "x", "z": 1, "inner": {"a": "y", "z": 2}}
@@ -51,7 +51,7 @@ def test_other_keys_join_the_declared_ones(generate, others):
     assert "`a`" in package.refusal({"inner": {"additional_properties": repeated}})
 
 
-def test_an_undeclared_key_has_no_arguments(generate):
+def test_an_undeclared_key_cannot_be_encoded(generate):
     tools = generate(posting(obj(a=TEXT, inner=obj(b=TEXT)))).toolset()
     for call in ({"body": {"z": 1}}, {"body": {"inner": {"z": 1}}}, {"query": {"z": 1}}):
         with pytest.raises(ValueError, match="z` is not declared"):
@@ -96,7 +96,7 @@ def test_branches_with_a_constant_need_no_tag_and_start_with_it(generate):
     }
 
 
-def test_a_discriminator_value_is_told_where_the_schema_does_not_fix_it(generate):
+def test_a_discriminator_value_is_described_where_the_schema_does_not_fix_it(generate):
     schemas = {"Cat": obj(kind=TEXT, a=TEXT), "Dog": obj(kind=TEXT, b=TEXT)}
     union = {
         "oneOf": [ref(name) for name in schemas],
@@ -148,7 +148,7 @@ def test_tuples(generate):
         ),
     ],
 )
-def test_a_constraint_that_strict_mode_lacks_is_told_and_enforced(
+def test_a_constraint_that_strict_mode_lacks_is_described_and_enforced(
     generate, schema, good, bad, words
 ):
     package = generate(posting(obj(["it"], it=schema)))
@@ -158,7 +158,7 @@ def test_a_constraint_that_strict_mode_lacks_is_told_and_enforced(
     assert "`it" in package.refusal({"it": bad})
 
 
-def test_a_format_is_advice(generate):
+def test_a_format_is_shown_but_not_enforced(generate):
     package = generate(
         posting(obj(["a", "b"], a=TEXT | {"format": "uri"}, b=TEXT | {"format": "date"}))
     )
@@ -169,7 +169,7 @@ def test_a_format_is_advice(generate):
     assert_survives(package, {"a": "no uri", "b": "no date"})
 
 
-def test_the_portable_profile_moves_every_bound_into_words(generate):
+def test_the_portable_profile_moves_every_bound_into_the_description(generate):
     fields = obj(
         n=COUNT | {"minimum": 1, "exclusiveMaximum": 5},
         s=TEXT | {"pattern": "^a+$", "maxLength": 3, "format": "date"},
@@ -182,7 +182,7 @@ def test_the_portable_profile_moves_every_bound_into_words(generate):
     assert package.refusal({"n": 5}) == "`n` must be less than 5."
 
 
-def test_awkward_enum_values_and_keys_get_aliases(generate):
+def test_enum_values_and_keys_with_unsafe_characters_get_aliases(generate):
     sizes = {"type": "string", "enum": ['3"', "3'", "a\nb"]}
     package = generate(posting(obj(['the "size"'], **{'the "size"': sizes})))
     assert package.parameters()["properties"] == {

@@ -1,1 +1,5 @@
-"""From a tool's flattened schemas to its strict schema and its codec plan, in one pass."""
+"""Lowers a tool: turns its flattened schemas into a strict definition and a plan.
+
+`fit.py` is the entry point. `lower.py` and `members.py` build a graph of shapes (`shapes.py`), and
+`layout.py` writes that graph as JSON Schema.
+"""

@@ -1,4 +1,4 @@
-"""Which of a schema's constraints strict mode enforces, and a few words for each of the others."""
+"""Splits a schema's constraints into those that the host enforces and those to describe."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from toolcast.dialects import strict
+from toolcast.dialects.strict import StrictDialect
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema, compile_schema
 from toolcast.results.shorten import excerpt
 
-_WORDS = {
+_SENTENCES = {
     "minimum": "At least {}.",
     "maximum": "At most {}.",
     "exclusiveMinimum": "Greater than {}.",
@@ -27,8 +27,10 @@ _WORDS = {
     "pattern": "Must match {}",
     "format": "Format: {}.",
 }
+# Formats that tell a model nothing beyond the type.
 _SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
-# Decoders enforce a format, so one beside a pattern or a length that rules it out never ends.
+# A typical value of each format. If a pattern or a length rules it out, we leave the format out,
+# because a constrained decoder that enforces both could never finish the string.
 _FORMAT_SAMPLES = {
     "date-time": "2020-01-02T03:04:05Z",
     "time": "03:04:05Z",
@@ -42,6 +44,7 @@ _FORMAT_SAMPLES = {
 }
 _MAX_QUOTED = 300
 _MAX_LISTED_VALUES = 20
+# The regular expression syntax that all common engines read the same way.
 _PLAIN_TOKEN = re.compile(
     r"\\[dDwWsSnrt]|\\[^\w\s]|\[\^?(?:\\[dwsnrt]|\\[^\w\s]|[^\\\[\]])+\]|\(\?:|\((?!\?)"
     r"|(?:[*+?]|\{[0-9]+(?:,[0-9]*)?\})(?![+?])|[^\\\[\]{}(*+?^$]"
@@ -49,22 +52,21 @@ _PLAIN_TOKEN = re.compile(
 
 
 @dataclass
-class Split:
-    kept: Schema = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)  # By the keyword that each stands for.
+class SplitConstraints:
+    kept: Schema = field(default_factory=dict)  # Keywords for the strict schema.
+    notes: dict[str, str] = field(default_factory=dict)  # A sentence for each other keyword.
 
 
-def split(schema: Schema, *, enforced: bool) -> Split:
-    """Divide a schema's constraints. Unless `enforced`, all of them become words."""
-    result = Split()
-    allowed = strict.CONSTRAINTS[schema["type"]] if enforced else ()
+def split(schema: Schema, dialect: StrictDialect | None = None) -> SplitConstraints:
+    """Keep the constraints that `dialect` enforces, and describe the rest. None describes all."""
+    result = SplitConstraints()
     for keyword, value in schema.items():
-        if keyword in _WORDS:
-            silent = _goes_without_saying(keyword, value)
-            if keyword in allowed and not silent and _is_accepted(keyword, schema):
+        if keyword in _SENTENCES:
+            silent = _is_uninformative(keyword, value)
+            if dialect and not silent and _is_accepted(keyword, schema, dialect):
                 result.kept[keyword] = value
             elif not silent or keyword != "format":
-                result.notes[keyword] = "" if silent else _WORDS[keyword].format(value)
+                result.notes[keyword] = "" if silent else _SENTENCES[keyword].format(value)
     if needs := schema.get("dependentRequired"):
         rules = (f"{name} needs {', '.join(others)}." for name, others in needs.items() if others)
         result.notes["dependentRequired"] = " ".join(rules)
@@ -75,7 +77,7 @@ def split(schema: Schema, *, enforced: bool) -> Split:
     return result
 
 
-def listing(values: list[Any]) -> str:
+def enum_note(values: list[Any]) -> str:
     """Describe an enum that the strict schema does not hold."""
     if len(values) <= _MAX_LISTED_VALUES:
         return f"One of {_quoted(values)}."
@@ -83,6 +85,7 @@ def listing(values: list[Any]) -> str:
 
 
 def default_note(value: Any, description: str) -> str:
+    """Return a sentence that gives a default, or "" if the description already gives it."""
     quoted = _quoted([value])
     stated = re.search(
         r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description
@@ -97,33 +100,39 @@ def _quoted(values: list[Any]) -> str:
     return excerpt(", ".join(plain), _MAX_QUOTED)
 
 
-def _goes_without_saying(keyword: str, value: Any) -> bool:
+def _is_uninformative(keyword: str, value: Any) -> bool:
     if keyword == "format":
         return value in _SILENT_FORMATS
     return not isinstance(value, str) and _is_machine_limit(value)
 
 
 def _is_machine_limit(bound: float) -> bool:
-    """Such a bound tells a model nothing, and constrained decoders choke on some."""
+    """Say whether a bound is only an integer type's range, which some decoders fail on."""
     return abs(bound) >= 2**53 - 1 or abs(bound) in (2**31 - 1, 2**31, 2**32 - 1)
 
 
-def _is_accepted(keyword: str, schema: Schema) -> bool:
+def _is_accepted(keyword: str, schema: Schema, dialect: StrictDialect) -> bool:
+    if keyword not in dialect.constraints[schema["type"]]:
+        return False
     if keyword == "format":
-        return schema["format"] in strict.FORMATS and _admits_its_format(schema)
-    return keyword != "pattern" or _is_plain(schema["pattern"])
+        return schema["format"] in dialect.formats and _allows_typical_value(schema)
+    return keyword != "pattern" or _is_portable_pattern(schema["pattern"], dialect)
 
 
-def _admits_its_format(schema: Schema) -> bool:
+def _allows_typical_value(schema: Schema) -> bool:
     beside = {k: v for k, v in schema.items() if k in ("pattern", "minLength", "maxLength")}
     return not beside or compile_schema(beside).is_valid(_FORMAT_SAMPLES[schema["format"]])
 
 
 @cache
-def _is_plain(pattern: str) -> bool:
-    """Only an anchored pattern of common syntax is sure to mean the same to every engine."""
+def _is_portable_pattern(pattern: str, dialect: StrictDialect) -> bool:
+    """Say whether a pattern is anchored and uses only syntax that every engine shares."""
     body = pattern[1:-1]
-    if pattern[:1] + pattern[-1:] != "^$" or not pattern.isascii() or strict.pattern_fault(pattern):
+    if (
+        pattern[:1] + pattern[-1:] != "^$"
+        or not pattern.isascii()
+        or dialect.pattern_fault(pattern)
+    ):
         return False
     tokens = _PLAIN_TOKEN.findall(body)
     depth = 0
@@ -135,11 +144,12 @@ def _is_plain(pattern: str) -> bool:
 
 
 def _condition(condition: Schema) -> Iterator[str]:
+    """Describe one member of an `allOf` that flattening could not merge."""
     options = condition.get("anyOf", [])
     if options and all(option.keys() - {"type"} == {"required"} for option in options):
         yield f"Give {' or '.join(' and '.join(option['required']) for option in options)}."
-    elif condition.keys() <= _WORDS.keys():
-        yield from (_WORDS[keyword].format(value) for keyword, value in condition.items())
+    elif condition.keys() <= _SENTENCES.keys():
+        yield from (_SENTENCES[keyword].format(value) for keyword, value in condition.items())
     elif len(text := dump(condition)) <= _MAX_QUOTED and "$ref" not in text:
         yield f"Must also fit the schema {text}."
     else:

@@ -1,11 +1,11 @@
-"""What a flattened object or tuple takes beyond its declared keys or positions."""
+"""Questions about what a flattened object or tuple allows beyond what it declares."""
 
 from toolcast.json.schemas import Schema
 from toolcast_gen.schemas.flat import NEVER, any_of
 
 
 def other_values(schema: Schema) -> Schema | None:
-    """Return the schema of an object's undeclared values, if it says that it takes any."""
+    """Return the schema of an object's undeclared values, or None if it offers none."""
     stated = [
         *schema.get("patternProperties", {}).values(),
         schema.get("additionalProperties", False),
@@ -17,13 +17,14 @@ def other_values(schema: Schema) -> Schema | None:
 
 
 def has_further_items(schema: Schema) -> bool:
+    """Say whether a tuple allows items after its declared positions."""
     count = len(schema["prefixItems"])
     stated = schema.get("items", NEVER) != NEVER or schema.get("minItems", 0) > count
     return bool(stated and schema.get("maxItems", count + 1) > count)
 
 
 def needs_positions(schema: Schema) -> bool:
-    """Say whether it is a tuple whose items differ, so that no strict array can stand for it."""
+    """Say whether a schema is a tuple of different types, which a strict array cannot express."""
     if "prefixItems" not in schema:
         return False
     first, *rest = schema["prefixItems"]
@@ -32,7 +33,7 @@ def needs_positions(schema: Schema) -> bool:
 
 
 def bounded(schema: Schema) -> Schema:
-    """A tuple's length is a bound when it becomes an array, and goes without saying otherwise."""
+    """Adjust a fixed tuple's length bounds: an array needs `maxItems`, and an object needs none."""
     if "prefixItems" not in schema or has_further_items(schema):
         return schema
     if not needs_positions(schema):

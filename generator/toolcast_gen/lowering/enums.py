@@ -1,32 +1,30 @@
-"""Puts enums into shapes, in spellings and sizes that strict mode accepts."""
+"""Writes enums with spellings and sizes that the dialect accepts."""
 
-import re
 from collections.abc import Collection
 from typing import Any
 
-from toolcast.dialects import strict
+from toolcast.dialects.strict import StrictDialect
 from toolcast_gen.lowering.shapes import Shape
 from toolcast_gen.text import naming
 
-Values = tuple[Any, ...]
-
-_UNSAFE = re.compile(r'["\\\x00-\x1f\x7f]')
+EnumValues = tuple[Any, ...]
 
 
 class Enums:
-    """The enums of one tool."""
+    """The enums of one tool. Those in `described` are left to the description."""
 
-    def __init__(self, loose: Collection[Values]) -> None:
-        self.kept: dict[Values, None] = {}  # What could be loosened to meet a size limit.
-        self._loose = loose
+    def __init__(self, dialect: StrictDialect, described: Collection[EnumValues]) -> None:
+        self.kept: dict[EnumValues, None] = {}  # The enums written so far, as an ordered set.
+        self._dialect = dialect
+        self._described = described
 
     def fill(self, shape: Shape, values: list[Any]) -> bool:
-        """Give a shape its enum. Return False if words must tell the values instead."""
-        if shape.kind in ("object", "array") or tuple(values) in self._loose:
+        """Give a shape its enum. Return False if the description must list the values instead."""
+        if shape.kind in ("object", "array") or tuple(values) in self._described:
             return False
-        spellings = safe_spellings(values) if shape.kind == "string" else {}
+        spellings = safe_spellings(values, self._dialect) if shape.kind == "string" else {}
         spelled = [spellings.get(value, value) for value in values]
-        if strict.too_long([*spelled, None]):  # Null joins them where the value is optional.
+        if self._dialect.is_enum_too_long([*spelled, None]):  # An optional value adds null.
             return False
         self.kept[tuple(values)] = None
         shape.keywords["enum"] = spelled
@@ -35,12 +33,13 @@ class Enums:
         return True
 
 
-def safe_spellings(texts: list[str]) -> dict[str, str]:
-    """Respell the texts that strict mode refuses as enum values, or may refuse as keys."""
+def safe_spellings(texts: list[str], dialect: StrictDialect) -> dict[str, str]:
+    """Return another spelling for each key or enum value that has an unsafe character."""
+    unsafe = dialect.unsafe_characters
     taken = set(texts)
     spellings = {}
-    for text in filter(_UNSAFE.search, texts):
-        plain = _UNSAFE.sub(" ", text.replace('"', "'").replace("\\", "/"))
+    for text in filter(unsafe.search, texts):
+        plain = unsafe.sub(" ", text.replace('"', "'").replace("\\", "/"))
         spellings[text] = naming.unused(plain, taken)
         taken.add(spellings[text])
     return spellings

@@ -1,17 +1,17 @@
-"""Lowers a tool, and gives up as little structure as it must to stay within OpenAI's limits."""
+"""Lowers a tool, giving up as little structure as possible to meet the dialect's limits."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from toolcast.dialects import strict
+from toolcast.dialects.strict_check import Violation, violations
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.layout import Layout
-from toolcast_gen.lowering.lower import Lowering, Policy
-from toolcast_gen.lowering.members import Field
+from toolcast_gen.lowering.lower import Lowering, LoweringOptions
+from toolcast_gen.lowering.members import ObjectField
 from toolcast_gen.lowering.shapes import has_finite_value, walk
 from toolcast_gen.model.diagnostics import Unusable
 from toolcast_gen.model.tools import Argument, Tool
@@ -20,28 +20,33 @@ from toolcast_gen.text import prose
 
 @dataclass(frozen=True)
 class Lowered:
+    """A lowered tool: what the model sees, and how to decode what it writes."""
+
     definition: Schema  # In the Responses format.
     plan: Plan
-    warnings: dict[str, str]  # By rule.
+    warnings: dict[str, str]  # Messages by rule id.
 
 
-def lower(tool: Tool, definitions: Mapping[str, Schema], policy: Policy) -> Lowered:
+def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions) -> Lowered:
+    """Lower one tool. Raises Unusable if it cannot meet the dialect's rules."""
     fields = [_field(tool, argument) for argument in tool.arguments if argument.context is None]
-    description = _description(tool, policy)
+    description = _description(tool, options)
 
-    def attempt(policy: Policy, *, share_enums: bool = True) -> _Attempt:
-        return _Attempt(tool.name, description, fields, Lowering(definitions, policy), share_enums)
+    def attempt(options: LoweringOptions, *, share_enums: bool = True) -> _Attempt:
+        return _Attempt(
+            tool.name, description, fields, Lowering(named_schemas, options), share_enums
+        )
 
     warnings = {}
-    result = attempt(policy, share_enums=False)
+    result = attempt(options, share_enums=False)
     if result.violations:
-        result = attempt(policy)
+        result = attempt(options)
     if result.violations:
-        policy = _loosened(result.lowering, lambda policy: not attempt(policy).violations)
-        result = attempt(policy)
+        options = _within_limits(result.lowering, lambda options: not attempt(options).violations)
+        result = attempt(options)
         warnings["size-limit"] = (
-            f"To fit OpenAI's limits, {len(policy.loose_enums)} enums and "
-            f"{len(policy.opaque_objects)} objects of {tool.name} became described strings."
+            f"To fit {options.dialect.host}'s limits, {len(options.described_enums)} enums and "
+            f"{len(options.folded_objects)} objects of {tool.name} became described strings."
         )
     if result.violations:
         first = result.violations[0]
@@ -52,41 +57,41 @@ def lower(tool: Tool, definitions: Mapping[str, Schema], policy: Policy) -> Lowe
 
 
 class _Attempt:
+    """The definition and the plan that one choice of options gives."""
+
     def __init__(
         self,
         name: str,
         description: str,
-        fields: list[Field],
+        fields: list[ObjectField],
         lowering: Lowering,
         share_enums: bool,
     ) -> None:
         self.lowering = lowering
+        dialect = lowering.options.dialect
         self.root = lowering.root(fields)
         for shape in [shape for shape in walk(self.root) if shape.branches]:
-            unions.separate(shape)
-        layout = Layout(self.root, share_enums=share_enums)
+            unions.separate(shape, dialect)
+        layout = Layout(self.root, dialect, share_enums=share_enums)
         self.plan = layout.plan
-        self.definition = {
-            "type": "function",
-            "name": name,
-            "description": description,
-            "parameters": layout.schema,
-            "strict": True,
-        }
+        self.definition = dialect.definition(name, description, layout.schema)
 
     @cached_property
-    def violations(self) -> list[strict.Violation]:
-        return strict.violations(self.definition)
+    def violations(self) -> list[Violation]:
+        return violations(self.definition, self.lowering.options.dialect)
 
 
-def _loosened(whole: Lowering, fits: Callable[[Policy], bool]) -> Policy:
-    """Keep as many objects as can fit without enums, and then as many enums as still fit."""
+def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> LoweringOptions:
+    """Choose the fewest objects, and then the fewest enums, to turn into described strings.
+
+    Objects matter more to a model, so they are chosen as if every enum were already gone.
+    """
     enums = sorted(whole.enums.kept, key=lambda values: (-len(values), -len(str(values))))
     objects = sorted(whole.object_levels, key=whole.object_levels.__getitem__)[::-1]
 
-    def without(enum_count: int, object_count: int) -> Policy:
-        loose, opaque = set(enums[:enum_count]), set(objects[:object_count])
-        return replace(whole.policy, loose_enums=loose, opaque_objects=opaque)
+    def without(enum_count: int, object_count: int) -> LoweringOptions:
+        described, folded = set(enums[:enum_count]), set(objects[:object_count])
+        return replace(whole.options, described_enums=described, folded_objects=folded)
 
     def fewest(most: int, enough: Callable[[int], bool]) -> int:
         return 0 if enough(0) else bisect_left(range(most), True, lo=1, key=enough)
@@ -96,24 +101,30 @@ def _loosened(whole: Lowering, fits: Callable[[Policy], bool]) -> Policy:
     return without(enum_count, object_count)
 
 
-def _field(tool: Tool, argument: Argument) -> Field:
+def _field(tool: Tool, argument: Argument) -> ObjectField:
     holder = tool.schema["properties"][argument.at[0]] if len(argument.at) > 1 else {}
     needed_with_others = not argument.required and argument.at[-1] in holder.get("required", ())
     note = f"Required if any {argument.at[0]} field is given." if needed_with_others else ""
-    return Field(argument.name, argument.schema, argument.required, argument.carries_null, note)
+    return ObjectField(
+        argument.name, argument.schema, argument.required, argument.carries_null, note
+    )
 
 
-def _description(tool: Tool, policy: Policy) -> str:
-    """Conditions on a flattened body have no schema of their own to stand in."""
+def _description(tool: Tool, options: LoweringOptions) -> str:
+    """Return the tool's description, with the constraints on its body as a whole.
+
+    The body's fields are separate arguments, so no schema is left to carry those constraints.
+    """
     parts = {argument.at[0] for argument in tool.arguments if len(argument.at) > 1}
     notes = [
         note
         for name, schema in tool.schema["properties"].items()
         if name in parts
-        for note in constraints.split(schema, enforced=False).notes.values()
+        for note in constraints.split(schema).notes.values()
     ]
-    conditions = prose.within(prose.sentences(*notes), strict.MAX_DESCRIPTION // 2)
+    limit = options.dialect.max_description_length
+    conditions = prose.within(prose.sentences(*notes), limit // 2)
     text = tool.description or tool.origin
-    text = prose.first_sentence(text) if policy.compact else text
-    room = strict.MAX_DESCRIPTION - (len(conditions) + 2 if conditions else 0)
+    text = prose.first_sentence(text) if options.compact else text
+    room = limit - (len(conditions) + 2 if conditions else 0)
     return prose.sentences(prose.within(text, room), conditions)

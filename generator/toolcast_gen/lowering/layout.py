@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 
-from toolcast.dialects import strict
+from toolcast.dialects.strict import StrictDialect
 from toolcast.json.jsontext import pointer
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
 from toolcast.package.manifest import Plan
@@ -15,11 +15,18 @@ _COST_OF_AN_OBJECT = 45  # Characters in the keywords that every strict object h
 
 
 class Layout:
-    def __init__(self, root: Shape, *, share_enums: bool) -> None:
+    """The `schema` and the `plan` for a root shape.
+
+    With `share_enums`, every repeated enum goes to `$defs`, so that it counts once toward the
+    dialect's limits.
+    """
+
+    def __init__(self, root: Shape, dialect: StrictDialect, *, share_enums: bool) -> None:
         self.plan: Plan = {}
+        self._max_depth = dialect.max_depth
         self._share_enums = share_enums
         self._uses: Counter[Shape] = Counter()
-        self._common_text: dict[Shape, str] = {}  # Empty where its uses disagree.
+        self._common_text: dict[Shape, str] = {}  # The description that all uses share, or "".
         for slot in (slot for shape in walk(root) for slot in shape.slots):
             self._uses[slot.shape] += 1
             if self._common_text.setdefault(slot.shape, slot.description) != slot.description:
@@ -27,17 +34,17 @@ class Layout:
         self._names: dict[Shape, str] = {}
         self._pending: deque[Shape] = deque()
         self.schema = self._shape(root, "#", 0)
-        definitions = {}
+        named_schemas = {}
         while self._pending:
             shape = self._pending.popleft()
             written = self._shape(shape, DEFINITION_PREFIX + self._names[shape], 0)
-            definitions[self._names[shape]] = _described(written, self._common_text[shape])
-        if definitions:
-            self.schema["$defs"] = definitions
+            named_schemas[self._names[shape]] = _described(written, self._common_text[shape])
+        if named_schemas:
+            self.schema["$defs"] = named_schemas
 
     def _slot(self, slot: Slot, at: str, level: int) -> Schema:
         shape = slot.shape
-        too_deep = shape.kind == "object" and level == strict.MAX_LEVELS
+        too_deep = shape.kind == "object" and level == self._max_depth
         if too_deep or self._is_shared(shape):
             reference = {"$ref": DEFINITION_PREFIX + self._name(shape)}
             text = "" if self._common_text[shape] else slot.description
@@ -68,7 +75,11 @@ class Layout:
         return schema
 
     def _is_shared(self, shape: Shape) -> bool:
-        """A repeated shape with containers in it always is, which also ends every cycle."""
+        """Say whether a shape goes to `$defs`.
+
+        A repeated shape that holds containers always does, which also ends every cycle. Any other
+        repeated shape does if references are shorter than copies.
+        """
         uses = self._uses[shape]
         if uses == 1:
             return False
@@ -80,7 +91,7 @@ class Layout:
         return (uses - 1) * self._size(shape) > (uses + 1) * _COST_OF_A_REFERENCE
 
     def _size(self, shape: Shape) -> int:
-        """Roughly how many characters it takes to write a shape that holds only scalars."""
+        """Estimate the characters that it takes to write a shape that holds only scalars."""
         size = len(str(shape.keywords)) + len(self._common_text[shape])
         size += sum(len(str(slot.shape.keywords)) + len(slot.description) for slot in shape.slots)
         size += 2 * len(str(list(shape.properties)))  # Each key is also in `required`.
@@ -88,7 +99,7 @@ class Layout:
 
     def _name(self, shape: Shape) -> str:
         if shape not in self._names:
-            # `io.k8s.api.core.v1.Pod` and `Pod@1a2b3c4d` are both `Pod` to a model.
+            # A model needs only `Pod` of `io.k8s.api.core.v1.Pod` or `Pod@1a2b3c4d`.
             name = naming.pascal(SchemaName.parse(shape.name).short_title)[:40] or "Value"
             self._names[shape] = naming.unused(name, self._names.values(), separator="")
             self._pending.append(shape)
@@ -106,6 +117,6 @@ def _or_null(schema: Schema) -> Schema:
 
 
 def _described(schema: Schema, text: str) -> Schema:
-    """The description comes before the structure that it introduces."""
+    """Add a description, placed before the properties or items that it introduces."""
     head = {"type": schema["type"]} if "type" in schema else {}
     return {**head, "description": text, **schema} if text else schema

@@ -1,14 +1,15 @@
-"""Picks the strict shape of each value, and the words that go with it."""
+"""Chooses the strict shape and the description of each value."""
 
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from toolcast.dialects.strict import OPENAI, PORTABLE, StrictDialect
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
-from toolcast_gen.lowering.enums import Enums, Values
-from toolcast_gen.lowering.members import Field, Members, Where
+from toolcast_gen.lowering.enums import Enums, EnumValues
+from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import TAG, Alternative, SchemaChoice, choice_of
 from toolcast_gen.text import prose
@@ -20,104 +21,107 @@ _JSON_NOTES = {
 
 
 @dataclass(frozen=True)
-class Policy:
-    portable: bool = False
-    compact: bool = False
+class LoweringOptions:
+    """How to lower a tool."""
+
+    dialect: StrictDialect = OPENAI
+    compact: bool = False  # Shorten every description.
     # To meet a size limit, these become described strings.
-    loose_enums: Collection[Values] = ()
-    opaque_objects: Collection[int] = ()  # The ids of their `properties`.
+    described_enums: Collection[EnumValues] = ()
+    folded_objects: Collection[int] = ()  # The `id()` of each one's `properties`.
 
 
 class Lowering:
     """Lowers one tool. Nothing is shared between tools, so that none depends on another."""
 
-    def __init__(self, definitions: Mapping[str, Schema], policy: Policy) -> None:
-        self.policy = policy
-        self.enums = Enums(policy.loose_enums)
-        self.object_levels: dict[int, int] = {}  # What could be made opaque, and how deep it is.
-        self._definitions = definitions
-        self._members = Members(self, self.enums, policy.portable)
+    def __init__(self, named_schemas: Mapping[str, Schema], options: LoweringOptions) -> None:
+        self.options = options
+        self.enums = Enums(options.dialect, options.described_enums)
+        self.object_levels: dict[int, int] = {}  # The depth of each object that could be folded.
+        self._named_schemas = named_schemas
+        self._members = Members(self, self.enums, options.dialect)
         self._interned: dict[object, Shape] = {}
-        self._referred: dict[tuple[int, bool], Shape] = {}
-        self._unfilled: deque[tuple[Shape, Schema, Where]] = deque()
+        self._named_shapes: dict[tuple[int, bool], Shape] = {}
+        self._unfilled: deque[tuple[Shape, Schema, ValueContext]] = deque()
 
-    def root(self, fields: Sequence[Field]) -> Shape:
+    def root(self, fields: Sequence[ObjectField]) -> Shape:
+        """Return the shape of a tool's parameters, with everything inside it."""
         shape = Shape("", {"type": "object"})
         self._members.fill_fields(shape, fields, 0)
         while self._unfilled:
             self._fill(*self._unfilled.popleft())
         return shape
 
-    def slot(self, schema: Schema, where: Where, *, required: bool = True) -> Slot | None:
-        """Return None if no value fits."""
-        choice = choice_of(schema, self._definitions)
+    def slot(self, schema: Schema, context: ValueContext, *, required: bool = True) -> Slot | None:
+        """Lower one value. Return None if its schema allows no value at all."""
+        choice = choice_of(schema, self._named_schemas)
         if not (choice.alternatives or choice.nullable):
             return None
         default = None if required else choice.annotations.get("default")
-        slot = self._choice(choice, where)
+        slot = self._choice(choice, context)
         return self._described(slot, choice.annotations, choice.only or {}, default)
 
     def intern(self, shape: Shape) -> Shape:
-        """Equal shapes become one, so that the layout can write them once."""
+        """Return the first shape that equals this one, so that the layout can write it once."""
         return self._interned.setdefault(shape.content(), shape)
 
-    def _choice(self, choice: SchemaChoice, where: Where) -> Slot:
+    def _choice(self, choice: SchemaChoice, context: ValueContext) -> Slot:
         if choice.free:
-            checks = constraints.split({**(choice.only or {}), "type": "string"}, enforced=False)
-            return self._json("any", where, checks.notes)
+            checks = constraints.split({**(choice.only or {}), "type": "string"})
+            return self._json("any", context, checks.notes)
         if not choice.alternatives:
-            return Slot(self.intern(Shape(where.name, {"type": "null"})), nullable=True)
+            return Slot(self.intern(Shape(context.name, {"type": "null"})), nullable=True)
         if len(choice.alternatives) == 1:
-            slot = self._alternative(choice.alternatives[0], where)
+            slot = self._alternative(choice.alternatives[0], context)
             return slot._replace(nullable=choice.nullable)
         branches = [
-            self._described(self._alternative(one, where), one.annotations, one.schema)
+            self._described(self._alternative(one, context), one.annotations, one.schema)
             for one in choice.alternatives
         ]
-        union = Shape(where.name, branches=list(dict.fromkeys(branches)))
+        union = Shape(context.name, branches=list(dict.fromkeys(branches)))
         return Slot(self.intern(union), nullable=choice.nullable)
 
-    def _alternative(self, one: Alternative, where: Where) -> Slot:
-        """The slot's description holds only notes."""
+    def _alternative(self, one: Alternative, context: ValueContext) -> Slot:
+        """Lower a value of one type. The slot's description holds only its constraints."""
         schema, kind = one.schema, one.schema["type"]
-        where = where._replace(name=one.name or where.name)
+        context = context._replace(name=one.name or context.name)
         rewritten = kind == "object" or containers.needs_positions(schema)
-        enforced = not (self.policy.portable or rewritten)
-        split = constraints.split(containers.bounded(schema), enforced=enforced)
-        shape = Shape(where.name, {"type": kind, **split.kept})
+        enforcing = None if rewritten else self.options.dialect
+        split = constraints.split(containers.bounded(schema), enforcing)
+        shape = Shape(context.name, {"type": kind, **split.kept})
         if "enum" in schema and not self.enums.fill(shape, schema["enum"]):
-            split.notes["enum"] = constraints.listing(schema["enum"])
-        if kind == "object" and self._is_opaque(schema):
+            split.notes["enum"] = constraints.enum_note(schema["enum"])
+        if kind == "object" and self._is_json_string(schema):
             if names := ", ".join(schema.get("properties", ())):
                 split.notes["properties"] = f"Fields: {prose.within(names, 300)}"
-            return self._json("object", where, split.notes)
+            return self._json("object", context, split.notes)
         is_container = kind in ("object", "array")
-        shape = self._container(shape, one, where) if is_container else self.intern(shape)
+        shape = self._container(shape, one, context) if is_container else self.intern(shape)
         return Slot(shape, prose.sentences(*split.notes.values()), described=tuple(split.notes))
 
-    def _container(self, shape: Shape, one: Alternative, where: Where) -> Shape:
+    def _container(self, shape: Shape, one: Alternative, context: ValueContext) -> Shape:
         if not one.name:
-            self._fill(shape, one.schema, where)
+            self._fill(shape, one.schema, context)
             return self.intern(shape)
-        key = (id(one.schema), where.carries_null)
-        if key not in self._referred:  # A definition may hold itself, so it is filled later.
-            self._referred[key] = shape
-            self._unfilled.append((shape, one.schema, where))
-        return self._referred[key]
+        key = (id(one.schema), context.carries_null)
+        if key not in self._named_shapes:  # A named schema may contain itself, so fill it later.
+            self._named_shapes[key] = shape
+            self._unfilled.append((shape, one.schema, context))
+        return self._named_shapes[key]
 
-    def _fill(self, shape: Shape, schema: Schema, where: Where) -> None:
+    def _fill(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         if "properties" in schema:
-            self.object_levels.setdefault(id(schema["properties"]), where.level)
-        self._members.fill(shape, schema, where)
+            self.object_levels.setdefault(id(schema["properties"]), context.level)
+        self._members.fill(shape, schema, context)
 
-    def _is_opaque(self, schema: Schema) -> bool:
+    def _is_json_string(self, schema: Schema) -> bool:
         if "properties" in schema:
-            return id(schema["properties"]) in self.policy.opaque_objects
+            return id(schema["properties"]) in self.options.folded_objects
         values = containers.other_values(schema)
-        return values is not None and choice_of(values, self._definitions).free
+        return values is not None and choice_of(values, self._named_schemas).free
 
-    def _json(self, kind: str, where: Where, notes: dict[str, str]) -> Slot:
-        shape = self.intern(Shape(where.name, {"type": "string"}, {"json": kind}))
+    def _json(self, kind: str, context: ValueContext, notes: dict[str, str]) -> Slot:
+        shape = self.intern(Shape(context.name, {"type": "string"}, {"json": kind}))
         text = prose.sentences(_JSON_NOTES[kind], *notes.values())
         return Slot(shape, text, described=tuple(notes))
 
@@ -125,7 +129,7 @@ class Lowering:
         self, slot: Slot, annotations: Schema, schema: Schema, default: Any = None
     ) -> Slot:
         text = annotations.get("description", "")
-        if self.policy.compact:
+        if self.options.compact:
             text = prose.first_sentence(text)
         notes = [slot.description]
         if annotations.get("deprecated") and "deprecated" not in text.lower():
@@ -137,8 +141,13 @@ class Lowering:
         return slot._replace(description=prose.sentences(text, *notes))
 
     def _discriminator_note(self, schema: Schema, name: str, value: str) -> str:
-        """It is needed only where the branch's own schema leaves the value open."""
+        """Say which discriminator value selects a branch, unless the branch's schema fixes it."""
         declared = schema.get("properties", {}).get(name, {})
-        tag = choice_of(declared, self._definitions).only or {}
+        tag = choice_of(declared, self._named_schemas).only or {}
         is_open = tag.get("type") == "string" and len(tag.get("enum", ())) != 1
         return f"Set {name} to {value}." if is_open else ""
+
+
+def Policy(*, portable: bool, compact: bool) -> LoweringOptions:
+    """Stays until `build.py` makes the options itself."""
+    return LoweringOptions(PORTABLE if portable else OPENAI, compact)

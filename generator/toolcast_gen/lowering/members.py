@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from toolcast.dialects.strict import StrictDialect
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Step
 from toolcast_gen.lowering import constraints, containers
@@ -15,50 +16,60 @@ from toolcast_gen.text import naming, prose
 _SET_NULL_NOTE = "Fields to set to null. A field that is null and not listed here is left out."
 
 
-class Field(NamedTuple):
+class ObjectField(NamedTuple):
+    """A property of an object, or an argument of a tool, before it is lowered."""
+
     name: str
     schema: Schema
     required: bool
+    carries_null: bool  # Whether the wire format can send a null here.
+    note: str = ""  # Added to its description.
+
+
+class ValueContext(NamedTuple):
+    """What lowering a value needs to know about where it stands."""
+
+    name: str  # Of its field or its named schema.
+    level: int  # How many objects are around it.
     carries_null: bool
-    note: str = ""
 
 
-class Where(NamedTuple):
-    """What a value takes from its surroundings."""
+class ValueLowering(Protocol):
+    """The part of `Lowering` that `Members` calls for each member."""
 
-    name: str
-    level: int  # How many objects hold it.
-    carries_null: bool
-
-
-class Values(Protocol):
-    def slot(self, schema: Schema, where: Where, *, required: bool = True) -> Slot | None: ...
+    def slot(
+        self, schema: Schema, context: ValueContext, *, required: bool = True
+    ) -> Slot | None: ...
     def intern(self, shape: Shape) -> Shape: ...
 
 
 @dataclass
 class Members:
-    values: Values
+    """Adds properties or items to a container's shape, and records the step that undoes it."""
+
+    values: ValueLowering
     enums: Enums
-    portable: bool
+    dialect: StrictDialect
 
-    def fill(self, shape: Shape, schema: Schema, where: Where) -> None:
+    def fill(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         if containers.needs_positions(schema):
-            self._fill_tuple(shape, schema, where)
+            self._fill_tuple(shape, schema, context)
         elif shape.kind == "array":
-            self._fill_array(shape, schema, where)
+            self._fill_array(shape, schema, context)
         elif "properties" not in schema and (others := containers.other_values(schema)) is not None:
-            self._fill_map(shape, schema.get("propertyNames", {"type": "string"}), others, where)
+            self._fill_map(shape, schema.get("propertyNames", {"type": "string"}), others, context)
         else:
-            self._fill_object(shape, schema, where)
+            self._fill_object(shape, schema, context)
 
-    def fill_fields(self, shape: Shape, fields: Sequence[Field], level: int) -> None:
-        """Every key becomes required, so the step records what null means for each."""
-        spellings = safe_spellings([field.name for field in fields])
+    def fill_fields(self, shape: Shape, fields: Sequence[ObjectField], level: int) -> None:
+        """Add an object's fields. All become required, so the step records what each null means."""
+        spellings = safe_spellings([field.name for field in fields], self.dialect)
         step: Step = {}
         settable = []
         for name, schema, required, carries_null, note in fields:
-            slot = self.values.slot(schema, Where(name, level + 1, carries_null), required=required)
+            slot = self.values.slot(
+                schema, ValueContext(name, level + 1, carries_null), required=required
+            )
             if slot is None:
                 continue
             key = spellings.get(name, name)
@@ -82,55 +93,60 @@ class Members:
 
     def _set_null(self, keys: list[str]) -> Slot:
         names = Shape("nullable field", {"type": "string"})
-        listing = "" if self.enums.fill(names, keys) else constraints.listing(keys)
+        listing = "" if self.enums.fill(names, keys) else constraints.enum_note(keys)
         shape = Shape("set null", {"type": "array"}, items=Slot(self.values.intern(names), listing))
         return Slot(self.values.intern(shape), _SET_NULL_NOTE, nullable=True)
 
-    def _fill_array(self, shape: Shape, schema: Schema, where: Where) -> None:
+    def _fill_array(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         items = schema["prefixItems"][0] if "prefixItems" in schema else schema.get("items", {})
-        shape.items = self.values.slot(items, where)
-        if shape.items is None:  # Only the empty array fits, but strict mode wants typed items.
-            shape.items = Slot(self.values.intern(Shape(where.name, {"type": "null"})))
-            shape.keywords |= {} if self.portable else {"maxItems": 0}
+        shape.items = self.values.slot(items, context)
+        if shape.items is None:  # Only [] is valid, but a strict array needs typed items.
+            shape.items = Slot(self.values.intern(Shape(context.name, {"type": "null"})))
+            if "maxItems" in self.dialect.constraints["array"]:
+                shape.keywords["maxItems"] = 0
 
-    def _fill_map(self, shape: Shape, keys: Schema, values: Schema, where: Where) -> None:
-        pair = Shape(f"{where.name} entry", {"type": "object"})
+    def _fill_map(self, shape: Shape, keys: Schema, values: Schema, context: ValueContext) -> None:
+        pair = Shape(f"{context.name} entry", {"type": "object"})
         fields = [
-            Field("key", keys, required=True, carries_null=False),
-            Field("value", values, required=True, carries_null=where.carries_null),
+            ObjectField("key", keys, required=True, carries_null=False),
+            ObjectField("value", values, required=True, carries_null=context.carries_null),
         ]
-        self.fill_fields(pair, fields, where.level)
-        if len(pair.properties) == len(fields):  # Else no entry fits, and it stays an empty object.
+        self.fill_fields(pair, fields, context.level)
+        if len(pair.properties) == len(fields):  # Otherwise only the empty object is valid.
             shape.keywords, shape.step = {"type": "array"}, {"map": True}
             shape.items = Slot(self.values.intern(pair))
 
-    def _fill_object(self, shape: Shape, schema: Schema, where: Where) -> None:
+    def _fill_object(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         required = schema.get("required", ())
         fields = [
-            Field(name, child, name in required, where.carries_null)
+            ObjectField(name, child, name in required, context.carries_null)
             for name, child in schema.get("properties", {}).items()
         ]
-        self.fill_fields(shape, fields, where.level)
+        self.fill_fields(shape, fields, context.level)
         if (values := containers.other_values(schema)) is not None:
             others = {"type": "object", "additionalProperties": values}
-            self._add_others(shape, "additional_properties", others, "Further fields.", where)
+            self._add_others(shape, "additional_properties", others, "Further fields.", context)
 
-    def _fill_tuple(self, shape: Shape, schema: Schema, where: Where) -> None:
+    def _fill_tuple(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         shape.keywords = {"type": "object"}
         positions = schema["prefixItems"][: schema.get("maxItems")]
         fields = [
-            Field(f"item_{number}", child, number <= schema.get("minItems", 0), where.carries_null)
+            ObjectField(
+                f"item_{number}", child, number <= schema.get("minItems", 0), context.carries_null
+            )
             for number, child in enumerate(positions, start=1)
         ]
-        self.fill_fields(shape, fields, where.level)
+        self.fill_fields(shape, fields, context.level)
         shape.step["tuple"] = True
         if containers.has_further_items(schema):
             others = {"type": "array", "items": schema.get("items", {})}
-            self._add_others(shape, "more_items", others, "Further items.", where)
+            self._add_others(shape, "more_items", others, "Further items.", context)
 
-    def _add_others(self, shape: Shape, name: str, schema: Schema, text: str, where: Where) -> None:
+    def _add_others(
+        self, shape: Shape, name: str, schema: Schema, text: str, context: ValueContext
+    ) -> None:
         key = naming.unused(name, shape.properties)
-        inside = where._replace(name=f"{where.name} other")
+        inside = context._replace(name=f"{context.name} other")
         if slot := self.values.slot(schema | {"description": text}, inside):
             shape.properties[key] = slot._replace(nullable=True)
             shape.step["others"] = key

@@ -1,4 +1,4 @@
-"""The graph that lowering builds. Each shape holds its strict keywords and its step together."""
+"""The graph of shapes that lowering builds, before it is written as JSON Schema."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from toolcast.package.manifest import Step
 
 
 class Slot(NamedTuple):
-    """One use of a shape."""
+    """One use of a shape: as a property, as an array's items or as a branch of a union."""
 
     shape: Shape
     description: str = ""
@@ -21,7 +21,9 @@ class Slot(NamedTuple):
 
 @dataclass(eq=False)
 class Shape:
-    name: str  # For `$defs`, should it go there.
+    """One node of a strict schema, with the plan's step for it. Many slots may share it."""
+
+    name: str  # Used if it goes to `$defs`.
     keywords: Schema = field(default_factory=dict)
     step: Step = field(default_factory=Step)
     properties: dict[str, Slot] = field(default_factory=dict)
@@ -37,12 +39,12 @@ class Shape:
         return [*self.properties.values(), *self.branches, *([self.items] if self.items else [])]
 
     def content(self) -> object:
-        """Equal for shapes that can stand in for each other."""
+        """Return a hashable value that is equal for interchangeable shapes."""
         return repr(self.keywords), repr(self.step), tuple(self.properties), tuple(self.slots)
 
 
 def walk(root: Shape) -> Iterator[Shape]:
-    """Yield each shape once, nearest first."""
+    """Yield each shape once, breadth first."""
     found = [root]
     seen = {root}
     for shape in found:
@@ -54,7 +56,7 @@ def walk(root: Shape) -> Iterator[Shape]:
 
 
 def has_finite_value(root: Shape) -> bool:
-    """False if required properties form a cycle, on which a model would write for ever."""
+    """Return False if required properties form a cycle, so that no finite value is valid."""
     finite: set[Shape] = set()
 
     def ends(slot: Slot) -> bool:

@@ -1,7 +1,8 @@
-"""Makes each union's branches tell themselves apart once they are lowered."""
+"""Makes the lowered branches of a union distinguishable, so that a value decodes in one way."""
 
 from itertools import combinations
 
+from toolcast.dialects.strict import StrictDialect
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
@@ -9,24 +10,25 @@ from toolcast_gen.text import naming
 _PER_KEY_STEPS = ("optional", "null_is_absent")
 
 
-def separate(union: Shape) -> None:
-    """Tag each branch that could take another's value and decode it differently."""
+def separate(union: Shape, dialect: StrictDialect) -> None:
+    """Wrap a branch in a tag if it could match another's value and decode it differently."""
     plain: list[Shape] = []
     keys = {key for branch in union.branches for key in branch.shape.properties}
-    # Branches that decode as they are keep their form, and the rewritten ones get the tags.
-    in_turn = sorted(enumerate(union.branches), key=lambda entry: bool(entry[1].shape.step))
-    for index, branch in in_turn:
+    # Branches without a step come first, so the tags go to branches that are rewritten anyway.
+    ordered = sorted(enumerate(union.branches), key=lambda entry: bool(entry[1].shape.step))
+    for index, branch in ordered:
         if not any(_confusable(branch.shape, other, set()) for other in plain):
             plain.append(branch.shape)
             continue
-        tag = naming.unused(f"as_{_label(branch.shape)}", keys)
+        tag = naming.unused(f"as_{_tag_name(branch.shape)}", keys)
         keys.add(tag)
         wrapper = Shape(tag, {"type": "object"}, {"tag": tag}, {tag: branch})
         union.branches[index] = Slot(wrapper)
-    _vary_first_keys([shape for shape in plain if shape.properties])
+    if dialect.needs_distinct_first_keys:
+        _vary_first_keys([shape for shape in plain if shape.properties])
 
 
-def _label(shape: Shape) -> str:
+def _tag_name(shape: Shape) -> str:
     if "json" in shape.step or "map" in shape.step:
         return "object"
     if shape.kind == "array":
@@ -35,7 +37,7 @@ def _label(shape: Shape) -> str:
 
 
 def _vary_first_keys(objects: list[Shape]) -> None:
-    """OpenAI has refused object branches that start alike, unless they start with a constant."""
+    """Reorder properties so that each object starts with its own key or its own constant."""
 
     def first(shape: Shape) -> str:
         return next(iter(shape.properties))
@@ -71,7 +73,7 @@ def _kind(shape: Shape) -> str:
 
 
 def _disjoint(left: Slot, right: Slot) -> bool:
-    """Say whether no value fits both, judging by their surface alone."""
+    """Say whether no value can match both slots, judging only by types, keys and enums."""
     if (left.nullable and right.nullable) or left.shape.branches or right.shape.branches:
         return False
     if _kind(left.shape) != _kind(right.shape):

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Container
 from functools import cache
 
-from toolcast.dialects.strict import MAX_NAME
+from toolcast.dialects.strict import OPENAI, StrictDialect
 
 # A run of capitals is one word, also with a plural s: listURLs, HTTPServer, getIPv6.
 _WORD = re.compile(r"[A-Z]{2,}(?:s|v[0-9]+)(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+")
@@ -17,6 +17,7 @@ _COMPARISONS = {"<=": " at most", ">=": " at least", "<": " below", ">": " above
 
 @cache
 def words(text: str) -> tuple[str, ...]:
+    """Split a name in any casing into its ASCII words."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return tuple(_WORD.findall(plain))
 
@@ -29,15 +30,20 @@ def pascal(text: str) -> str:
     return "".join(word[0].upper() + word[1:] for word in words(text))
 
 
-def digest(text: str, length: int = 8) -> str:
+def short_hash(text: str, length: int = 8) -> str:
+    """Return hex digits that are the same for the same text in every run."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
-def shortened(name: str, source: str) -> str:
-    if len(name) <= MAX_NAME:
+digest = short_hash
+
+
+def shortened(name: str, origin: str, dialect: StrictDialect = OPENAI) -> str:
+    """Cut a tool name that is too long, and keep it unique with a hash of the tool's origin."""
+    if len(name) <= dialect.max_name_length:
         return name
-    suffix = f"_{digest(source)}"
-    return name[: MAX_NAME - len(suffix)].rstrip("_") + suffix
+    suffix = f"_{short_hash(origin)}"
+    return name[: dialect.max_name_length - len(suffix)].rstrip("_") + suffix
 
 
 def route_name(method: str, path: str) -> str:
@@ -62,6 +68,7 @@ def identifier(name: str, reserved: Container[str], taken: Container[str]) -> st
 
 
 def unused(name: str, taken: Container[str], separator: str = "_") -> str:
+    """Return the name, with a number added if it is taken: `id`, `id_2`, `id_3`."""
     candidate, number = name, 1
     while candidate in taken:
         number += 1

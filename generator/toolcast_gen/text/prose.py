@@ -78,7 +78,7 @@ def first_sentence(text: str) -> str:
 
 
 def repeats(text: str, other: str) -> bool:
-    """Say whether every telling word of `text` is in `other`, give or take its ending."""
+    """Say whether `other` has every significant word of `text`, ignoring a plural ending."""
     present = set(_WORD.findall(other.lower()))
     return all(
         {word, f"{word}s", f"{word}es", word.removesuffix("s")} & present
@@ -88,7 +88,7 @@ def repeats(text: str, other: str) -> bool:
 
 
 def within(text: str, limit: int) -> str:
-    """Cut at the last sentence that fits, or else at a word."""
+    """Cut a text to `limit` characters, after a sentence if possible and otherwise at a word."""
     if len(text) <= limit:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, limit + 2) if end.end() <= limit]
@@ -96,7 +96,7 @@ def within(text: str, limit: int) -> str:
 
 
 def sentences(*texts: str) -> str:
-    """Join texts so that each but the last ends as a sentence."""
+    """Join the texts that are not empty, adding a full stop between them where one is missing."""
     *leading, last = [text for text in texts if text] or [""]
     ended = (text if text.rstrip("\"')")[-1:] in ".!?:。" else f"{text}." for text in leading)
     return " ".join([*ended, last])

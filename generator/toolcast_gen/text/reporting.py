@@ -1,4 +1,4 @@
-"""Counts, sizes and foreign text, as a report to a person writes them."""
+"""Formats counts, sizes and untrusted text for the command's reports."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _BYTES_PER_TOKEN = 4.5
 
 
 def plain(text: str) -> str:
-    """Keep a document's or a model's text from steering the terminal."""
+    """Escape control characters, so that untrusted text cannot control the terminal."""
     unsafe = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
     return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
 
@@ -20,6 +20,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def tokens(size: int) -> int:
+    """Estimate the tokens in `size` bytes of minified JSON."""
     return round(size / _BYTES_PER_TOKEN)
 
 
@@ -28,4 +29,5 @@ def size_text(size: int) -> str:
 
 
 def minified_size(definitions: Iterable[Schema]) -> int:
+    """Count the bytes of definitions as minified JSON, with a separator after each."""
     return sum(len(dump(one).encode(errors="replace")) + 1 for one in definitions)
