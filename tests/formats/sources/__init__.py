@@ -1,0 +1,1 @@
+"""What the frozen packages were generated from. Add files here, and change none."""
