@@ -1,32 +1,32 @@
-"""From a toolset's settings to its tools, lowered and checked. Nothing is written here."""
+"""Runs the stages of a build: read, choose, shape, lower and check. It writes no files."""
 
 import gc
-import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcast.documents.openapi import open_document
+from toolcast.dialects.strict import PROFILES
 from toolcast.json.schemas import Schema, compile_schema, reachable
 from toolcast.package.manifest import Skipped
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
-from toolcast_gen.lowering.lower import Policy
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
+from toolcast_gen.lowering.lower import LoweringOptions
+from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
 from toolcast_gen.model.tools import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
 from toolcast_gen.selection.shaping import Shaper
-from toolcast_gen.sources.openapi.reader import read_openapi
+from toolcast_gen.sources.opening import open_source
 
-_DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A large document is millions, and none is garbage.
+# A large document has millions of live objects, so frequent garbage collection only wastes time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _RECURSION_LIMIT = 5_000  # Enough for a document that nests as deep as the loader allows.
 
 
 @dataclass(frozen=True)
 class Built:
+    """One finished tool, with its strict definition and its place in the source."""
+
     tool: Tool
     lowered: Lowered
     place: Place
@@ -34,6 +34,8 @@ class Built:
 
 @dataclass(frozen=True)
 class Build:
+    """Everything that is needed to write one package, or to report on it."""
+
     source: Source
     tools: list[Built]
     named_schemas: dict[str, Schema]  # Only those that the tools use.
@@ -42,12 +44,16 @@ class Build:
 
 
 def build(settings: Settings, folder: Path, progress: Callable[[str], None] | None = None) -> Build:
-    """Paths in `settings` are relative to `folder`."""
+    """Build one toolset. Paths in `settings` are relative to `folder`.
+
+    An operation that cannot become a tool is skipped with a warning. `progress` is called with a
+    line of text for each tool.
+    """
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     diagnostics = Diagnostics()
-    policy = Policy(portable=settings.profile == "portable", compact=settings.compact)
-    with _opened(settings, folder, diagnostics) as source:
+    options = LoweringOptions(PROFILES[settings.profile], settings.compact)
+    with open_source(settings, folder, diagnostics) as source:
         shaper = Shaper(settings, source.named_schemas, diagnostics)
         tools, skipped = [], list(source.skipped)
         used: dict[str, Schema] = {}
@@ -57,7 +63,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
                 progress(f"Compiling tool {number:,} of {len(wanted):,}")
             place = chosen.candidate.place
             try:
-                tool, lowered, needed = _compiled(chosen, shaper, source, policy)
+                tool, lowered, needed = _compiled(chosen, shaper, source, options)
             except Unusable as error:
                 diagnostics.warn(
                     error.rule, place, f"{chosen.candidate.origin} is skipped. {error}"
@@ -75,41 +81,16 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
 
 
 def _compiled(
-    chosen: Chosen, shaper: Shaper, source: Source, policy: Policy
+    chosen: Chosen, shaper: Shaper, source: Source, options: LoweringOptions
 ) -> tuple[Tool, Lowered, dict[str, Schema]]:
     try:
         tool = shaper.read(chosen)
-        lowered = lower(tool, source.named_schemas, policy)
+        lowered = lower(tool, source.named_schemas, options)
     except RecursionError:
         raise Unusable("Its schemas nest too deeply.") from None
     needed = reachable(tool.schema, source.named_schemas)
     try:
-        compile_schema({**tool.schema, "$defs": needed})  # Now, and not first at dispatch.
+        compile_schema({**tool.schema, "$defs": needed})  # Fail here, not at dispatch.
     except ValueError as error:
         raise Unusable(f"Its schema does not compile: {str(error).splitlines()[0][:200]}") from None
     return tool, lowered, needed
-
-
-@contextmanager
-def _opened(settings: Settings, folder: Path, diagnostics: Diagnostics) -> Iterator[Source]:
-    name = settings.source
-    if re.match(r"[A-Za-z][\w+.-]+://", name):
-        raise Fatal(
-            "A build never uses the network. Save the document as a file, and name that file."
-        )
-    python = re.fullmatch(r"(?P<target>.+\.py|[^\W\d]\w*(\.\w+)*)(:(?P<class>\w+))?", name)
-    is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
-    if python and (python["target"].endswith(".py") or not is_document):
-        # Imported here, since griffe takes a tenth of a second that a document does not need.
-        from toolcast_gen.sources.python.importing import imported
-        from toolcast_gen.sources.python.reader import read_functions
-
-        with imported(python["target"], folder) as module:
-            yield read_functions(module, python["class"] or "", diagnostics)
-        return
-    root = open_document(folder / name)
-    if settings.validate_document:
-        from toolcast_gen.sources.openapi.validation import validate
-
-        validate(root, diagnostics)
-    yield read_openapi(root, diagnostics)

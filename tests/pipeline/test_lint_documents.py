@@ -1,4 +1,4 @@
-"""`lint` on OpenAPI documents, and the gates `--validate` and `--fail-on-warning`."""
+"""`lint` on OpenAPI documents, and the flags `--validate` and `--fail-on-warning`."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -48,7 +48,7 @@ def test_swagger_is_validated(tmp_path):
     assert "'colour'" in lint(tmp_path, swagger).output
 
 
-def test_poor_tools_are_warnings(tmp_path):
+def test_huge_or_undescribed_tools_get_warnings(tmp_path):
     done = lint(tmp_path, getting(*(query(f"parameter_{n}") for n in range(400))))
     assert done.exit_code == 0
     assert "warning: huge-schema" in done.output
@@ -63,8 +63,9 @@ def test_a_long_list_of_warnings_is_cut_unless_verbose(tmp_path):
 
 
 @pytest.mark.parametrize(("key", "source"), [("validate", INVALID), ("fail-on-warning", WARNED)])
-def test_a_gate_exits_with_1_and_writes_nothing(project, key, source):
+def test_a_failed_check_exits_with_1_and_writes_nothing(project, key, source):
     assert toolcast("generate", f"--{key}").exit_code == 0
+    assert toolcast("list", f"--{key}").exit_code == 0
     write_source(project, source)
     before = contents(project / "generated")
     assert toolcast("generate", f"--{key}").exit_code == 1
@@ -76,6 +77,8 @@ def test_a_gate_exits_with_1_and_writes_nothing(project, key, source):
     (project / "toolcast.toml").write_text(CONFIGURATION)
     assert toolcast("generate").exit_code == 0
     assert toolcast("check", f"--{key}").exit_code == 1
+    assert toolcast("list").exit_code == 0
+    assert toolcast("list", f"--{key}").exit_code == 1
 
 
 def test_validating_changes_no_output(generate):
@@ -101,7 +104,7 @@ def test_a_dangling_reference_is_a_short_error(tmp_path):
 
 @pytest.fixture(scope="module")
 def server():
-    """A loopback URL, and the requests that it got."""
+    """Yield the URL of a loopback server, and the list of paths that it was asked for."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -116,7 +119,7 @@ def server():
 
 
 def defaulted(schema):
-    """The validator checks a default with another library, which has a resolver of its own."""
+    """Add a default, which the validator checks with a second library that also resolves $ref."""
     return getting(query("q", schema | {"default": {"a": "x"}}))
 
 

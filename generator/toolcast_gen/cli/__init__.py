@@ -7,10 +7,12 @@ import click
 
 from toolcast.documents.loading import DocumentError
 from toolcast.errors import SetupError
+from toolcast_gen.cli.console import escape_unprintable_characters
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import plain
 
-AS_TYPED = "toolcast.as_typed"  # The key in a context's `meta` of the subcommand's arguments.
+# The key under which click's `Context.meta` holds the subcommand's arguments as they were typed.
+AS_TYPED = "toolcast.as_typed"
 
 _MODULES = {
     "generate": "generate",
@@ -28,6 +30,12 @@ class _CannotRun(click.ClickException):
 
 
 class _Commands(click.Group):
+    """Loads subcommands on demand, and turns expected errors into a message and exit status 2."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        escape_unprintable_characters()
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 

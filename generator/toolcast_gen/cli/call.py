@@ -1,6 +1,5 @@
-"""`toolcast call`."""
+"""`toolcast call`: runs one tool call from the command line."""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ from toolcast import Call, Result, ToolError, Toolset
 from toolcast.dispatch.toolset import prepare
 from toolcast.json.jsontext import dump
 from toolcast.results.result import failed
+from toolcast_gen.cli.console import echo_json
 from toolcast_gen.cli.loading import load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.text.reporting import plain
@@ -41,15 +41,16 @@ def call_command(folder: Path, tool: str, arguments: str, dry_run: bool, **flags
     show_internal_errors()
     with load_toolset(folder, **flags) as toolset:
         if dry_run:
-            result = _rehearse(toolset, tool, arguments)
+            result = _dry_run(toolset, tool, arguments)
         else:
             result = toolset.dispatch(tool, arguments)
-    click.echo(result.output if dry_run and result.ok else _safe_json(result.output))
+    echo = click.echo if dry_run and result.ok else echo_json
+    echo(result.output)
     sys.exit(0 if result.ok else 1)
 
 
-def _rehearse(toolset: Toolset, name: str, arguments: str) -> Result:
-    """The output of a valid call is text that is ready to print."""
+def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
+    """Validate a call without running it. On success, the output is text that describes it."""
     pending = prepare(toolset, Call(id="", name=name, arguments=arguments), None)
     if pending.job is None:
         return pending.result
@@ -70,9 +71,3 @@ def _as_text(request: httpx2.Request) -> str:
     if content := request.read():
         lines += [b"", content]
     return b"\n".join(lines).decode(errors="backslashreplace")
-
-
-def _safe_json(text: str) -> str:
-    """As `plain`, but with JSON's own escapes, so that the output can still be parsed."""
-    escaped = {ord(char): json.dumps(char)[1:-1] for char in set(text) if plain(char) != char}
-    return text.translate(escaped)

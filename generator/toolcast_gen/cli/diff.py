@@ -1,11 +1,12 @@
-"""`toolcast diff`."""
+"""`toolcast diff`: reports what changed between two versions of a package."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from toolcast_gen.config.settings import configured_toolsets, output_folder
+from toolcast_gen.cli.console import echo_json
+from toolcast_gen.config.discovery import configured_toolsets, output_folder
 from toolcast_gen.diff import render
 from toolcast_gen.diff.changes import LEVELS
 from toolcast_gen.diff.snapshot import Snapshot, from_folder, from_git
@@ -46,7 +47,8 @@ def diff_command(
         reports = [_report(folders[1], from_folder(folders[0], may_be_empty=True))]
     else:
         raise click.UsageError("Give OLD_DIR and NEW_DIR, or --base GIT_REF.")
-    click.echo(_FORMATS[form](reports))
+    echo = echo_json if form == "json" else click.echo
+    echo(_FORMATS[form](reports))
     failing = LEVELS[: LEVELS.index(fail_on) + 1] if fail_on else ()
     if any(change.level in failing for report in reports for change in report.changes):
         sys.exit(1)

@@ -9,12 +9,18 @@ from typing import Any
 
 import click
 
-from toolcast.dialects.strict import MAX_CHAT_TOOLS
+from toolcast.dialects.strict import OPENAI
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
 from toolcast_gen.cli.report import print_diagnostics, working
-from toolcast_gen.cli.toolsets import built, requested, toolset_options
-from toolcast_gen.config.settings import output_folder
+from toolcast_gen.cli.toolsets import (
+    build_toolset,
+    fails_checks,
+    requested_toolsets,
+    toolset_options,
+)
+from toolcast_gen.config.discovery import output_folder
+from toolcast_gen.config.output_folder import check_output_folder
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
@@ -23,7 +29,7 @@ _output_option = click.option("-o", "--output", metavar="DIR", help="The package
 
 
 @dataclass(frozen=True)
-class _Package:
+class _PendingPackage:
     folder: Path
     build: Build
     changes: list[output.Change]
@@ -73,27 +79,28 @@ def check_command(verbose: bool, **flags: Any) -> None:
         sys.exit(1)
 
 
-def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_Package]:
+def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     if flags["source"] and not flags["output"]:
         raise click.UsageError("Name the package's folder with -o DIR.")
-    root, toolsets = requested(flags)
+    root, toolsets = requested_toolsets(flags)
     packages, refused = [], False
     for settings in toolsets:
-        build = built(settings, root, verbose=verbose)
+        build = build_toolset(settings, root, verbose=verbose)
         with working("Writing stubs and types"):
             files = package_files(build)
-        found = build.diagnostics.sorted()
-        print_diagnostics(found, verbose=verbose)
-        refused |= any(one.is_error or settings.fail_on_warning for one in found)
+        print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
+        refused |= fails_checks(build, settings)
         folder = output_folder(root, settings)
-        packages.append(_Package(folder, build, output.changes(folder, files)))
+        packages.append(_PendingPackage(folder, build, output.changes(folder, files)))
+    for package in packages:
+        check_output_folder(package.folder, root, [one.build.source for one in packages])
     if refused:
         click.echo("Stopped by --validate or --fail-on-warning. Nothing was written.", err=True)
         sys.exit(1)
     return packages
 
 
-def _summary(package: _Package) -> str:
+def _summary(package: _PendingPackage) -> str:
     build = package.build
     size = minified_size(built.lowered.definition for built in build.tools)
     counts = [counted(len(build.tools), "tool")]
@@ -104,7 +111,7 @@ def _summary(package: _Package) -> str:
         f"{plain(build.source.name)} -> {package.folder}: {', '.join(counts)}; "
         f"{size_text(size)}, about {tokens(size):,} tokens; {written}."
     ]
-    if len(build.tools) > MAX_CHAT_TOOLS:
+    if len(build.tools) > OPENAI.max_chat_tools:
         lines.append("  That is many for one request. Choose with --include, or run with search=.")
     name = package.folder.resolve().name
     if not name.isidentifier() or keyword.iskeyword(name):

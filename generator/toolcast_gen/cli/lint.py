@@ -1,4 +1,4 @@
-"""`toolcast lint`."""
+"""`toolcast lint`: reports problems in a document or in tool definitions."""
 
 import sys
 from pathlib import Path

@@ -1,11 +1,17 @@
-"""`toolcast list`."""
+"""`toolcast list`: shows the tools that a source would give."""
 
+import sys
 from typing import Any
 
 import click
 
 from toolcast_gen.cli.report import print_diagnostics
-from toolcast_gen.cli.toolsets import built, requested, toolset_options
+from toolcast_gen.cli.toolsets import (
+    build_toolset,
+    fails_checks,
+    requested_toolsets,
+    toolset_options,
+)
 from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
 
 
@@ -19,13 +25,15 @@ def list_command(verbose: bool, **flags: Any) -> None:
       toolcast list github.json --include tag:issues --read-only
       toolcast list github.json --include 'path:/repos/*/pulls*' --compact
     """
-    root, toolsets = requested(flags)
+    root, toolsets = requested_toolsets(flags)
+    failed = False
     for settings in toolsets:
-        build = built(settings, root, verbose=verbose)
+        build = build_toolset(settings, root, verbose=verbose)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
+        failed |= fails_checks(build, settings)
         sizes = [minified_size([one.lowered.definition]) for one in build.tools]
         width = max(len(one.tool.name) for one in build.tools) + 2
-        # The source comes last and is never wrapped, so that each tool is one line for grep.
+        # The origin comes last and is never wrapped, so that each tool is one line for grep.
         click.secho(f"{'TOOL':<{width}}{'BYTES':>7}{'~TOKENS':>9}  {'KIND':<7}SOURCE", bold=True)
         for one, size in zip(build.tools, sizes, strict=True):
             kind = "read" if one.tool.read_only else "write"
@@ -35,3 +43,4 @@ def list_command(verbose: bool, **flags: Any) -> None:
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
         )
+    sys.exit(1 if failed else 0)

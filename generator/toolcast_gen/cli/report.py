@@ -1,4 +1,4 @@
-"""Prints findings for a person at a terminal."""
+"""Prints warnings, errors and progress on the terminal."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from toolcast.results.shorten import excerpt
+from toolcast_gen.cli.console import is_utf8
 from toolcast_gen.model.diagnostics import Diagnostic
 from toolcast_gen.text.reporting import plain
 
@@ -30,22 +31,22 @@ def _kind(diagnostic: Diagnostic) -> tuple[bool, str, str]:
     return not diagnostic.is_error, diagnostic.rule, diagnostic.remedy
 
 
-def _lines(alike: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
-    first = alike[0]
+def _lines(same_rule: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
+    first = same_rule[0]
     level, colour = ("error", "red") if first.is_error else ("warning", "yellow")
     yield click.style(f"{level}: {first.rule}", fg=colour, bold=True)
-    shown = alike if verbose or first.is_error else alike[:_SHOWN_PER_RULE]
+    shown = same_rule if verbose or first.is_error else same_rule[:_SHOWN_PER_RULE]
     for one in shown:
         place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")
         yield f"  {click.style(plain(place), dim=True)}"
         yield f"    {plain(one.message if verbose else excerpt(one.message, _MAX_MESSAGE))}"
-    if len(alike) > len(shown):
-        yield f"  and {len(alike) - len(shown):,} more, which --verbose lists"
+    if len(same_rule) > len(shown):
+        yield f"  and {len(same_rule) - len(shown):,} more, which --verbose lists"
     yield f"  remedy: {first.remedy}\n"
 
 
 def show_internal_errors() -> None:
-    """Print the exceptions that a model is not told of, without their tracebacks."""
+    """Print the exceptions that are hidden from the model, without their tracebacks."""
 
     class Brief(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -58,12 +59,13 @@ def show_internal_errors() -> None:
 
 @contextmanager
 def working(text: str) -> Iterator[Callable[[str], None] | None]:
-    """Show a spinner on a terminal, and yield the way to change its text."""
+    """Show a spinner on a terminal, and yield a function that changes its text."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(plain(text))) as status:
+    spinner = "dots" if is_utf8(sys.stderr) else "line"
+    with Console(stderr=True).status(Text(plain(text)), spinner=spinner) as status:
         yield status.update

@@ -1,4 +1,4 @@
-"""`toolcast run`."""
+"""`toolcast run`: lets a model use a package's tools from the command line."""
 
 import os
 import sys
@@ -74,7 +74,7 @@ def run_command(
         except toolcast.RunError as error:
             where = client.base_url.copy_with(userinfo=b"", query=None)
             raise Fatal(f"{error} ({where})") from None
-        except TypeError as error:  # The SDK does not know a key.
+        except TypeError as error:  # --request has a key that the SDK does not accept.
             raise Fatal(f"{error}. Put a server's own keys in --request's extra_body.") from None
         except ValueError as error:
             raise Fatal(str(error).replace('search="local"', "--search local")) from None
@@ -93,7 +93,7 @@ def _ask(call: Call) -> bool | str:
 
 
 def _show(events: Iterable[Event]) -> None:
-    """The model's text goes to standard output, and all else to standard error."""
+    """Print the model's text to standard output, and other events to standard error."""
     mid_line = False
     for event in events:
         if isinstance(event, Text):

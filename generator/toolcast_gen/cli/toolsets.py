@@ -1,17 +1,16 @@
-"""The flags that describe a toolset, and the building of toolsets for any command."""
+"""The flags that describe a toolset, shared by `generate`, `check` and `list`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from toolcast_gen.build import Build, build
+from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.cli.report import print_diagnostics, working
-from toolcast_gen.config.settings import Settings, configured_toolsets, settings_from
+from toolcast_gen.config.discovery import configured_toolsets
+from toolcast_gen.config.settings import Settings, settings_from
 from toolcast_gen.model.diagnostics import Fatal
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -20,32 +19,34 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     return dict(text.split("=", 1) for text in given)
 
 
-def _many(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+def _repeatable(name: str, metavar: str, help: str) -> OptionDecorator:
     callback = _pairs if "=" in metavar else lambda _, __, given: list(given)
     return click.option(name, multiple=True, metavar=metavar, callback=callback, help=help)
 
 
-def _flag(name: str, help: str) -> Callable[[Command], Command]:
+def _flag(name: str, help: str) -> OptionDecorator:
     return click.option(name, is_flag=True, help=help)
 
 
-def toolset_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
+def toolset_options(command: CommandFunction) -> CommandFunction:
+    options: list[OptionDecorator] = [
         click.argument("source", required=False),
-        _many(
+        _repeatable(
             "--include", "PATTERN", "Keep only tools that match: a name, tag:, method: or path:."
         ),
-        _many("--exclude", "PATTERN", "Leave out tools that match. Wins over --include."),
+        _repeatable("--exclude", "PATTERN", "Leave out tools that match. Wins over --include."),
         _flag("--read-only", "Keep only tools that change nothing."),
         _flag("--no-deprecated", "Leave out deprecated operations."),
-        _many("--mark-read-only", "PATTERN", "Count these tools as changing nothing."),
+        _repeatable("--mark-read-only", "PATTERN", "Count these tools as changing nothing."),
         click.option("--prefix", metavar="TEXT", help="Put this before every tool's name."),
-        _many("--rename", "TOOL=NAME", "Give a tool another name."),
-        _many("--describe", "TOOL=TEXT", "Give a tool another description."),
-        _many("--hide", "[TOOL:]ARG", "Take an argument from the context, not from the model."),
-        _many("--drop", "[TOOL:]ARG", "Remove an optional argument."),
-        _many("--multi-segment", "[TOOL:]ARG", "Let a path value hold slashes."),
-        _many("--media-type", "TOOL=TYPE", "Send a tool's body in this media type."),
+        _repeatable("--rename", "TOOL=NAME", "Give a tool another name."),
+        _repeatable("--describe", "TOOL=TEXT", "Give a tool another description."),
+        _repeatable(
+            "--hide", "[TOOL:]ARG", "Take an argument from the context, not from the model."
+        ),
+        _repeatable("--drop", "[TOOL:]ARG", "Remove an optional argument."),
+        _repeatable("--multi-segment", "[TOOL:]ARG", "Let a path value hold slashes."),
+        _repeatable("--media-type", "TOOL=TYPE", "Send a tool's body in this media type."),
         _flag("--compact", "Keep only the first sentence of each description."),
         click.option(
             "--profile",
@@ -56,26 +57,35 @@ def toolset_options(command: Command) -> Command:
         _flag("--fail-on-warning", "Fail if there is any warning."),
         click.option("-v", "--verbose", is_flag=True, help="List every warning."),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
-def requested(flags: dict[str, Any]) -> tuple[Path, list[Settings]]:
-    """Return the toolset that the flags describe or, with no source, the configured ones."""
+def requested_toolsets(flags: dict[str, Any]) -> tuple[Path, list[Settings]]:
+    """Return the toolset that the flags describe or, with no source, the configured ones.
+
+    The first value is the folder that their paths are relative to.
+    """
     given = {name.replace("_", "-"): value for name, value in flags.items() if value}
     if "source" in given:
         return Path(), [settings_from(given, "options")]
-    gates = {key: given.pop(key) for key in ("validate", "fail-on-warning") if key in given}
+    checks = {key: given.pop(key) for key in ("validate", "fail-on-warning") if key in given}
     if given:
         raise click.UsageError(
             f"--{next(iter(given))} needs a SOURCE, or goes in the configuration."
         )
     folder, toolsets = configured_toolsets()
-    return folder, [settings_from(t.model_dump(by_alias=True) | gates, "options") for t in toolsets]
+    return folder, [
+        settings_from(t.model_dump(by_alias=True) | checks, "options") for t in toolsets
+    ]
 
 
-def built(settings: Settings, folder: Path, *, verbose: bool) -> Build:
+def fails_checks(result: Build, settings: Settings) -> bool:
+    """Say whether `--validate` or `--fail-on-warning` rejects a build."""
+    return any(one.is_error or settings.fail_on_warning for one in result.diagnostics.sorted())
+
+
+def build_toolset(settings: Settings, folder: Path, *, verbose: bool) -> Build:
+    """Build a toolset while showing progress. Raise `Fatal` if it has no tools."""
     with working(f"Reading {settings.source}") as show:
         result = build(settings, folder, show)
     if not result.tools:

@@ -1,4 +1,4 @@
-"""Findings about a source: each has a stable rule id, a place and a remedy."""
+"""Warnings and errors about a source. Each has a stable rule id, a place and a remedy."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,9 @@ REMEDIES = {
     "too-many-alternatives": "Combine fewer unions in one allOf.",
     "malformed-parameter": "Give the parameter a legal `name` and an `in`.",
     "undeclared-path-parameter": "Declare it with `in: path`.",
-    "unused-path-parameter": "Add its slot to the path, or remove it.",
+    "unused-path-parameter": "Add its placeholder to the path, or remove it.",
     "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
-    "unusable-operation": "Mend it, or leave it out with --exclude.",
+    "unusable-operation": "Fix it, or leave it out with --exclude.",
     "size-limit": "To keep more structure, remove optional arguments with --drop.",
     "name-clash": "Choose names with --rename, or give each operation its own operationId.",
     "type-name-clash": "Rename one of the schemas, if the suffix is in your way.",
@@ -26,7 +26,7 @@ REMEDIES = {
     "variadic-parameter": "Take a list or a dict in a named parameter.",
     "unsupported-type": "Use a type that pydantic can read from JSON, or mark it Injected[...].",
     "unresolved-annotation": "Import the name at run time, or mark the parameter Injected[...].",
-    "invalid-document": "Mend the document. Without --validate, generate reads it as it is.",
+    "invalid-document": "Fix the document. Without --validate, generate reads it as it is.",
     "no-description": "Say when to use the tool, in the source or with --describe.",
     "huge-schema": "Remove arguments with --drop, or shorten descriptions with --compact.",
 }
@@ -46,6 +46,8 @@ class Unusable(Exception):
 
 @dataclass(frozen=True, order=True)
 class Place:
+    """Where in a source file a finding is."""
+
     file: str
     at: str = ""  # A JSON pointer such as "#/paths", or a line such as ":12".
 
@@ -67,7 +69,7 @@ def place_of(node: Node) -> Place:
 
 
 class Diagnostics:
-    """Collects each finding once, though a shared schema is met by many tools."""
+    """Collects findings without duplicates, since many tools may read one faulty schema."""
 
     def __init__(self) -> None:
         self._found: set[Diagnostic] = set()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Function, Route, Scheme, Skipped
@@ -88,3 +89,5 @@ class Source:
     named_schemas: dict[str, Schema]  # The targets of `$ref`. Grows as candidates are read.
     schemes: dict[str, Scheme] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
+    file: Path | None = None
+    module: str = ""  # The import name of a Python source.

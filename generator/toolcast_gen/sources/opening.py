@@ -1,0 +1,47 @@
+"""Decides whether a source is a document or a Python module, and hands it to its reader."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+from toolcast.documents.openapi import open_document
+from toolcast_gen.config.settings import Settings
+from toolcast_gen.model.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model.tools import Source
+from toolcast_gen.sources.openapi.reader import read_openapi
+
+_DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
+
+
+@contextmanager
+def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> Iterator[Source]:
+    """Read the source that the settings name. A Python module stays imported until exit."""
+    name = settings.source
+    if re.match(r"[A-Za-z][\w+.-]+://", name):
+        raise Fatal(
+            "A build never uses the network. Save the document as a file, and name that file."
+        )
+    python = re.fullmatch(r"(?P<target>.+\.py|[^\W\d]\w*(\.\w+)*)(:(?P<class>\w+))?", name)
+    is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
+    if python and (python["target"].endswith(".py") or not is_document):
+        # Imported here, because loading griffe takes a tenth of a second.
+        from toolcast_gen.sources.python.importing import imported
+        from toolcast_gen.sources.python.reader import read_functions
+
+        with imported(python["target"], folder) as module:
+            yield _located(read_functions(module, python["class"] or "", diagnostics), module)
+        return
+    root = open_document(folder / name)
+    if settings.validate_document:
+        from toolcast_gen.sources.openapi.validation import validate
+
+        validate(root, diagnostics)
+    yield replace(read_openapi(root, diagnostics), file=folder / name)
+
+
+def _located(source: Source, module: ModuleType) -> Source:
+    file = getattr(module, "__file__", None)  # A namespace package has none.
+    return replace(source, file=Path(file) if file else None, module=module.__name__)
