@@ -24,13 +24,13 @@ TEXT = {"type": "string"}
         ("--read-only --prefix hd_ --rename get_ticket=read", "hd_list_tickets read"),
     ],
 )
-def test_filters(generate, flags, expected):
+def test_filters_choose_the_same_tools_in_generate_and_list(generate, flags, expected):
     assert list(generate(HELPDESK, *flags.split()).definitions) == expected.split()
     rows = toolcast("list", HELPDESK, *flags.split()).stdout.splitlines()[1:-2]
     assert [row.split()[0] for row in rows] == expected.split()
 
 
-def test_no_deprecated(generate):
+def test_no_deprecated_leaves_out_deprecated_operations(generate):
     source = document(
         {"/old": {"get": {"deprecated": True, "summary": "Old."}}, "/new": {"get": {}}}
     )
@@ -57,7 +57,7 @@ def test_a_setting_that_cannot_apply_is_an_error(flags, words):
     assert (done.exit_code, words in done.output) == (2, True), done.output
 
 
-def test_list_shows_sources_and_sizes():
+def test_list_shows_origins_and_sizes():
     printed = toolcast("list", HELPDESK, "--include", "get_ticket").stdout
     name, size, tokens, *rest = printed.splitlines()[1].split()
     assert (name, rest) == ("get_ticket", ["read", "GET", "/tickets/{ticketId}"])
@@ -65,7 +65,7 @@ def test_list_shows_sources_and_sizes():
     assert "estimate" in printed
 
 
-def test_describe(generate):
+def test_describe_replaces_a_tools_description(generate):
     package = generate(HELPDESK, "--describe", "get_ticket=Use for a=b.")
     assert package.definitions["get_ticket"]["description"] == "Use for a=b."
 
@@ -108,7 +108,7 @@ def test_a_header_is_hidden_in_any_case(generate):
     assert [request.headers["x-tenant"] for request in package.sent] == ["mine", "mine"]
 
 
-def test_a_context_value_may_be_any_that_json_can_hold(generate):
+def test_a_context_value_is_converted_to_json_and_none_is_left_out(generate):
     package = generate(posting({"properties": {"tenant": TEXT}}), "--hide", "tenant")
     for tenant in (uuid.UUID(int=1), None):
         package.toolset(context={"tenant": tenant}).dispatch("send", "{}")

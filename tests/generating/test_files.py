@@ -38,7 +38,7 @@ def test_other_spellings_of_the_same_values_give_the_same_bytes(generate):
     assert first.read_bytes() == second.read_bytes()
 
 
-def test_yaml_scalars_follow_1_2_and_keys_are_text(generate):
+def test_yaml_scalars_follow_yaml_1_2_and_keys_are_strings(generate):
     package = generate("""
         openapi: 3.0.3
         x-shared: &text {type: string}
@@ -82,7 +82,7 @@ def test_references_are_relative_to_the_file_that_holds_them(generate, tmp_path)
     assert str(tmp_path) not in (package.folder / "manifest.json").read_text()
 
 
-def test_3_2_methods(generate):
+def test_the_extra_methods_of_openapi_3_2_become_tools(generate):
     item = {"query": {}, "additionalOperations": {"COPY": {}}}
     package = generate(document({"/a": item}, version="3.2.0"))
     assert [package.round_trip({}, name).method for name in package.definitions] == [
@@ -140,6 +140,6 @@ def test_a_file_past_the_size_limit_is_not_read(tmp_path):
         ("./", "not a file"),
     ],
 )
-def test_a_source_that_is_no_file(tmp_path, source, words):
+def test_a_source_that_is_not_a_file_is_an_error(tmp_path, source, words):
     done = toolcast("generate", source, "-o", tmp_path / "out")
     assert (done.exit_code, words in done.output, (tmp_path / "out").exists()) == (2, True, False)

@@ -1,3 +1,5 @@
+"""How tools get their names."""
+
 from tests.support import document
 
 
@@ -27,13 +29,13 @@ def test_without_an_id_the_route_names_the_tool(generate):
     assert list(package.definitions) == ["delete_pets_by_pet_id_tags"]
 
 
-def test_every_member_of_a_clash_gets_a_suffix_and_a_warning(generate):
+def test_all_tools_that_share_a_name_get_a_suffix_and_a_warning(generate):
     package = generate(with_ids("getPet", "get_pet", "other"))
     assert list(package.definitions) == ["get_pet_get_p0", "get_pet_get_p1", "other"]
     assert package.printed.count("Several tools want the name get_pet") == 2
 
 
-def test_routes_that_spell_alike_still_differ(generate):
+def test_routes_that_give_the_same_name_get_different_tools(generate):
     assert len(generate(document({"/a-b": {"get": {}}, "/a_b": {"get": {}}})).definitions) == 2
 
 
@@ -42,7 +44,7 @@ def test_a_filter_does_not_change_a_name(generate):
     assert list(package.definitions) == ["get_pet_get_p0"]
 
 
-def test_a_long_name_is_shortened_by_its_source(generate):
+def test_a_long_name_is_cut_and_ends_in_a_hash_of_its_origin(generate):
     first, second = generate(with_ids("a" * 70 + "x", "a" * 70 + "y")).definitions
     assert (len(first), first[:56]) == (64, second[:56])
     assert names(generate(with_ids("a" * 70 + "x")))["GET /p0"] in (first, second)

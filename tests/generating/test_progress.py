@@ -1,3 +1,5 @@
+"""The progress spinner."""
+
 import os
 import subprocess
 import sys
@@ -21,7 +23,7 @@ def test_progress_shows_on_a_terminal_only(tmp_path):
         with (
             os.fdopen(screen, "rb", buffering=0) as reader,
             suppress(OSError),
-        ):  # Linux's end of file.
+        ):  # On Linux, reading a closed terminal raises OSError.
             while chunk := reader.read(4096):
                 shown += chunk
     assert b"Compiling tool 5 of 5" in shown

@@ -61,7 +61,7 @@ def awkward(folder):
     return generate_into(folder, awkward_document())
 
 
-def test_a_documents_text_stays_text(awkward):
+def test_quotes_and_template_syntax_in_a_document_never_become_code(awkward):
     call = {
         "query": dict.fromkeys(PARAMETERS, 1),
         "body": {"mode": HOSTILE, "f0": dict.fromkeys(KEYS, "x")},
@@ -94,7 +94,7 @@ def test_a_stub_describes_a_request_and_send_sends_it(generate):
     assert package.sent[0].content == b'{"assignee":null}'
 
 
-def test_a_handler_takes_a_stubs_place(generate):
+def test_a_handler_runs_instead_of_the_stub(generate):
     package = generate(HELPDESK)
     handlers = {
         "get_ticket": lambda *, ticket_id: {"cached": ticket_id},

@@ -1,3 +1,5 @@
+"""Finding and reading toolcast.toml and pyproject.toml."""
+
 import pytest
 
 from tests.pipeline.support import CONFIGURATION, contents
@@ -15,7 +17,7 @@ IN_PYPROJECT = CONFIGURATION.replace("toolsets", "tool.toolcast.toolsets")
         ("toolcast.toml", "\ufeff" + CONFIGURATION.replace("\n", "\r\n")),
     ],
 )
-def test_either_file_from_a_subfolder(project, monkeypatch, name, text):
+def test_either_file_is_found_from_a_subfolder(project, monkeypatch, name, text):
     (project / "toolcast.toml").unlink()
     (project / name).write_bytes(text.encode())
     inner = project / "libraries" / "inner"
@@ -43,7 +45,7 @@ def test_toolcast_toml_wins_over_pyproject(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         (CONFIGURATION + "inclde = []", "toolset 1: unknown key 'inclde'. Did you mean include?"),
         (CONFIGURATION + "read_only = true", "Did you mean read-only?"),
@@ -61,17 +63,17 @@ def test_toolcast_toml_wins_over_pyproject(project):
         (CONFIGURATION.encode("utf-16"), "is not UTF-8"),
     ],
 )
-def test_a_mistake_is_named_and_nothing_is_written(project, text, said):
+def test_a_mistake_is_named_and_nothing_is_written(project, text, message):
     (project / "toolcast.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
     before = contents(project)
     done = toolcast("generate")
     assert done.exit_code == 2
-    assert said in done.stderr and "toolcast.toml" in done.stderr
+    assert message in done.stderr and "toolcast.toml" in done.stderr
     assert contents(project) == before
 
 
 @pytest.mark.parametrize(
-    ("arguments", "said"),
+    ("arguments", "message"),
     [
         (["generate"], "No toolset is configured"),
         (["check"], "No toolset is configured"),
@@ -80,8 +82,8 @@ def test_a_mistake_is_named_and_nothing_is_written(project, text, said):
         (["generate", "-o", "out"], "needs a SOURCE"),
     ],
 )
-def test_without_configuration(project, arguments, said):
+def test_a_command_without_configuration_says_what_is_missing(project, arguments, message):
     (project / "toolcast.toml").unlink()
     done = toolcast(*arguments)
     assert done.exit_code == 2
-    assert said in done.stderr
+    assert message in done.stderr

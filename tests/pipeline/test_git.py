@@ -13,7 +13,7 @@ def rules(*arguments):
     return [change["rule"] for change in json.loads(done.output)["changes"]]
 
 
-def test_the_whole_path(repository):
+def test_generate_commit_check_and_diff_work_together(repository):
     toolcast("generate")
     commit()
     write_source(repository, getting(query("assignee", required=True)))
@@ -39,7 +39,7 @@ def test_output_that_is_absent_at_the_base_is_all_added(repository):
     assert rules("--base", "HEAD") == ["tool-added"]
 
 
-def test_any_working_folder_and_any_spelling_of_the_output(repository, monkeypatch):
+def test_diff_finds_the_output_from_any_folder_and_by_any_path(repository, monkeypatch):
     toolcast("generate")
     commit()
     write_source(repository, getting())
@@ -52,7 +52,7 @@ def test_any_working_folder_and_any_spelling_of_the_output(repository, monkeypat
             assert rules("--base", "HEAD", *named) == ["argument-removed"]
 
 
-def test_an_unknown_base(repository):
+def test_an_unknown_base_is_an_error(repository):
     toolcast("generate")
     commit()
     for base in ("origin/main", "--help", ""):
@@ -61,7 +61,7 @@ def test_an_unknown_base(repository):
         assert "fetch it first" in done.stderr
 
 
-def test_no_repository(repository, monkeypatch):
+def test_diff_outside_a_repository_is_an_error(repository, monkeypatch):
     toolcast("generate")
     shutil.rmtree(".git")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(repository.parent))
@@ -71,7 +71,7 @@ def test_no_repository(repository, monkeypatch):
     assert "not a git repository" in done.stderr
 
 
-def test_review_shows_the_definitions_and_the_stubs_and_folds_the_rest(repository):
+def test_github_collapses_every_file_but_the_definitions_and_stubs(repository):
     (repository / ".gitattributes").write_text("generated/** linguist-generated\n")
     toolcast("generate", HELPDESK, "-o", "generated/api")
     folder = repository / "generated/api"

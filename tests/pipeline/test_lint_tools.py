@@ -88,11 +88,11 @@ def test_a_fault_has_its_rule_place_and_remedy(tmp_path, rule, place, faulty):
         assert done.output.endswith(": 1 error, 0 warnings.\n")
 
 
-def test_no_rule_lacks_a_case():
+def test_every_rule_has_a_test_case():
     assert {fault[0] for fault in FAULTS} == strict.REMEDIES.keys()
 
 
-def test_what_strict_mode_takes_is_clean(tmp_path):
+def test_valid_strict_definitions_get_no_findings(tmp_path):
     shared = closed(v={"$ref": "#/$defs/A"}, again={"anyOf": [{"$ref": "#"}, {"type": "null"}]})
     functions = [
         tool(shared | {"$defs": {"A": nested(10)}}),
@@ -138,14 +138,14 @@ def test_every_fault_is_reported_at_once(tmp_path):
         ([for_chat(tool(name=f"f{n}")) for n in range(129)], "request takes 128"),
     ],
 )
-def test_what_may_be_accepted_is_only_a_warning(tmp_path, tools, said):
+def test_a_definition_that_openai_may_accept_gets_only_a_warning(tmp_path, tools, said):
     done = lint(tmp_path, tools)
     assert done.exit_code == 0
     assert said in done.output
 
 
 @pytest.mark.parametrize("text", ["", "[", "{}", '"tools"'])
-def test_a_file_that_is_no_list(tmp_path, text):
+def test_a_file_that_is_not_a_list_is_an_error(tmp_path, text):
     assert lint(tmp_path, text).exit_code == 2
 
 
@@ -160,7 +160,7 @@ SCHEMAS = st.recursive(
 
 @settings(deadline=None, database=None, derandomize=True)
 @given(SCHEMAS, st.sampled_from(list(strict.CONSTRAINTS)))
-def test_any_json_is_judged_without_an_exception(schema, kind):
+def test_checking_arbitrary_json_never_raises(schema, kind):
     typed = schema | {"type": kind} if isinstance(schema, dict) else schema
     for definition in (tool(schema), taking(schema), taking(typed)):
         assert {one.rule for one in strict.violations(definition)} <= strict.REMEDIES.keys()

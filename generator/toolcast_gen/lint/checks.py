@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toolcast.dialects import strict
+from toolcast.dialects import strict_check
+from toolcast.dialects.strict import OPENAI
 from toolcast.documents.loading import load
 from toolcast_gen.build import build
 from toolcast_gen.config.settings import settings_from
@@ -16,23 +17,23 @@ HUGE_BYTES = 20_000
 
 
 @dataclass(frozen=True)
-class _Listed:
-    """A function tool, and where a list has it."""
+class _ListedTool:
+    """A function tool in a list of definitions, with its position."""
 
     tool: dict[str, Any]
-    holder: str  # A pointer to its list. Names need differ only within one.
+    holder: str  # A JSON pointer to its list. Names must be unique within a list.
     index: int
 
     @property
     def name(self) -> str:
-        return str(strict.function_of(self.tool).get("name", f"tool {self.index}"))
+        return str(OPENAI.function_of(self.tool).get("name", f"tool {self.index}"))
 
     @property
     def is_for_chat(self) -> bool:
-        return strict.function_of(self.tool) is not self.tool
+        return OPENAI.function_of(self.tool) is not self.tool
 
     def pointer_to(self, place: str) -> str:
-        """A violation's place is a key of the tool, or a pointer into its parameters."""
+        """Turn a violation's place, a key or a pointer into `parameters`, into a full pointer."""
         function = "/function" if self.is_for_chat and place != "type" else ""
         inside = f"parameters{place[1:]}" if place.startswith("#") else place
         return f"{self.holder}/{self.index}{function}/{inside}"
@@ -51,30 +52,32 @@ def _lint_tools(tools: list[Any], file: Path) -> Iterator[Diagnostic]:
     functions = list(_functions(tools, "#"))
     names = set()
     for one in functions:
-        errors = strict.violations(one.tool)
+        errors = strict_check.violations(one.tool)
         if (one.holder, one.name) in names:
-            errors.append(strict.Violation("strict-name", "name", "another tool has this name"))
+            errors.append(
+                strict_check.Violation("strict-name", "name", "another tool has this name")
+            )
         names.add((one.holder, one.name))
-        doubts = strict.Inspection(strict.function_of(one.tool).get("parameters")).doubts
+        doubts = strict_check.Inspection(OPENAI.function_of(one.tool).get("parameters")).doubts
         for fault in (*errors, *doubts):
             place = Place(str(file), one.pointer_to(fault.place))
-            message, remedy = f"{one.name}: {fault.message}.", strict.REMEDIES[fault.rule]
+            message, remedy = f"{one.name}: {fault.message}.", strict_check.REMEDIES[fault.rule]
             yield Diagnostic(fault.rule, place, message, remedy, is_error=fault not in doubts)
-    # Only a warning, since a request may take a part of the list.
-    if (count := sum(one.is_for_chat for one in functions)) > strict.MAX_CHAT_TOOLS:
-        message = f"{count:,} tools, and a Chat Completions request takes {strict.MAX_CHAT_TOOLS}."
+    # Only a warning, since a request may use only some of the list.
+    if (count := sum(one.is_for_chat for one in functions)) > (limit := OPENAI.max_chat_tools):
+        message = f"{count:,} tools, and a Chat Completions request takes {limit}."
         yield Diagnostic("strict-limit", Place(str(file), "#"), message, "Send fewer at a time.")
 
 
-def _functions(tools: list[Any], holder: str) -> Iterator[_Listed]:
-    """Built-in tools, such as web_search, are left out: strict mode is not for them."""
+def _functions(tools: list[Any], holder: str) -> Iterator[_ListedTool]:
+    """Yield the function tools. Strict mode does not apply to built-in ones such as web_search."""
     for index, entry in enumerate(tools):
         tool = entry if isinstance(entry, dict) else {}
         looks_like_one = "function" in tool or {"name", "parameters"} <= tool.keys()
         if tool.get("type") == "namespace" and isinstance(tool.get("tools"), list):
             yield from _functions(tool["tools"], f"{holder}/{index}/tools")
         elif tool.get("type") in (None, "function") or looks_like_one:
-            yield _Listed(tool, holder, index)
+            yield _ListedTool(tool, holder, index)
 
 
 def _lint_document(file: Path) -> list[Diagnostic]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from toolcast.dialects.strict import MAX_NAME, is_legal_name
+from toolcast.dialects.strict import OPENAI
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Candidate
@@ -16,6 +16,8 @@ _LABELS = ("tag", "method", "path")
 
 @dataclass(eq=False)
 class Chosen:
+    """A candidate with the name and the read-only mark that the settings give it."""
+
     candidate: Candidate
     base_name: str  # Before any prefix or rename. Settings may use either name.
     name: str
@@ -28,7 +30,10 @@ class Chosen:
 def choose(
     candidates: list[Candidate], settings: Settings, diagnostics: Diagnostics
 ) -> list[Chosen]:
-    """Names come first and from the whole source, so that no filter changes a tool's name."""
+    """Return the candidates that pass the settings' filters, sorted by name.
+
+    Every candidate is named before any is filtered out, so a filter never changes a tool's name.
+    """
     every = [
         Chosen(candidate, name, _final_name(name, candidate, settings), candidate.read_only)
         for candidate, name in zip(candidates, _unique_names(candidates), strict=True)
@@ -62,11 +67,11 @@ def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
 
 
 def _unique_names(candidates: list[Candidate]) -> list[str]:
-    """Every member of a clash gets a suffix, so that none depends on the order of the source."""
+    """Add a suffix to all candidates that share a name, so that their order does not matter."""
     names = [candidate.name for candidate in candidates]
     suffixes: list[Callable[[Candidate], str]] = [
         lambda candidate: "" if candidate.qualifier == candidate.name else candidate.qualifier,
-        lambda candidate: naming.digest(candidate.origin),
+        lambda candidate: naming.short_hash(candidate.origin),
     ]
     for suffix in suffixes:
         counts = Counter(names)
@@ -84,16 +89,17 @@ def _final_name(name: str, candidate: Candidate, settings: Settings) -> str:
 def _check_names(
     chosen: list[Chosen], wanted: Counter[str], settings: Settings, diagnostics: Diagnostics
 ) -> None:
-    sources: dict[str, str] = {}
+    origins: dict[str, str] = {}
     for one in chosen:
         candidate = one.candidate
-        if not is_legal_name(one.name):
+        if not OPENAI.is_legal_name(one.name):
             raise Fatal(
-                f"{one.name!r} is not a tool name. Use up to {MAX_NAME} letters, digits, _ or -."
+                f"{one.name!r} is not a tool name. "
+                f"Use up to {OPENAI.max_name_length} letters, digits, _ or -."
             )
-        if sources.setdefault(one.name, candidate.origin) != candidate.origin:
+        if origins.setdefault(one.name, candidate.origin) != candidate.origin:
             raise Fatal(
-                f"{sources[one.name]} and {candidate.origin} would both be named {one.name}."
+                f"{origins[one.name]} and {candidate.origin} would both be named {one.name}."
             )
         if wanted[candidate.name] > 1 and one.base_name not in settings.rename:
             message = f"Several tools want the name {candidate.name}, so this one is {one.name}."
@@ -101,6 +107,7 @@ def _check_names(
 
 
 def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> Collection[Chosen]:
+    """Return the tools that any pattern matches. A pattern that matches none is an error."""
     found: dict[Chosen, None] = {}
     for pattern in patterns:
         label, _, wanted = pattern.partition(":")
