@@ -7,7 +7,7 @@ import sys
 import types
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partialmethod
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from toolcast.functions.annotations import Fingerprinter, Unresolved, evaluate, metadata_of
 from toolcast.functions.marks import INJECTED
+from toolcast.functions.wrappers import bound_names, innermost
 
 EMPTY = inspect.Parameter.empty
 STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
@@ -28,6 +29,7 @@ class Parameter:
     annotation: Any  # A `Field(...)` given as the default is part of it.
     default: Any
     problem: Exception | None  # Why the annotation, or a part of it, has no value at run time.
+    bound: bool  # `functools.partial` has given it a value.
 
     @property
     def injected(self) -> bool:
@@ -71,6 +73,8 @@ class Function:
             return cls(getattr(module, name), takes_instance=False)
         owner = getattr(module, class_name)
         declared = inspect.getattr_static(owner, attribute)
+        if isinstance(declared, partialmethod):
+            declared = declared.func
         return cls(getattr(owner, attribute), not isinstance(declared, staticmethod | classmethod))
 
     @property
@@ -111,23 +115,17 @@ class Function:
         return found
 
 
-@cache
+@lru_cache(maxsize=4096)  # Bounded, since each read of a partialmethod makes a new function.
 def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
     found = {}
-    scope = _scope(function)
+    scope, bound = _scope(function), bound_names(function)
     for name, declared in inspect.signature(function).parameters.items():
         annotation, problem = _evaluated(declared.annotation, scope)
         default = declared.default
         if isinstance(default, FieldInfo) and annotation is not EMPTY:
             annotation, default = Annotated[annotation, default], EMPTY
-        found[name] = Parameter(name, declared.kind, annotation, default, problem)
+        found[name] = Parameter(name, declared.kind, annotation, default, problem, name in bound)
     return found
-
-
-def innermost(function: Callable[..., Any]) -> Any:
-    """Return what was written with `def`, from under decorators and `functools.partial`."""
-    inner = inspect.unwrap(function)
-    return innermost(inner.func) if isinstance(inner, partial) else inner
 
 
 def arguments_model(parameters: Iterable[Parameter]) -> type[BaseModel]:

@@ -18,6 +18,7 @@ from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.sources.python.docstrings import read_docstring
+from toolcast_gen.sources.python.secrets import hide_secret_default, holds_secret
 
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
@@ -54,6 +55,8 @@ class _Generator(GenerateJsonSchema):
             default = _with_sets_sorted(_ANYTHING.dump_python(schema["default"], by_alias=True))
             text = dump(self.encode_default(default))
         except (TypeError, ValueError):  # Such as a sentinel, or infinity.
+            return NoDefault
+        if holds_secret(schema["default"]):
             return NoDefault
         return NoDefault if '"$ref"' in text else default  # pydantic would try to follow it.
 
@@ -104,14 +107,14 @@ class _Generator(GenerateJsonSchema):
         return found
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        return _with_descriptions(super().model_schema(schema), schema["cls"])
+        return _completed(super().model_schema(schema), schema["cls"])
 
     def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
-        return _with_descriptions(super().dataclass_schema(schema), schema["cls"])
+        return _completed(super().dataclass_schema(schema), schema["cls"])
 
     def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> JsonSchemaValue:
         found = super().typed_dict_schema(schema)
-        return _with_descriptions(found, schema["cls"]) if "cls" in schema else found
+        return _completed(found, schema["cls"]) if "cls" in schema else found
 
     def _requires(self, branch: Schema, name: str) -> bool:
         with contextlib.suppress(RuntimeError):  # A recursive class has no definition yet.
@@ -140,8 +143,8 @@ def _with_sets_sorted(value: Any) -> Any:
     return value
 
 
-def _with_descriptions(schema: Schema, cls: type) -> Schema:
-    """Describe fields from `Annotated` strings and from the class's docstring."""
+def _completed(schema: Schema, cls: type) -> Schema:
+    """Add the descriptions that pydantic does not read, and remove secret defaults."""
     generic = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin")
     written = vars(generic or cls).get("__doc__") or ""
     is_automatic = dataclasses.is_dataclass(cls) and written.startswith(f"{cls.__name__}(")
@@ -152,8 +155,11 @@ def _with_descriptions(schema: Schema, cls: type) -> Schema:
         schema.pop("description", None)
     for name, hint in _field_hints(cls).items():
         field = schema.get("properties", {}).get(_property_name(cls, name))
-        if field is not None and (text := annotated_text(hint) or docstring.described.get(name)):
+        if field is None:
+            continue
+        if text := annotated_text(hint) or docstring.described.get(name):
             field.setdefault("description", text)
+        hide_secret_default(field, cls, name)
     return schema
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from toolcast.functions.signature import Function, innermost
+from toolcast.functions.signature import Function
+from toolcast.functions.wrappers import innermost
 from toolcast_gen.config.settings import nearest
 from toolcast_gen.model.diagnostics import Fatal, Place
 from toolcast_gen.sources.python.importing import is_library
@@ -62,7 +63,7 @@ def _def_of(thing: Any) -> Any:
     """Return the function that `thing` is or wraps, or None."""
     try:
         inner = innermost(thing) if callable(thing) and not isinstance(thing, type) else None
-        return inner if inspect.isfunction(inner) or inspect.ismethod(inner) else None
+        return inner if inspect.isfunction(inner) else None
     except Exception:  # A lazy proxy may raise at any question.
         return None
 

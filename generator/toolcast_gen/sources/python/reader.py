@@ -4,16 +4,18 @@ import inspect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 from types import ModuleType
 
 from pydantic import PydanticUndefinedAnnotation
+from pydantic.fields import FieldInfo
 
 from toolcast.documents.nodes import Files
-from toolcast.functions.annotations import Speller
+from toolcast.functions.annotations import Speller, metadata_of
 from toolcast.functions.marks import is_read_only
-from toolcast.functions.signature import EMPTY, STARS, Function, Parameter, innermost
+from toolcast.functions.signature import EMPTY, STARS, Function, Parameter
+from toolcast.functions.wrappers import innermost, layers_of
 from toolcast.json.schemas import Schema
 from toolcast_gen.emit import literals
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
@@ -23,6 +25,7 @@ from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.docstrings import read_docstring
 from toolcast_gen.sources.python.json_schema import annotated_text, schema_of
 from toolcast_gen.sources.python.members import members_of
+from toolcast_gen.sources.python.secrets import hide_secret_default
 from toolcast_gen.text import naming, prose
 
 
@@ -54,27 +57,31 @@ class _Reader:
         )
 
     def _tool(self, name: str, function: Function, media_type: str | None) -> Tool:
-        source = f"{self.module.__name__}:{name}"
+        origin = f"{self.module.__name__}:{name}"
         if media_type:
-            raise Fatal(f"{source} is a function, so it cannot have a media type.")
+            raise Fatal(f"{origin} is a function, so it cannot have a media type.")
         if inspect.isasyncgenfunction(function.callable):
             raise Unusable("An async generator has no result. Return a list.")
-        for parameter in function.parameters:
+        parameters = _free_parameters(function)
+        for parameter in parameters:
             _check(parameter, function)
         docstring = read_docstring(_documentation(function))
-        spoken = [parameter for parameter in function.parameters if not parameter.injected]
-        schema = self._flattened(name, _json_schema(spoken, docstring.described))
+        visible = [parameter for parameter in parameters if not parameter.injected]
+        written = _json_schema(visible)
+        for parameter in visible:
+            _complete(written, parameter, function, docstring.described)
+        schema = self._flattened(name, written)
         return PythonTool(
-            origin=source,
+            origin=origin,
             description=prose.clean(docstring.text),
-            arguments=list(_arguments(function, schema)),
+            arguments=list(_arguments(parameters, schema)),
             schema=schema,
             function={
                 "module": self.module.__name__,
                 "name": name,
                 "signature": function.fingerprint(),
             },
-            signature=self._signature(function),
+            signature=self._signature(function, parameters),
         )
 
     def _flattened(self, name: str, written: Schema) -> Schema:
@@ -84,16 +91,15 @@ class _Reader:
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
         return {"type": "object", "properties": {}} | flat
 
-    def _signature(self, function: Function) -> Signature:
+    def _signature(self, function: Function, parameters: list[Parameter]) -> Signature:
         speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
-        parameters = function.parameters
         owner = speller.spell(getattr(self.module, self.class_name)) if self.class_name else ""
         annotations = {p.name: speller.spell(p.annotation) for p in parameters}
         returns = speller.spell(function.returns)
         return Signature(
             annotations=annotations,
             optional=frozenset(p.name for p in parameters if not p.required),
-            positional=_positional(function),
+            positional=_positional(function, parameters),
             returns=returns,
             modules=frozenset(speller.modules),
             is_async=function.is_async,
@@ -103,13 +109,24 @@ class _Reader:
         )
 
 
+def _free_parameters(function: Function) -> list[Parameter]:
+    """Leave out what a partial has bound, which neither the model nor the stub passes."""
+    try:
+        parameters = function.parameters
+    except ValueError:  # Its text would repeat the bound values.
+        raise Unusable("Its partial binds arguments that the function does not take.") from None
+    # The context may still replace the value that is bound to an injected parameter.
+    return [p for p in parameters if not p.bound or (p.injected and not p.required)]
+
+
 def _documentation(function: Function) -> str | None:
-    own = function.callable
-    return inspect.getdoc(innermost(own) if isinstance(own, partial) else own)
+    """Return the outermost docstring, other than that of the `partial` class itself."""
+    generic = (partial.__doc__, partialmethod.__doc__)
+    layers = [layer for layer in layers_of(function.callable) if layer.__doc__ not in generic]
+    return next(filter(None, map(inspect.getdoc, layers)), None)
 
 
-def _positional(function: Function) -> tuple[str, ...]:
-    parameters = function.parameters
+def _positional(function: Function, parameters: list[Parameter]) -> tuple[str, ...]:
     names = [p.name for p in parameters if p.kind is p.kind.POSITIONAL_ONLY]
     is_single_dispatch = hasattr(function.callable, "dispatch")  # It looks at `args[0]`.
     return tuple(names or [p.name for p in parameters[:1] if is_single_dispatch])
@@ -124,8 +141,8 @@ def _is_shadowed(module: ModuleType) -> bool:
     return found is not module
 
 
-def _arguments(function: Function, schema: Schema) -> Iterator[Argument]:
-    for parameter in function.parameters:
+def _arguments(parameters: list[Parameter], schema: Schema) -> Iterator[Argument]:
+    for parameter in parameters:
         name = parameter.name
         if parameter.injected:
             yield Argument(name, (), {}, parameter.required, context=name)
@@ -151,9 +168,9 @@ def _check(parameter: Parameter, function: Function) -> None:
     raise Unusable(f"The annotation of `{name}` is invalid: {_cause(problem)}", "unsupported-type")
 
 
-def _json_schema(parameters: list[Parameter], described: dict[str, str]) -> Schema:
+def _json_schema(parameters: list[Parameter]) -> Schema:
     try:
-        schema = schema_of(parameters)
+        return schema_of(parameters)
     except Exception as whole:  # pydantic has no one class for these, and runs the user's code.
         for parameter in parameters:
             try:
@@ -161,14 +178,23 @@ def _json_schema(parameters: list[Parameter], described: dict[str, str]) -> Sche
             except Exception as error:
                 raise _unreadable(parameter.name, error) from None
         raise Unusable(_cause(whole), "unsupported-type") from None
-    for parameter in parameters:
-        field = schema["properties"].get(parameter.name)  # `SkipJsonSchema` leaves it out.
-        if field is None and parameter.required:
-            raise Unusable(f"`{parameter.name}` has no JSON Schema.", "unsupported-type")
-        text = annotated_text(parameter.annotation) or described.get(parameter.name)
-        if field is not None and text:
-            field.setdefault("description", text)
-    return schema
+
+
+def _complete(
+    schema: Schema, parameter: Parameter, function: Function, described: dict[str, str]
+) -> None:
+    """Add a parameter's description to the function's schema, and remove a secret default."""
+    name = parameter.name
+    field = schema["properties"].get(name)  # `SkipJsonSchema` leaves it out.
+    if field is None:
+        if parameter.required:
+            raise Unusable(f"`{name}` has no JSON Schema.", "unsupported-type")
+        return
+    if text := annotated_text(parameter.annotation) or described.get(name):
+        field.setdefault("description", text)
+    options = [item for item in metadata_of(parameter.annotation) if isinstance(item, FieldInfo)]
+    in_repr = all(option.repr for option in options)
+    hide_secret_default(field, innermost(function.callable), name, in_repr=in_repr)
 
 
 def _unreadable(name: str, error: Exception) -> Unusable:

@@ -1,0 +1,122 @@
+"""Keeps defaults that may be secrets out of the generated files.
+
+A default is written into the tool's definition, which is committed and sent to a model. Leaving one
+out costs little: the function still applies it. No check reads this process's environment, so the
+result is the same on every machine.
+"""
+
+import ast
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema
+from toolcast_gen.text import naming
+
+_CREDENTIAL = re.compile(
+    r"(^|_)(password|passwd|passphrase|secret|token|credentials?|authorization|cookie"
+    r"|(api|access|secret|private|signing|auth|license|encryption)_?key)$"
+)
+_ENVIRONMENT = {"environ", "getenv", "BaseSettings"}
+_URL_WITH_PASSWORD = re.compile(r"://[^/@:\s]*:[^/@\s]+@")
+
+
+def holds_secret(value: Any) -> bool:
+    """Say whether a default is, or has inside it, something that looks like a secret."""
+    if isinstance(value, dict):
+        return any(
+            (_is_credential(str(key)) and _has_text(item)) or holds_secret(item)
+            for key, item in value.items()
+        )
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(holds_secret, value))
+    if fields := _fields_of(type(value)):
+        items = {name: getattr(value, name, None) for name in fields}
+        return any(
+            (_has_text(item) and _is_declared_secret(type(value), name)) or holds_secret(item)
+            for name, item in items.items()
+        )
+    return hasattr(value, "get_secret_value") or bool(_URL_WITH_PASSWORD.search(str(value)))
+
+
+def hide_secret_default(schema: Schema, owner: Any, name: str, *, in_repr: bool = True) -> None:
+    """Remove the default of a parameter or a field if its declaration marks it as a secret.
+
+    `owner` is the function or the class that declares `name`.
+    """
+    if _has_text(schema.get("default")):
+        is_secret_type = '"format":"password"' in dump(schema)
+        if is_secret_type or not in_repr or _is_declared_secret(owner, name):
+            del schema["default"]
+
+
+def _is_declared_secret(owner: Any, name: str) -> bool:
+    if not getattr(_fields_of(owner).get(name), "repr", True):
+        return True
+    words = {name, *_words_in_default(owner, name)}
+    words |= {base.__name__ for base in getattr(owner, "__mro__", ())} & _ENVIRONMENT
+    return bool(words & _ENVIRONMENT) or any(map(_is_credential, words))
+
+
+def _fields_of(cls: Any) -> dict[str, Any]:
+    return getattr(cls, "__pydantic_fields__", None) or getattr(cls, "__dataclass_fields__", {})
+
+
+def _is_credential(name: str) -> bool:
+    return bool(_CREDENTIAL.search(naming.snake(name)))
+
+
+def _has_text(value: Any) -> bool:
+    """A number, a flag or an empty string is not taken for a secret."""
+    if isinstance(value, dict | list | tuple):
+        return any(map(_has_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | bytes) and bool(value)
+
+
+def _words_in_default(owner: Any, name: str) -> set[str]:
+    """Return the names in a default's source code, following the module's own constants."""
+    if isinstance(owner, type):  # The field may be inherited.
+        declares = (base for base in owner.__mro__ if name in inspect.get_annotations(base))
+        owner = next(declares, owner)
+    try:
+        expressions = _expressions(inspect.getsource(sys.modules[owner.__module__]))
+    except (KeyError, OSError, TypeError, SyntaxError):  # The module has no source.
+        return set()
+    words: set[str] = set()
+    pending = list(expressions.get((owner.__name__, name), ()))
+    while pending:
+        for node in ast.walk(pending.pop()):
+            if isinstance(node, ast.Attribute):
+                words.add(node.attr)
+            elif isinstance(node, ast.Name) and node.id not in words:
+                words.add(node.id)
+                pending += expressions.get(("", node.id), ())
+    return words
+
+
+@lru_cache(maxsize=16)
+def _expressions(source: str) -> dict[tuple[str, str], list[ast.expr]]:
+    """Return a module's defaults and constants, by the name of their owner and their own."""
+    found: dict[tuple[str, str], list[ast.expr]] = {}
+    for node in ast.walk(ast.parse(source)):
+        for name, value in _declared_in(node):
+            if value is not None:
+                found.setdefault((getattr(node, "name", ""), name), []).append(value)
+    return found
+
+
+def _declared_in(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        given = node.args
+        positional = reversed([*given.posonlyargs, *given.args])
+        yield from zip((one.arg for one in positional), reversed(given.defaults), strict=False)
+        yield from zip((one.arg for one in given.kwonlyargs), given.kw_defaults, strict=True)
+    elif isinstance(node, ast.Module | ast.ClassDef):
+        for line in node.body:
+            if isinstance(line, ast.Assign | ast.AnnAssign):
+                targets = line.targets if isinstance(line, ast.Assign) else [line.target]
+                yield from ((ast.unparse(target), line.value) for target in targets)
