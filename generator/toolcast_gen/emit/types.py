@@ -17,6 +17,7 @@ from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
+from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
 _BUILT_IN = {
@@ -158,8 +159,8 @@ class Types:
 
 
 def _wanted_name(origin: Origin) -> str:
-    owner, _, digest = origin[0].partition(" ")[2].partition("@")
-    name = naming.pascal(owner) + digest.upper() + "".join(map(naming.pascal, origin[1:]))
+    owner = SchemaName.parse(origin[0].partition(" ")[2])
+    name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, origin[1:]))
     return name if name[:1].isalpha() and name not in _IMPORTED else f"Type{name}"
 
 

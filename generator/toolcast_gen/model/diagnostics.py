@@ -28,6 +28,7 @@ REMEDIES = {
     "unresolved-annotation": "Import the name at run time, or mark the parameter Injected[...].",
     "invalid-document": "Fix the document. Without --validate, generate reads it as it is.",
     "no-description": "Say when to use the tool, in the source or with --describe.",
+    "outside-reference": "Check that a model may see that file, or move it into the folder.",
     "huge-schema": "Remove arguments with --drop, or shorten descriptions with --compact.",
 }
 

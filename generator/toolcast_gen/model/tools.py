@@ -65,6 +65,16 @@ class PythonTool(Tool):
     signature: Signature
 
 
+@dataclass(frozen=True)
+class ReplySchema:
+    """What an operation's successful JSON replies hold."""
+
+    schema: Schema  # Flattened, without `writeOnly` properties. It is {} if the source gives none.
+    named_schemas: dict[str, Schema]  # Shared by all replies, and separate from the requests'.
+    may_be_empty: bool  # True if another successful reply has no body.
+    may_be_other: bool  # True if another successful reply has a body that is not JSON.
+
+
 @dataclass
 class Candidate:
     """An operation or function that could become a tool. Its schemas are read only if chosen."""
@@ -74,6 +84,7 @@ class Candidate:
     place: Place
     read_only: bool
     read: Callable[[str | None], Tool]  # Takes the configured media type, if there is one.
+    read_reply: Callable[[], ReplySchema | None] = lambda: None  # None without a JSON reply.
     qualifier: str = ""  # Added to the name when another candidate has the same one.
     labels: dict[str, list[str]] = field(default_factory=dict)  # Tags, method and path.
     deprecated: bool = False

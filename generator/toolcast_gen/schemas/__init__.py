@@ -1,6 +1,9 @@
-"""From any dialect of JSON Schema to the flattened form of the neutral model.
+"""Converts a schema in any version of JSON Schema to the flattened form that later stages read.
 
 A flattened schema is JSON Schema 2020-12 in one of four shapes: a `$ref`, an `anyOf`, a schema
-with a single `type`, or an untyped one. Null is always a branch of its own. `allOf` holds only
-extra conditions that add no structure.
+with a single `type`, or one with no type. Null is always a separate branch. `allOf` holds only
+extra conditions, which never add a property or an item.
+
+`parts.py` reads schemas as they are written, `flatten.py` flattens them, and `flat.py` helps
+other stages to inspect the result.
 """

@@ -1,4 +1,4 @@
-"""Builds and inspects flattened schemas."""
+"""Helpers that build and inspect flattened schemas."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,48 +15,52 @@ ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG)
 
 @dataclass(frozen=True)
 class Alternative:
+    """One of the things that a value may be."""
+
     schema: Schema  # Neither a reference nor a union.
     annotations: Schema
-    name: str  # Of the nearest definition on the way to it. Only one that has a name can recur.
+    name: str  # The key of the nearest named schema around it, or "". Only these can be recursive.
 
 
 @dataclass(frozen=True)
 class SchemaChoice:
-    """A flattened schema with its references and nested unions opened."""
+    """A flattened schema as a plain list of alternatives, with no references or nested unions."""
 
-    alternatives: list[Alternative]  # Other than null.
+    alternatives: list[Alternative]  # Null is not among them: see `nullable`.
     annotations: Schema
     nullable: bool
 
     @property
     def only(self) -> Schema | None:
+        """The schema of the single alternative, or None if there are several or none."""
         return self.alternatives[0].schema if len(self.alternatives) == 1 else None
 
     @property
     def free(self) -> bool:
+        """Whether some alternative has no type, so that the value may be any JSON."""
         return any("type" not in alternative.schema for alternative in self.alternatives)
 
 
-def choice_of(schema: Schema, definitions: Mapping[str, Schema]) -> SchemaChoice:
-    """Annotations nearer to the place of use win over those of a definition."""
-    return _choice(schema, "", definitions, {})
+def choice_of(schema: Schema, named_schemas: Mapping[str, Schema]) -> SchemaChoice:
+    """List a schema's alternatives. Annotations beside a `$ref` override those of its target."""
+    return _choice(schema, "", named_schemas, {})
 
 
 def _choice(
-    schema: Schema, name: str, definitions: Mapping[str, Schema], known: dict[str, SchemaChoice]
+    schema: Schema, name: str, named_schemas: Mapping[str, Schema], known: dict[str, SchemaChoice]
 ) -> SchemaChoice:
     own = annotations_of(schema)
     if "$ref" in schema:
         name = referred_name(schema)
-        if name not in known:  # Unions of unions may reach one definition in very many ways.
-            known[name] = _choice(definitions[name], name, definitions, known)
+        if name not in known:  # Nested unions may reach one named schema by very many routes.
+            known[name] = _choice(named_schemas[name], name, named_schemas, known)
         inner = known[name]
         return SchemaChoice(inner.alternatives, inner.annotations | own, inner.nullable)
     if "anyOf" not in schema:
         empty = schema.get("type") == "null" or schema.get("not") == {}
         alternatives = [] if empty else [Alternative(schema, {}, name)]
         return SchemaChoice(alternatives, own, schema.get("type") == "null")
-    branches = [_choice(branch, name, definitions, known) for branch in schema["anyOf"]]
+    branches = [_choice(branch, name, named_schemas, known) for branch in schema["anyOf"]]
     nullable = any(branch.nullable for branch in branches)
     branches = [branch for branch in branches if branch.alternatives]
     if len(branches) == 1:
@@ -78,7 +82,7 @@ def annotations_of(schema: Schema) -> Schema:
 
 
 def any_of(branches: Iterable[Schema]) -> Schema:
-    """Join schemas in the plainest form: no nesting, no repeats, one enum a type, null last."""
+    """Return the simplest union of schemas: not nested, no repeats, enums merged, null last."""
     opened = [leaf for b in branches for leaf in (b["anyOf"] if b.keys() == {"anyOf"} else [b])]
     kept: list[Schema] = []
     for branch in opened:
@@ -91,11 +95,12 @@ def any_of(branches: Iterable[Schema]) -> Schema:
 
 
 def _repeats(branch: Schema, kept: list[Schema]) -> bool:
-    return any(branch == other and dump(branch) == dump(other) for other in kept)  # As True == 1.
+    # The JSON text is compared too, because Python holds that True equals 1.
+    return any(branch == other and dump(branch) == dump(other) for other in kept)
 
 
 def _with_joined_enums(branches: list[Schema]) -> list[Schema]:
-    """Documents spell out an enum as a union of constants in order to describe each value."""
+    """Merge enums of one type. Documents split an enum up in order to describe each value."""
     groups: dict[object, list[Schema]] = {}
     for branch in branches:
         is_enum = "enum" in branch and branch.keys() <= {"type", "enum", "description"}

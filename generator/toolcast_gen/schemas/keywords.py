@@ -1,4 +1,4 @@
-"""One schema's own keywords in 2020-12 terms. A malformed one is dropped with a warning."""
+"""Reads one schema's own keywords as JSON Schema 2020-12, and warns of malformed ones."""
 
 import math
 from collections.abc import Callable
@@ -65,7 +65,7 @@ def compiles(pattern: str) -> bool:
 
 
 def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
-    """Return the keywords that hold no subschema. `type` is always a list."""
+    """Return the validation keywords that hold no subschema. `type` is always a list."""
     written = _modernised(node)
     own: Schema = {}
     for keyword, value in written.items():
@@ -83,11 +83,12 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
     if _is_file(node):
         own = {"type": ["string"], **own, "format": "binary"}
     if "enum" in own:
-        _mend_enum(own, node, diagnostics)
+        _repair_enum(own, node, diagnostics)
     return {keyword: _plain(value) for keyword, value in own.items()}
 
 
 def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
+    """Return the description, default and flags. `own` is the result of `constraints`."""
     found: Schema = {}
     names_a_constant = len(own.get("enum", ())) == 1 and not isinstance(own["enum"][0], str)
     text = node.text("description") or (node.text("title") if names_a_constant else "")
@@ -105,7 +106,7 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
 
 
 def _plain(value: Any) -> Any:
-    """1.0 becomes 1, and the YAML loader's lists become ones that the validator takes."""
+    """Turn 1.0 into 1, and a YamlList into a plain list, since the validator needs one."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
     if isinstance(value, dict):
@@ -114,13 +115,14 @@ def _plain(value: Any) -> Any:
 
 
 def _modernised(node: Node) -> Schema:
+    """Return a schema's keywords, with the spellings of older drafts replaced."""
     written = dict(node.value)
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if written.get(exclusive) is True:
             written[exclusive] = written.pop(bound, None)
     if "const" in written:
         written["enum"] = [written["const"]]
-    if isinstance(written.get("required"), bool):  # A parameter's, where its schema is inline.
+    if isinstance(written.get("required"), bool):  # In Swagger it belongs to the parameter.
         del written["required"]
     if isinstance(written.get("required"), list):
         texts = getattr(written["required"], "texts", written["required"])
@@ -135,7 +137,7 @@ def _types(node: Node, diagnostics: Diagnostics) -> list[str]:
         return []
     written = node.get("type")
     listed = written if isinstance(written, list) else [written or ""]
-    spelled = ["null" if name is None else str(name).lower() for name in listed]  # YAML's null.
+    spelled = ["null" if name is None else str(name).lower() for name in listed]
     types = list(dict.fromkeys(_TYPE_SPELLINGS.get(name, name) for name in spelled))
     if not set(types) <= set(TYPES):
         diagnostics.warn("malformed-keyword", node["type"], f"{written!r} is not a type.")
@@ -149,7 +151,8 @@ def _is_file(node: Node) -> bool:
     return node.get("type") == "file" or (marked and node.get("type") in (None, "string"))
 
 
-def _mend_enum(own: Schema, node: Node, diagnostics: Diagnostics) -> None:
+def _repair_enum(own: Schema, node: Node, diagnostics: Diagnostics) -> None:
+    """Read unquoted numbers in a string enum as text, and drop an enum of the wrong type."""
     values, types = own["enum"], own.get("type", TYPES)
     if set(types) - {"null"} == {"string"}:
         texts = getattr(values, "texts", None) or [dump(value) for value in values]

@@ -1,4 +1,4 @@
-"""The keywords that several parts come to when a value must fit them all."""
+"""Merges the types, enums and bounds of several schemas that one value must all match."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from toolcast.dialects.strict import CONSTRAINTS
 from toolcast.json.jsontext import dump, kind_of
 from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
 from toolcast_gen.schemas.keywords import BOUNDS
-from toolcast_gen.schemas.parts import Part
+from toolcast_gen.schemas.parts import SchemaPart
 
 _APPLY_TO = {
     **CONSTRAINTS,
@@ -28,7 +28,7 @@ _LOWER = {"exclusiveMinimum", *(low for low, _ in BOUNDS)}
 _UPPER = {"exclusiveMaximum", *(high for _, high in BOUNDS)}
 
 
-def types_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[str] | None:
+def types_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list[str] | None:
     """Return the types that every part allows, or None if the value is untyped.
 
     When `lenient`, a later part overrides an earlier one that it contradicts.
@@ -48,11 +48,11 @@ def types_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[str] 
     return [t for t in dict.fromkeys(allowed) if t != "integer" or "number" not in allowed]
 
 
-def allows_null(parts: Sequence[Part]) -> bool:
+def allows_null(parts: Sequence[SchemaPart]) -> bool:
     if any(part.nullable for part in parts):
         return True
     typed = [part.constraints["type"] for part in parts if "type" in part.constraints]
-    if typed:  # An enum that forgets null does not take back what the type allows.
+    if typed:  # A nullable type allows null even if the enum beside it does not list null.
         return all("null" in types for types in typed) and all(
             "type" in part.constraints or None in part.constraints.get("enum", [None])
             for part in parts
@@ -60,7 +60,8 @@ def allows_null(parts: Sequence[Part]) -> bool:
     return None in (values_allowed(parts) or ())
 
 
-def values_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[Any] | None:
+def values_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list[Any] | None:
+    """Return the values that every enum allows, or None if there is no enum."""
     allowed: list[Any] | None = None
     for part in parts:
         if (values := part.constraints.get("enum")) is not None:
@@ -70,7 +71,7 @@ def values_allowed(parts: Sequence[Part], *, lenient: bool = False) -> list[Any]
     return allowed
 
 
-def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schema | None:
+def constraints_for(kind: str, parts: Sequence[SchemaPart], *, lenient: bool) -> Schema | None:
     """Return the merged keywords for one type, or None if no value can meet them."""
     merged: Schema = {"type": kind}
     for part in parts:
@@ -92,7 +93,8 @@ def constraints_for(kind: str, parts: Sequence[Part], *, lenient: bool) -> Schem
     return {"type": kind, "enum": [int(v) for v in values] if kind == "integer" else values}
 
 
-def _implied_types(part: Part) -> list[str]:
+def _implied_types(part: SchemaPart) -> list[str]:
+    """Infer a missing `type` from keywords such as `properties` and `items`."""
     others = part.children.get("additionalProperties")
     is_map = others is not None and not others.is_blank
     kinds = [kind for keyword, kind in _IMPLIED_BY.items() if keyword in part.children]
@@ -118,6 +120,7 @@ def _add(merged: Schema, keyword: str, value: Any) -> None:
 
 
 def _bounds_cross(schema: Schema) -> bool:
+    """Say whether the lower and upper bounds leave no value between them."""
     if any(schema.get(low, -math.inf) > schema.get(high, math.inf) for low, high in BOUNDS):
         return True
     step = schema.get("multipleOf", 1 if schema["type"] == "integer" else None)
@@ -133,5 +136,5 @@ def _bounds_cross(schema: Schema) -> bool:
 
 
 def _bounds(schema: Schema, closed: str, opened: str) -> list[tuple[Fraction, bool]]:
-    """Return each bound by its decimal digits, and whether it is exclusive."""
+    """Return each bound as an exact fraction, and whether it is exclusive."""
     return [(Fraction(str(schema[k])), k == opened) for k in (closed, opened) if k in schema]

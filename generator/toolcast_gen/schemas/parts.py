@@ -1,4 +1,4 @@
-"""A source's schemas as a graph of parts, with the differences between dialects removed."""
+"""Reads a source's schemas into a graph, removing the differences between OpenAPI versions."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from toolcast.json.schemas import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, places
 from toolcast_gen.schemas.flat import TAG
+from toolcast_gen.schemas.names import SchemaName
 
 _SINGLE = (
     "items",
@@ -32,33 +33,36 @@ _BESIDE_A_LEGACY_REFERENCE = {
     "default",
     "deprecated",
     "readOnly",
+    "writeOnly",
     "nullable",
     "x-nullable",
 }
 
 
 @dataclass(eq=False)
-class Part:
-    """One schema as written. A value must fit several parts where `allOf` or `$ref` joins them."""
+class SchemaPart:
+    """One schema object as written. `allOf` and `$ref` make several parts apply to one value."""
 
     node: Node
     reader: PartReader
     constraints: Schema = field(default_factory=dict)
     annotations: Schema = field(default_factory=dict)
-    children: dict[str, Any] = field(default_factory=dict)  # A part, or a list or dict of parts.
-    all_of: list[Part] = field(default_factory=list)
-    unions: list[tuple[Part, ...]] = field(default_factory=list)
-    never: bool = False
+    children: dict[str, Any] = field(default_factory=dict)  # Subschemas by keyword.
+    all_of: list[SchemaPart] = field(default_factory=list)
+    unions: list[tuple[SchemaPart, ...]] = field(default_factory=list)
+    never: bool = False  # No value matches, as with the schema `false`.
     nullable: bool = False  # Null is allowed, whatever the other parts say.
     read_only: bool = False
+    write_only: bool = False
 
     @cached_property
-    def target(self) -> Part | None:
+    def target(self) -> SchemaPart | None:
+        """The schema that `$ref` points at. It is read on first use."""
         return self.reader.target_of(self.node)
 
     @cached_property
-    def subtypes(self) -> tuple[Part, ...]:
-        """The union that a parent's discriminator implies. The parent itself comes last."""
+    def subtypes(self) -> tuple[SchemaPart, ...]:
+        """The schemas that extend this one, if it has a discriminator, and last itself."""
         return () if self.unions else self.reader.subtypes_of(self.node)
 
     @property
@@ -67,28 +71,31 @@ class Part:
         return not (self.constraints or self.children or self.target or self.all_of or self.unions)
 
     @cached_property
-    def name(self) -> str:
-        return self.reader.prefix + places.definition_name(self.node)
+    def name(self) -> SchemaName:
+        name = places.schema_name(self.node)
+        return name._replace(title=self.reader.prefix + name.title)
 
 
 class PartReader:
+    """Reads schemas, each `$ref` target once. `prefix` starts the name of each named schema."""
+
     def __init__(self, diagnostics: Diagnostics, *, legacy: bool, prefix: str = "") -> None:
         self.prefix = prefix
         self._diagnostics = diagnostics
         self._legacy = legacy  # Before OpenAPI 3.1, constraints beside a $ref mean nothing.
-        self._targets: dict[tuple[Path, str], Part] = {}
+        self._targets: dict[tuple[Path, str], SchemaPart] = {}
 
-    def read(self, node: Node) -> Part:
+    def read(self, node: Node) -> SchemaPart:
         if not isinstance(node.value, dict):
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
-            return Part(node, self, never=node.value is False)
+            return SchemaPart(node, self, never=node.value is False)
         if self._legacy and node.text("$ref"):
             node = node.holding(
                 {k: node.value[k] for k in node.value if k in _BESIDE_A_LEGACY_REFERENCE}
             )
         node = _with_enum_on_items(node)
-        part = Part(node, self, keywords.constraints(node, self._diagnostics))
+        part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
         part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
         part.children = self._children(node)
         part.all_of = self._listed(node, "allOf")
@@ -96,6 +103,7 @@ class PartReader:
         part.unions = [_tagged(branches, node) for branches in unions if branches]
         part.never = node.get("not") in ({}, True)
         part.read_only = node.get("readOnly") is True
+        part.write_only = node.get("writeOnly") is True
         if node.flag("nullable") or node.flag("x-nullable"):
             if "type" in part.constraints and not (part.all_of or part.unions or "$ref" in node):
                 part.constraints["type"] = list(dict.fromkeys([*part.constraints["type"], "null"]))
@@ -103,7 +111,7 @@ class PartReader:
                 part.nullable = True
         return part
 
-    def target_of(self, node: Node) -> Part | None:
+    def target_of(self, node: Node) -> SchemaPart | None:
         keyword = next((keyword for keyword in _REFERENCES if node.text(keyword)), None)
         if keyword is None:
             return None
@@ -116,12 +124,12 @@ class PartReader:
             self._targets[target.file, target.at] = self.read(target)
         return self._targets[target.file, target.at]
 
-    def subtypes_of(self, node: Node) -> tuple[Part, ...]:
+    def subtypes_of(self, node: Node) -> tuple[SchemaPart, ...]:
         home, _, name = node.at.rpartition("/")
-        if "discriminator" not in node or f"{home}/" not in places.HOMES:
+        if "discriminator" not in node or f"{home}/" not in places.SCHEMA_SECTIONS:
             return ()
         family = [name]
-        for parent in family:  # It grows as children are found.
+        for parent in family:  # The list grows during the loop, so grandchildren are found too.
             family += [
                 child
                 for child, schema in node.target(home).entries()
@@ -130,7 +138,7 @@ class PartReader:
                     one.text("$ref") == f"{home}/{parent}" for one in schema["allOf"].elements()
                 )
             ]
-        # Each branch has a place of its own, from which its name may come.
+        # Each branch needs a distinct location, because schema names are made from locations.
         written = [*({"$ref": f"{home}/{child}"} for child in sorted(family[1:])), {}]
         branches = [self.read(one) for one in node["discriminator"].holding(written).elements()]
         return _tagged(branches, node) if family[1:] else ()
@@ -142,7 +150,7 @@ class PartReader:
             return False
         return bool(value)
 
-    def _listed(self, node: Node, keyword: str) -> list[Part]:
+    def _listed(self, node: Node, keyword: str) -> list[SchemaPart]:
         present = self._has(node, keyword, list)
         return [self.read(child) for child in node[keyword].elements()] if present else []
 
@@ -172,8 +180,8 @@ class PartReader:
         return found
 
 
-def _tagged(branches: list[Part], node: Node) -> tuple[Part, ...]:
-    """Note on each branch the value that the discriminator must have for it."""
+def _tagged(branches: list[SchemaPart], node: Node) -> tuple[SchemaPart, ...]:
+    """Annotate each branch with the discriminator value that selects it."""
     if name := node["discriminator"].text("propertyName") or node.text("discriminator"):
         mapping = node["discriminator"]["mapping"].entries()
         values = {_last_step(str(to.value)): value for value, to in reversed(list(mapping))}
@@ -192,7 +200,7 @@ def _last_step(reference: str) -> str:
 
 
 def _with_enum_on_items(node: Node) -> Node:
-    """An array's enum of scalars is a common slip for an enum of its items."""
+    """Move an array's enum of scalars to its items, which is what the author meant."""
     values, items = node.get("enum"), node.get("items")
     if node.get("type") != "array" or not isinstance(values, list) or not isinstance(items, dict):
         return node

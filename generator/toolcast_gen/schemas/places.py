@@ -1,4 +1,4 @@
-"""Where a schema stands in its source: what it refers to, and its name as a definition."""
+"""Locates schemas in a source: what a reference points at, and what a named schema is called."""
 
 import os
 import re
@@ -8,39 +8,40 @@ from urllib.parse import quote
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
+from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
-HOMES = ("#/components/schemas/", "#/definitions/", "#/$defs/")
+SCHEMA_SECTIONS = ("#/components/schemas/", "#/definitions/", "#/$defs/")
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]*")
 
 
 def address(node: Node) -> str:
-    """The same from every working folder."""
+    """Return a node's location relative to the root file, so the working folder does not matter."""
     if node.file == node.files.root:
         return node.at
     return Path(os.path.relpath(node.file, node.files.root.parent)).as_posix() + node.at
 
 
-def definition_name(node: Node) -> str:
-    """Return a name that no other schema has, whichever of them is read first."""
+def schema_name(node: Node) -> SchemaName:
+    """Return a unique name that does not depend on the order in which schemas are read."""
     place = address(node)
-    home, name = _home_and_rest(place)
-    if home and _PLAIN_NAME.fullmatch(name):
-        earlier = HOMES[: HOMES.index(home)]
+    section, name = _section_and_rest(place)
+    if section and _PLAIN_NAME.fullmatch(name):
+        earlier = SCHEMA_SECTIONS[: SCHEMA_SECTIONS.index(section)]
         if not any(_found(node, other + name) for other in earlier):
-            return name
+            return SchemaName(name)
     steps = [step for step in place.split("/") if step not in ("schema", "properties", "items")]
     last = next((step for step in reversed(steps) if not step.isdecimal()), "")
     stem = Path(last).stem if last.endswith("#") else last
-    return f"{naming.pascal(stem) or 'Schema'}@{naming.digest(place)}"
+    return SchemaName(naming.pascal(stem) or "Schema", naming.digest(place))
 
 
 def referred(node: Node, keyword: str) -> Node:
     """Return what a schema's reference keyword points at, or raise DocumentError."""
-    if keyword == "$recursiveRef":  # It means the named schema that it stands in.
-        home, rest = _home_and_rest(node.at)
-        return node.target(home + rest.partition("/")[0] if home else "#")
+    if keyword == "$recursiveRef":  # It refers to the named schema that contains it.
+        section, rest = _section_and_rest(node.at)
+        return node.target(section + rest.partition("/")[0] if section else "#")
     reference = node.text(keyword)
     if reference.startswith(("#/$defs/", "#/definitions/")):
         return _found(node, reference) or _embedded(node, reference) or node.target(reference)
@@ -48,7 +49,7 @@ def referred(node: Node, keyword: str) -> Node:
 
 
 def _embedded(node: Node, reference: str) -> Node | None:
-    """A whole JSON Schema set into a document still points at its own definitions from `#`."""
+    """Resolve `#/$defs/...` in a JSON Schema that was pasted whole into a larger document."""
     around = node.at
     while around != "#":
         if found := _found(node, quote(around, safe="#/") + reference.removeprefix("#")):
@@ -63,6 +64,6 @@ def _found(node: Node, reference: str) -> Node | None:
     return None
 
 
-def _home_and_rest(place: str) -> tuple[str, str]:
-    home = next((home for home in HOMES if place.startswith(home)), "")
-    return home, place.removeprefix(home)
+def _section_and_rest(place: str) -> tuple[str, str]:
+    section = next((section for section in SCHEMA_SECTIONS if place.startswith(section)), "")
+    return section, place.removeprefix(section)

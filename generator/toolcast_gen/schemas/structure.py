@@ -1,4 +1,4 @@
-"""Builds the typed schemas for parts whose unions have all been decided."""
+"""Builds the flattened schema of a value once a branch of each of its unions has been chosen."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,10 +8,16 @@ from typing import Any
 from toolcast.json.schemas import Schema, compile_schema
 from toolcast_gen.schemas import merge
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
-from toolcast_gen.schemas.graph import Union, closure, declared, is_read_only
-from toolcast_gen.schemas.parts import Part
+from toolcast_gen.schemas.graph import (
+    Branches,
+    Direction,
+    declared_properties,
+    included_parts,
+    is_omitted,
+)
+from toolcast_gen.schemas.parts import SchemaPart
 
-# Keywords that only judge a value. Those of a group make sense together.
+# Keywords that constrain a value but give it no structure, in groups that must stay together.
 _CONDITIONS = (
     ("not",),
     ("if", "then", "else"),
@@ -21,11 +27,14 @@ _CONDITIONS = (
 
 
 @dataclass
-class Structure:
-    flatten: Callable[[Sequence[Part]], Schema]  # For a property or an item.
-    refer: Callable[[Part], Schema]
-    parts: list[Part]
-    condition_unions: list[Union]
+class TypedSchemaBuilder:
+    """Merges `parts` into one schema for each type that they all allow."""
+
+    flatten: Callable[[Sequence[SchemaPart]], Schema]  # For a property or an item.
+    refer: Callable[[SchemaPart], Schema]  # Returns a `$ref` to a part.
+    parts: list[SchemaPart]
+    condition_unions: list[Branches]  # Unions whose branches differ only in `required`.
+    direction: Direction
 
     def schema(self, *, lenient: bool) -> Schema:
         kinds = merge.types_allowed(self.parts, lenient=lenient)
@@ -51,7 +60,7 @@ class Structure:
             schema |= self._object()
         return self._with_conditions(schema, schema.pop("allOf", []))
 
-    def _value(self, parts: Sequence[Part]) -> Schema:
+    def _value(self, parts: Sequence[SchemaPart]) -> Schema:
         return self.flatten(parts) if parts else {}
 
     def _children(self, keyword: str) -> list[Any]:
@@ -67,12 +76,12 @@ class Structure:
             return {"items": self._value(items)}
         count = max(map(len, tuples))
         positions = [self._value(self._parts_at(index)) for index in range(count)]
-        if NEVER in positions[1:]:  # No list gets past that position.
+        if NEVER in positions[1:]:  # The list must end before that position.
             return {"prefixItems": positions[: positions.index(NEVER, 1)], "items": NEVER}
         return {"prefixItems": positions} | ({"items": self._value(items)} if items else {})
 
-    def _parts_at(self, index: int) -> list[Part]:
-        """A part's `items` applies to the positions that it does not list itself."""
+    def _parts_at(self, index: int) -> list[SchemaPart]:
+        """Return the schemas for one position: each part's `prefixItems` entry, or its `items`."""
         found = []
         for part in self.parts:
             if index < len(listed := part.children.get("prefixItems", ())):
@@ -82,9 +91,9 @@ class Structure:
         return found
 
     def _requires_the_impossible(self) -> bool:
-        """This is what removes the branches of a union that a constant beside it rules out."""
-        properties = declared(self.parts)
-        needed = (closure(properties[n]) for n in self._required() if n in properties)
+        """Say whether a required property can have no value, which rules out a union branch."""
+        properties = declared_properties(self.parts)
+        needed = (included_parts(properties[n]) for n in self._required() if n in properties)
         return any(
             merge.values_allowed(parts) == [] or any(part.never for part in parts)
             for parts in needed
@@ -92,17 +101,17 @@ class Structure:
 
     def _properties(self) -> dict[str, Schema]:
         properties = {
-            name: NEVER if is_read_only(parts) else self._value(parts)
-            for name, parts in declared(self.parts).items()
+            name: NEVER if is_omitted(parts, self.direction) else self._value(parts)
+            for name, parts in declared_properties(self.parts).items()
         }
         # Some properties are declared only under a condition.
         branches = [*self._children("then"), *self._children("else")]
         for named in self._children("dependentSchemas"):
             branches += named.values()
-        for name, parts in declared(closure(branches)).items():
+        for name, parts in declared_properties(included_parts(branches)).items():
             if name not in properties:
-                writable = (part for part in parts if not is_read_only([part]))
-                properties[name] = any_of(self._value([part]) for part in writable)
+                present = (part for part in parts if not is_omitted([part], self.direction))
+                properties[name] = any_of(self._value([part]) for part in present)
         return properties
 
     def _object(self) -> Schema:
@@ -127,8 +136,8 @@ class Structure:
         if others is not None:
             schema["additionalProperties"] = False if others == NEVER else others
         if names := self._children("propertyNames"):
-            text = Part(names[0].node.holding({}), names[0].reader, {"type": ["string"]})
-            # It comes last so as to override a type that no key can have.
+            text = SchemaPart(names[0].node.holding({}), names[0].reader, {"type": ["string"]})
+            # Keys are strings, so this comes last and overrides any other type.
             schema["propertyNames"] = self._value([*names, text])
         return schema
 
@@ -142,12 +151,12 @@ class Structure:
         conditions += [{"anyOf": self._as_written(list(u))} for u in self.condition_unions]
         return schema | {"allOf": conditions} if conditions else schema
 
-    def _condition(self, part: Part, group: tuple[str, ...]) -> Schema:
+    def _condition(self, part: SchemaPart, group: tuple[str, ...]) -> Schema:
         schemas = {k: self._as_written(part.children[k]) for k in group if k in part.children}
         return schemas | {k: v for k, v in part.constraints.items() if k in group}
 
-    def _as_written(self, child: Part | list[Part] | dict[str, Part]) -> Any:
-        """Translate a condition word for word: to imply a type here would change what it says."""
+    def _as_written(self, child: SchemaPart | list[SchemaPart] | dict[str, SchemaPart]) -> Any:
+        """Copy a condition without flattening it. Inferring a type would change its meaning."""
         if isinstance(child, list):
             return [self._as_written(part) for part in child]
         if isinstance(child, dict):

@@ -1,4 +1,4 @@
-"""One JSON or YAML file as plain values."""
+"""Loads one JSON or YAML file as plain Python values."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Values that know their file and their place in it, and so can follow a `$ref`."""
+"""Wraps a document's values with their location, which `$ref` and error messages need."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ _MAX_HOPS = 50
 
 
 class RemoteReference(DocumentError):
-    """A reference names a URL, and nothing here uses the network."""
+    """A reference points at a URL. toolcast never fetches one."""
 
 
-class Files:
+class DocumentFiles:
     """The files of one document, each read once."""
 
     def __init__(self, root: Path, content: Any) -> None:
@@ -28,6 +28,7 @@ class Files:
         self._identified: dict[Path, dict[str, Node]] = {}
 
     def top(self, file: Path) -> Node:
+        """Return the top-level value of a file, or raise DocumentError."""
         if file not in self._content:
             self._content[file] = load(file)
         return Node(self._content[file], self, file, "#")
@@ -36,23 +37,23 @@ class Files:
         """Return the schemas of a file that name themselves with `$id` or `$anchor`."""
         if file not in self._identified:
             found = self._identified[file] = {}
-            pending = [self.top(file)]
-            while pending:
-                node = pending.pop()
+            for node in self.top(file).objects():
                 for keyword, prefix in (("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")):
                     if name := node.text(keyword):
                         found[prefix + name] = node
-                children = [*(child for _, child in node.entries()), *node.elements()]
-                pending += [child for child in children if isinstance(child.value, dict | list)]
         return self._identified[file]
 
 
 @dataclass(slots=True)
 class Node:
-    """Reading a missing or misshapen part gives an empty result, since real documents have both."""
+    """A value in a document, with its file and its JSON pointer, `at`.
+
+    Reading a key that is missing or has the wrong type gives an empty result instead of an error,
+    because real documents have many such faults.
+    """
 
     value: Any
-    files: Files
+    files: DocumentFiles
     file: Path
     at: str
 
@@ -80,14 +81,25 @@ class Node:
         for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
             yield Node(item, self.files, self.file, f"{self.at}/{index}")
 
+    def objects(self) -> Iterator[Node]:
+        """Yield this node and every one below it that holds a JSON object."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            if isinstance(node.value, dict):
+                yield node
+            children = [*(child for _, child in node.entries()), *node.elements()]
+            pending += [child for child in children if isinstance(child.value, dict | list)]
+
     def texts(self) -> list[str]:
         return [item.value for item in self.elements() if isinstance(item.value, str)]
 
     def holding(self, value: Any) -> Node:
+        """Return a node at the same location with another value."""
         return Node(value, self.files, self.file, self.at)
 
     def target(self, reference: str | None = None) -> Node:
-        """Take one step along this node's `$ref`, or raise DocumentError."""
+        """Return what this node's `$ref`, or `reference`, points at. Raises DocumentError."""
         reference = self.text("$ref") if reference is None else reference
         address, _, fragment = reference.partition("#")
         node = self._addressed(address, reference)

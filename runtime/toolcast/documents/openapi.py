@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.documents.loading import DocumentError, load
-from toolcast.documents.nodes import Files, Node
+from toolcast.documents.nodes import DocumentFiles, Node
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 
@@ -19,12 +19,12 @@ class Operation:
     item: Node  # The path item that holds it.
 
     @property
-    def source(self) -> str:
+    def origin(self) -> str:
         return f"{self.method} {self.path}"
 
 
 def open_document(path: Path) -> Node:
-    files = Files(path, load(path))
+    files = DocumentFiles(path, load(path))
     root = files.top(files.root)
     version = root.text("openapi") or root.text("swagger")
     if not version:
@@ -39,13 +39,13 @@ def open_document(path: Path) -> Node:
 def operations(
     root: Node, broken: Callable[[str, Node, DocumentError], None]
 ) -> Iterator[Operation]:
-    """Yield each operation. `broken` hears of those behind a reference that cannot be followed."""
+    """Yield each operation. `broken` is called for each `$ref` that cannot be followed."""
 
-    def follow(source: str, node: Node) -> Node | None:
+    def follow(origin: str, node: Node) -> Node | None:
         try:
             return node.followed()
         except DocumentError as error:
-            broken(source, node, error)
+            broken(origin, node, error)
             return None
 
     for path, written in (follow("paths", root["paths"]) or root.holding(None)).entries():

@@ -25,44 +25,44 @@ _NUMBER = re.compile(
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class Written(list[Any]):
-    """A sequence, with each scalar's own text: `1.10` in a string enum is not "1.1"."""
+class YamlList(list[Any]):
+    """A list that keeps each scalar's text, so `1.10` in a string enum does not become "1.1"."""
 
     texts: list[str | None]
 
 
 @dataclass(slots=True)
-class _Value:
+class _Parsed:
     value: Any
-    text: str | None = None  # Of a scalar.
+    text: str | None = None  # As written, for a scalar.
     size: int = 1  # How many values it holds, with aliases expanded.
     height: int = 0
 
 
 @dataclass(slots=True)
-class _Open:
-    """A mapping or sequence whose end has not come."""
+class _OpenCollection:
+    """A mapping or sequence that is still being parsed."""
 
     anchor: str | None
     is_mapping: bool
-    children: list[_Value] = field(default_factory=list)
+    children: list[_Parsed] = field(default_factory=list)
 
 
 def load_yaml(data: bytes) -> Any:
-    stack = [_Open(None, is_mapping=False)]
-    anchors: dict[str, _Value] = {}
+    stack = [_OpenCollection(None, is_mapping=False)]
+    anchors: dict[str, _Parsed] = {}
     aliased = 0
     event: Any
     for event in yaml.parse(data, _Loader):
         kind = type(event)
         if kind is yaml.ScalarEvent:
             is_text = not event.implicit[0] and (event.tag or "!").endswith(("!", ":str"))
-            done = _Value(event.value if is_text else _scalar(event.value), event.value)
+            done = _Parsed(event.value if is_text else _scalar(event.value), event.value)
             anchor = event.anchor
         elif kind in (yaml.MappingStartEvent, yaml.SequenceStartEvent):
             if len(stack) > MAX_DEPTH:
                 raise _fault(event, f"it nests more than {MAX_DEPTH} levels deep")
-            stack.append(_Open(event.anchor, kind is yaml.MappingStartEvent))
+            stack.append(_OpenCollection(event.anchor, kind is yaml.MappingStartEvent))
             continue
         elif kind in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
             closed = stack.pop()
@@ -97,16 +97,16 @@ def _scalar(text: str) -> Any:
     return float(text.replace(".", "") if number["special"] else text)
 
 
-def _finish(closed: _Open, event: Any) -> _Value:
+def _finish(closed: _OpenCollection, event: Any) -> _Parsed:
     children = closed.children
     size, height = 1, 0
     for child in children:
         size += child.size
         height = max(height, child.height)
     if not closed.is_mapping:
-        items = Written(child.value for child in children)
+        items = YamlList(child.value for child in children)
         items.texts = [child.text for child in children]
-        return _Value(items, None, size, height + 1)
+        return _Parsed(items, None, size, height + 1)
     mapping: dict[str, Any] = {}
     for key, child in zip(children[::2], children[1::2], strict=True):
         if key.text is None:
@@ -117,7 +117,7 @@ def _finish(closed: _Open, event: Any) -> _Value:
                 mapping |= {name: value for name, value in other.items() if name not in mapping}
         else:
             mapping[key.text] = child.value
-    return _Value(mapping, None, size, height + 1)
+    return _Parsed(mapping, None, size, height + 1)
 
 
 def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:

@@ -74,10 +74,10 @@ class MockAPI:
 
     def _named(self, name: str) -> Operation:
         for operation in self._operations:
-            if operation.source == name:
+            if operation.origin == name:
                 return operation
         for operation in self._operations:
-            if _letters(operation.node.text("operationId") or operation.source) == _letters(name):
+            if _letters(operation.node.text("operationId") or operation.origin) == _letters(name):
                 return operation
         raise ValueError(f'The document has no operation {name!r}. Write it as "GET /path/{{id}}".')
 
@@ -110,7 +110,7 @@ class MockAPI:
 
 def _route(operation: Operation) -> str:
     """A fragment is not sent, so operations that differ only in theirs are one on the wire."""
-    return operation.source.partition("#")[0]
+    return operation.origin.partition("#")[0]
 
 
 def _precedence(operation: Operation) -> tuple[int, bool]:

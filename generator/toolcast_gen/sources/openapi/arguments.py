@@ -1,4 +1,4 @@
-"""One flat list of arguments, and the schema of a whole call, from parameters and a body."""
+"""Builds a tool's argument list and its call schema from an operation's parameters and body."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,13 +7,16 @@ from toolcast.json.schemas import Schema
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.bodies import RequestBody
-from toolcast_gen.sources.openapi.parameters import LOCATIONS, Parameter
+from toolcast_gen.sources.openapi.parameters import LOCATIONS, OperationParameter
 from toolcast_gen.text import naming
 
 _OTHER_FIELDS = "additional_properties"
 
 
-def flat_arguments(parameters: list[Parameter], body: RequestBody | None) -> list[Argument]:
+def flat_arguments(
+    parameters: list[OperationParameter], body: RequestBody | None
+) -> list[Argument]:
+    """List parameters and body fields together, renaming any whose names clash."""
     arguments = [
         Argument(p.name, (p.location, p.name), p.schema, p.required, "media_type" in p.style)
         for p in parameters
@@ -22,7 +25,7 @@ def flat_arguments(parameters: list[Parameter], body: RequestBody | None) -> lis
     counts = Counter(argument.name for argument in arguments if len(argument.at) > 1)
     taken = {name for name, count in counts.items() if count == 1}
     for argument in arguments:
-        is_added = len(argument.at) == 1  # A name of ours, which gives way to the document's.
+        is_added = len(argument.at) == 1  # toolcast chose this name, so the document's names win.
         if is_added or counts[argument.name] > 1:
             wanted = argument.name if is_added else f"{argument.name}_{argument.at[0]}"
             wanted = "request_body" if wanted == "body" and wanted in taken else wanted
@@ -31,7 +34,8 @@ def flat_arguments(parameters: list[Parameter], body: RequestBody | None) -> lis
     return arguments
 
 
-def call_schema(parameters: list[Parameter], body: RequestBody | None) -> Schema:
+def call_schema(parameters: list[OperationParameter], body: RequestBody | None) -> Schema:
+    """Return the schema of a call: an object with `path`, `query`, `body` and so on."""
     parts: dict[str, Schema] = {}
     for location in LOCATIONS:
         if here := [p for p in parameters if p.location == location]:

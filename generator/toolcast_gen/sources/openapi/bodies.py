@@ -1,4 +1,4 @@
-"""An operation's request body: its media type, its schema and how its fields are written."""
+"""Reads an operation's request body: its media type, its schema and how its fields are encoded."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,12 @@ from toolcast.package.manifest import Body, Style
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.sources.openapi.document import Document
-from toolcast_gen.sources.openapi.parameters import Declared, described, parameter_schema, style_of
+from toolcast_gen.sources.openapi.parameters import (
+    DeclaredParameters,
+    described,
+    parameter_schema,
+    style_of,
+)
 from toolcast_gen.sources.openapi.uploads import FILE, is_binary, with_files
 
 _JSON = "application/json"
@@ -28,27 +33,30 @@ class RequestBody:
 
 
 @dataclass(frozen=True)
-class _Written:
+class _DeclaredBody:
+    """A body as the document declares it, in the same form for Swagger and OpenAPI 3."""
+
     media_type: str
     schema: Schema
     required: bool
-    holder: Node
+    holder: Node  # The request body or parameter, which has the description.
     fields: dict[str, Style]
 
 
 def read_body(
-    document: Document, operation: Operation, declared: Declared, wanted: str | None
+    document: Document, operation: Operation, declared: DeclaredParameters, wanted: str | None
 ) -> RequestBody | None:
+    """Return the body, if there is one. `wanted` is the media type that the user configured."""
     if "requestBody" in operation.node:
         written = _from_request_body(document, operation, wanted)
     else:
         written = _from_parameters(document, operation, declared, wanted)
     if written is None and wanted:
-        raise Fatal(f"{operation.source} has no body, so it cannot have a media type.")
+        raise Fatal(f"{operation.origin} has no body, so it cannot have a media type.")
     if written is None or written.schema == NEVER:
         return None
     media_type, encoding = _encoding(written, document)
-    if encoding != "file":  # Text is always sent as UTF-8, and must say so.
+    if encoding != "file":  # Text is always sent as UTF-8, so any declared charset must be UTF-8.
         media_type = re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type)
     wire: Body = {"media_type": media_type, "encoding": encoding, "required": written.required}
     schema = written.schema
@@ -61,14 +69,14 @@ def read_body(
         schema = {"type": "string", "description": f"The whole body, as {media_type}."}
     if written.fields and encoding in ("form", "multipart"):
         wire["fields"] = written.fields
-    only = choice_of(schema, document.definitions).only
+    only = choice_of(schema, document.named_schemas).only
     if only and _has_fields(only):
         return RequestBody(wire, only, flat=True)
     return RequestBody(wire, described(schema, written.holder), flat=False)
 
 
 def _has_fields(schema: Schema) -> bool:
-    """A map, a free-form object and a file each stay one argument."""
+    """Say whether a body's fields become arguments. A map or a file stays one argument."""
     if schema.get("type") != "object" or "patternProperties" in schema:
         return False
     if "properties" in schema:
@@ -78,10 +86,10 @@ def _has_fields(schema: Schema) -> bool:
 
 def _from_request_body(
     document: Document, operation: Operation, wanted: str | None
-) -> _Written | None:
+) -> _DeclaredBody | None:
     written = operation.node["requestBody"]
     if not (holder := document.follow(written, "The body is free-form JSON.")):
-        return _Written(_JSON, {}, False, written, {})
+        return _DeclaredBody(_JSON, {}, False, written, {})
     content = dict(holder["content"].entries())
     if not content:
         return None
@@ -92,7 +100,7 @@ def _from_request_body(
         schema = {"type": "array", "items": document.schema(media["itemSchema"])}
     fields = {name: _field_style(node, document) for name, node in media["encoding"].entries()}
     fields = {name: style for name, style in fields.items() if style}
-    return _Written(media_type, schema, holder.flag("required"), holder, fields)
+    return _DeclaredBody(media_type, schema, holder.flag("required"), holder, fields)
 
 
 def _field_style(encoding: Node, document: Document) -> Style:
@@ -102,9 +110,9 @@ def _field_style(encoding: Node, document: Document) -> Style:
 
 
 def _from_parameters(
-    document: Document, operation: Operation, declared: Declared, wanted: str | None
-) -> _Written | None:
-    """Swagger 2.0 writes a body as one `body` parameter, or as `formData` parameters."""
+    document: Document, operation: Operation, declared: DeclaredParameters, wanted: str | None
+) -> _DeclaredBody | None:
+    """Read a Swagger 2.0 body, which is declared as one `body` parameter or as `formData` ones."""
     consumes = operation.node["consumes"].texts() or document.root["consumes"].texts()
     bodies = [node for (location, _), node in declared.items() if location == "body"]
     form = {name: node for (location, name), node in declared.items() if location == "formData"}
@@ -112,11 +120,13 @@ def _from_parameters(
         return _from_form(document, operation, form, consumes, wanted) if form else None
     node = bodies[-1]
     schema = document.schema(node["schema"])
-    if is_binary(schema, document.definitions):
+    if is_binary(schema, document.named_schemas):
         offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
     else:
         offered = consumes or [_JSON]
-    return _Written(_choose(offered, wanted, operation), schema, node.flag("required"), node, {})
+    return _DeclaredBody(
+        _choose(offered, wanted, operation), schema, node.flag("required"), node, {}
+    )
 
 
 def _from_form(
@@ -125,13 +135,13 @@ def _from_form(
     form: dict[str, Node],
     consumes: list[str],
     wanted: str | None,
-) -> _Written:
+) -> _DeclaredBody:
     properties = {name: parameter_schema(document, node) for name, node in form.items()}
     required = [name for name, node in form.items() if node.flag("required")]
     schema = {"type": "object", "properties": properties}
     schema |= {"required": required} if required else {}
     values = [field.get("items", field) for field in properties.values()]
-    if any(is_binary(value, document.definitions) for value in values):
+    if any(is_binary(value, document.named_schemas) for value in values):
         offered = [_MULTIPART]
     else:
         offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
@@ -140,13 +150,13 @@ def _from_form(
         name: {"style": "form", **style} for name, style in styles.items() if style
     }
     media_type = _choose(offered, wanted, operation)
-    return _Written(media_type, schema, bool(required), operation.node, fields)
+    return _DeclaredBody(media_type, schema, bool(required), operation.node, fields)
 
 
 def _choose(media_types: Iterable[str], wanted: str | None, operation: Operation) -> str:
     offered = list(media_types)
     if wanted is not None and wanted not in offered:
-        raise Fatal(f"{operation.source} does not take {wanted}. It takes: {', '.join(offered)}.")
+        raise Fatal(f"{operation.origin} does not take {wanted}. It takes: {', '.join(offered)}.")
     return wanted or min(offered, key=_rank)
 
 
@@ -165,15 +175,16 @@ def _rank(media_type: str) -> int:
 
 
 def _essence(media_type: str) -> str:
+    """Return a media type without parameters such as `charset`."""
     return media_type.partition(";")[0].strip().lower()
 
 
-def _encoding(written: _Written, document: Document) -> tuple[str, str]:
+def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     """Return the media type to send, and the way to write a value in it."""
     media_type = " ".join(written.media_type.split())
     essence = _essence(media_type)
-    binary = is_binary(written.schema, document.definitions)
-    untyped = choice_of(written.schema, document.definitions).free
+    binary = is_binary(written.schema, document.named_schemas)
+    untyped = choice_of(written.schema, document.named_schemas).free
     if essence in ("*/*", "application/*", "application/*+json", "") and not binary:
         return _JSON, "json"
     if essence.endswith(("+json", "/json")) or "amz-json" in essence:
@@ -190,9 +201,9 @@ def _encoding(written: _Written, document: Document) -> tuple[str, str]:
     media_type = "text/plain" if "*" in essence else media_type
     if untyped or _is_scalar(written.schema, document) or essence.endswith(("xml", "csv")):
         return media_type, "text"
-    return media_type, "json"  # Structure under a vague label, or under YAML, which JSON is.
+    return media_type, "json"  # An object under a vague media type, or YAML: JSON is valid YAML.
 
 
 def _is_scalar(schema: Schema, document: Document) -> bool:
-    alternatives = choice_of(schema, document.definitions).alternatives
+    alternatives = choice_of(schema, document.named_schemas).alternatives
     return all(one.schema.get("type", "object") not in ("object", "array") for one in alternatives)

@@ -1,4 +1,4 @@
-"""What the operations of one document share: its schemas and its security schemes."""
+"""The state that the operations of one document share: its schemas and security schemes."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,34 +9,46 @@ from toolcast.documents.openapi import Operation, operations
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Scheme
 from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.model.tools import ReplySchema
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader, reference_rule
+from toolcast_gen.sources.openapi.replies import ReplyReader
 
 
 class Document:
+    """An open OpenAPI document. Schemas are read only when an operation asks for them."""
+
     def __init__(self, root: Node, diagnostics: Diagnostics) -> None:
         self.root = root
         self.diagnostics = diagnostics
         self.legacy = "swagger" in root or root.text("openapi").startswith("3.0")
         self._parts = PartReader(diagnostics, legacy=self.legacy)
         self._flattener = Flattener(diagnostics)
-        self.definitions = self._flattener.definitions
-        homes = (
+        self.named_schemas = self._flattener.named_schemas
+        sections = (
             root["securityDefinitions"],
             root["components"].followed_or_empty()["securitySchemes"],
         )
         self._declared = {
             name: _scheme(node.followed_or_empty())
-            for home in homes
-            for name, node in home.followed_or_empty().entries()
+            for section in sections
+            for name, node in section.followed_or_empty().entries()
         }
         self.schemes = {name: found for name, found in sorted(self._declared.items()) if found}
 
     def schema(self, node: Node) -> Schema:
+        """Return the flattened schema of a parameter or a request body."""
         return self._flattener.flatten(self._parts.read(node))
 
+    def read_reply(self, operation: Operation) -> ReplySchema | None:
+        return self._replies.read(operation)
+
+    @cached_property
+    def _replies(self) -> ReplyReader:
+        return ReplyReader(self.root, legacy=self.legacy)
+
     def follow(self, node: Node, consequence: str) -> Node | None:
-        """Follow a reference, keeping a description beside it. Warn if it leads nowhere."""
+        """Follow a `$ref`, keeping a description beside it. If it is broken, warn and give None."""
         try:
             target = node.followed()
         except DocumentError as error:
@@ -47,7 +59,7 @@ class Document:
         return target
 
     def schemes_for(self, location: str, name: str) -> list[str]:
-        """Return the schemes whose credential goes in a parameter."""
+        """Return the security schemes that put their credential in this parameter."""
         return [
             key
             for key, scheme in self.schemes.items()
@@ -57,7 +69,10 @@ class Document:
     def security(
         self, operation: Operation, parameters: Iterable[tuple[str, str]]
     ) -> list[list[str]]:
-        """Return the alternatives, each with the credentials that the parameters ask for."""
+        """Return the combinations of security schemes that an operation accepts.
+
+        A parameter that holds a scheme's credential adds that scheme to each combination.
+        """
         holder = operation.node if "security" in operation.node else self.root
         alternatives = [self._schemes_in(listed) for listed in holder["security"].elements()]
         if not self._applies_security:
@@ -80,7 +95,7 @@ class Document:
 
     @cached_property
     def _applies_security(self) -> bool:
-        """Some documents declare a scheme and never say where it applies. They mean everywhere."""
+        """Whether `security` appears anywhere. If not, the declared schemes apply everywhere."""
         every = operations(self.root, lambda *_: None)
         return "security" in self.root or any("security" in op.node for op in every)
 
@@ -97,4 +112,4 @@ def _scheme(node: Node) -> Scheme | None:
     }
     if word := words.get(kind):
         return {"location": "header", "name": "Authorization", "prefix": f"{word.capitalize()} "}
-    return None  # Mutual TLS is the HTTP client's business.
+    return None  # Mutual TLS is configured on the HTTP client.

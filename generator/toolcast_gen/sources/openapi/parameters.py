@@ -1,4 +1,4 @@
-"""An operation's path, query, header and cookie parameters."""
+"""Reads an operation's path, query, header and cookie parameters."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.text import prose
 
-Declared = dict[tuple[str, str], Node]
+DeclaredParameters = dict[tuple[str, str], Node]
 """Parameters by location and name."""
 
 LOCATIONS = ("path", "query", "header", "cookie")
@@ -30,7 +30,7 @@ _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": 
 
 
 @dataclass(frozen=True)
-class Parameter:
+class OperationParameter:
     location: str
     name: str
     schema: Schema
@@ -38,15 +38,15 @@ class Parameter:
     style: Style
 
 
-def declared_parameters(document: Document, operation: Operation) -> Declared:
-    """An operation's parameter overrides its path item's."""
-    found: Declared = {}
+def declared_parameters(document: Document, operation: Operation) -> DeclaredParameters:
+    """Collect the parameters of a path item and its operation. The operation's win."""
+    found: DeclaredParameters = {}
     for holder in (operation.item, operation.node):
         for written in holder["parameters"].followed_or_empty().elements():
             if not (node := document.follow(written, "The parameter is dropped.")):
                 continue
             location, name = node.text("in"), node.text("name")
-            if location == "header":  # Whose names ignore case.
+            if location == "header":  # Header names are case-insensitive.
                 earlier = {other.lower(): other for at, other in found if at == "header"}
                 name = earlier.get(name.lower(), name)
             if _is_legal(location, name):
@@ -63,8 +63,8 @@ def _is_legal(location: str, name: str) -> bool:
 
 
 def read_parameters(
-    document: Document, operation: Operation, declared: Declared
-) -> tuple[str, list[Parameter]]:
+    document: Document, operation: Operation, declared: DeclaredParameters
+) -> tuple[str, list[OperationParameter]]:
     """Return the path to send, and the parameters that a caller gives."""
     path = _path(operation.path, declared)
     slots = dict.fromkeys(SLOT.findall(path))
@@ -73,7 +73,7 @@ def read_parameters(
         if ("path", slot) not in declared:
             message = f"{{{slot}}} has no parameter, so it is a required string."
             document.diagnostics.warn("undeclared-path-parameter", operation.node, message)
-            parameters.append(Parameter("path", slot, {"type": "string"}, True, {}))
+            parameters.append(OperationParameter("path", slot, {"type": "string"}, True, {}))
     for (location, name), node in declared.items():
         if location in ("body", "formData"):
             continue
@@ -86,11 +86,12 @@ def read_parameters(
             if schema != NEVER:
                 place = "query" if location == "querystring" else location
                 style = style_of(node, document)
-                parameters.append(Parameter(place, name, schema, required, style))
+                parameters.append(OperationParameter(place, name, schema, required, style))
     return path, parameters
 
 
 def parameter_schema(document: Document, node: Node) -> Schema:
+    """Return a parameter's flattened schema, with the parameter's description."""
     content = next((media for _, media in node["content"].entries()), None)
     if content or "schema" in node:
         schema = document.schema((content.followed_or_empty() if content else node)["schema"])
@@ -101,7 +102,7 @@ def parameter_schema(document: Document, node: Node) -> Schema:
 
 
 def described(schema: Schema, holder: Node) -> Schema:
-    """What a parameter or a body says of itself comes before what its schema says."""
+    """Put the description of a parameter or a body in front of its schema's own."""
     text = prose.clean(holder.text("description"))
     own = schema.get("description", "")
     text = prose.sentences(text, "" if own in text else own)
@@ -110,7 +111,7 @@ def described(schema: Schema, holder: Node) -> Schema:
 
 
 def style_of(node: Node, document: Document) -> Style:
-    """Return what differs from the defaults of the parameter's location."""
+    """Return how a parameter is serialized, leaving out the defaults for its location."""
     style: Style = {}
     location = node.text("in")
     default = "simple" if location in ("path", "header") else "form"
@@ -141,7 +142,7 @@ def _set_by_the_application(document: Document, location: str, name: str) -> boo
     return is_transport or bool(document.schemes_for(location, name))
 
 
-def _path(key: str, declared: Declared) -> str:
+def _path(key: str, declared: DeclaredParameters) -> str:
     """Drop the fragment, and any `?q={q}` that only repeats a query parameter."""
     path, _, query = key.partition("#")[0].partition("?")
     kept = [

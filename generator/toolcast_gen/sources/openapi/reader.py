@@ -1,4 +1,4 @@
-"""A document's operations as candidates, and one operation as a tool."""
+"""Lists a document's operations as candidates, and reads a chosen one as a tool."""
 
 from functools import partial
 
@@ -22,14 +22,14 @@ def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
     document = Document(root, diagnostics)
     skipped: list[Skipped] = []
 
-    def broken(source: str, node: Node, error: DocumentError) -> None:
-        diagnostics.warn(reference_rule(error), node, f"{error} {source} is skipped.")
-        skipped.append({"source": source, "reason": "Its $ref cannot be followed."})
+    def broken(origin: str, node: Node, error: DocumentError) -> None:
+        diagnostics.warn(reference_rule(error), node, f"{error} {origin} is skipped.")
+        skipped.append({"source": origin, "reason": "Its $ref cannot be followed."})
 
     candidates = [_candidate(document, operation) for operation in operations(root, broken)]
     title = " ".join(root["info"].text("title").split()) or root.file.stem
     return Source(
-        root.file.name, title, candidates, document.definitions, document.schemes, skipped
+        root.file.name, title, candidates, document.named_schemas, document.schemes, skipped
     )
 
 
@@ -37,10 +37,11 @@ def _candidate(document: Document, operation: Operation) -> Candidate:
     by_route = naming.route_name(operation.method, operation.path)
     return Candidate(
         name=naming.snake(operation.node.text("operationId")) or by_route,
-        origin=operation.source,
+        origin=operation.origin,
         place=place_of(operation.node),
         read_only=operation.method in SAFE_METHODS,
         read=partial(_tool, document, operation),
+        read_reply=partial(document.read_reply, operation),
         qualifier=by_route,
         labels={
             "tag": operation.node["tags"].texts(),
@@ -72,7 +73,7 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
     if security := document.security(operation, declared):
         route["security"] = security
     return OperationTool(
-        origin=operation.source,
+        origin=operation.origin,
         description=_description(operation),
         arguments=flat_arguments(parameters, body),
         schema=call_schema(parameters, body),
@@ -88,4 +89,4 @@ def _description(operation: Operation) -> str:
     if prose.repeats(summary, prose.first_sentence(details)):
         summary = ""
     text = prose.sentences(summary, details)
-    return f"Deprecated: {text or operation.source}" if operation.node.flag("deprecated") else text
+    return f"Deprecated: {text or operation.origin}" if operation.node.flag("deprecated") else text

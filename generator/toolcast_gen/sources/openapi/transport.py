@@ -1,10 +1,10 @@
-"""Where an operation's request goes, and what reply it asks for."""
+"""Reads an operation's server URL and chooses its Accept header."""
 
 import re
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast_gen.sources.openapi.parameters import Declared
+from toolcast_gen.sources.openapi.parameters import DeclaredParameters
 
 
 def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
@@ -13,7 +13,7 @@ def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
         for listed in holder["servers"].elements():
             variables = listed["variables"].entries()
             defaults = {name: node.text("default") for name, node in variables if "default" in node}
-            return _whole(listed.text("url"), "https"), defaults
+            return _absolute(listed.text("url"), "https"), defaults
     base_path = root.text("basePath").strip("/")
     base_path = f"/{base_path}" if base_path else ""
     host = root.text("host").rstrip("/")
@@ -21,16 +21,16 @@ def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
         return base_path, {}
     schemes = operation.node["schemes"].texts() or root["schemes"].texts()
     scheme = "http" if "http" in schemes and "https" not in schemes else "https"
-    return _whole(host if "//" in host else f"//{host}", scheme) + base_path, {}
+    return _absolute(host if "//" in host else f"//{host}", scheme) + base_path, {}
 
 
-def _whole(url: str, scheme: str) -> str:
-    url = re.sub(r"(?<=//)[^/]*@", "", url.strip())  # A password is not committed.
+def _absolute(url: str, scheme: str) -> str:
+    url = re.sub(r"(?<=//)[^/]*@", "", url.strip())  # Keep passwords out of generated files.
     return f"{scheme}:{url}" if url.startswith("//") else url
 
 
-def accept(root: Node, operation: Operation, declared: Declared) -> str:
-    """Ask for JSON where a success can be JSON, since that is what a model reads best."""
+def accept(root: Node, operation: Operation, declared: DeclaredParameters) -> str:
+    """Return the Accept header: JSON if a success can be JSON, since models read it best."""
     offered = operation.node["produces"].texts() or root["produces"].texts()
     for status, response in operation.node["responses"].entries():
         if status.startswith("2"):

@@ -1,4 +1,4 @@
-"""Puts a file object where a body has raw bytes, so that a model never names a local path."""
+"""Replaces binary values in a body with a file object, so a model never names a local path."""
 
 from collections.abc import Mapping
 
@@ -19,8 +19,8 @@ FILE: Schema = {
 }
 
 
-def is_binary(schema: Schema, definitions: Mapping[str, Schema]) -> bool:
-    return (choice_of(schema, definitions).only or {}).get("format") == "binary"
+def is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
+    return (choice_of(schema, named_schemas).only or {}).get("format") == "binary"
 
 
 def with_files(
@@ -30,7 +30,7 @@ def with_files(
     names: dict[str, None] = {}
 
     def replaced(schema: Schema, name: str, *, in_array: bool = False) -> Schema:
-        choice = choice_of(schema, document.definitions)
+        choice = choice_of(schema, document.named_schemas)
         media_type = fields.get(name, {}).get("media_type", "")
         raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
         before = [one.schema for one in choice.alternatives]
@@ -40,7 +40,7 @@ def with_files(
                 names[name] = None
                 after.append(FILE)
             elif "type" not in one and name and not (media_type or document.legacy):
-                # From 3.1 this spells a file, but it is also what a field that nobody typed has.
+                # From 3.1 a field with no type is a file, but the type may just be forgotten.
                 names[name] = None
                 after += [FILE, {"type": "string"}]
             elif "items" in one and not in_array:

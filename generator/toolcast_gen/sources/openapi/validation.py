@@ -25,13 +25,13 @@ _MAX_MESSAGE = 300
 
 def validate(root: Node, diagnostics: Diagnostics) -> None:
     for at, message in _findings(root):
-        if len(message) > _MAX_MESSAGE:  # It starts with the whole value, and ends with the fault.
+        if len(message) > _MAX_MESSAGE:  # The value is quoted first, and the problem comes last.
             message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"
         diagnostics.error("invalid-document", Place(str(root.file), at), message)
 
 
 class _LocalFilesOnly(dict[str, Callable[[str], Any]]):
-    """Claims every URL scheme, since the validator fetches any that has no handler."""
+    """Reference handlers for every URL scheme. The validator would fetch one that has none."""
 
     def __init__(self, root: Node) -> None:
         super().__init__(
@@ -58,7 +58,7 @@ def _findings(root: Node) -> Iterator[tuple[str, str]]:
     try:
         for error in checker.iter_errors():
             yield pointer("#", *error.absolute_path), error.message.partition("\n")[0]
-    except Exception as error:  # It raises, in many classes, at the first reference that fails.
+    except Exception as error:  # A broken reference raises one of many exception classes.
         yield "#", f"Validation stopped: {_cause(error)}"
 
 
@@ -69,7 +69,7 @@ def _cause(error: Exception) -> str:
 
 
 def _place_schema_errors(checks: dict[str, Any]) -> None:
-    """The validator places these errors within a schema or a default, and not in the document."""
+    """Make the paths of errors in schemas and defaults start at the document's root."""
     placed = set()
 
     def placing(check: Callable[..., Iterator[Any]], *below: str) -> Callable[..., Iterator[Any]]:

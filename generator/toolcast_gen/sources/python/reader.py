@@ -11,7 +11,7 @@ from types import ModuleType
 from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
 
-from toolcast.documents.nodes import Files
+from toolcast.documents.nodes import DocumentFiles
 from toolcast.functions.annotations import Speller, metadata_of
 from toolcast.functions.marks import is_read_only
 from toolcast.functions.signature import EMPTY, STARS, Function, Parameter
@@ -34,7 +34,7 @@ def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics
     members = members_of(module, class_name)
     candidates = [reader.candidate(name, place) for name, place in members.items()]
     source = f"{module.__name__}:{class_name}" if class_name else module.__name__
-    return Source(source, source, candidates, reader.flattener.definitions)
+    return Source(source, source, candidates, reader.flattener.named_schemas)
 
 
 @dataclass
@@ -85,7 +85,7 @@ class _Reader:
         )
 
     def _flattened(self, name: str, written: Schema) -> Schema:
-        files = Files(Path(self.module.__file__ or self.module.__name__), written)
+        files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
         # Each function has definitions of its own, since two classes may share a name.
         parts = PartReader(self.diagnostics, legacy=False, prefix=f"{name}.")
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
