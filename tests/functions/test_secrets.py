@@ -102,6 +102,16 @@ def test_the_context_may_replace_a_bound_injected_value(functions):
     assert call(package.toolset(context={"user": "other"}), "who") == "other"
 
 
+@pytest.mark.parametrize(("flag", "tenant"), [("--hide", "other"), ("--drop", SECRET)])
+def test_a_setting_may_name_a_bound_argument(functions, flag, tenant):
+    package = functions(f"{HEAD}\nfind = partial(_find_last, tenant=VALUE)", flag, "tenant")
+    assert SECRET not in written(package)
+    assert list(package.parameters("find")["properties"]) == ["day", "limit"]
+    assert call(package.toolset(), "find", day="2020-01-02")[0] == SECRET
+    tools = package.toolset(context={"tenant": "other"})
+    assert call(tools, "find", day="2020-01-02")[0] == tenant
+
+
 def test_a_partial_that_cannot_be_called_is_skipped_without_its_values(functions):
     package = functions(f"{HEAD}\nbad = partial(_find, unknown=VALUE)\ndef good(): ...")
     assert list(package.definitions) == ["good"]

@@ -1,7 +1,7 @@
 """The neutral model: what every reader produces, and all that later stages know of a source."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolcast.json.schemas import Schema
@@ -63,6 +63,17 @@ class PythonTool(Tool):
 
     function: Function
     signature: Signature
+    # The annotation, as source code, of each parameter that `functools.partial` has bound.
+    bound: dict[str, str] = field(default_factory=dict)
+
+    def take_from_context(self, name: str) -> None:
+        """Let the context replace the value of a bound parameter."""
+        self.arguments.append(Argument(name, (), {}, required=False, context=name))
+        self.signature = replace(
+            self.signature,
+            annotations=self.signature.annotations | {name: self.bound[name]},
+            optional=self.signature.optional | {name},
+        )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from toolcast.json.schemas import Schema
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
-from toolcast_gen.model.tools import Argument, OperationTool, Tool
+from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
 from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.selection.choosing import Chosen
 
@@ -49,7 +49,18 @@ class Shaper:
                 _drop(tool, argument, pattern)
             elif argument.at == ("body",):
                 self._warn_of_visible_fields(chosen, argument)
+        if isinstance(tool, PythonTool):
+            self._shape_bound_parameters(tool, chosen)
         return tool
+
+    def _shape_bound_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
+        """The model never sees these, but a setting may still name one."""
+        for name in tool.bound:
+            argument = Argument(name, (name,), {}, required=False)
+            if self._match("hide", chosen, argument):
+                tool.take_from_context(name)
+            else:
+                self._match("drop", chosen, argument)
 
     def check_every_pattern_matched(self) -> None:
         for key, pattern in self._unused:

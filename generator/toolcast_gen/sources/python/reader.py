@@ -71,6 +71,9 @@ class _Reader:
         for parameter in visible:
             _complete(written, parameter, function, docstring.described)
         schema = self._flattened(name, written)
+        speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
+        free = {parameter.name for parameter in parameters}
+        bound = [parameter for parameter in function.parameters if parameter.name not in free]
         return PythonTool(
             origin=origin,
             description=prose.clean(docstring.text),
@@ -81,7 +84,8 @@ class _Reader:
                 "name": name,
                 "signature": function.fingerprint(),
             },
-            signature=self._signature(function, parameters),
+            bound={parameter.name: speller.spell(parameter.annotation) for parameter in bound},
+            signature=self._signature(function, parameters, speller),
         )
 
     def _flattened(self, name: str, written: Schema) -> Schema:
@@ -91,8 +95,9 @@ class _Reader:
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
         return {"type": "object", "properties": {}} | flat
 
-    def _signature(self, function: Function, parameters: list[Parameter]) -> Signature:
-        speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
+    def _signature(
+        self, function: Function, parameters: list[Parameter], speller: Speller
+    ) -> Signature:
         owner = speller.spell(getattr(self.module, self.class_name)) if self.class_name else ""
         annotations = {p.name: speller.spell(p.annotation) for p in parameters}
         returns = speller.spell(function.returns)
