@@ -103,7 +103,7 @@ class Server(ScriptedModel):
         reply = self._replies.pop(0)
         if isinstance(reply, list):
             return event_stream(sse(reply))
-        return httpx2.Response(200, json=reply) if isinstance(reply, dict) else reply
+        return httpx2.Response(200, text=json.dumps(reply)) if isinstance(reply, dict) else reply
 
 
 def sse(events):

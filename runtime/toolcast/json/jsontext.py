@@ -7,17 +7,21 @@ from decimal import Decimal
 from typing import Any, NoReturn
 
 MAX_DEPTH = 100
+MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer.
 
 
 def parse(text: str, *, unique_keys: bool = False) -> Any:
-    """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal."""
-    return parse_within(
-        text,
-        MAX_DEPTH,
-        parse_float=_number,
-        parse_constant=_not_finite,
-        object_pairs_hook=_unique if unique_keys else None,
-    )
+    """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal.
+
+    `unique_keys` is for a model's arguments. It refuses a repeated key, and also a very long
+    number, because the time to validate one grows with the square of its length.
+    """
+    hooks: dict[str, Any] = {"parse_float": _number, "parse_constant": _not_finite}
+    if unique_keys:
+        hooks["object_pairs_hook"] = _unique
+        hooks["parse_float"] = lambda number: _number(_short(number))
+        hooks["parse_int"] = lambda number: int(_short(number))
+    return parse_within(text, MAX_DEPTH, **hooks)
 
 
 def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:
@@ -100,6 +104,12 @@ def _number(text: str) -> float | Decimal:
     if exact and not number:
         raise ValueError(f"{text[:40]} is too close to zero")
     return number if exact == Decimal(repr(number)) else exact
+
+
+def _short(number: str) -> str:
+    if len(number) > MAX_NUMBER_LENGTH:
+        raise ValueError(f"a number is over {MAX_NUMBER_LENGTH:,} characters long")
+    return number
 
 
 def _not_finite(text: str) -> NoReturn:

@@ -1,6 +1,8 @@
 """The state of one run, with no I/O, so that sync, async and streaming callers share it."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypedDict
 
 from toolcast.dispatch.batch import (
@@ -12,11 +14,12 @@ from toolcast.dispatch.batch import (
 )
 from toolcast.dispatch.toolset import prepare_turn, result_items
 from toolcast.loop.choice import ToolChoice
-from toolcast.loop.events import Outcome, Run, RunError
+from toolcast.loop.events import Run, RunError, RunOutcome
 from toolcast.loop.offer import Offer, Search, Tools
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE, Item, Turn, plain
+from toolcast.providers.surrogates import repair
 from toolcast.results.result import log
 
 Input = str | Sequence[Any]
@@ -64,8 +67,10 @@ class Conversation:
         if stream:
             self._fixed["stream"] = True
         self._held_by_server = 0  # How much of the history need not be sent again.
+        self._call_ids: set[str] = set()
         for item in self.run.history:  # Tools that an earlier run found stay loaded.
             for call, _ in adapter.calls_in(item):
+                self._call_ids.add(call.id)
                 self._offer.search(call)
 
     def request(self) -> Item:
@@ -85,6 +90,7 @@ class Conversation:
             raise self.failure(turn.text)
         if turn.ending == "completed" and self._ran_out_of_tokens(reply, turn):
             turn.ending = "cut_off"
+        self._make_call_ids_unique(turn)
         log.debug("The turn is %s, with %d calls", turn.ending, len(turn.calls))
         return prepare_turn(self._offer.toolset, turn, self._context, self._offer.settle)
 
@@ -106,12 +112,15 @@ class Conversation:
         turn = self._turn
         self._offer.next_turn()
         self._turns_left -= 1
-        if turn.ending != "completed" or not (turn.calls or turn.goes_on):
+        if turn.ending == "completed" and turn.unanswered:
+            log.warning("Only the application can answer: %s", ", ".join(turn.unanswered))
+            self._end("needs_application")
+        elif turn.ending != "completed" or not (turn.calls or turn.server_continues):
             self._end(turn.ending)
         elif not self._turns_left:
             self._end("max_turns")
 
-    def lose_turn(self, outcome: Outcome) -> None:
+    def lose_turn(self, outcome: RunOutcome) -> None:
         """End the run without a reply, so that no earlier turn's text passes for the answer."""
         self.run.text = ""
         self._end(outcome)
@@ -120,18 +129,30 @@ class Conversation:
         self.lose_turn("failed")
         return RunError(f"The model's API failed: {why}", self.run)
 
-    def _end(self, outcome: Outcome) -> None:
+    def _end(self, outcome: RunOutcome) -> None:
         log.info("The run ended: %s", outcome)
         self.run.outcome = outcome
         self.finished = True
 
     def _as_history(self, input: Input) -> list[Item]:
         if isinstance(input, str):
-            return [{"role": "user", "content": input}]
-        return [
-            dict(item) if isinstance(item, Mapping) else self.adapter.as_sent(plain(item))
-            for item in input
-        ]
+            return [{"role": "user", "content": repair(input)}]
+        items = (dict(item) if isinstance(item, Mapping) else plain(item) for item in input)
+        return [repair(self.adapter.as_input(item)) for item in items]
+
+    def _make_call_ids_unique(self, turn: Turn) -> None:
+        """Replace each id that is missing or already used, as compatible servers send them."""
+        ids = []
+        for call, _ in turn.calls:
+            usable = call.id and call.id not in self._call_ids
+            ids.append(call.id if usable else f"call_{os.urandom(12).hex()}")
+            self._call_ids.add(ids[-1])
+        if self._server_keeps_state():  # Its results must keep the ids that the server stored.
+            pairs = zip(turn.calls, ids, strict=True)
+            turn.calls = [(replace(call, id=new), item) for (call, item), new in pairs]
+        else:
+            self.adapter.set_call_ids(turn.items, ids)
+            turn.calls = [call for item in turn.items for call in self.adapter.calls_in(item)]
 
     def _server_keeps_state(self) -> bool:
         chained = "previous_response_id" in self._fixed and self._fixed.get("store") is not False

@@ -12,6 +12,7 @@ from toolcast.loop.conversation import Conversation, Input, RunOptions
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
 from toolcast.providers.adapter import WRONG_SHAPE, plain
+from toolcast.providers.surrogates import TextRepair
 from toolcast.results.result import log
 
 if TYPE_CHECKING:
@@ -87,10 +88,10 @@ def _drive(create: Any, conversation: Conversation) -> Generator[Event, None, No
         with _keeping_the_history(conversation):
             reply = create(**conversation.request())
         if conversation.streams:
-            assembler = conversation.adapter.assembler()
+            assembler, repair = conversation.adapter.assembler(), TextRepair()
             with _until_it_breaks(), reply:
                 for event in reply:
-                    if text := assembler.feed(plain(event)):
+                    if text := repair.feed(assembler.feed(plain(event))):
                         yield Text(text)
             if (reply := assembler.reply()) is None:
                 conversation.lose_turn("broken_stream")
@@ -113,11 +114,11 @@ async def _adrive(create: Any, conversation: Conversation) -> AsyncGenerator[Eve
         with _keeping_the_history(conversation):
             reply = await create(**conversation.request())
         if conversation.streams:
-            assembler = conversation.adapter.assembler()
+            assembler, repair = conversation.adapter.assembler(), TextRepair()
             with _until_it_breaks():
                 async with reply:
                     async for event in reply:
-                        if text := assembler.feed(plain(event)):
+                        if text := repair.feed(assembler.feed(plain(event))):
                             yield Text(text)
             if (reply := assembler.reply()) is None:
                 conversation.lose_turn("broken_stream")

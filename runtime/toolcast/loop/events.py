@@ -7,13 +7,14 @@ from typing import Any, Literal
 from toolcast.providers.adapter import Usage
 from toolcast.results.result import Call, Result
 
-Outcome = Literal[
+RunOutcome = Literal[
     "completed",
     "refusal",
     "cut_off",
     "content_filter",
     "broken_stream",
     "max_turns",
+    "needs_application",
     "failed",
     "stopped",
 ]
@@ -30,7 +31,7 @@ class Text:
 class Run:
     """What came of a run. Check `outcome` before you trust `text`."""
 
-    outcome: Outcome = "stopped"
+    outcome: RunOutcome = "stopped"
     text: str = ""
     """The text of the last turn, or the refusal."""
     history: list[Any] = field(default_factory=list, repr=False)

@@ -1,4 +1,4 @@
-"""One thin adapter for each of OpenAI's two APIs. They work on plain dicts and import no SDK."""
+"""The message formats of model APIs. The adapters work on plain dicts and import no SDK."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ ADAPTERS: dict[str, Adapter] = {"responses": Responses(), "chat": Chat()}
 
 
 def adapter_for(reply: dict[str, Any]) -> Adapter:
+    """Return the adapter of the API that a reply came from."""
     if "choices" in reply:
         return ADAPTERS["chat"]
     if "output" in reply:

@@ -1,4 +1,4 @@
-"""What the loop needs from an API."""
+"""The interface that the loop and `answer` use for a model's API, and helpers for both APIs."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -7,14 +7,14 @@ from toolcast.json.jsontext import dump
 from toolcast.results.result import Call
 
 Item = dict[str, Any]
-Ending = Literal["completed", "refusal", "cut_off", "content_filter", "failed"]
+ReplyStatus = Literal["completed", "refusal", "cut_off", "content_filter", "failed"]
 WRONG_SHAPE = (AttributeError, LookupError, TypeError)
-"""What an adapter raises on JSON that is not of its API."""
+"""The exceptions that an adapter raises for JSON that does not have its API's shape."""
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens. Cached ones are part of the input, and reasoning ones part of the output."""
+    """Counts of tokens. Cached tokens are part of the input, and reasoning tokens of the output."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -31,19 +31,21 @@ class Usage:
 
 @dataclass
 class Turn:
-    """One reply of the model."""
+    """One reply of the model, in a form that is the same for both APIs."""
 
-    items: list[Item]  # To replay as they are.
-    calls: list[tuple[Call, Item]]  # Each with the result item that answers it, less the output.
+    items: list[Item]  # What the reply adds to the history.
+    calls: list[tuple[Call, Item]]  # Each call, and its result item without the output.
     text: str
-    ending: Ending
+    ending: ReplyStatus
     usage: Usage = field(default_factory=Usage)
     response_id: str | None = None
-    goes_on: bool = False  # No call of ours and no answer yet: the server has more to do.
+    server_continues: bool = False  # There is no final answer yet, as after a web search.
+    unanswered: list[str] = field(default_factory=list)
+    """The types of the items that only the application can answer, such as `computer_call`."""
 
 
 class Assembler(Protocol):
-    """Joins a stream's events into the reply that a plain request would have given."""
+    """Joins a stream's events into the reply that a request without streaming would have got."""
 
     def feed(self, event: Item) -> str:
         """Take one event, and return any text in it."""
@@ -53,20 +55,42 @@ class Assembler(Protocol):
 
 
 class Adapter(Protocol):
-    history_key: str
-    output_key: str
+    """Translates between toolcast and the message format of one API."""
+
+    history_key: str  # The request's field for the history.
+    output_key: str  # A result item's field for the output.
     max_tools: int | None
     has_built_in_tools: bool
 
-    def endpoint(self, client: Any) -> Any: ...
-    def definition(self, function: Item) -> Item: ...
-    def choice(self, name: str) -> Item: ...
-    def subset(self, mode: str, choices: list[Item]) -> Item: ...
-    def defaults(self, request: Item, *, stream: bool) -> Item: ...
-    def read(self, reply: Item) -> Turn: ...
-    def as_sent(self, item: Item) -> Item: ...
-    def calls_in(self, item: Item) -> list[tuple[Call, Item]]: ...
-    def assembler(self) -> Assembler: ...
+    def endpoint(self, client: Any) -> Any:
+        """Return the SDK's resource whose `create` sends a request."""
+
+    def definition(self, function: Item) -> Item:
+        """Convert a definition from the Responses format."""
+
+    def choice(self, name: str) -> Item:
+        """Return the `tool_choice` that forces one function."""
+
+    def subset(self, mode: str, choices: list[Item]) -> Item:
+        """Return the `tool_choice` that allows only some tools."""
+
+    def defaults(self, request: Item, *, stream: bool) -> Item:
+        """Return the fields that the loop needs in a request, beside the application's own."""
+
+    def read(self, reply: Item) -> Turn:
+        """Read a whole reply. A call that it repeats under the same id is kept once."""
+
+    def as_input(self, item: Item) -> Item:
+        """Return an item without the fields that the API does not accept as input."""
+
+    def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
+        """Return the function calls in an item, each with its result item without the output."""
+
+    def set_call_ids(self, items: list[Item], ids: list[str]) -> None:
+        """Give the function calls in `items` these ids, in order."""
+
+    def assembler(self) -> Assembler:
+        """Return an assembler for one stream."""
 
 
 def plain(value: Any) -> Item:
@@ -75,7 +99,10 @@ def plain(value: Any) -> Item:
         return value
     if not hasattr(value, "to_dict"):
         raise TypeError(f"Expected a dict or an object of the SDK, not a {type(value).__name__}.")
-    found: Item = value.to_dict(mode="json", warnings=False)
+    try:
+        found: Item = value.to_dict(mode="json", warnings=False)
+    except ValueError:  # JSON mode refuses half of a surrogate pair.
+        found = value.to_dict(warnings=False)
     return found
 
 
@@ -84,12 +111,13 @@ def without(item: Item, *keys: str) -> Item:
 
 
 def error_in(reply: Item) -> str:
-    """Gateways report errors with status 200 too, and not all in OpenAI's shape."""
+    """Return a reply's error message. Gateways send errors with status 200, in various shapes."""
     error = reply.get("error") or ""
     return str(error.get("message") or error if isinstance(error, dict) else error)
 
 
 def usage_of(reply: Item, input_word: str, output_word: str) -> Usage:
+    """Read a reply's usage. The APIs differ only in their words for input and output."""
     usage = reply.get("usage") or {}
     return Usage(
         usage.get(f"{input_word}_tokens") or 0,
@@ -100,10 +128,10 @@ def usage_of(reply: Item, input_word: str, output_word: str) -> Usage:
 
 
 def call_of(call_id: Any, fields: Item) -> Call:
-    """A compatible server may leave out fields, or send arguments as an object."""
-    arguments = fields.get("arguments") or ""
+    """Read a call. A compatible server may leave out fields, or send arguments as an object."""
+    arguments = fields.get("arguments")
     return Call(
-        id=call_id or "",
+        id=str(call_id or ""),
         name=fields.get("name") or "",
-        arguments=arguments if isinstance(arguments, str) else dump(arguments),
+        arguments=arguments or "" if isinstance(arguments, str | None) else dump(arguments),
     )

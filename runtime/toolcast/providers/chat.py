@@ -4,8 +4,8 @@ from typing import Any
 
 from toolcast.dialects.strict import MAX_CHAT_TOOLS
 from toolcast.providers.adapter import (
-    Ending,
     Item,
+    ReplyStatus,
     Turn,
     call_of,
     error_in,
@@ -13,9 +13,11 @@ from toolcast.providers.adapter import (
     usage_of,
     without,
 )
+from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
+from toolcast.providers.surrogates import repair
 from toolcast.results.result import Call
 
-_ENDINGS: dict[str, Ending] = {
+_STATUSES: dict[str, ReplyStatus] = {
     "length": "cut_off",
     "content_filter": "content_filter",
     "abort": "cut_off",  # These two are from compatible servers.
@@ -53,41 +55,78 @@ class Chat:
         if not reply.get("choices"):
             return Turn([], [], error_in(reply) or "its reply has no choices", "failed", usage)
         choice = reply["choices"][0]
-        message = self.as_sent(choice.get("message") or {"role": "assistant"})
+        message = self.as_input(choice.get("message") or {"role": "assistant"})
+        if listed := message.get("tool_calls"):
+            message["tool_calls"] = _whole_calls(list(enumerate(listed)))
+        message = repair(message)
         refusal = message.get("refusal")
-        ending = _ENDINGS.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
+        ending = _STATUSES.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
         text = refusal or message.get("content") or ""
-        calls = self.calls_in(message)
-        return Turn([message] if text or calls else [], calls, text, ending, usage)
+        return Turn(
+            items=[message] if text or listed else [],
+            calls=self.calls_in(message),
+            text=text,
+            ending=ending,
+            usage=usage,
+            unanswered=["custom" for call in listed or [] if _is_custom(call)],
+        )
 
-    def as_sent(self, item: Item) -> Item:
-        """Take out what the SDK's `parse` and `stream` helpers add."""
-        message = without(item, "parsed", "tool_calls")
+    def as_input(self, item: Item) -> Item:
+        # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.
+        message = without(item, "annotations", "parsed", "tool_calls")
+        if audio := item.get("audio"):
+            message["audio"] = {"id": plain(audio).get("id")}
         if calls := item.get("tool_calls"):  # OpenAI refuses an empty list on replay.
-            message["tool_calls"] = [_call_as_sent(call) for call in calls]
+            message["tool_calls"] = [_call_as_input(plain(call)) for call in calls]
         return message
 
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
-        listed = map(plain, item.get("tool_calls") or [])
-        calls = [call_of(c.get("id"), c.get("function") or c.get("custom") or {}) for c in listed]
+        calls = [call_of(c.get("id"), c.get("function") or {}) for c in _function_calls(item)]
         return [(call, {"role": "tool", "tool_call_id": call.id}) for call in calls]
 
-    def assembler(self) -> "_Assembler":
-        return _Assembler()
+    def set_call_ids(self, items: list[Item], ids: list[str]) -> None:
+        calls = [call for item in items for call in _function_calls(item)]
+        for call, call_id in zip(calls, ids, strict=True):
+            call["id"] = call_id
+
+    def assembler(self) -> "_ChatAssembler":
+        return _ChatAssembler()
 
 
-def _call_as_sent(call: Item) -> Item:
+def _is_custom(call: Item) -> bool:
+    return bool(call.get("custom"))
+
+
+def _function_calls(message: Item) -> list[Item]:
+    return [call for call in message.get("tool_calls") or [] if not _is_custom(call)]
+
+
+def _call_as_input(call: Item) -> Item:
     call = without(call, "index")
-    if "function" in call:
-        call["function"] = without(call["function"], "parsed_arguments")
+    if call.get("function"):
+        call["function"] = without(plain(call["function"]), "parsed_arguments")
     return call
 
 
-class _Assembler:
+def _whole_calls(indexed: list[tuple[int | None, Item]]) -> list[Item]:
+    """Join the fragments of function calls, and drop repeated calls."""
+    fragments = [
+        Fragment.read(index, part.get("id"), part.get("function") or {}, part)
+        for index, part in indexed
+        if not _is_custom(part)
+    ]
+    calls = []
+    for call in distinct_calls(join_fragments(fragments)):
+        function = {"name": call.name, "arguments": call.arguments}
+        calls.append(call.item | {"id": call.id, "type": "function", "function": function})
+    return calls + [part for _, part in indexed if _is_custom(part)]
+
+
+class _ChatAssembler:
     def __init__(self) -> None:
         self._message: Item = {"role": "assistant"}
-        self._calls: list[Item] = []
-        self._latest: dict[int | None, Item] = {}  # By index.
+        self._fragments: list[tuple[int | None, Item]] = []  # Each with its index.
+        self._custom_calls: dict[int | None, Item] = {}  # By index.
         self._finish_reason: str | None = None
         self._usage: Item | None = None
 
@@ -96,32 +135,27 @@ class _Assembler:
         choice: Item = next((c for c in event.get("choices") or [] if not c.get("index")), {})
         self._finish_reason = choice.get("finish_reason") or self._finish_reason
         delta = choice.get("delta") or {}
-        _join(self._message, without(delta, "tool_calls"))
+        _merge(self._message, without(delta, "tool_calls"))
         for part in delta.get("tool_calls") or []:
-            _join(self._call_for(part), without(part, "index"))
+            if _is_custom(part):
+                _merge(self._custom_calls.setdefault(part.get("index"), {}), part)
+            else:
+                self._fragments.append((part.get("index"), part))
         return delta.get("content") or ""
 
     def reply(self) -> Item | None:
         if self._finish_reason is None:
             return None
-        message = {**self._message, "tool_calls": self._calls}
+        calls = [*_whole_calls(self._fragments), *self._custom_calls.values()]
+        message = {**self._message, "tool_calls": calls}
         choice = {"message": message, "finish_reason": self._finish_reason}
         return {"choices": [choice], "usage": self._usage}
 
-    def _call_for(self, part: Item) -> Item:
-        """Some servers give every call the same index, or none, so a new id starts a call too."""
-        index, new_id = part.get("index"), part.get("id")
-        call = self._latest.get(index)
-        if call is None or (new_id and new_id != (call.get("id") or new_id)):
-            call = self._latest[index] = {"type": "function"}
-            self._calls.append(call)
-        return call
 
-
-def _join(whole: Item, fragment: Item) -> None:
-    for key, value in fragment.items():
+def _merge(whole: Item, delta: Item) -> None:
+    for key, value in delta.items():
         if isinstance(value, dict):
-            _join(whole.setdefault(key, {}), value)
+            _merge(whole.setdefault(key, {}), value)
         elif isinstance(value, str | list) and key in whole and key not in _SENT_WHOLE:
             whole[key] += value
         elif value is not None and not whole.get(key):

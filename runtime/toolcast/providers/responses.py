@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from toolcast.providers.adapter import Ending, Item, Turn, call_of, error_in, usage_of, without
+from toolcast.providers.adapter import (
+    Item,
+    ReplyStatus,
+    Turn,
+    call_of,
+    error_in,
+    plain,
+    usage_of,
+    without,
+)
+from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
+from toolcast.providers.surrogates import repair
 from toolcast.results.result import Call, log
 
 _ENCRYPTED_REASONING = "reasoning.encrypted_content"
@@ -35,13 +46,14 @@ class Responses:
         return {"include": list(dict.fromkeys(included))}
 
     def read(self, reply: Item) -> Turn:
-        items = [self.as_sent(item) for item in reply.get("output") or []]
+        output = [self.as_input(item) for item in reply.get("output") or []]
+        items = repair(_with_whole_calls(list(enumerate(output))))
         while items and items[-1].get("type") == "reasoning":
             items.pop()  # OpenAI refuses reasoning that is replayed without the item it led to.
         messages = [item for item in items if item.get("type") == "message"]
         answers = [item for item in messages if item.get("phase") != "commentary"]
         text, refused = _text_of(answers or messages)
-        ending = _cut_short(reply, items) or ("refusal" if refused else "completed")
+        ending = _cut_short(reply, output) or ("refusal" if refused else "completed")
         if failure := _failure(reply):
             text, ending = failure, "failed"
         return Turn(
@@ -50,30 +62,42 @@ class Responses:
             text=text,
             ending=ending,
             usage=usage_of(reply, "input", "output"),
-            response_id=reply.get("id"),
-            goes_on=bool(items) and not answers,
+            response_id=repair(reply.get("id")),
+            server_continues=bool(items) and not answers,
+            unanswered=_unanswered(items),
         )
 
-    def as_sent(self, item: Item) -> Item:
-        """Take out what the SDK's `parse` and `stream` helpers add."""
-        if item.get("type") == "message" and isinstance(item.get("content"), list):
-            return {**item, "content": [without(part, "parsed") for part in item["content"]]}
-        return without(item, "parsed_arguments")
+    def as_input(self, item: Item) -> Item:
+        # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.
+        item = without(item, "created_by", "parsed_arguments")
+        match item:
+            case {"type": "message", "content": list(parts)}:
+                item["content"] = [without(plain(part), "parsed") for part in parts]
+            case {"type": "shell_call_output", "output": list(parts)}:
+                item["output"] = [without(plain(part), "created_by") for part in parts]
+            case {"type": "reasoning"}:
+                item.pop("status", None)  # The SDK's input type has it, but OpenAI refuses it.
+        return item
 
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
-        if item.get("type") not in ("function_call", "custom_tool_call"):
+        if not _is_function_call(item):
             return []
         call = call_of(item.get("call_id"), item)
-        answer = {"type": f"{item['type']}_output", "call_id": call.id}
+        answer = {"type": "function_call_output", "call_id": call.id}
         if item.get("caller"):
             answer["caller"] = item["caller"]
         return [(call, answer)]
 
-    def assembler(self) -> "_Assembler":
-        return _Assembler()
+    def set_call_ids(self, items: list[Item], ids: list[str]) -> None:
+        for call, call_id in zip(filter(_is_function_call, items), ids, strict=True):
+            call["call_id"] = call_id
+
+    def assembler(self) -> "_ResponsesAssembler":
+        return _ResponsesAssembler()
 
 
 def _failure(reply: Item) -> str:
+    """Return why the server failed to reply, or "" if it did not fail."""
     status = reply.get("status") or "completed"
     if status not in ("completed", "incomplete"):
         return error_in(reply) or f"its reply's status is {status}"
@@ -89,24 +113,79 @@ def _text_of(messages: list[Item]) -> tuple[str, bool]:
     return "".join(refusals or [part.get("text") or "" for part in parts]), bool(refusals)
 
 
-def _cut_short(reply: Item, items: list[Item]) -> Ending | None:
+def _cut_short(reply: Item, items: list[Item]) -> ReplyStatus | None:
     if (reply.get("incomplete_details") or {}).get("reason") == "content_filter":
         return "content_filter"
-    calls = [item for item in items if item.get("type") == "function_call"]
+    calls = filter(_is_function_call, items)
     return "cut_off" if any(one.get("status") == "incomplete" for one in (reply, *calls)) else None
 
 
-class _Assembler:
+def _is_function_call(item: Item) -> bool:
+    return item.get("type") == "function_call"
+
+
+def _with_whole_calls(indexed: list[tuple[int, Item]]) -> list[Item]:
+    """Return the items, with the fragments of function calls joined and repeated calls dropped."""
+    fragments = {
+        position: Fragment.read(index, item.get("call_id"), item, item)
+        for position, (index, item) in enumerate(indexed)
+        if _is_function_call(item)
+    }
+    kept = {id(call) for call in distinct_calls(join_fragments(list(fragments.values())))}
+    items = []
+    for position, (_, item) in enumerate(indexed):
+        call = fragments.get(position)
+        if call is None:
+            items.append(item)
+        elif id(call) in kept:
+            whole = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
+            items.append(item | whole)
+    return items
+
+
+def _unanswered(items: list[Item]) -> list[str]:
+    """Return the types of the items that wait for an answer from the application."""
+    kinds = [str(item.get("type")) for item in items]
+    answered = {
+        item.get("call_id") if kind.endswith("_output") else item.get("approval_request_id")
+        for kind, item in zip(kinds, items, strict=True)
+    }
+    return [
+        kind
+        for kind, item in zip(kinds, items, strict=True)
+        if (kind == "mcp_approval_request" and item.get("id") not in answered - {None})
+        or (_runs_in_application(item) and item.get("call_id") not in answered - {None})
+    ]
+
+
+def _runs_in_application(item: Item) -> bool:
+    """Whether an item calls a tool that is neither one of our functions nor run by the server."""
+    kind = str(item.get("type"))
+    on_server = (
+        kind == "clock_call"
+        or item.get("execution") == "server"
+        or (kind == "shell_call" and "container_id" in (item.get("environment") or {}))
+    )
+    is_call = kind.endswith("_call") and "call_id" in item
+    return is_call and not on_server and not _is_function_call(item)
+
+
+class _ResponsesAssembler:
     def __init__(self) -> None:
-        self._finished: list[Item] = []  # The events that hold a whole item.
+        self._finished: list[tuple[int, Item]] = []  # Each whole item, with its output index.
+        self._arguments: dict[object, list[str]] = {}  # The streamed pieces, by item.
         self._reply: Item | None = None
 
     def feed(self, event: Item) -> str:
         kind = event.get("type")
         if kind == "response.output_text.delta":
             return event.get("delta") or ""
-        if kind == "response.output_item.done":
-            self._finished.append(event)
+        if kind == "response.function_call_arguments.delta":
+            self._pieces(event, event.get("item_id")).append(event.get("delta") or "")
+        elif kind == "response.function_call_arguments.done" and event.get("arguments"):
+            self._pieces(event, event.get("item_id"))[:] = [event["arguments"]]
+        elif kind == "response.output_item.done":
+            self._finish(event)
         elif kind in _LAST_EVENTS:
             response = event["response"]
             status = kind.removeprefix("response.")
@@ -118,10 +197,29 @@ class _Assembler:
     def reply(self) -> Item | None:
         return self._reply
 
+    def _pieces(self, event: Item, item_id: str | None) -> list[str]:
+        """Return the argument pieces of an event's item. Some servers change its id each time."""
+        return self._arguments.setdefault(event.get("output_index", item_id), [])
+
+    def _finish(self, event: Item) -> None:
+        item = event["item"]
+        if _is_function_call(item):
+            # Some servers stream the arguments, and leave them out of the finished item.
+            pieces = self._pieces(event, item.get("id") or item.get("call_id"))
+            item = item | {"arguments": item.get("arguments") or "".join(pieces)}
+            pieces.clear()
+        index = event.get("output_index")
+        self._finished.append((len(self._finished) if index is None else index, item))
+
     def _output(self, response: Item) -> list[Item]:
-        """Encrypted reasoning arrives with each finished item, and may not be repeated last."""
-        listed = response.get("output") or []
+        """Prefer the items' own events: the last event may lack their encrypted reasoning."""
+        listed: list[Item] = response.get("output") or []
+        items = _with_whole_calls(sorted(self._finished, key=lambda indexed: indexed[0]))
         if len(listed) > len(self._finished):
-            return listed
-        in_order = sorted(self._finished, key=lambda event: event.get("output_index") or 0)
-        return [event["item"] for event in in_order]
+            items, listed = listed, items
+        # A call whose arguments are empty in one place may have them in the other.
+        arguments = {one.get("call_id"): one.get("arguments") for one in listed}
+        for call in filter(_is_function_call, items):
+            if not call.get("arguments") and call.get("call_id"):
+                call["arguments"] = arguments.get(call["call_id"]) or ""
+        return items

@@ -66,7 +66,9 @@ class ScriptedModel:
             whole = replies.response(turn, number, body["model"])
             self._remember(body, whole)
         if not body.get("stream"):
-            return httpx2.Response(200, json=whole)
+            # Not `json=`, which cannot write half of a surrogate pair.
+            headers = {"content-type": "application/json"}
+            return httpx2.Response(200, text=json.dumps(whole), headers=headers)
         text = streams.of(whole, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
 

@@ -72,15 +72,18 @@ def reasoning_faults(
 
 
 def item_faults(items: list[Item]) -> Iterator[str]:
+    called: list[str] = []
     waiting: list[str] = []
     for index, item in enumerate(items):
         kind = item.get("type")
-        for key in sorted(item.keys() & {"parsed_arguments", "async_"}):
+        for key in sorted(item.keys() & {"parsed_arguments", "async_", "created_by"}):
             yield f"Unknown parameter: 'input[{index}].{key}'."
         if kind == "function_call":
+            called.append(item["call_id"])
             waiting.append(item["call_id"])
-        elif kind == "function_call_output" and item.get("call_id") in waiting:
-            waiting.remove(item["call_id"])
+        elif kind == "function_call_output" and item.get("call_id") in called:
+            called.remove(item["call_id"])
+            waiting = [call_id for call_id in waiting if call_id != item["call_id"]]
         elif kind == "function_call_output":
             yield f"No tool call found for function call output with call_id {item.get('call_id')}."
     yield from (f"No tool output found for function call {call_id}." for call_id in waiting)

@@ -1,0 +1,45 @@
+"""Repairs text that holds half of a UTF-16 surrogate pair.
+
+JSON can spell such a half, but UTF-8 cannot. One of them in the history would make every later
+request fail.
+"""
+
+from typing import Any
+
+
+def repair(value: Any) -> Any:
+    """Return a copy of a JSON value in which every string can be encoded."""
+    if isinstance(value, str):
+        return value if value.isascii() else _paired(value, errors="replace")
+    if isinstance(value, list):
+        return [repair(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            repair(key): _repair_arguments(item) if key == "arguments" else repair(item)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _repair_arguments(arguments: Any) -> Any:
+    """Write a half as a JSON escape, so that the call is refused and not run with other text."""
+    if not isinstance(arguments, str):
+        return repair(arguments)
+    return _paired(arguments, errors="surrogatepass").encode(errors="backslashreplace").decode()
+
+
+def _paired(text: str, errors: str) -> str:
+    """Join the halves of each pair, which a stream may have sent in two events."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", errors)
+
+
+class TextRepair:
+    """Repairs streamed text piece by piece, holding back a first half until the next piece."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        text = self._held + piece
+        self._held = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        return _paired(text.removesuffix(self._held), errors="replace")
