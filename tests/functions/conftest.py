@@ -10,7 +10,7 @@ _numbers = count()
 
 @pytest.fixture
 def importable(tmp_path, monkeypatch):
-    """Makes `tmp_path` the current folder and an import root, and forgets its modules after."""
+    """Makes `tmp_path` the current folder and an import root, and unloads its modules after."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # A test may rewrite a file at once.
@@ -22,7 +22,7 @@ def importable(tmp_path, monkeypatch):
 
 @pytest.fixture
 def functions(importable):
-    """`functions(code, *flags)` generates from a module of that code, and gives a Package."""
+    """`functions(code, *flags)` saves the code as a module and returns its generated Package."""
 
     def generate(code, *flags):
         return generate_into(importable, code, *flags, name=f"user_code_{next(_numbers)}.py")

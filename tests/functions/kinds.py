@@ -1,4 +1,4 @@
-"""Annotations, each with an argument as JSON and what a function must receive for it."""
+"""Test cases: an annotation, a JSON argument, and the value that the function must receive."""
 
 from collections import Counter, OrderedDict, deque
 from datetime import UTC, date, datetime, time, timedelta

@@ -11,7 +11,7 @@ from tests.support import HELPDESK
 
 
 @pytest.mark.filterwarnings("ignore:The 'default' attribute")  # pydantic's, about `h`.
-def test_defaults(functions):
+def test_an_omitted_argument_gets_the_functions_default(functions):
     package = functions("""
         import itertools
         from typing import Annotated
@@ -39,7 +39,7 @@ def test_defaults(functions):
     assert not tools.dispatch("f", '{"d": 0}').ok
 
 
-def test_defaults_that_a_schema_cannot_show(functions):
+def test_a_default_that_the_schema_cannot_show_still_applies(functions):
     package = functions("""
         from pydantic.json_schema import SkipJsonSchema
         def f(a: SkipJsonSchema[int] = 1, b: dict[str, str] = {"$ref": "#/x"}): return [a, b]
@@ -48,7 +48,7 @@ def test_defaults_that_a_schema_cannot_show(functions):
     assert call(package.toolset(), "f") == [1, {"$ref": "#/x"}]
 
 
-def test_every_kind_of_parameter(functions):
+def test_positional_only_and_keyword_only_parameters(functions):
     tools = functions("""
         def f(a: int, b: int = 2, c: int = 3, /, d: int = 4, *, e: int, g: int = 6):
             return [a, b, c, d, e, g]
@@ -80,7 +80,7 @@ def test_no_function_name_is_reserved(functions):
     assert [call(tools, name) for name in names] == names
 
 
-def test_decorators(functions):
+def test_decorated_functions_are_called_through_their_decorators(functions):
     tools = functions("""
         from __future__ import annotations
         import asyncio, functools, pydantic
@@ -119,7 +119,7 @@ def test_decorators(functions):
         assert call(tools, name, day="2020-01-02") == 2020
 
 
-def test_async_functions_run_from_anywhere(functions):
+def test_async_functions_run_inside_and_outside_an_event_loop(functions):
     tools = functions("async def f(a: int = 1) -> int: return a").toolset()
 
     async def in_a_loop():
@@ -153,7 +153,7 @@ def test_an_injected_type_need_not_exist(functions, annotation):
     assert call(package.toolset(context={"session": "mine"}), "f", a=1) == "mine"
 
 
-def test_injected_values_come_from_the_context_alone(functions):
+def test_injected_values_come_only_from_the_context(functions):
     package = functions("""
         from toolcast import Injected
         def f(user: Injected["User"], /, tenant: Injected[str] = "none"): return [user, tenant]
@@ -201,7 +201,7 @@ def test_results_become_json(functions, expression, output):
     assert json.loads(tools.dispatch("f", "{}").output) == output
 
 
-def test_only_a_tool_error_speaks_to_the_model(functions):
+def test_the_model_sees_only_the_text_of_a_tool_error(functions):
     tools = functions("""
         from typing import Annotated
         from pydantic import AfterValidator
@@ -217,13 +217,13 @@ def test_only_a_tool_error_speaks_to_the_model(functions):
         assert "private" not in result.output
 
 
-def test_a_handler_gets_real_instances(functions):
+def test_a_handler_receives_the_annotated_types(functions):
     package = functions("import datetime\ndef f(day: datetime.date, n: int = 1): ...")
     tools = package.toolset(handlers={"f": lambda day, n=2: day.year + n})
     assert call(tools, "f", day="2020-01-02") == 2022
 
 
-def test_sources_combine(functions, generate):
+def test_toolsets_combine_unless_names_clash(functions, generate):
     mine = functions("def f(): return 1").toolset()
     assert call(toolcast.combine(mine, generate(HELPDESK).toolset()), "f") == 1
     with pytest.raises(ValueError, match=r"user_code_\d+:f .* user_code_\d+:f"):

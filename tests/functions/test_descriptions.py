@@ -27,7 +27,7 @@ def test_docstring_styles(functions, style):
 
 
 @pytest.mark.parametrize("start", ["", "\n    "])
-def test_a_docstring_of_arguments_alone(functions, start):
+def test_a_docstring_with_only_an_args_section(functions, start):
     package = functions(f'def add(a: int):\n    """{start}Args:\n        a: The first.\n    """\n')
     assert described(package.parameters("add")) == {"a": "The first."}
 
@@ -48,7 +48,7 @@ def test_prose_with_a_colon_is_kept(functions):
     assert text == "Add. Note: It is slow. Use it when: - adding"
 
 
-def test_annotations_come_before_the_docstring(functions):
+def test_a_description_in_an_annotation_overrides_the_docstring(functions):
     package = functions('''
         from typing import Annotated
         from pydantic import Field
@@ -94,7 +94,7 @@ def test_numbered_enums_name_their_members(functions):
     assert "A sum of any of 1 = READ, 2 = WRITE" in text
 
 
-def test_the_limits_of_a_decimal_are_told(functions):
+def test_a_decimals_digit_limits_are_in_its_description(functions):
     package = functions("""
         import pydantic
         def f(amount: pydantic.condecimal(max_digits=5, decimal_places=2)): ...

@@ -87,7 +87,7 @@ def test_a_module_that_cannot_be_imported(write, name, code, words):
         ("present:f", "--include f"),
     ],
 )
-def test_a_source_that_names_nothing(write, source, words):
+def test_a_missing_file_module_or_class_is_an_error(write, source, words):
     write("present.py", "class Store: ...\ndef f(): ...")
     done = toolcast("generate", source, "-o", "out")
     assert done.exit_code == 2

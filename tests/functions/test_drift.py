@@ -45,7 +45,7 @@ def load_after(importable, write):
         (ALIAS.format("int"), ALIAS.format("str")),
     ],
 )
-def test_a_changed_signature_names_the_command(load_after, before, after):
+def test_a_changed_signature_fails_and_says_how_to_regenerate(load_after, before, after):
     with pytest.raises(SetupError, match=r"drifting:f .*toolcast generate drifting -o "):
         load_after(before, after)
 
@@ -63,7 +63,7 @@ def test_a_change_that_keeps_the_meaning_loads(load_after, before, after):
     assert load_after(before, after).names == ["f"]
 
 
-def test_a_type_that_moved_names_the_command(write, importable):
+def test_a_type_that_moved_to_another_module_is_a_change(write, importable):
     write("old_home.py", "import enum\nclass X(enum.Enum): A = 'a'")
     package = generate_into(importable, "from old_home import X\ndef f(a: X): ...", name="moved.py")
     (importable / "old_home.py").rename("new_home.py")
@@ -72,7 +72,7 @@ def test_a_type_that_moved_names_the_command(write, importable):
         package.toolset()
 
 
-def test_a_half_imported_package_is_no_drift(write, importable):
+def test_a_toolset_loads_while_its_source_module_is_importing(write, importable):
     write("early/__init__.py")
     code = "import enum\nclass X(enum.Enum): A = 'a'\ndef f(a: X): ...\n"
     package = generate_into(importable, code, name="early/tools.py")

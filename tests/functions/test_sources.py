@@ -14,7 +14,7 @@ def generated(source, *flags, output="generated_tools"):
     return Package(Path(output).absolute(), done.output)
 
 
-def test_the_public_functions_defined_in_the_module(functions):
+def test_only_public_functions_defined_in_the_module_are_tools(functions):
     package = functions("""
         from json import dumps
         class Proxy:
@@ -27,7 +27,7 @@ def test_the_public_functions_defined_in_the_module(functions):
     assert list(package.definitions) == ["a"]
 
 
-def test_all_decides_where_there_is_one(functions, write):
+def test_dunder_all_chooses_the_functions(functions, write):
     write("elsewhere.py", "def c(): return 1")
     package = functions("""
         from elsewhere import c
@@ -80,7 +80,7 @@ def test_a_file_with_a_bom_and_crlf(importable):
     assert generated("windows.py").definitions["f"]["description"] == "Résumé."
 
 
-def test_importing_leaves_no_trace(write, importable):
+def test_an_import_does_not_affect_the_output_the_folder_or_sys_modules(write, importable):
     write("noisy/loud.py", "import os\nprint('hello')\nos.chdir('noisy')\ndef f(): ...")
     done = toolcast("generate", "noisy/loud.py", "-o", "out")
     assert "hello" not in done.stdout

@@ -1,4 +1,4 @@
-"""The generated code under mypy and ruff, and its bytes. Each tool runs once, as they are slow."""
+"""Generated code passes mypy and ruff, and is reproducible. Both are slow, so they run once."""
 
 import os
 import subprocess
@@ -113,7 +113,7 @@ def run(folder, *command, **environment):
     return subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_mypy_finds_drift_and_misfit_handlers_and_nothing_else(project):
+def test_mypy_reports_only_changed_functions_and_mistyped_handlers(project):
     roots = os.pathsep.join([str(ROOT / "runtime"), str(ROOT)])
     targets = [path.name for path in project.glob("made_*")]
     flags = ["--strict", "--follow-imports=silent", "--config-file="]
@@ -132,13 +132,13 @@ def test_mypy_finds_drift_and_misfit_handlers_and_nothing_else(project):
     ],
     ids=["defaults", "this project's rules", "format"],
 )
-def test_ruff_has_nothing_to_say(project, command):
+def test_generated_code_passes_ruff(project, command):
     done = run(project, "ruff", *command, "--no-cache", *project.glob("made_*"))
     assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("length", ["88", "100", "320"])
-def test_no_line_length_reformats_a_stub(length):
+def test_stubs_are_formatted_for_any_line_length(length):
     flags = ["--isolated", "--no-cache", "--diff", "--line-length", length]
     done = run(ROOT, "ruff", "format", *flags, *ROOT.glob("generated/*/[sh]*.py"))
     assert done.returncode == 0, done.stdout

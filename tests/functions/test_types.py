@@ -24,7 +24,7 @@ def tools(package):
     return package.module.toolset()
 
 
-def test_nothing_is_skipped_or_warned_of(package):
+def test_every_supported_type_generates_without_warnings(package):
     assert "warning" not in package.printed.lower(), package.printed
 
 

@@ -1,4 +1,4 @@
-"""The formats, the exit status and the refusals of `diff`."""
+"""The formats, the exit status and the errors of `diff`."""
 
 import json
 import shutil
@@ -56,7 +56,7 @@ def test_fail_on(generate, level, statuses):
         "ends with \\",
     ],
 )
-def test_a_sources_text_stays_text_in_markdown(tmp_path, name):
+def test_a_documents_text_is_never_read_as_markdown(tmp_path, name):
     after = getting(query("q", {"type": "string", "default": name}), query(name))
     printed = diff_of(tmp_path, BEFORE, after, "--format", "markdown").output
     blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(printed)
@@ -93,7 +93,7 @@ def test_an_empty_old_folder_counts_as_all_added(generate, tmp_path):
     assert "[tool-added]" in toolcast("diff", tmp_path / "empty", generate(BEFORE).folder).output
 
 
-def test_no_generated_code_is_needed(generate):
+def test_generated_code_is_never_run(generate):
     folder = generate(BEFORE).folder
     for file in folder.glob("*.py"):
         file.write_text("raise SystemExit(9)")

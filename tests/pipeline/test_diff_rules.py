@@ -1,10 +1,10 @@
-"""One before and after for each rule, which must be all that is reported."""
+"""One pair of documents for each rule. That rule must be the only one reported."""
 
 import pytest
 
 from tests.pipeline.support import INTEGER, NUMBER, STRING, changes_of, getting, operation, query
 from tests.support import ROOT, document
-from toolcast_gen.diff.changes import RULES
+from toolcast_gen.diff.rules import RULES
 
 
 def taking(schema, **rest):
@@ -105,10 +105,10 @@ def test_rule(tmp_path, level, rule):
     assert [(c["level"], c["rule"], c["message"]) for c in changes] == [(level, rule, message)]
 
 
-def test_no_rule_lacks_a_case():
+def test_every_rule_has_a_case():
     assert {level: tuple(cases) for level, cases in CASES.items()} == RULES
 
 
 @each_rule
-def test_the_manual_lists_it(level, rule):
+def test_the_docs_list_every_rule(level, rule):
     assert f"| `{rule}` | {level} |" in (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")

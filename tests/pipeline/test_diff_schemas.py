@@ -1,4 +1,4 @@
-"""What `diff` finds inside a value."""
+"""Changes inside an argument's schema: fields, items, unions and constraints."""
 
 import pytest
 
@@ -42,7 +42,7 @@ CAT, DOG = tagged("cat", age=INTEGER), tagged("dog", age=INTEGER)
 NULLABLE = {"type": ["string", "null"]}
 NOT_X = STRING | {"not": {"const": "x"}}
 
-ONE_WAY = {
+CHANGES = {
     "field of an item": (
         array(record(a=STRING)),
         array(record("a", a=STRING)),
@@ -114,9 +114,9 @@ NARROWINGS = {
 }
 
 
-@pytest.mark.parametrize("case", ONE_WAY)
+@pytest.mark.parametrize("case", CHANGES)
 def test_change(tmp_path, case):
-    before, after, expected = ONE_WAY[case]
+    before, after, expected = CHANGES[case]
     assert found(tmp_path, sending(before), sending(after)) == [expected]
 
 
@@ -128,7 +128,7 @@ def test_narrowing_and_its_reverse(tmp_path, case):
     assert found(tmp_path, sending(narrow), sending(wide)) == [f"{what}-widened v"]
 
 
-def test_a_bound_that_says_nothing_is_not_breaking(tmp_path):
+def test_a_bound_that_excludes_nothing_is_not_breaking(tmp_path):
     changes = changes_of(tmp_path, sending(STRING), sending(STRING | {"minLength": 0}))
     assert "breaking" not in [change["level"] for change in changes]
 
@@ -137,7 +137,7 @@ def test_moving_a_schema_to_components_is_no_change(tmp_path):
     assert found(tmp_path, sending(CAT), sending(ref("Cat"), Cat=CAT)) == []
 
 
-def test_a_lost_branch_is_named(tmp_path):
+def test_a_removed_union_branch_is_named(tmp_path):
     before = sending(either(ref("Cat"), ref("Dog"), tagged("eel")), Cat=CAT, Dog=DOG)
     (change,) = changes_of(tmp_path, before, sending(ref("Cat"), Cat=CAT))
     assert change["message"] == '`v` no longer takes `Dog | {kind: "eel"}`.'

@@ -114,21 +114,21 @@ FUNCTIONS = {
 IMPORTS = "from typing_extensions import Literal, TypedDict\nfrom toolcast import Injected\n"
 
 
-def told(changes):
+def summaries(changes):
     return [f"{change['rule']}: {change['message']}" for change in changes]
 
 
 @pytest.mark.parametrize("case", DOCUMENTS)
 def test_document(tmp_path, case):
     before, after, expected = DOCUMENTS[case]
-    assert told(changes_of(tmp_path, before, after)) == expected
+    assert summaries(changes_of(tmp_path, before, after)) == expected
 
 
 @pytest.mark.parametrize("case", FUNCTIONS)
 def test_function(tmp_path, case):
     before, after, expected = FUNCTIONS[case]
     changes = changes_of(tmp_path, IMPORTS + before, IMPORTS + after, name="diffed_tools.py")
-    assert told(changes) == expected
+    assert summaries(changes) == expected
 
 
 def test_a_bound_on_the_whole_body(tmp_path):

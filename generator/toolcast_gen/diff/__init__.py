@@ -1,1 +1,1 @@
-"""What changed for the model between two generated packages, in the source's terms."""
+"""Compares two generated packages. To add a rule, start in `rules.py`."""

@@ -8,14 +8,14 @@ from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Argument, Entry
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.pairing import paired
-from toolcast_gen.diff.presence import Need, compare_presence
+from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.routes import way_sent
 from toolcast_gen.diff.schemas import SchemaDiff
-from toolcast_gen.diff.snapshot import Version
+from toolcast_gen.diff.snapshot import ToolVersion
 
 
-def compare_arguments(old: Version, new: Version) -> Iterator[Finding]:
+def compare_arguments(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     pairs = paired(old.entry["arguments"], new.entry["arguments"], _place, itemgetter("name"))
     for was, now in pairs:
         yield from _context(was, now)
@@ -28,7 +28,7 @@ def compare_arguments(old: Version, new: Version) -> Iterator[Finding]:
             yield from _added(old.entry, new.entry, now)
     if _has_body_fields(old.entry) and _has_body_fields(new.entry):
         before, after = (tool.entry["schema"]["properties"]["body"] for tool in (old, new))
-        yield from _schemas(old, new).demands(before, after, "body")
+        yield from _schemas(old, new).constraints(before, after, "body")
 
 
 def _place(argument: Argument) -> Hashable:
@@ -57,13 +57,15 @@ def _context(was: Argument | None, now: Argument | None) -> Iterator[Finding]:
 
 def _added(old: Entry, new: Entry, argument: Argument) -> Iterator[Finding]:
     need = _need(new, argument)
-    # A new optional body asks nothing of the earlier calls, which have none.
-    harmless = need is Need.REQUIRED_WITH_A_BODY and "body" not in old["schema"]["properties"]
+    # A required field of a new optional body cannot break earlier calls, which had no body.
+    harmless = (
+        need is Requirement.REQUIRED_WITH_A_BODY and "body" not in old["schema"]["properties"]
+    )
     for finding in compare_presence(None, need, argument["name"]):
         yield replace(finding, rule="argument-added") if harmless else finding
 
 
-def _kept(old: Version, was: Argument, new: Version, now: Argument) -> Iterator[Finding]:
+def _kept(old: ToolVersion, was: Argument, new: ToolVersion, now: Argument) -> Iterator[Finding]:
     name = now["name"]
     yield from compare_presence(_need(old.entry, was), _need(new.entry, now), name)
     if was["name"] != name and _is_shown(now):
@@ -74,8 +76,8 @@ def _kept(old: Version, was: Argument, new: Version, now: Argument) -> Iterator[
     yield from _schemas(old, new).compare(_schema(old.entry, was), _schema(new.entry, now), name)
 
 
-def _schemas(old: Version, new: Version) -> SchemaDiff:
-    """A fresh walk, so that each argument that uses a shared schema gets its own report."""
+def _schemas(old: ToolVersion, new: ToolVersion) -> SchemaDiff:
+    """Start a separate walk, so that a shared schema is reported for each argument that uses it."""
     return SchemaDiff(old.package.definitions, new.package.definitions)
 
 
@@ -88,11 +90,11 @@ def _schema(entry: Entry, argument: Argument) -> Schema:
     return schema
 
 
-def _need(entry: Entry, argument: Argument) -> Need:
+def _need(entry: Entry, argument: Argument) -> Requirement:
     *parts, key = argument["at"]
     call = entry["schema"]
     holder = call["properties"][parts[0]] if parts else call
     if "spread" in argument or key not in holder.get("required", ()):
-        return Need.OPTIONAL
+        return Requirement.OPTIONAL
     in_optional_body = parts and parts[0] not in call.get("required", ())
-    return Need.REQUIRED_WITH_A_BODY if in_optional_body else Need.REQUIRED
+    return Requirement.REQUIRED_WITH_A_BODY if in_optional_body else Requirement.REQUIRED

@@ -1,4 +1,4 @@
-"""Compares the types that a value may have, and finds what each branch of a union has become."""
+"""Compares the types that a value may have, and matches a union's old and new branches."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,10 +14,12 @@ from toolcast_gen.schemas.names import SchemaName
 
 @dataclass(frozen=True, eq=False)
 class Branch:
+    """One alternative of a union, or the only type of a value."""
+
     schema: Schema
     annotations: Schema
     position: int
-    name: str  # Of its definition, if no other branch shares that.
+    name: str  # Its named schema's title. Empty if it has none, or another branch has the same.
     constants: dict[str, Any]  # The fields that have one possible value.
 
     @property
@@ -30,15 +32,15 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Value:
-    """One side of a comparison."""
+class ValueTypes:
+    """The types that one value may have, in the old or in the new package."""
 
     choice: SchemaChoice
     branches: list[Branch]
 
 
-def value_of(schema: Schema, definitions: Mapping[str, Schema]) -> Value:
-    choice = choice_of(schema, definitions)
+def types_of_value(schema: Schema, named_schemas: Mapping[str, Schema]) -> ValueTypes:
+    choice = choice_of(schema, named_schemas)
     names = [SchemaName.parse(one.name).short_title for one in choice.alternatives]
     branches = [
         Branch(
@@ -46,23 +48,23 @@ def value_of(schema: Schema, definitions: Mapping[str, Schema]) -> Value:
             one.annotations,
             position,
             name=names[position] if names.count(names[position]) == 1 else "",
-            constants=_constants(one.schema, definitions),
+            constants=_constants(one.schema, named_schemas),
         )
         for position, one in enumerate(choice.alternatives)
     ]
-    return Value(choice, branches)
+    return ValueTypes(choice, branches)
 
 
-def _constants(schema: Schema, definitions: Mapping[str, Schema]) -> dict[str, Any]:
+def _constants(schema: Schema, named_schemas: Mapping[str, Schema]) -> dict[str, Any]:
     enums = {
-        name: (choice_of(field, definitions).only or {}).get("enum", ())
+        name: (choice_of(field, named_schemas).only or {}).get("enum", ())
         for name, field in schema.get("properties", {}).items()
     }
     return {name: values[0] for name, values in enums.items() if len(values) == 1}
 
 
-def counterparts(old: Value, new: Value) -> dict[Branch, Branch]:
-    """Return the new branch that each old one has become, if any."""
+def counterparts(old: ValueTypes, new: ValueTypes) -> dict[Branch, Branch]:
+    """Map each old branch to the most similar new one. A removed branch is left out."""
     is_union = len(old.branches) > 1 or len(new.branches) > 1
     old_schemas = [branch.schema for branch in old.branches]
     untouched = {branch for branch in new.branches if branch.schema in old_schemas}
@@ -71,14 +73,14 @@ def counterparts(old: Value, new: Value) -> dict[Branch, Branch]:
         scores = {
             now: _likeness(was, now, is_untouched=now in untouched)
             for now in new.branches
-            if _holds(now.kind, was.kind) and (not is_union or _related(was, now))
+            if _includes(now.kind, was.kind) and (not is_union or _related(was, now))
         }
         if scores:
             found[was] = max(scores, key=scores.__getitem__)
     return found
 
 
-def _holds(wide: str, narrow: str) -> bool:
+def _includes(wide: str, narrow: str) -> bool:
     return wide == narrow or (wide, narrow) == ("number", "integer")
 
 
@@ -94,7 +96,7 @@ def _likeness(was: Branch, now: Branch, *, is_untouched: bool) -> tuple[int, ...
     return (
         bool(was.name) and was.name == now.name,
         was.schema == now.schema,
-        not is_untouched,  # Or it is another old branch, as that was.
+        not is_untouched,  # An untouched branch is more likely to match another old one.
         was.kind == now.kind,
         -len(set(was.fields) ^ set(now.fields)),
         -abs(was.position - now.position),
@@ -102,7 +104,7 @@ def _likeness(was: Branch, now: Branch, *, is_untouched: bool) -> tuple[int, ...
 
 
 def compare_types(
-    old: Value, new: Value, pairs: dict[Branch, Branch], path: str
+    old: ValueTypes, new: ValueTypes, pairs: dict[Branch, Branch], path: str
 ) -> Iterator[Finding]:
     lost = [_label(branch) for branch in old.branches if branch not in pairs]
     gained = [_label(branch) for branch in new.branches if branch not in pairs.values()]
@@ -118,12 +120,12 @@ def compare_types(
         yield Finding("type-widened", path, f"{code(path)} now also takes {_either(gained)}.")
 
 
-def retyped(old: Value, new: Value, path: str, *, narrowed: bool) -> Finding:
-    message = changed(f"The type of {code(path)}", _spelled(old), _spelled(new))
+def retyped(old: ValueTypes, new: ValueTypes, path: str, *, narrowed: bool) -> Finding:
+    message = changed(f"The type of {code(path)}", _type_text(old), _type_text(new))
     return Finding("type-changed" if narrowed else "type-widened", path, message)
 
 
-def _spelled(value: Value) -> str:
+def _type_text(value: ValueTypes) -> str:
     labels = [_label(branch) for branch in value.branches]
     return " | ".join([*labels, "null"] if value.choice.nullable else labels) or "nothing"
 

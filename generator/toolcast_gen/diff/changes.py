@@ -1,53 +1,23 @@
-"""The rules of a diff, and the level of each."""
+"""What a comparison finds."""
 
 from dataclasses import dataclass
 
-RULES = {
-    "breaking": (
-        "tool-removed",
-        "tool-renamed",
-        "argument-removed",
-        "argument-renamed",
-        "required-argument-added",
-        "argument-now-required",
-        "type-changed",
-        "enum-narrowed",
-        "constraint-narrowed",
-    ),
-    "risky": (
-        "description-changed",
-        "default-changed",
-        "format-changed",
-        "route-changed",
-        "authentication-changed",
-        "read-only-changed",
-        "context-changed",
-        "definition-changed",
-    ),
-    "compatible": (
-        "tool-added",
-        "argument-added",
-        "argument-now-optional",
-        "type-widened",
-        "enum-widened",
-        "constraint-widened",
-    ),
-}
-LEVELS = tuple(RULES)  # The worst comes first.
-_LEVEL_OF = {rule: level for level, rules in RULES.items() for rule in rules}
+LEVELS = ("breaking", "risky", "compatible")  # The worst comes first.
 
 
 @dataclass(frozen=True)
 class Finding:
-    rule: str
-    path: str  # Of the argument, or empty for the tool itself.
-    message: str
+    """One difference between two versions of a tool."""
+
+    rule: str  # An id from `rules.RULES`.
+    path: str  # The argument or field that changed. Empty for the tool itself.
+    message: str  # Markdown, in which all text from the source is in code spans.
 
 
 @dataclass(frozen=True)
-class Change(Finding):
-    tool: str
+class ToolChange:
+    """A finding with its tool and its level: one row of the JSON report."""
 
-    @property
-    def level(self) -> str:
-        return _LEVEL_OF[self.rule]
+    tool: str
+    level: str
+    finding: Finding

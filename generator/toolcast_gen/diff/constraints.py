@@ -1,4 +1,4 @@
-"""Compares what two schemas ask of one value, apart from its type and its parts."""
+"""Compares the constraints on one value: enum, format, bounds, lengths and patterns."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from toolcast.json.schemas import Schema
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code, listed
 
-_LOWER, _UPPER = 1, -1  # Times its sign, a tighter bound is a greater number.
+_LOWER, _UPPER = 1, -1  # Multiplied by its sign, a tighter bound is always the greater number.
 _BOUNDS = {"minimum": ("exclusiveMinimum", _LOWER), "maximum": ("exclusiveMaximum", _UPPER)}
 _COUNTS = {
     **dict.fromkeys(["minLength", "minItems", "minProperties"], (0, _LOWER)),
@@ -32,11 +32,11 @@ class _Bound(NamedTuple):
 def compare_constraints(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
     yield from _enum(old.get("enum"), new.get("enum"), path)
     if "enum" in new:
-        return  # Its values are all that a constraint could say.
+        return  # The enum lists every valid value, so other constraints add nothing.
     if old.get("format") != new.get("format"):
         message = changed(f"The format of {code(path)}", old.get("format"), new.get("format"))
         yield Finding("format-changed", path, message)
-    for compare in (_bounds, _counts, _step, _opaque, _key_patterns):
+    for compare in (_bounds, _counts, _multiple_of, _unordered, _key_patterns):
         for one in compare(old, new):
             rule = "constraint-narrowed" if one.narrowed else "constraint-widened"
             what = f"The {one.keyword} of {code(path)}"
@@ -86,7 +86,7 @@ def _counts(old: Schema, new: Schema) -> Iterator[_Difference]:
             yield _Difference(keyword, old.get(keyword), new.get(keyword), now > was)
 
 
-def _step(old: Schema, new: Schema) -> Iterator[_Difference]:
+def _multiple_of(old: Schema, new: Schema) -> Iterator[_Difference]:
     was, now = old.get("multipleOf"), new.get("multipleOf")
     if was != now:
         widened = now is None or (was is not None and _divides(now, was))
@@ -98,8 +98,8 @@ def _divides(divisor: float, number: float) -> bool:
     return quotient == quotient.to_integral_value()
 
 
-def _opaque(old: Schema, new: Schema) -> Iterator[_Difference]:
-    """Nothing here can tell whether one pattern takes all that another does, so assume not."""
+def _unordered(old: Schema, new: Schema) -> Iterator[_Difference]:
+    """Compare keywords that have no order, such as patterns. Any new value counts as narrower."""
     for keyword in ("pattern", "uniqueItems", "dependentRequired"):
         if old.get(keyword) != new.get(keyword):
             yield _Difference(keyword, old.get(keyword), new.get(keyword), keyword in new)

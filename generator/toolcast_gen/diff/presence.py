@@ -1,4 +1,4 @@
-"""Compares whether an argument or a field exists, and how much it is needed."""
+"""Compares whether an argument or a field exists, and whether it is required."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -7,7 +7,7 @@ from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code
 
 
-class Need(IntEnum):
+class Requirement(IntEnum):
     OPTIONAL = 1
     REQUIRED_WITH_A_BODY = 2  # A required field of an optional body.
     REQUIRED = 3
@@ -16,14 +16,16 @@ class Need(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-def compare_presence(old: Need | None, new: Need | None, path: str) -> Iterator[Finding]:
-    """None means that it does not exist."""
+def compare_presence(
+    old: Requirement | None, new: Requirement | None, path: str
+) -> Iterator[Finding]:
+    """Report an addition, a removal or a changed requirement. None means absent."""
     if old == new:
         return
     if new is None:
         yield Finding("argument-removed", path, f"{code(path)} is gone.")
     elif old is None:
-        rule = "argument-added" if new is Need.OPTIONAL else "required-argument-added"
+        rule = "argument-added" if new is Requirement.OPTIONAL else "required-argument-added"
         yield Finding(rule, path, f"{code(path)} is new, and {new}.")
     else:
         rule = "argument-now-required" if new > old else "argument-now-optional"

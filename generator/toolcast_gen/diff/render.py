@@ -8,19 +8,18 @@ from itertools import groupby
 
 import click
 
-from toolcast_gen.diff.changes import LEVELS, Change
+from toolcast_gen.diff.changes import LEVELS, ToolChange
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.text.reporting import plain, size_text, tokens
 
 _COLOURS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
-_JSON_KEYS = ("tool", "level", "rule", "path", "message")
 _MAX_IN_MARKDOWN = 200  # For each level, since a job summary has a size limit.
 
 
 @dataclass(frozen=True)
 class Report:
     package: str
-    changes: list[Change]
+    changes: list[ToolChange]
     old_size: int
     new_size: int
 
@@ -47,21 +46,23 @@ def as_markdown(reports: list[Report]) -> str:
 
 def as_json(reports: list[Report]) -> str:
     changes = [change for report in reports for change in report.changes]
-    rows = [{key: getattr(change, key) for key in _JSON_KEYS} for change in changes]
+    rows = [
+        {"tool": change.tool, "level": change.level, **vars(change.finding)} for change in changes
+    ]
     return json.dumps({"changes": rows}, indent=2)
 
 
 def _text(report: Report) -> Iterator[str]:
     yield f"{click.style(report.package, bold=True)}: {report.summary}"
-    by_tool: dict[str, list[Change]] = {}
+    by_tool: dict[str, list[ToolChange]] = {}
     for change in report.changes:  # The worst come first, and so do their tools.
         by_tool.setdefault(change.tool, []).append(change)
     for tool, changes in by_tool.items():
         yield f"\n  {click.style(plain(tool), bold=True)}"
         for change in changes:
             level = click.style(f"{change.level:<10}", fg=_COLOURS[change.level])
-            rule = click.style(f"[{change.rule}]", dim=True)
-            yield f"    {level}  {change.message} {rule}"
+            rule = click.style(f"[{change.finding.rule}]", dim=True)
+            yield f"    {level}  {change.finding.message} {rule}"
 
 
 def _markdown(report: Report) -> Iterator[str]:
@@ -70,6 +71,6 @@ def _markdown(report: Report) -> Iterator[str]:
         changes = list(group)
         yield f"\n**{level.capitalize()}**\n"
         for change in changes[:_MAX_IN_MARKDOWN]:
-            yield f"- {code(change.tool)}: {change.message} ({change.rule})"
+            yield f"- {code(change.tool)}: {change.finding.message} ({change.finding.rule})"
         if more := changes[_MAX_IN_MARKDOWN:]:
             yield f"- And {len(more):,} more, which the text and JSON formats list."

@@ -7,23 +7,23 @@ from toolcast.json.jsontext import dump
 from toolcast.package.manifest import Argument, Entry, Scheme
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed
-from toolcast_gen.diff.snapshot import Version
+from toolcast_gen.diff.snapshot import ToolVersion
 
 _PARTS = {"server": "server", "variables": "server variables", "accept": "Accept header"}
 
 
-def compare_routes(old: Version, new: Version) -> Iterator[Finding]:
+def compare_routes(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     before, after = _route(old.entry), _route(new.entry)
     compared = {words: (before.get(key), after.get(key)) for key, words in _PARTS.items()}
     compared["route" if after else "function"] = old.entry["source"], new.entry["source"]
-    if "body" in before and "body" in after:  # A body that comes or goes is told by its arguments.
+    if "body" in before and "body" in after:  # An added or removed body shows in the arguments.
         compared["body's media type"] = before["body"]["media_type"], after["body"]["media_type"]
     for words, (was, now) in compared.items():
         if was != now:
             yield Finding("route-changed", "", changed(f"The {words}", was or None, now or None))
-    was_signed, now_signed = _authentication(old), _authentication(new)
-    if was_signed != now_signed:
-        message = changed("Authentication", was_signed, now_signed)
+    old_auth, new_auth = _authentication(old), _authentication(new)
+    if old_auth != new_auth:
+        message = changed("Authentication", old_auth, new_auth)
         yield Finding("authentication-changed", "", message)
 
 
@@ -42,7 +42,7 @@ def _route(entry: Entry) -> Mapping[str, Any]:
     return entry.get("route", {})
 
 
-def _authentication(tool: Version) -> str | None:
+def _authentication(tool: ToolVersion) -> str | None:
     alternatives = [
         " and ".join(_scheme(name, tool.package.schemes[name]) for name in sorted(names))
         for names in _route(tool.entry).get("security", ())

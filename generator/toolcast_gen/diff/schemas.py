@@ -1,4 +1,4 @@
-"""Compares two flattened schemas, through nested, shared and recursive parts."""
+"""Compares two flattened schemas, including their nested, shared and recursive parts."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -6,10 +6,17 @@ from typing import NamedTuple
 
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema, reachable
-from toolcast_gen.diff.branches import Branch, Value, compare_types, counterparts, retyped, value_of
+from toolcast_gen.diff.branches import (
+    Branch,
+    ValueTypes,
+    compare_types,
+    counterparts,
+    retyped,
+    types_of_value,
+)
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.constraints import compare_constraints
-from toolcast_gen.diff.presence import Need, compare_presence
+from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.lowering.containers import other_values
 from toolcast_gen.schemas.flat import NEVER
@@ -17,20 +24,20 @@ from toolcast_gen.schemas.flat import NEVER
 _ANY_KEY: Schema = {"type": "string"}
 
 
-class _Field(NamedTuple):
+class _Property(NamedTuple):
     schema: Schema
-    need: Need | None
+    need: Requirement | None
 
 
-_ABSENT = _Field(NEVER, None)
+_ABSENT = _Property(NEVER, None)
 
 
 class SchemaDiff:
-    """Walks breadth first, and enters each object or array once: by its shortest path."""
+    """Walks two schemas breadth first, so each object or array is reported by its shortest path."""
 
     def __init__(self, old: Mapping[str, Schema], new: Mapping[str, Schema]) -> None:
-        self._old_definitions = old
-        self._new_definitions = new
+        self._old_named = old
+        self._new_named = new
         self._pending: deque[tuple[Schema, Schema, str]] = deque()
         self._entered: set[tuple[int, int]] = set()
 
@@ -39,17 +46,17 @@ class SchemaDiff:
         while self._pending:
             yield from self._value(*self._pending.popleft())
 
-    def demands(self, old: Schema, new: Schema, path: str) -> Iterator[Finding]:
-        """Compare what is asked of a value as a whole."""
+    def constraints(self, old: Schema, new: Schema, path: str) -> Iterator[Finding]:
+        """Compare the constraints and conditions on a value, but not its fields or items."""
         yield from compare_constraints(old, new, path)
-        was = _conditions(old, self._old_definitions)
-        now = _conditions(new, self._new_definitions)
+        was = _conditions(old, self._old_named)
+        now = _conditions(new, self._new_named)
         if was != now:
             rule = "constraint-widened" if now < was else "constraint-narrowed"
             yield Finding(rule, path, f"The conditions on {code(path)} changed.")
 
     def _value(self, old: Schema, new: Schema, path: str) -> Iterator[Finding]:
-        was, now = value_of(old, self._old_definitions), value_of(new, self._new_definitions)
+        was, now = types_of_value(old, self._old_named), types_of_value(new, self._new_named)
         pairs = counterparts(was, now)
         for before, after in _annotation_pairs(was, now, pairs):
             yield from _annotations(before, after, path)
@@ -66,7 +73,7 @@ class SchemaDiff:
             if (id(old), id(new)) in self._entered:
                 return
             self._entered.add((id(old), id(new)))
-        yield from self.demands(old, new, path)
+        yield from self.constraints(old, new, path)
         if kind == "array":
             self._items(old, new, path)
         elif kind == "object":
@@ -89,9 +96,9 @@ class SchemaDiff:
             self._pending.append((*keys, f"{path}.<key>"))
 
 
-def _conditions(schema: Schema, definitions: Mapping[str, Schema]) -> set[str]:
+def _conditions(schema: Schema, named_schemas: Mapping[str, Schema]) -> set[str]:
     """Return each condition, with what it refers to, as text."""
-    return {dump([one, reachable(one, definitions)]) for one in schema.get("allOf", ())}
+    return {dump([one, reachable(one, named_schemas)]) for one in schema.get("allOf", ())}
 
 
 def _item(array: Schema, index: int) -> Schema:
@@ -99,25 +106,25 @@ def _item(array: Schema, index: int) -> Schema:
     return positions[index] if index < len(positions) else array.get("items", {})
 
 
-def _fields_of(schema: Schema) -> dict[str, _Field]:
-    """`*` stands for the undeclared ones."""
+def _fields_of(schema: Schema) -> dict[str, _Property]:
+    """Return an object's fields by name. `*` stands for its additional properties."""
     required = schema.get("required", ())
     found = {
-        name: _Field(child, Need.REQUIRED if name in required else Need.OPTIONAL)
+        name: _Property(child, Requirement.REQUIRED if name in required else Requirement.OPTIONAL)
         for name, child in schema.get("properties", {}).items()
         if child != NEVER
     }
     others = other_values(schema)
-    return found if others is None else found | {"*": _Field(others, Need.OPTIONAL)}
+    return found if others is None else found | {"*": _Property(others, Requirement.OPTIONAL)}
 
 
 def _annotation_pairs(
-    old: Value, new: Value, pairs: dict[Branch, Branch]
+    old: ValueTypes, new: ValueTypes, pairs: dict[Branch, Branch]
 ) -> list[tuple[Schema, Schema]]:
     whole = old.choice.annotations, new.choice.annotations
     if not pairs or (len(old.branches) > 1 and len(new.branches) > 1):
         return [whole, *((was.annotations, now.annotations) for was, now in pairs.items())]
-    # A lone branch's annotations are the whole value's, and move to it when it joins a union.
+    # When a single type joins a union, its annotations move from the value to its branch.
     return [(was.annotations | whole[0], now.annotations | whole[1]) for was, now in pairs.items()]
 
 

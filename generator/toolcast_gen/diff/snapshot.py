@@ -1,4 +1,4 @@
-"""A generated package as data, from a folder or from git. Its code is never imported."""
+"""Reads a generated package's JSON files from a folder or from git, without running its code."""
 
 import json
 import os
@@ -27,7 +27,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Version:
+class ToolVersion:
     """One tool, as one package has it."""
 
     entry: Entry

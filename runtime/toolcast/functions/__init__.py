@@ -1,1 +1,1 @@
-"""Python functions as tools: what the generator and the runtime must read alike."""
+"""Reads and calls Python functions. The generator uses the same code, so both see one signature."""

@@ -1,4 +1,4 @@
-"""Evaluates annotations, and spells the result as source code."""
+"""Evaluates annotations, and writes the resulting types as source code."""
 
 import enum
 import inspect
@@ -15,9 +15,9 @@ _CONSTRAINTS = (
     *("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places"),
     *("min_length", "max_length", "pattern"),
 )
-# These mean something else, or nothing, in a function that only forwards a call.
+# These would be wrong in a stub, which is a module-level function that forwards a call.
 _NOT_FOR_STUBS = (typing.Self, typing.NoReturn, typing.Never)
-# How many type arguments `mypy --strict` wants of the generics that do not say so themselves.
+# How many type arguments each standard generic takes. They do not expose this at run time.
 _ARITY = {
     **dict.fromkeys("list set frozenset deque Counter Sequence MutableSequence".split(), 1),
     **dict.fromkeys("Set MutableSet Collection Iterable Iterator Awaitable Pattern".split(), 1),
@@ -26,6 +26,8 @@ _ARITY = {
 
 
 class _AbsorbsAnything(type):
+    """Makes `Unresolved[int]` and `Unresolved.Session` evaluate to `Unresolved`."""
+
     def __getitem__(cls, _: object) -> type:
         return cls
 
@@ -40,7 +42,7 @@ class Unresolved(metaclass=_AbsorbsAnything):
 
 
 def evaluate(annotation: Any, scope: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
-    """Return an annotation's value, and the names in it that had to become `Unresolved`."""
+    """Return an annotation's value, and its undefined names, which become `Unresolved`."""
     holder = types.SimpleNamespace(__annotations__={"value": annotation})
     missing: dict[str, Any] = {}
     while True:
@@ -54,7 +56,7 @@ def evaluate(annotation: Any, scope: Mapping[str, Any]) -> tuple[Any, tuple[str,
 
 
 def metadata_of(annotation: Any) -> tuple[Any, ...]:
-    """Return the `Annotated` extras of a type, also from under `| None` or a type alias."""
+    """Return a type's `Annotated` metadata, looking through `| None` and type aliases."""
     origin = get_origin(annotation)
     if origin is Annotated:
         return (*metadata_of(annotation.__origin__), *annotation.__metadata__)
@@ -67,14 +69,14 @@ def metadata_of(annotation: Any) -> tuple[Any, ...]:
 
 
 @dataclass
-class Speller:
-    """Spells types for a stub. What cannot be named from outside becomes `Any`."""
+class TypeFormatter:
+    """Writes types as source code for a stub. A type that cannot be imported becomes `Any`."""
 
     quote: Callable[[str], str] = repr
-    nicknames: Mapping[str, str] = field(default_factory=dict)  # Of modules already imported.
-    modules: set[str] = field(default_factory=set)  # What the spelled types need imported.
+    imported_as: Mapping[str, str] = field(default_factory=dict)  # The stub's name for a module.
+    modules: set[str] = field(default_factory=set)  # The imports that the written types need.
 
-    def spell(self, node: Any) -> str:
+    def format(self, node: Any) -> str:
         generic = getattr(node, "__pydantic_generic_metadata__", {})
         origin = get_origin(node) or generic.get("origin") or node
         members = get_args(node) or generic.get("args", ())
@@ -93,12 +95,12 @@ class Speller:
         if origin is tuple and node == tuple[()]:
             return "tuple[()]"
         if name.endswith("ContextManager") and name.startswith("contextlib."):
-            members = members[:1]  # From Python 3.13, `typing` adds a second.
+            members = members[:1]  # From Python 3.13, `typing` adds a second type argument.
         members = members or _implied_members(origin, name)
         return f"{name}[{self._listed(members)}]" if members else name
 
     def _listed(self, nodes: Iterable[Any]) -> str:
-        return ", ".join(map(self.spell, nodes))
+        return ", ".join(map(self.format, nodes))
 
     def _union(self, node: Any) -> str:
         """Write a union as linters want it: with one Literal, and None last."""
@@ -106,7 +108,7 @@ class Speller:
         literals = [member for member in members if get_origin(member) is Literal]
         values = [value for literal in literals for value in get_args(literal)]
         texts = self._choices(self._literal(value) for value in values if value is not None)
-        choices = [self.spell(member) for member in members if member not in literals]
+        choices = [self.format(member) for member in members if member not in literals]
         if "Any" in texts or "Any" in choices:
             return "Any"
         if texts:
@@ -120,7 +122,7 @@ class Speller:
         return [text for text in unique if text != "int" or "float" not in unique]
 
     def _annotated(self, node: Any, metadata: Iterable[Any]) -> str:
-        return self.spell(node)
+        return self.format(node)
 
     def _literal(self, value: Any) -> str:
         if isinstance(value, enum.Enum):
@@ -133,10 +135,10 @@ class Speller:
         if thing is Any or is_nameless or thing in _NOT_FOR_STUBS or inspect.isroutine(thing):
             return "Any"
         name: str = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", "")
-        for module in _homes(getattr(thing, "__module__", None) or "", name):
-            if module in self.nicknames and _look_up(module, name) is thing:
-                return f"{self.nicknames[module]}.{name}"
-            # From the top, as the text will be read: a package may rebind a submodule's name.
+        for module in _import_candidates(getattr(thing, "__module__", None) or "", name):
+            if module in self.imported_as and _look_up(module, name) is thing:
+                return f"{self.imported_as[module]}.{name}"
+            # Resolve the name as the stub will, since a package may rebind a submodule's name.
             top, _, rest = f"{module}.{name}".partition(".")
             if _look_up(top, rest) is thing:
                 if module == "builtins":
@@ -147,8 +149,8 @@ class Speller:
 
 
 @dataclass
-class Fingerprinter(Speller):
-    """Spells types for comparing: with their constraints, and alike in every process."""
+class FingerprintFormatter(TypeFormatter):
+    """Writes types for comparison: with their constraints, and identically in every process."""
 
     _open_aliases: list[Any] = field(default_factory=list)
 
@@ -164,16 +166,16 @@ class Fingerprinter(Speller):
             for name in _CONSTRAINTS
             if item is not Unresolved and getattr(item, name, None) is not None
         ]
-        return f"{self.spell(node)}({', '.join(bounds)})" if bounds else self.spell(node)
+        return f"{self.format(node)}({', '.join(bounds)})" if bounds else self.format(node)
 
     def _name(self, thing: Any) -> str:
         if _is_alias(thing) and thing not in self._open_aliases:
             self._open_aliases.append(thing)
-            value = self.spell(_value_of(thing))
+            value = self.format(_value_of(thing))
             self._open_aliases.pop()
             return f"({value})"
         if isinstance(thing, type | typing.NewType) and not _is_standard(thing.__module__):
-            # Not looked up, since its package may be only half imported.
+            # The name is not checked, because its package may still be in the middle of importing.
             module, name = thing.__module__.partition("._")[0], getattr(thing, "__qualname__", "")
             return "Any" if thing is Unresolved else f"{module}.{name}"
         return super()._name(thing)
@@ -198,8 +200,8 @@ def _value_of(alias: Any) -> Any:
         return Unresolved
 
 
-def _homes(module: str, name: str) -> list[str]:
-    """Return the modules to name a class from, best first."""
+def _import_candidates(module: str, name: str) -> list[str]:
+    """Return the modules that a class might be imported from, the most public first."""
     public = module.partition("._")[0]
     if _is_standard(module):
         return [public.lstrip("_")]  # Its private modules differ between versions of Python.
@@ -215,7 +217,7 @@ def _look_up(module: str, dotted: str) -> Any:
 
 
 def _implied_members(bare: Any, name: str) -> tuple[Any, ...]:
-    """`mypy --strict` wants `dict[Any, Any]` where a user may have written `dict`."""
+    """Return the type arguments of a bare generic, since `mypy --strict` refuses a bare `dict`."""
     if name == "tuple":
         return (Any, ...)
     if name == "collections.abc.Callable":

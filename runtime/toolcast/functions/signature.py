@@ -1,4 +1,4 @@
-"""A function's parameters with their annotations evaluated, and the pydantic model of them."""
+"""Reads a function's parameters, evaluates their annotations and builds a pydantic model."""
 
 import builtins
 import inspect
@@ -13,22 +13,24 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
-from toolcast.functions.annotations import Fingerprinter, Unresolved, evaluate, metadata_of
+from toolcast.functions.annotations import FingerprintFormatter, Unresolved, evaluate, metadata_of
 from toolcast.functions.marks import INJECTED
 from toolcast.functions.wrappers import bound_names, innermost
 
 EMPTY = inspect.Parameter.empty
-STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+VARIADIC = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 _NOT_JSON = object()
 
 
 @dataclass(frozen=True)
-class Parameter:
+class SignatureParameter:
+    """One parameter of a function, with its annotation evaluated."""
+
     name: str
     kind: inspect._ParameterKind
-    annotation: Any  # A `Field(...)` given as the default is part of it.
+    annotation: Any  # Includes a `Field(...)` that was given as the default.
     default: Any
-    problem: Exception | None  # Why the annotation, or a part of it, has no value at run time.
+    problem: Exception | None  # Why the annotation, or a part of it, could not be evaluated.
     bound: bool  # `functools.partial` has given it a value.
 
     @property
@@ -41,7 +43,7 @@ class Parameter:
 
     @property
     def shown_default(self) -> Any:
-        """The default for a schema: `...` if there is none, and no JSON if a factory makes it."""
+        """The default to give pydantic: `...` for none, and a placeholder if a factory makes it."""
         if self.default is not EMPTY:
             return _NOT_JSON if self.default is ... else self.default
         if field := self.default_field:
@@ -61,7 +63,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Function:
-    """A module's `function` or `Class.method`, as it is in this process."""
+    """A module's `function` or `Class.method`, as imported in this process."""
 
     callable: Callable[..., Any]
     takes_instance: bool
@@ -82,10 +84,10 @@ class Function:
         return inspect.iscoroutinefunction(self.callable)
 
     @property
-    def parameters(self) -> list[Parameter]:
-        """Less a method's instance."""
+    def parameters(self) -> list[SignatureParameter]:
+        """The parameters, without a method's `self`."""
         parameters = list(parameters_of(self.callable).values())
-        is_self = parameters and parameters[0].kind not in STARS
+        is_self = parameters and parameters[0].kind not in VARIADIC
         return parameters[1:] if self.takes_instance and is_self else parameters
 
     @property
@@ -98,25 +100,28 @@ class Function:
         return _evaluated(declared, _scope(self.callable))[0]
 
     def fingerprint(self) -> dict[str, str]:
-        """Spell what a generated package depends on, alike on every version of Python."""
+        """Describe the signature as text, which is the same on every version of Python.
+
+        The manifest stores it, so that loading a package can detect a changed function.
+        """
         found = {}
         for position, parameter in enumerate(self.parameters, start=1):
             traits = {
-                Fingerprinter().spell(parameter.annotation): True,
+                FingerprintFormatter().format(parameter.annotation): True,
                 "injected": parameter.injected,
                 "optional": not parameter.required,
                 f"position {position}": parameter.kind is inspect.Parameter.POSITIONAL_ONLY,
-                "variadic": parameter.kind in STARS,
+                "variadic": parameter.kind in VARIADIC,
             }
             found[parameter.name] = ", ".join(trait for trait, holds in traits.items() if holds)
-        manner = {"async": self.is_async, "self": self.takes_instance}
-        if words := [word for word, holds in manner.items() if holds]:
-            found["def"] = ", ".join(words)  # A keyword, so no parameter has this name.
+        kinds = {"async": self.is_async, "self": self.takes_instance}
+        if words := [word for word, holds in kinds.items() if holds]:
+            found["def"] = ", ".join(words)  # `def` is a keyword, so no parameter has that name.
         return found
 
 
 @lru_cache(maxsize=4096)  # Bounded, since each read of a partialmethod makes a new function.
-def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
+def parameters_of(function: Callable[..., Any]) -> dict[str, SignatureParameter]:
     found = {}
     scope, bound = _scope(function), bound_names(function)
     for name, declared in inspect.signature(function).parameters.items():
@@ -124,15 +129,20 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
         default = declared.default
         if isinstance(default, FieldInfo) and annotation is not EMPTY:
             annotation, default = Annotated[annotation, default], EMPTY
-        found[name] = Parameter(name, declared.kind, annotation, default, problem, name in bound)
+        found[name] = SignatureParameter(
+            name, declared.kind, annotation, default, problem, name in bound
+        )
     return found
 
 
-def arguments_model(parameters: Iterable[Parameter]) -> type[BaseModel]:
-    """Each parameter's name is only an alias, so none can clash with an attribute of pydantic's."""
+def arguments_model(parameters: Iterable[SignatureParameter]) -> type[BaseModel]:
+    """Build a pydantic model with a field for each parameter.
+
+    A parameter's name is only the field's alias, so that it cannot clash with a `BaseModel` member.
+    """
     fields: dict[str, Any] = {}
     for parameter in parameters:
-        # The stub supplies defaults, so none is made or validated here.
+        # The stub supplies the defaults, so pydantic must not create or validate them.
         field = Field(  # type: ignore[call-overload]
             parameter.shown_default,
             default_factory=None,
@@ -164,12 +174,12 @@ def _evaluated(annotation: Any, scope: dict[str, Any]) -> tuple[Any, Exception |
     try:
         value, missing = evaluate(annotation, scope)
     except Exception as error:  # Evaluating runs the user's code.
-        return _mark_alone(annotation, scope), error
+        return _marker_only(annotation, scope), error
     return value, NameError(name=missing[0]) if missing else None
 
 
-def _mark_alone(annotation: Any, scope: dict[str, Any]) -> Any:
-    """Keep the mark of an `Injected[...]` whose type only type checkers can evaluate."""
+def _marker_only(annotation: Any, scope: dict[str, Any]) -> Any:
+    """Return a stand-in for an annotation that failed to evaluate, keeping any `Injected`."""
     text = annotation if isinstance(annotation, str) else ""
     head = re.match(r"[\w.]+(?=\[)", text)
     try:

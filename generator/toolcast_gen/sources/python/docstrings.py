@@ -1,4 +1,4 @@
-"""A docstring's summary and the descriptions of its parameters, in any common style."""
+"""Reads a Google, NumPy or Sphinx docstring into its text and its parameter descriptions."""
 
 import inspect
 import re
@@ -20,27 +20,27 @@ _GOOGLE_HEADING = re.compile(
 @dataclass(frozen=True)
 class Docstring:
     text: str
-    described: dict[str, str]  # By parameter or attribute.
+    described: dict[str, str]  # The description of each parameter or attribute.
 
 
 def read_docstring(text: str | None) -> Docstring:
-    # griffe takes a heading only with a blank line above it and none below. People are looser.
+    # griffe needs a blank line above a heading and none below it, which many docstrings lack.
     spaced = _GOOGLE_HEADING.sub(r"\n\n\1:\n", _dedented(text or ""))
     docstring = griffe.Docstring(f"\n{spaced}")  # The new line keeps it from dedenting again.
-    readings = [_reading(parse(docstring, warnings=False)) for parse in _STYLES]
-    # The right style is the one that finds the most, and so leaves the least as plain text.
+    readings = [_from_sections(parse(docstring, warnings=False)) for parse in _STYLES]
+    # Choose the style that finds the most descriptions and leaves the least plain text.
     return min(readings, key=lambda reading: (-len(reading.described), len(reading.text)))
 
 
 def _dedented(text: str) -> str:
-    """Under a heading on the first line, the items lose their indent with the docstring's own."""
+    """Remove the docstring's indent, but keep the items under a first-line heading indented."""
     first, _, rest = inspect.cleandoc(text).partition("\n")
     if _GOOGLE_HEADING.match(f"{first}\n ") and not rest.startswith((" ", "\n")):
         rest = textwrap.indent(rest, "    ")
     return f"{first}\n{rest}"
 
 
-def _reading(sections: list[Any]) -> Docstring:
+def _from_sections(sections: list[Any]) -> Docstring:
     texts = []
     described: dict[str, str] = {}
     for section in sections:

@@ -16,11 +16,11 @@ from toolcast_gen.model.diagnostics import Fatal
 
 @contextmanager
 def imported(target: str, folder: Path) -> Iterator[ModuleType]:
-    """Import a `.py` file or a module name. Afterwards the next source may reuse the name."""
+    """Import a `.py` file or a module name, and unload it when the block ends."""
     file = folder / target if target.endswith(".py") else None
     name, root = _import_name(file) if file else (target, folder.absolute())
     with _isolated(name, [root, folder.absolute()]):
-        # What the module prints is not the command's output, nor is its `chdir` the command's.
+        # Keep the module's prints out of standard output, and undo any `chdir` that it makes.
         with redirect_stdout(sys.stderr), chdir("."):
             module = _import(name, target)
         found = getattr(module, "__file__", None)
@@ -39,12 +39,12 @@ def is_library(file: Path) -> bool:
 
 @contextmanager
 def _isolated(name: str, roots: list[Path]) -> Iterator[None]:
-    """Import from `roots`, with the same outcome whichever sources came before."""
+    """Put `roots` on the import path, so that earlier sources cannot affect this one."""
     before, saved = set(sys.modules), (sys.path[:], sys.dont_write_bytecode)
     sys.path[:0] = map(str, roots)
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
-    # `typing` would answer `Literal["b", "a"] | None` with an earlier `Literal["a", "b"] | None`.
+    # `typing` caches by equality, so an earlier source could change the order of a `Literal`.
     for clear_cache in getattr(typing, "_cleanups", ()):
         clear_cache()
     try:
@@ -65,7 +65,7 @@ def _is_in(module: str, roots: list[Path]) -> bool:
 
 
 def _import_name(file: Path) -> tuple[str, Path]:
-    """Return the name that follows from a file's package folders, and the folder above them."""
+    """Return a file's dotted module name, and the folder that it can be imported from."""
     if not file.is_file():
         raise Fatal(f"{file} does not exist.")
     file = file.resolve()
@@ -94,7 +94,7 @@ def _import(name: str, target: str) -> ModuleType:
 
 
 def _failure(error: BaseException, target: str) -> tuple[str, str]:
-    """Return the last line of the user's own code that an error passed, and the error's text."""
+    """Return the last line of the user's code in an error's traceback, and the error's text."""
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
         return f"{error.filename}:{error.lineno}", error.msg
     frames = traceback.extract_tb(error.__traceback__)[1:]

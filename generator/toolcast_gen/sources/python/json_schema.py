@@ -1,4 +1,4 @@
-"""pydantic's JSON Schema for a function's parameters, with what it leaves out put back."""
+"""Builds the JSON Schema of a function's parameters, and corrects pydantic's for a model."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
 from pydantic_core import core_schema, to_json
 
 from toolcast.functions.annotations import metadata_of
-from toolcast.functions.signature import Parameter, arguments_model
+from toolcast.functions.signature import SignatureParameter, arguments_model
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
@@ -23,11 +23,11 @@ from toolcast_gen.sources.python.secrets import hide_secret_default, holds_secre
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
-def schema_of(parameters: Iterable[Parameter]) -> Schema:
-    with warnings.catch_warnings(action="ignore"):  # A default that is not JSON is just not shown.
+def schema_of(parameters: Iterable[SignatureParameter]) -> Schema:
+    with warnings.catch_warnings(action="ignore"):  # pydantic warns of a default that is not JSON.
         model = arguments_model(parameters)
         model.model_rebuild()  # If a field's type is not defined, this raises and names it.
-        return model.model_json_schema(schema_generator=_Generator)
+        return model.model_json_schema(schema_generator=_SchemaGenerator)
 
 
 def annotated_text(annotation: Any) -> str:
@@ -36,8 +36,9 @@ def annotated_text(annotation: Any) -> str:
     return next((text for text in reversed(texts) if isinstance(text, str)), "")
 
 
-class _Generator(GenerateJsonSchema):
+class _SchemaGenerator(GenerateJsonSchema):
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        """Keep the order of the signature, where pydantic would sort the keys."""
         return value
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
@@ -65,7 +66,7 @@ class _Generator(GenerateJsonSchema):
         return found | {NULL_IS_DEFAULT: True} if schema.get("default", ...) is None else found
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
-        """pydantic's pattern runs to several lines, and its own validation follows anyway."""
+        """Replace pydantic's very long pattern with a format. pydantic still validates the call."""
         found = super().decimal_schema(schema)
         most = {"digits": schema.get("max_digits"), "decimal places": schema.get("decimal_places")}
         limits = [f"{count} {what}" for what, count in most.items() if count is not None]
@@ -78,7 +79,7 @@ class _Generator(GenerateJsonSchema):
         return found
 
     def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
-        """Numbers tell a model nothing without their names."""
+        """Describe an integer enum's members by name, since the numbers alone mean nothing."""
         found = super().enum_schema(schema)
         if found.get("type") != "integer":
             return found
@@ -99,7 +100,7 @@ class _Generator(GenerateJsonSchema):
         return self.handle_invalid_for_json_schema(schema, "a class")  # pydantic allows anything.
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        """pydantic needs the discriminator, even where each class has a default for it."""
+        """Require the discriminator, which pydantic needs even if each class has a default."""
         found = super().tagged_union_schema(schema)
         tag = found.get("discriminator", {}).get("propertyName")
         if tag and not all(self._requires(branch, tag) for branch in found["oneOf"]):
@@ -117,13 +118,13 @@ class _Generator(GenerateJsonSchema):
         return _completed(found, schema["cls"]) if "cls" in schema else found
 
     def _requires(self, branch: Schema, name: str) -> bool:
-        with contextlib.suppress(RuntimeError):  # A recursive class has no definition yet.
+        with contextlib.suppress(RuntimeError):  # A recursive class has no schema yet.
             branch = self.resolve_ref_schema(branch)
         return name in branch.get("required", ())
 
 
 def _describe_keys(mapping: Schema, key: Schema) -> None:
-    """JSON keys are text, so say how a key of another type is written."""
+    """Constrain the keys of a mapping whose key type is not `str`, since JSON keys are text."""
     mapping.pop("propertyNames", None)
     if values := [True, False] if key.get("type") == "boolean" else key.get("enum"):
         texts = [value if isinstance(value, str) else dump(value) for value in values]
@@ -133,7 +134,7 @@ def _describe_keys(mapping: Schema, key: Schema) -> None:
 
 
 def _with_sets_sorted(value: Any) -> Any:
-    """So that a default reads the same whatever the hash seed."""
+    """Sort the sets in a default, so that the output does not depend on the hash seed."""
     if isinstance(value, dict):
         return {key: _with_sets_sorted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -166,7 +167,7 @@ def _completed(schema: Schema, cls: type) -> Schema:
 def _field_hints(cls: type) -> dict[str, Any]:
     try:
         hints = typing.get_type_hints(cls, include_extras=True)
-    except Exception:  # Evaluating runs the user's code, and pydantic has done without.
+    except Exception:  # Evaluating runs the user's code, which can raise anything.
         return dict.fromkeys(getattr(cls, "__annotations__", {}))
     return {name: _unqualified(hint) for name, hint in hints.items()}
 

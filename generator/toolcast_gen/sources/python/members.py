@@ -1,4 +1,4 @@
-"""Which of a module's or a class's members are tools, and where each is written."""
+"""Finds the functions of a module or a class that can be tools, and their source lines."""
 
 import ast
 import inspect
@@ -15,7 +15,7 @@ from toolcast_gen.sources.python.importing import is_library
 
 
 def members_of(module: ModuleType, class_name: str) -> dict[str, Place]:
-    """Return the place of each `function`, or of each `Class.method`."""
+    """Return the file and line of each `function` or `Class.method`, by that name."""
     lines = _lines_of_defs(module)
     names = _methods(module, class_name) if class_name else _functions(module, lines)
     return {name: _place(module, name, lines) for name in names}
@@ -30,7 +30,7 @@ def _functions(module: ModuleType, lines: dict[str, int]) -> list[str]:
         for name, thing in vars(module).items()
         if not name.startswith("_")
         and (inner := _def_of(thing))
-        # A decorator without `functools.wraps` leaves a function of its own module.
+        # A decorator without `functools.wraps` gives the function the decorator's module.
         and (inner.__module__ == module.__name__ or name in lines)
     ]
 
@@ -44,7 +44,7 @@ def _methods(module: ModuleType, class_name: str) -> list[str]:
             hint = f" To choose one function, use --include {class_name}."
         raise Fatal(f"{module.__name__} has no class named {class_name}.{hint}")
     package = owner.__module__.partition(".")[0]
-    # What a framework's base class brings along, such as pydantic's model_dump, is not a tool.
+    # Methods inherited from a library, such as pydantic's model_dump, are not tools.
     bases = [
         base
         for base in owner.__mro__
@@ -64,7 +64,7 @@ def _def_of(thing: Any) -> Any:
     try:
         inner = innermost(thing) if callable(thing) and not isinstance(thing, type) else None
         return inner if inspect.isfunction(inner) else None
-    except Exception:  # A lazy proxy may raise at any question.
+    except Exception:  # A lazy proxy may raise on any attribute access.
         return None
 
 

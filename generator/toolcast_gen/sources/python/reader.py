@@ -1,4 +1,4 @@
-"""A module's or a class's functions as candidates, and one function as a tool."""
+"""Reads the functions of a module or a class into the neutral model."""
 
 import inspect
 import re
@@ -12,9 +12,9 @@ from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
 
 from toolcast.documents.nodes import DocumentFiles
-from toolcast.functions.annotations import Speller, metadata_of
+from toolcast.functions.annotations import TypeFormatter, metadata_of
 from toolcast.functions.marks import is_read_only
-from toolcast.functions.signature import EMPTY, STARS, Function, Parameter
+from toolcast.functions.signature import EMPTY, VARIADIC, Function, SignatureParameter
 from toolcast.functions.wrappers import innermost, layers_of
 from toolcast.json.schemas import Schema
 from toolcast_gen.emit import literals
@@ -30,7 +30,7 @@ from toolcast_gen.text import naming, prose
 
 
 def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics) -> Source:
-    reader = _Reader(module, class_name, diagnostics, Flattener(diagnostics))
+    reader = _FunctionReader(module, class_name, diagnostics, Flattener(diagnostics))
     members = members_of(module, class_name)
     candidates = [reader.candidate(name, place) for name, place in members.items()]
     source = f"{module.__name__}:{class_name}" if class_name else module.__name__
@@ -38,7 +38,7 @@ def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics
 
 
 @dataclass
-class _Reader:
+class _FunctionReader:
     module: ModuleType
     class_name: str
     diagnostics: Diagnostics
@@ -71,7 +71,7 @@ class _Reader:
         for parameter in visible:
             _complete(written, parameter, function, docstring.described)
         schema = self._flattened(name, written)
-        speller = Speller(literals.string, nicknames={self.module.__name__: "_source"})
+        formatter = TypeFormatter(literals.string, imported_as={self.module.__name__: "_source"})
         free = {parameter.name for parameter in parameters}
         bound = [parameter for parameter in function.parameters if parameter.name not in free]
         return PythonTool(
@@ -84,29 +84,29 @@ class _Reader:
                 "name": name,
                 "signature": function.fingerprint(),
             },
-            bound={parameter.name: speller.spell(parameter.annotation) for parameter in bound},
-            signature=self._signature(function, parameters, speller),
+            bound={parameter.name: formatter.format(parameter.annotation) for parameter in bound},
+            signature=self._signature(function, parameters, formatter),
         )
 
     def _flattened(self, name: str, written: Schema) -> Schema:
         files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
-        # Each function has definitions of its own, since two classes may share a name.
+        # Each function has its own named schemas, since two classes may share a name.
         parts = PartReader(self.diagnostics, legacy=False, prefix=f"{name}.")
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
         return {"type": "object", "properties": {}} | flat
 
     def _signature(
-        self, function: Function, parameters: list[Parameter], speller: Speller
+        self, function: Function, parameters: list[SignatureParameter], formatter: TypeFormatter
     ) -> Signature:
-        owner = speller.spell(getattr(self.module, self.class_name)) if self.class_name else ""
-        annotations = {p.name: speller.spell(p.annotation) for p in parameters}
-        returns = speller.spell(function.returns)
+        owner = formatter.format(getattr(self.module, self.class_name)) if self.class_name else ""
+        annotations = {p.name: formatter.format(p.annotation) for p in parameters}
+        returns = formatter.format(function.returns)
         return Signature(
             annotations=annotations,
             optional=frozenset(p.name for p in parameters if not p.required),
             positional=_positional(function, parameters),
             returns=returns,
-            modules=frozenset(speller.modules),
+            modules=frozenset(formatter.modules),
             is_async=function.is_async,
             takes_instance=function.takes_instance,
             owner=owner,
@@ -114,7 +114,7 @@ class _Reader:
         )
 
 
-def _free_parameters(function: Function) -> list[Parameter]:
+def _free_parameters(function: Function) -> list[SignatureParameter]:
     """Leave out what a partial has bound, which neither the model nor the stub passes."""
     try:
         parameters = function.parameters
@@ -131,14 +131,18 @@ def _documentation(function: Function) -> str | None:
     return next(filter(None, map(inspect.getdoc, layers)), None)
 
 
-def _positional(function: Function, parameters: list[Parameter]) -> tuple[str, ...]:
+def _positional(function: Function, parameters: list[SignatureParameter]) -> tuple[str, ...]:
+    """Return the parameters that the stub must pass by position."""
     names = [p.name for p in parameters if p.kind is p.kind.POSITIONAL_ONLY]
     is_single_dispatch = hasattr(function.callable, "dispatch")  # It looks at `args[0]`.
     return tuple(names or [p.name for p in parameters[:1] if is_single_dispatch])
 
 
 def _is_shadowed(module: ModuleType) -> bool:
-    """`from .search import search` in a package makes `import app.search as x` the function."""
+    """Say whether the module's package binds its name to something else.
+
+    After `from .search import search` in `app`, `import app.search as x` gives the function.
+    """
     top, *steps = module.__name__.split(".")
     found: object = __import__(top)
     for step in steps:
@@ -146,7 +150,7 @@ def _is_shadowed(module: ModuleType) -> bool:
     return found is not module
 
 
-def _arguments(parameters: list[Parameter], schema: Schema) -> Iterator[Argument]:
+def _arguments(parameters: list[SignatureParameter], schema: Schema) -> Iterator[Argument]:
     for parameter in parameters:
         name = parameter.name
         if parameter.injected:
@@ -155,10 +159,11 @@ def _arguments(parameters: list[Parameter], schema: Schema) -> Iterator[Argument
             yield Argument(name, (name,), schema["properties"][name], parameter.required)
 
 
-def _check(parameter: Parameter, function: Function) -> None:
+def _check(parameter: SignatureParameter, function: Function) -> None:
+    """Raise `Unusable` if a model could not fill this parameter."""
     name, problem = parameter.name, parameter.problem
-    if parameter.kind in STARS:
-        reason = f"A model cannot fill `{STARS[parameter.kind]}{name}`."
+    if parameter.kind in VARIADIC:
+        reason = f"A model cannot fill `{VARIADIC[parameter.kind]}{name}`."
         if "<locals>" in innermost(function.callable).__qualname__:
             reason += " If a decorator adds it, use `functools.wraps` in the decorator."
         raise Unusable(reason, "variadic-parameter")
@@ -173,10 +178,10 @@ def _check(parameter: Parameter, function: Function) -> None:
     raise Unusable(f"The annotation of `{name}` is invalid: {_cause(problem)}", "unsupported-type")
 
 
-def _json_schema(parameters: list[Parameter]) -> Schema:
+def _json_schema(parameters: list[SignatureParameter]) -> Schema:
     try:
         return schema_of(parameters)
-    except Exception as whole:  # pydantic has no one class for these, and runs the user's code.
+    except Exception as whole:  # pydantic raises many classes here, and runs the user's code.
         for parameter in parameters:
             try:
                 schema_of([parameter])
@@ -186,7 +191,7 @@ def _json_schema(parameters: list[Parameter]) -> Schema:
 
 
 def _complete(
-    schema: Schema, parameter: Parameter, function: Function, described: dict[str, str]
+    schema: Schema, parameter: SignatureParameter, function: Function, described: dict[str, str]
 ) -> None:
     """Add a parameter's description to the function's schema, and remove a secret default."""
     name = parameter.name
@@ -212,6 +217,6 @@ def _unreadable(name: str, error: Exception) -> Unusable:
 
 
 def _cause(error: Exception) -> str:
-    """The rest of pydantic's text is advice for authors of models. This goes into the manifest."""
+    """Return an error's first sentence, without memory addresses, for use in the manifest."""
     line = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
     return prose.first_sentence(line).rstrip(".") + "."

@@ -1,0 +1,93 @@
+"""The rules of `toolcast diff`: their ids, their levels and the checks that report them.
+
+To add a rule, put its id in `RULES` and write a function here with `@check`. The tests then ask for
+a case in tests/pipeline/test_diff_rules.py and a row in docs/ci.md. Checks of nested values are
+reached through `_arguments`.
+"""
+
+from collections.abc import Callable, Iterator
+
+from toolcast.json.schemas import reachable
+from toolcast_gen.diff.arguments import compare_arguments
+from toolcast_gen.diff.changes import Finding
+from toolcast_gen.diff.quoting import changed, code
+from toolcast_gen.diff.routes import compare_routes
+from toolcast_gen.diff.snapshot import ToolVersion
+
+# Users match on these ids and levels, so a released one never changes.
+RULES = {
+    "breaking": (
+        "tool-removed",
+        "tool-renamed",
+        "argument-removed",
+        "argument-renamed",
+        "required-argument-added",
+        "argument-now-required",
+        "type-changed",
+        "enum-narrowed",
+        "constraint-narrowed",
+    ),
+    "risky": (
+        "description-changed",
+        "default-changed",
+        "format-changed",
+        "route-changed",
+        "authentication-changed",
+        "read-only-changed",
+        "context-changed",
+        "definition-changed",
+    ),
+    "compatible": (
+        "tool-added",
+        "argument-added",
+        "argument-now-optional",
+        "type-widened",
+        "enum-widened",
+        "constraint-widened",
+    ),
+}
+LEVEL_OF = {rule: level for level, rules in RULES.items() for rule in rules}
+
+ToolCheck = Callable[[ToolVersion, ToolVersion], Iterator[Finding]]
+CHECKS: list[ToolCheck] = []
+
+
+def check(function: ToolCheck) -> ToolCheck:
+    """Run this function on the old and the new version of every tool that both packages have."""
+    CHECKS.append(function)
+    return function
+
+
+@check
+def _name(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    if old.entry["name"] != new.entry["name"]:
+        yield Finding("tool-renamed", "", f"The tool was named {code(old.entry['name'])}.")
+
+
+@check
+def _description(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    was, now = old.entry["description"] or None, new.entry["description"] or None
+    if was != now:
+        yield Finding("description-changed", "", changed("The description", was, now))
+
+
+@check
+def _read_only(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    if old.entry["read_only"] != new.entry["read_only"]:
+        state = "now" if new.entry["read_only"] else "no longer"
+        yield Finding("read-only-changed", "", f"The tool is {state} read-only.")
+
+
+@check
+def _route(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    yield from compare_routes(old, new)
+
+
+@check
+def _arguments(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    was, now = (
+        (tool.entry, reachable(tool.entry["schema"], tool.package.definitions))
+        for tool in (old, new)
+    )
+    if was != now:  # Most tools are unchanged, and walking their schemas is slow.
+        yield from compare_arguments(old, new)
