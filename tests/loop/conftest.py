@@ -7,21 +7,21 @@ from tests.loop.support import Loop
 from tests.support import generate_into
 
 APIS = ("responses", "chat")
-FORMS = ("run", "arun", "stream", "astream")
+DRIVERS = ("run", "arun", "stream", "astream")
 
 
-def loops(apis, forms):
-    @pytest.fixture(params=list(product(apis, forms)), ids="-".join)
+def loops(apis, drivers):
+    @pytest.fixture(params=list(product(apis, drivers)), ids="-".join)
     def fixture(request):
         return Loop(*request.param)
 
     return fixture
 
 
-loop = loops(APIS, FORMS)
-responses = loops(["responses"], FORMS)
+loop = loops(APIS, DRIVERS)
+responses = loops(["responses"], DRIVERS)
 streaming = loops(APIS, ["stream", "astream"])
-whole = loops(APIS, ["run", "arun"])
+non_streaming = loops(APIS, ["run", "arun"])
 each_api = loops(APIS, ["run"])
 
 

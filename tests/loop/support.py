@@ -1,4 +1,4 @@
-"""One way to drive every form of the loop, and a server that sends exactly what it is given."""
+"""Helpers that run any of the four drivers, and a model server that sends given replies."""
 
 import asyncio
 import json
@@ -15,25 +15,25 @@ WAIT = 20  # Seconds. Only a failing test waits this long.
 @dataclass
 class Loop:
     api: str
-    form: str
+    driver: str
 
     def __call__(self, model, tools, input="Go.", **options):
         """Run to the end, and return the Run."""
-        if self.form.endswith("stream"):
+        if self.driver.endswith("stream"):
             return self.events(model, tools, input, **options)[-1]
         done = self.start(model, tools, input, **options)
-        return asyncio.run(done) if self.form == "arun" else done
+        return asyncio.run(done) if self.driver == "arun" else done
 
     def start(self, model, tools, input="Go.", **options):
-        client = model.async_client() if self.form.startswith("a") else model.client()
-        function = getattr(toolcast, self.form)
+        client = model.async_client() if self.driver.startswith("a") else model.client()
+        function = getattr(toolcast, self.driver)
         return function(client, tools, model="m", input=input, api=self.api, **options)
 
     def events(self, *arguments, **options):
         return take(self.start(*arguments, **options))
 
-    def carry_on(self, run, tools):
-        """Hold that a model accepts the history, and that no call runs again."""
+    def assert_can_continue(self, run, tools):
+        """Assert that a model accepts the history, and that no call runs again."""
         again = self(ScriptedModel("Again."), tools, [*run.history, user("And?")])
         assert (again.outcome, again.text, again.calls) == ("completed", "Again.", [])
 

@@ -1,4 +1,4 @@
-"""`answer`, for a loop of one's own."""
+"""`answer`, which runs the calls of a reply for an application with its own loop."""
 
 import asyncio
 import threading
@@ -40,7 +40,7 @@ def reply_to(api, tools, turn):
 
 
 @pytest.mark.parametrize("how", ["create", "parse", "stream"])
-def test_the_four_steps(each_api, answer, tools, how):
+def test_a_hand_written_loop_works_with_each_sdk_method(each_api, answer, tools, how):
     client = ScriptedModel(calling("look a", "write b", text="Hm."), "Done.").client()
     history = [user("Go.")]
     reply, said = ask(client, each_api.api, tools, history, how)
@@ -55,7 +55,7 @@ def test_a_reply_may_be_a_dict(each_api, answer, tools):
     assert results_in(answer(tools, reply)) == [("call_1_1", "saw a")]
 
 
-def test_approval_and_context(each_api, answer, tools, written):
+def test_answer_passes_the_context_to_the_approval_hook(each_api, answer, tools, written):
     reply = reply_to(each_api.api, tools, calling("write a"))
     results = answer(tools, reply, approve=lambda call: call.context["why"], context={"why": "No."})
     assert results_in(results)[0][1]["error"].endswith("No.")
@@ -83,7 +83,7 @@ def test_no_call_of_a_cut_off_turn_runs(each_api, answer, tools, written):
     assert written == []
 
 
-def test_what_is_not_a_whole_reply_is_refused(answer, tools):
+def test_a_part_of_a_reply_is_refused(answer, tools):
     reply = reply_to("chat", tools, calling("look a"))
     with pytest.raises(ValueError, match="whole reply"):
         answer(tools, reply.choices[0].message)

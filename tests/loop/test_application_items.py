@@ -48,11 +48,11 @@ def test_a_call_that_the_server_runs_does_not_end_the_run(tools, items):
     )
 
 
-@pytest.mark.parametrize("form", ["run", "stream"])
-def test_a_custom_chat_call_is_not_taken_for_the_function_of_that_name(tools, form):
+@pytest.mark.parametrize("driver", ["run", "stream"])
+def test_a_custom_chat_call_is_not_taken_for_the_function_of_that_name(tools, driver):
     call = {"id": "c", "type": "custom", "custom": {"name": "ping", "input": "text"}}
     whole = {"choices": [{"message": {"role": "assistant", "tool_calls": [call]}}]}
-    run = Loop("chat", form)(Server(chunks([call]) if form == "stream" else whole), tools)
+    run = Loop("chat", driver)(Server(chunks([call]) if driver == "stream" else whole), tools)
     assert (run.outcome, run.calls) == ("needs_application", [])
     assert run.history[-1]["tool_calls"] == [call]
 

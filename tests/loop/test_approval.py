@@ -41,18 +41,20 @@ def test_a_denied_call_gets_the_reason_and_the_rest_run(loop, tools, written):
 
 
 @pytest.mark.parametrize("verdict", [False, None, "", 1, "yes"])
-def test_only_true_approves(whole, tools, written, verdict):
-    run = whole(ScriptedModel(calling("write a"), "Done."), tools, approve=lambda _: verdict)
+def test_only_true_approves(non_streaming, tools, written, verdict):
+    run = non_streaming(
+        ScriptedModel(calling("write a"), "Done."), tools, approve=lambda _: verdict
+    )
     assert "denied" in outputs(run)[0]["error"]
     assert written == []
 
 
 @pytest.mark.parametrize("error", [KeyError("secret"), ToolError("Not today.")])
-def test_a_hook_that_raises_lets_nothing_through(whole, tools, written, error):
+def test_a_hook_that_raises_denies_the_call(non_streaming, tools, written, error):
     def approve(_):
         raise error
 
-    run = whole(ScriptedModel(calling("write a"), "Done."), tools, approve=approve)
+    run = non_streaming(ScriptedModel(calling("write a"), "Done."), tools, approve=approve)
     assert (run.results[0].error, written) == (error, [])
     assert "secret" not in run.results[0].output
 

@@ -29,7 +29,7 @@ def completed(*items):
 
 def reply(loop, *calls):
     """A reply with these calls, each an id, a name and arguments."""
-    streamed = loop.form.endswith("stream")
+    streamed = loop.driver.endswith("stream")
     if loop.api == "responses":
         items = [function_call(*call) for call in calls]
         events = [*(done(*indexed) for indexed in enumerate(items)), completed(*items)]
@@ -66,15 +66,15 @@ STREAMS = {
 }
 
 
-@pytest.mark.parametrize("form", ["stream", "astream"])
+@pytest.mark.parametrize("driver", ["stream", "astream"])
 @pytest.mark.parametrize("case", STREAMS)
-def test_chat_fragments_are_joined(tools, form, case):
+def test_chat_fragments_are_joined(tools, driver, case):
     parts, expected = STREAMS[case]
-    loop = Loop("chat", form)
+    loop = Loop("chat", driver)
     run = loop(Server(chunks([fragment(*part) for part in parts])), tools, max_turns=1)
     assert arguments_of(run) == expected
     assert all(result.ok for result in run.results)
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -121,7 +121,7 @@ def test_a_repeated_call_runs_once(loop, tools, written, texts):
     run = loop(server, tools, max_turns=1)
     assert (written, results_in(run.history)) == (["a"], [("1", "wrote a")])
     assert json.dumps(run.history).count('"write"') == 1
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 @pytest.mark.parametrize("call_id", ["1", "", None])
@@ -131,7 +131,7 @@ def test_different_calls_get_different_ids(loop, tools, call_id):
     ids = [call.id for call in run.calls]
     assert len(set(ids) - {""}) == 4
     assert results_in(run.history) == list(zip(ids, ["wrote a", "wrote b"] * 2, strict=True))
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 def test_results_keep_the_ids_that_a_server_stored(responses, tools):

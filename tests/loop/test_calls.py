@@ -27,7 +27,7 @@ def test_a_run_has_the_text_history_calls_and_summed_usage(loop, tools):
     assert run.usage == Usage(input_tokens=30, output_tokens=15)
     assert run.history[0] == user("Go.")
     assert run.history[:-1] == items_of(model.requests[-1])
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 def test_responses_is_the_default(tools):
@@ -54,19 +54,19 @@ def test_empty_arguments_mean_an_empty_object(loop, tools):
 
 
 @pytest.mark.parametrize("error", [KeyError("secret"), TimeoutError("secret"), StopIteration()])
-def test_only_a_tool_errors_text_reaches_the_model(whole, notes, error):
+def test_only_a_tool_errors_text_reaches_the_model(non_streaming, notes, error):
     def fail(key):
         raise ToolError("No such note.") if key == "a" else error
 
     tools = notes.module.toolset(handlers={"look": fail})
-    run = whole(ScriptedModel(calling("look a", "look b"), "Done."), tools, call_timeout=5)
+    run = non_streaming(ScriptedModel(calling("look a", "look b"), "Done."), tools, call_timeout=5)
     assert outputs(run) == [
         {"error": "No such note."},
         {"error": "The tool failed with an internal error."},
     ]
 
 
-def test_a_refused_call_keeps_to_max_output(notes):
+def test_a_denial_is_shortened_to_max_output(notes):
     tools = notes.module.toolset(max_output=300)
     model = ScriptedModel(calling("write a"), "Done.")
     run = Loop("chat", "run")(model, tools, approve=lambda _: "no " * 500)
@@ -96,7 +96,7 @@ def test_request_goes_to_the_sdk_on_every_turn(loop, tools):
     assert [(r["parallel_tool_calls"], r["top_k"]) for r in model.requests] == [(False, 3)] * 2
 
 
-def test_built_in_tools_sit_beside_generated_ones(responses, tools):
+def test_built_in_tools_are_sent_after_generated_ones(responses, tools):
     built_in = [{"type": "web_search"}, {"type": "code_interpreter", "container": {"type": "auto"}}]
     model = ScriptedModel("Done.")
     responses(model, [tools, *built_in])
@@ -104,7 +104,7 @@ def test_built_in_tools_sit_beside_generated_ones(responses, tools):
     assert model.requests[0]["tools"][3:] == built_in
 
 
-def test_no_tools_are_sent_as_no_key(each_api):
+def test_a_request_without_tools_has_no_tools_field(each_api):
     model = ScriptedModel("Done.")
     each_api(model, [])
     assert "tools" not in model.requests[0]
@@ -132,21 +132,21 @@ def test_a_mistake_raises_before_the_stream_is_read(tools, options, error, words
         toolcast.stream(**usual | options)
 
 
-def test_async_forms_refuse_a_sync_client(tools):
+def test_async_drivers_refuse_a_sync_client(tools):
     with pytest.raises(TypeError, match="AsyncOpenAI"):
         toolcast.astream(ScriptedModel().client(), tools, model="m", input="Go.")
 
 
-def test_logs_name_tools_and_never_their_arguments(whole, tools, caplog):
+def test_logs_name_tools_and_never_their_arguments(non_streaming, tools, caplog):
     caplog.set_level(logging.DEBUG, "toolcast")
     model = ScriptedModel(calling("look private", "write private"), "Done.")
-    whole(model, tools, approve=lambda call: call.read_only)
+    non_streaming(model, tools, approve=lambda call: call.read_only)
     lines = [record.getMessage() for record in caplog.records if record.name == "toolcast"]
     assert {"Running look", "write was denied", "The run ended: completed"} <= set(lines)
     assert "private" not in " ".join(lines)
 
 
-def test_importing_toolcast_stays_light():
+def test_importing_toolcast_loads_no_large_library():
     heavy = "{'openai', 'asyncio', 'pydantic', 'yaml'}"
     code = f"import sys, toolcast; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

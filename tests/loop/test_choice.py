@@ -1,4 +1,4 @@
-"""`tool_choice` is spelled one way, and a forced call binds one turn."""
+"""`tool_choice` is the same for both APIs, and forces a call on the first turn only."""
 
 import pytest
 
@@ -24,17 +24,17 @@ def choices(loop, tools, choice):
     return [request.get("tool_choice") for request in model.requests]
 
 
-def test_modes(loop, tools):
+def test_auto_none_and_required(loop, tools):
     assert choices(loop, tools, "auto") == [None, None]
     assert choices(loop, tools, "none") == ["none", "none"]
     assert choices(loop, tools, "required") == ["required", None]
 
 
-def test_a_name(loop, tools):
+def test_a_named_tool_is_forced_on_the_first_turn_only(loop, tools):
     assert choices(loop, tools, "look") == [named(loop.api, "look"), None]
 
 
-def test_a_subset_holds_for_the_whole_run(loop, tools):
+def test_a_subset_applies_to_the_whole_run(loop, tools):
     assert choices(loop, tools, ("look", "ping")) == [subset(loop.api, "auto", "look", "ping")] * 2
 
 
@@ -53,7 +53,7 @@ def test_a_built_in_tool_is_named_by_its_type(tools):
 
 
 @pytest.mark.parametrize("choice", ["none", "look", ["look"], {"required": ["look"]}])
-def test_the_choice_holds_when_a_server_ignores_it(each_api, tools, written, choice):
+def test_the_choice_is_enforced_when_a_server_ignores_it(each_api, tools, written, choice):
     run = each_api(ScriptedModel(calling("write a"), "Done."), tools, tool_choice=choice)
     assert "cannot be called now" in outputs(run)[0]["error"]
     assert written == []

@@ -62,7 +62,7 @@ def test_call_prints_what_the_model_would_get():
     assert (done.exit_code, json.loads(done.stdout)["body"]["id"]) == (0, 7)
 
 
-def test_call_prints_json_that_cannot_steer_the_terminal(tmp_path):
+def test_call_escapes_terminal_control_characters(tmp_path):
     text = "é\x1b[2J\x85\u2028"
     reply = {"200": {"content": {"application/json": {"example": text}}}}
     spec = write_source(tmp_path, document({"/tickets": {"get": {"responses": reply}}}))
@@ -98,7 +98,7 @@ def test_dry_run_of_an_upload():
     assert "\n\\xff\\x1b\n" in done.stdout
 
 
-def test_python_tools(notes):
+def test_call_runs_a_python_tool(notes):
     assert toolcast("call", notes.folder, "ping").stdout == '"pong"\n'
     rehearsed = toolcast("call", notes.folder, "write", '{"key": "a"}', "--dry-run")
     assert rehearsed.stdout == 'Would call tests.loop.notes:write with {"key":"a"}\n'
@@ -117,7 +117,7 @@ def test_python_tools(notes):
         (TICKETS, ["--credential", "Key=PATH"], "ApiKey"),
     ],
 )
-def test_call_cannot_run(folder, flags, words):
+def test_call_reports_bad_flags(folder, flags, words):
     done = toolcast("call", folder, "get_ticket", SEVEN, "--dry-run", *flags)
     assert (done.exit_code, words in done.stderr) == (2, True), done.output
     assert "sk-secret" not in done.output
@@ -172,7 +172,7 @@ def test_run_prints_a_refusal(run):
         (["--api", "chat", "--search", "server"], "responses"),
     ],
 )
-def test_run_cannot_run(run, flags, words):
+def test_run_reports_bad_flags(run, flags, words):
     done = run(ScriptedModel(Turn(status=401, text="Bad key.")), *flags)
     assert (done.exit_code, words in done.stderr) == (2, True), done.output
 

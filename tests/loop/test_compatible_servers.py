@@ -11,7 +11,7 @@ A, B, HALF = '{"key": "a"}', '{"key": "b"}', '{"key": "b'
 def reply(loop, *arguments, finish="tool_calls"):
     """No item ids, no indexes in a Responses stream, and a status that is always completed."""
     calls = {f"c{n}": {"name": "write", "arguments": text} for n, text in enumerate(arguments)}
-    streamed = loop.form.endswith("stream")
+    streamed = loop.driver.endswith("stream")
     if loop.api == "chat":
         return completion(calls, finish, streamed)
     items = [
@@ -55,7 +55,7 @@ def test_parallel_calls(loop, tools):
     run = loop(Server(reply(loop, A, B)), tools, max_turns=1)
     assert results_in(run.history) == [("c0", "wrote a"), ("c1", "wrote b")]
     assert run.usage == Usage(input_tokens=90, output_tokens=20, cached_tokens=70)
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 @pytest.mark.parametrize("arguments", [(A, HALF), (A,)], ids=["in a call", "between calls"])
@@ -65,7 +65,7 @@ def test_a_turn_that_used_every_token_is_cut_off(loop, tools, written, arguments
     assert (run.outcome, written) == ("cut_off", [])
 
 
-def test_openai_is_believed_when_it_completes_on_the_last_token(tools, written):
+def test_a_turn_that_openai_completes_on_its_last_token_runs(tools, written):
     loop = Loop("responses", "run")
     server = Server(reply(loop, A) | {"incomplete_details": None})
     loop(server, tools, request={"max_output_tokens": 20}, max_turns=1)
@@ -78,8 +78,10 @@ def test_broken_json_within_the_limit_goes_back_to_the_model(responses, tools):
     assert (run.outcome, [result.ok for result in run.results]) == ("max_turns", [True, False])
 
 
-def test_arguments_may_be_an_object(whole, tools):
-    assert outputs(whole(Server(reply(whole, {"key": "a"})), tools, max_turns=1)) == ["wrote a"]
+def test_arguments_may_be_an_object(non_streaming, tools):
+    assert outputs(
+        non_streaming(Server(reply(non_streaming, {"key": "a"})), tools, max_turns=1)
+    ) == ["wrote a"]
 
 
 @pytest.mark.parametrize("index", [{}, {"index": 0}], ids=["no index", "one index"])
@@ -94,7 +96,7 @@ def test_streamed_calls_are_told_apart_by_id_too(tools, index):
 
 
 @pytest.mark.parametrize("finish", ["error", "abort"])
-def test_a_chat_turn_that_the_server_gave_up_runs_nothing(tools, written, finish):
+def test_a_chat_turn_that_the_server_aborted_runs_nothing(tools, written, finish):
     loop = Loop("chat", "run")
     assert loop(Server(reply(loop, A, finish=finish)), tools).outcome == "cut_off"
     assert written == []
@@ -103,4 +105,4 @@ def test_a_chat_turn_that_the_server_gave_up_runs_nothing(tools, written, finish
 def test_an_empty_list_of_calls_is_not_replayed(tools):
     message = {"role": "assistant", "content": "Done.", "tool_calls": []}
     loop = Loop("chat", "run")
-    loop.carry_on(loop(Server({"choices": [{"message": message}]}), tools), tools)
+    loop.assert_can_continue(loop(Server({"choices": [{"message": message}]}), tools), tools)

@@ -1,4 +1,4 @@
-"""What is replayed, and what the server keeps."""
+"""Which items each request replays, with and without server-side state."""
 
 import pytest
 
@@ -25,7 +25,7 @@ def test_every_item_is_replayed_unchanged_and_in_order(responses, tools):
     assert model.requests[1]["input"] == [user("Go."), *items, result]
 
 
-def test_a_programs_call_is_answered_to_its_caller(responses, tools):
+def test_the_result_of_a_programmatic_call_names_its_caller(responses, tools):
     caller = {"type": "program", "caller_id": "p1"}
     call = {"type": "function_call", "call_id": "c1", "name": "ping", "arguments": "{}"}
     run = responses(ScriptedModel(Turn(items=[call | {"caller": caller}]), "Done."), tools)
@@ -33,7 +33,7 @@ def test_a_programs_call_is_answered_to_its_caller(responses, tools):
 
 
 @pytest.mark.parametrize("item", [SEARCHED, message("Wait.", phase="commentary")])
-def test_a_turn_with_no_call_and_no_answer_goes_on(responses, tools, item):
+def test_the_run_continues_after_a_turn_with_no_call_and_no_answer(responses, tools, item):
     assert responses(ScriptedModel(Turn(items=[item]), "Done."), tools).text == "Done."
 
 
@@ -42,10 +42,10 @@ def test_commentary_is_not_part_of_the_answer(responses, tools):
     assert responses(ScriptedModel(Turn(items=items)), tools).text == "Done."
 
 
-def test_a_turn_cut_off_while_reasoning_can_be_carried_on(responses, tools):
+def test_a_turn_cut_off_while_reasoning_can_be_continued(responses, tools):
     run = responses(ScriptedModel(Turn(items=[THOUGHT], ending="cut_off")), tools)
     assert run.outcome == "cut_off"
-    responses.carry_on(run, tools)
+    responses.assert_can_continue(run, tools)
 
 
 def test_store_false_asks_for_encrypted_reasoning_and_replays_it(responses, tools):
@@ -77,7 +77,7 @@ def test_the_server_can_keep_state_from_the_first_turn(responses, tools, state):
     assert len(model.requests[1]["input"]) == 1
 
 
-def test_a_chained_run_carries_on_from_its_history(responses, tools, written):
+def test_a_chained_run_continues_from_its_history(responses, tools, written):
     model = ScriptedModel("Hello.", calling("write a"), "Done.")
     request = {"previous_response_id": responses(model, tools).response_id}
     short = responses(model, tools, request=request, max_turns=1)
@@ -116,8 +116,8 @@ def test_a_message_may_hold_the_sdks_calls(tools):
     assert Loop("chat", "run")(model, tools, [said, *tools.answer(reply)]).text == "Done."
 
 
-@pytest.mark.parametrize("form", ["stream", "astream"])
-def test_streamed_items_come_from_their_own_events_in_index_order(tools, form):
+@pytest.mark.parametrize("driver", ["stream", "astream"])
+def test_streamed_items_come_from_their_own_events_in_index_order(tools, driver):
     call = {"type": "function_call", "call_id": "c1", "name": "ping", "arguments": "{}"}
     bare = {"type": "reasoning", "id": "rs_9", "summary": []}
     events = [
@@ -125,6 +125,6 @@ def test_streamed_items_come_from_their_own_events_in_index_order(tools, form):
         {"type": "response.output_item.done", "output_index": 0, "item": THOUGHT},
         {"type": "response.completed", "response": {"output": [bare, call]}},
     ]
-    run = Loop("responses", form)(Server(events), tools, max_turns=1)
+    run = Loop("responses", driver)(Server(events), tools, max_turns=1)
     assert run.history[1:3] == [THOUGHT, call]
     assert results_in(run.history) == [("c1", "pong")]

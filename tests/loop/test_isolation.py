@@ -21,14 +21,14 @@ def sending_rows():
     return ScriptedModel(Turn(calls=[("send", {"rows": [[1]]})]), "Done.")
 
 
-@pytest.mark.parametrize("form", ["run", "arun"])
-def test_a_hook_that_edits_a_nested_value_does_not_change_the_request(package, form):
+@pytest.mark.parametrize("driver", ["run", "arun"])
+def test_a_hook_that_edits_a_nested_value_does_not_change_the_request(package, driver):
     def approve(call):
         assert call.decoded == {"body": {"rows": [[1]]}}
         call.decoded["body"]["rows"][0].append(2)
         return True
 
-    run = Loop("responses", form)(sending_rows(), package.toolset(), approve=approve)
+    run = Loop("responses", driver)(sending_rows(), package.toolset(), approve=approve)
     assert run.results[0].ok
     assert json.loads(package.sent[-1].content) == {"rows": [[1]]}
 

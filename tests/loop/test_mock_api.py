@@ -42,7 +42,7 @@ def test_it_answers_from_the_document_and_records_requests(api, tickets):
 
 
 @pytest.mark.parametrize("name", ["getTicket", "get_ticket", "GET /tickets/{ticketId}"])
-def test_chosen_replies_come_in_order_and_run_out(api, tickets, name):
+def test_queued_replies_come_in_order_and_then_the_default(api, tickets, name):
     api.reply(name, json={"id": 1}, times=2)
     api.reply(name, 500)
     api.time_out(name)
@@ -57,7 +57,7 @@ def test_a_429_is_retried(api):
     assert len(api.requests) == 2
 
 
-def test_what_the_document_lacks(api):
+def test_an_unknown_operation_is_refused(api):
     assert api.client().delete("/v1/tickets/7").status_code == 404
     with pytest.raises(ValueError, match="no operation 'close_ticket'"):
         api.reply("close_ticket")
@@ -83,7 +83,7 @@ def test_what_the_document_lacks(api):
         ({"schema": {"$ref": "#/components/schemas/Tree"}}, {"children": []}),
     ],
 )
-def test_bodies(mock, media, expected):
+def test_the_body_comes_from_an_example_or_the_schema(mock, media, expected):
     tree = {"properties": {"children": {"items": {"$ref": "#/components/schemas/Tree"}}}}
     api = mock(document({"/a": giving(**media)}, components={"schemas": {"Tree": tree}}))
     assert api.client().get("/v1/a").json() == expected
@@ -109,7 +109,7 @@ def test_swagger_2(mock):
         ("/elsewhere/files/7", "/files/{id}"),
     ],
 )
-def test_routing(mock, url, template):
+def test_a_request_goes_to_the_closest_path_template(mock, url, template):
     templates = ["/files/{id}#link", "/files/{id}?acl", "/files/{id}", "/files/mine"]
     api = mock(document({path: giving(example=path) for path in templates}))
     assert api.client().get(url).json() == template

@@ -1,4 +1,4 @@
-"""However a run ends, it says so, and its history can be carried on."""
+"""Each way in which a run can end has an outcome, and leaves a history that can be continued."""
 
 import asyncio
 import signal
@@ -13,10 +13,10 @@ from toolcast import Call, Result, RunError, Text
 from toolcast.testing import ScriptedModel, Turn
 
 
-def test_a_refusal(loop, tools):
+def test_a_refusal_ends_the_run(loop, tools):
     run = loop(ScriptedModel(Turn(text="I cannot help with that.", ending="refusal")), tools)
     assert (run.outcome, run.text) == ("refusal", "I cannot help with that.")
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 @pytest.mark.parametrize("ending", ["cut_off", "content_filter"])
@@ -25,7 +25,7 @@ def test_no_call_of_an_unfinished_turn_runs(loop, tools, written, ending):
     run = loop(ScriptedModel(turn), tools, approve=pytest.fail)
     assert (run.outcome, run.text, written) == (ending, "First", [])
     assert ["did not run" in output["error"] for output in outputs(run)] == [True, True]
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 @pytest.mark.parametrize("ending", ["completed", "cut_off", "content_filter"])
@@ -34,22 +34,22 @@ def test_an_empty_turn_ends_the_run(loop, tools, ending):
     assert (run.outcome, run.text, len(run.history)) == (ending, "", 1)
 
 
-def test_the_turn_limit(loop, tools, written):
+def test_max_turns_ends_the_run(loop, tools, written):
     model = ScriptedModel(calling("write a"), calling("write b"), calling("write c"))
     run = loop(model, tools, max_turns=2)
     assert (run.outcome, written, len(model.requests)) == ("max_turns", ["a", "b"], 2)
-    loop.carry_on(run, tools)
+    loop.assert_can_continue(run, tools)
 
 
 def test_an_answer_on_the_last_turn_completes(each_api, tools):
     assert each_api(ScriptedModel("Done."), tools, max_turns=1).outcome == "completed"
 
 
-def test_a_stream_that_ends_early(streaming, tools, written):
+def test_a_stream_that_ends_early_runs_none_of_its_calls(streaming, tools, written):
     turns = calling("write a", text="Writing."), calling("write b", ending="broken_stream")
     run = streaming(ScriptedModel(*turns), tools)
     assert (run.outcome, run.text, written) == ("broken_stream", "", ["a"])
-    streaming.carry_on(run, tools)
+    streaming.assert_can_continue(run, tools)
 
 
 class Dropped(httpx2.SyncByteStream, httpx2.AsyncByteStream):
@@ -70,7 +70,7 @@ class Dropped(httpx2.SyncByteStream, httpx2.AsyncByteStream):
         lambda: event_stream(b"data: 3\n\n"),
     ],
 )
-def test_a_stream_that_breaks(streaming, tools, reply, caplog):
+def test_a_failed_stream_ends_the_run_and_is_logged(streaming, tools, reply, caplog):
     assert streaming(Server(reply()), tools).outcome == "broken_stream"
     assert "stream broke" in caplog.text
 
@@ -92,9 +92,9 @@ def test_an_api_error_keeps_the_history(loop, tools, written):
     assert written == ["a"]
 
 
-def test_a_lost_connection_is_an_api_error(whole, tools):
+def test_a_lost_connection_is_an_api_error(non_streaming, tools):
     with pytest.raises(RunError, match="Connection"):
-        whole(ScriptedModel(Turn(ending="broken_stream")), tools)
+        non_streaming(ScriptedModel(Turn(ending="broken_stream")), tools)
 
 
 @pytest.mark.parametrize(
@@ -108,9 +108,9 @@ def test_a_lost_connection_is_an_api_error(whole, tools):
         ({"json": {"error": "Out of credit."}}, "Out of credit."),
     ],
 )
-def test_a_200_that_is_no_reply_is_an_api_error(whole, tools, body, words):
+def test_a_200_with_an_invalid_body_is_an_api_error(non_streaming, tools, body, words):
     with pytest.raises(RunError, match=words):
-        whole(Server(httpx2.Response(200, **body)), tools)
+        non_streaming(Server(httpx2.Response(200, **body)), tools)
 
 
 def test_a_failed_response_runs_nothing(responses, tools, written):
@@ -118,7 +118,7 @@ def test_a_failed_response_runs_nothing(responses, tools, written):
     reply = {"status": "failed", "error": {"message": "It broke."}, "output": [call]}
     events = [{"type": "response.failed", "response": reply}]
     with pytest.raises(RunError, match="It broke"):
-        responses(Server(events if "stream" in responses.form else reply), tools)
+        responses(Server(events if "stream" in responses.driver else reply), tools)
     assert written == []
 
 
@@ -129,10 +129,10 @@ def test_a_caller_who_stops_early_has_every_call_that_ran(streaming, tools, writ
     take(stream, until)
     assert (stream.run.outcome, sorted(written)) == ("stopped", ran)
     assert outputs(stream.run) == [f"wrote {key}" for key in ran]
-    streaming.carry_on(stream.run, tools)
+    streaming.assert_can_continue(stream.run, tools)
 
 
-def test_closing_a_stream_hangs_up(tools):
+def test_closing_a_stream_closes_the_connection(tools):
     reply = event_stream(iter([sse([{"type": "response.output_text.delta", "delta": "Hi"}])] * 2))
     stream = Loop("responses", "stream").start(Server(reply), tools)
     next(stream)
@@ -141,7 +141,7 @@ def test_closing_a_stream_hangs_up(tools):
     assert reply.is_closed
 
 
-def hold_the_three_fates(run):
+def assert_finished_interrupted_and_not_run(run):
     done, unknown, not_run = outputs(run)
     assert (run.outcome, done) == ("stopped", "wrote a")
     assert "outcome is unknown" in unknown["error"]
@@ -168,8 +168,8 @@ def test_an_interrupt_starts_no_more_calls(each_api, notes):
     finally:
         signal.signal(signal.SIGINT, previous)
         release.set()
-    hold_the_three_fates(stream.run)
-    each_api.carry_on(stream.run, tools)
+    assert_finished_interrupted_and_not_run(stream.run)
+    each_api.assert_can_continue(stream.run, tools)
 
 
 def test_cancelling_a_task_cancels_its_calls(each_api, notes):
@@ -189,5 +189,5 @@ def test_cancelling_a_task_cancels_its_calls(each_api, notes):
     stream = Loop(each_api.api, "astream").start(model, tools, max_parallel=1)
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(read())
-    hold_the_three_fates(stream.run)
-    each_api.carry_on(stream.run, tools)
+    assert_finished_interrupted_and_not_run(stream.run)
+    each_api.assert_can_continue(stream.run, tools)

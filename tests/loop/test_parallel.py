@@ -31,21 +31,21 @@ def test_calls_overlap_and_results_keep_their_order(loop, with_look):
     assert outputs(loop(looking(*"abc"), with_look(look))) == ["a", "b", "c"]
 
 
-def test_async_tools_overlap(whole, with_look):
+def test_async_tools_overlap(non_streaming, with_look):
     meeting = threading.Barrier(3, timeout=WAIT)
 
     async def look(key):
         await asyncio.to_thread(meeting.wait)
         return key
 
-    assert outputs(whole(looking(*"abc"), with_look(look))) == ["a", "b", "c"]
+    assert outputs(non_streaming(looking(*"abc"), with_look(look))) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
     ("options", "limit"),
     [({"max_parallel": 2}, 2), ({"request": {"parallel_tool_calls": False}}, 1)],
 )
-def test_no_more_than_the_limit_run_at_once(whole, with_look, options, limit):
+def test_no_more_than_the_limit_run_at_once(non_streaming, with_look, options, limit):
     meeting, room = threading.Barrier(limit, timeout=WAIT), threading.Semaphore(limit)
 
     def look(key):
@@ -55,10 +55,10 @@ def test_no_more_than_the_limit_run_at_once(whole, with_look, options, limit):
         room.release()
         return key
 
-    assert outputs(whole(looking(*"abcd"), with_look(look), **options)) == list("abcd")
+    assert outputs(non_streaming(looking(*"abcd"), with_look(look), **options)) == list("abcd")
 
 
-def test_a_slow_call_does_not_hold_up_the_queue(whole, with_look):
+def test_a_slow_call_does_not_block_the_queue(non_streaming, with_look):
     last = threading.Event()
 
     def look(key):
@@ -66,7 +66,7 @@ def test_a_slow_call_does_not_hold_up_the_queue(whole, with_look):
             last.set()
         return key != "a" or last.wait(WAIT)
 
-    assert outputs(whole(looking(*"abc"), with_look(look), max_parallel=2)) == [True] * 3
+    assert outputs(non_streaming(looking(*"abc"), with_look(look), max_parallel=2)) == [True] * 3
 
 
 def test_each_call_has_its_own_timeout(loop, notes):
@@ -111,10 +111,12 @@ def test_sync_tools_and_hooks_do_not_block_the_event_loop(with_look):
     assert outputs(asyncio.run(main())) == [True]
 
 
-def test_context_variables_reach_tools(whole, with_look):
+def test_context_variables_reach_tools(non_streaming, with_look):
     tenant = contextvars.ContextVar("tenant")
     tenant.set("acme")
-    assert outputs(whole(looking(*"ab"), with_look(lambda key: tenant.get()))) == ["acme"] * 2
+    assert (
+        outputs(non_streaming(looking(*"ab"), with_look(lambda key: tenant.get()))) == ["acme"] * 2
+    )
 
 
 def test_tools_can_run_in_the_callers_thread(each_api, with_look):

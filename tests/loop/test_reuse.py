@@ -1,4 +1,4 @@
-"""What the loop does for speed must not show."""
+"""Reused threads and other optimisations do not change behaviour."""
 
 import contextvars
 import os
@@ -38,6 +38,6 @@ def test_calls_run_in_a_forked_child():
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_the_callers_extra_body_travels_beside_the_tools():
+def test_the_callers_extra_body_is_sent_with_the_tools():
     _, model = run_one_call(list, request={"extra_body": {"top_k": 1}})
     assert (model.requests[0]["top_k"], len(model.requests[0]["tools"])) == (1, 5)

@@ -30,7 +30,7 @@ CHAT_CALL = {"id": "c", "type": "function", "function": {"name": "f", "arguments
         ({"previous_response_id": "resp_0"}, "not found"),
     ],
 )
-def test_responses_faults(request_, words):
+def test_invalid_responses_requests_are_refused(request_, words):
     client = ScriptedModel("Done.").client()
     with pytest.raises(openai.BadRequestError, match=words):
         client.responses.create(**{"model": "m", "input": "Go.", **request_})
@@ -48,7 +48,7 @@ def test_responses_faults(request_, words):
         ({"messages": [{"role": "tool", "tool_call_id": "c", "content": "1"}]}, "No tool call"),
     ],
 )
-def test_chat_faults(request_, words):
+def test_invalid_chat_requests_are_refused(request_, words):
     create = ScriptedModel("Done.").client().chat.completions.create
     with pytest.raises(openai.BadRequestError, match=words):
         create(**{"model": "m", "messages": [user("Go.")], **request_})

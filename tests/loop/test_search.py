@@ -1,4 +1,4 @@
-"""More tools than one request should hold."""
+"""Tool search, for toolsets that are too large for one request."""
 
 import pytest
 
@@ -24,11 +24,11 @@ def many(tmp_path_factory):
     return generate_into(tmp_path_factory.mktemp("many"), document(paths)).toolset()
 
 
-@pytest.mark.parametrize("form", ["run", "stream", "astream"])
-def test_too_many_tools_raise_before_any_request(many, form):
+@pytest.mark.parametrize("driver", ["run", "stream", "astream"])
+def test_too_many_tools_raise_before_any_request(many, driver):
     model = ScriptedModel("Done.")
     with pytest.raises(ValueError, match=r'at most 128 tools, and 131 .* search="local"'):
-        Loop("chat", form).start(model, many)
+        Loop("chat", driver).start(model, many)
     assert model.requests == []
 
 
@@ -40,14 +40,14 @@ def test_local_search_loads_its_matches_for_the_next_turn(loop, many):
     assert outputs(run) == [{"loaded": ["paint_fence"]}, {"status": 200, "body": {}}]
 
 
-def test_found_tools_stay_loaded_when_a_run_is_carried_on(each_api, many):
+def test_found_tools_stay_loaded_when_a_run_is_continued(each_api, many):
     model = ScriptedModel(searching("paint"), "Done.")
     first = each_api(model, many, search="local", max_turns=1)
     each_api(model, many, first.history, search="local")
     assert offered(model.requests[1]) == ["search_tools", "paint_fence"]
 
 
-def test_the_oldest_matches_make_room(each_api, many):
+def test_the_oldest_matches_are_unloaded_at_the_limit(each_api, many):
     model = ScriptedModel(searching("paint", *(f"group{n}x" for n in range(9))), "Done.")
     each_api(model, many, search="local")
     names = offered(model.requests[1])

@@ -7,7 +7,7 @@ from tests.loop.support import WAIT, calling, outputs
 from toolcast.testing import ScriptedModel
 
 
-def test_other_calls_finishing_do_not_restart_a_timeout(whole, notes):
+def test_other_calls_finishing_do_not_restart_a_timeout(non_streaming, notes):
     """The quick calls take twice the timeout in all, and only the last one frees the slow call."""
     release = threading.Event()
 
@@ -18,5 +18,5 @@ def test_other_calls_finishing_do_not_restart_a_timeout(whole, notes):
 
     model = ScriptedModel(calling("look slow", *["look quick"] * 20, "look last"), "Done.")
     tools = notes.module.toolset(handlers={"look": look})
-    run = whole(model, tools, call_timeout=0.2, max_parallel=2)
+    run = non_streaming(model, tools, call_timeout=0.2, max_parallel=2)
     assert outputs(run)[0] == {"error": "The call timed out after 0.2 seconds."}

@@ -1,1 +1,1 @@
-"""JSON text, pointers and schemas. Nothing here knows about tools."""
+"""Helpers for JSON text, pointers and schemas. They know nothing about tools."""

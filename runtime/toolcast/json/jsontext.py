@@ -1,4 +1,4 @@
-"""JSON text that keeps every number's value, and JSON pointers."""
+"""Reads and writes JSON without rounding any number, and builds JSON pointers."""
 
 import json
 import math
@@ -25,7 +25,7 @@ def parse(text: str, *, unique_keys: bool = False) -> Any:
 
 
 def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:
-    """As `json.loads`, but nesting past `max_depth` is a ValueError."""
+    """Like `json.loads`, but raises ValueError for nesting deeper than `max_depth`."""
     try:
         value = json.loads(data, **hooks)
         if not _deeper_than(value, max_depth):
@@ -36,7 +36,7 @@ def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:
 
 
 def dump(value: Any) -> str:
-    """Write compact JSON."""
+    """Write compact JSON. A Decimal is written as a number."""
     try:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     except TypeError:  # The standard encoder has no way to write a Decimal as a number.
@@ -66,7 +66,7 @@ def kind_of(value: Any) -> str:
 
 
 def _deeper_than(value: Any, limit: int) -> bool:
-    """Say whether containers nest past `limit`, without recursion."""
+    """Whether lists and objects nest deeper than `limit`. It uses no recursion."""
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limit):
         level = [
@@ -81,14 +81,14 @@ def _deeper_than(value: Any, limit: int) -> bool:
 
 
 def pointer(base: str, *keys: str | int) -> str:
-    """Extend a JSON pointer."""
+    """Append keys to a JSON pointer, with `~` and `/` escaped."""
     for key in keys:
         base += "/" + str(key).replace("~", "~0").replace("/", "~1")
     return base
 
 
 def dotted(path: Iterable[str | int]) -> str:
-    """Spell a place in a value for a reader: `lines[0].count`."""
+    """Format a path for a message, as in `lines[0].count`."""
     text = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
     return text.removeprefix(".")
 

@@ -1,4 +1,4 @@
-"""Small questions about JSON Schemas whose references all point into `$defs`."""
+"""Helpers for JSON Schemas whose references all point to named schemas under `$defs`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,12 +14,12 @@ Schema = dict[str, Any]
 
 
 def compile_schema(schema: Schema) -> jsonschema_rs.Draft202012Validator:
-    """Compile a validator that never fetches a reference and takes `format` as advice."""
+    """Compile a validator that never fetches a reference and does not enforce `format`."""
     return jsonschema_rs.Draft202012Validator(schema, offline=True, validate_formats=False)
 
 
 def types_of(schema: Schema) -> list[str]:
-    """Return a schema's types, or none if any is unknown."""
+    """Return a schema's types, or an empty list if one of them is not a JSON type."""
     declared = schema.get("type")
     types: list[Any] = declared if isinstance(declared, list) else [declared]
     return types if all(kind in TYPES for kind in types) else []
@@ -31,25 +31,25 @@ def has_type(value: Any, types: list[str]) -> bool:
 
 
 def referred_name(schema: Schema) -> str:
-    """Return the name of the definition that a schema refers to, or "" if it refers to none."""
+    """Return the name in a schema's `$ref`, or "" if it has none."""
     return str(schema.get("$ref", "")).removeprefix(DEFINITION_PREFIX)
 
 
-def resolve(schema: Schema, definitions: Mapping[str, Schema]) -> Schema:
-    """Return the definition that a schema refers to, or else the schema."""
+def resolve(schema: Schema, named_schemas: Mapping[str, Schema]) -> Schema:
+    """Follow `$ref` until a schema has none, and return that schema."""
     while "$ref" in schema:
-        schema = definitions[referred_name(schema)]
+        schema = named_schemas[referred_name(schema)]
     return schema
 
 
-def reachable(schema: Any, definitions: Mapping[str, Schema]) -> dict[str, Schema]:
-    """Return the definitions that a schema needs, directly or not."""
+def reachable(schema: Any, named_schemas: Mapping[str, Schema]) -> dict[str, Schema]:
+    """Return the named schemas that a schema refers to, directly or through others."""
     found: dict[str, Schema] = {}
     pending = [schema]
     while pending:
         for name in _references(pending.pop()):
             if name not in found:
-                found[name] = definitions[name]
+                found[name] = named_schemas[name]
                 pending.append(found[name])
     return found
 

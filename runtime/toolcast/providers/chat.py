@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolcast.dialects.strict import MAX_CHAT_TOOLS
+from toolcast.dialects.strict import OPENAI
 from toolcast.providers.adapter import (
     Item,
     ReplyStatus,
@@ -29,14 +29,14 @@ _SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in eve
 class Chat:
     history_key = "messages"
     output_key = "content"
-    max_tools: int | None = MAX_CHAT_TOOLS
+    max_tools: int | None = OPENAI.max_chat_tools
     has_built_in_tools = False
 
     def endpoint(self, client: Any) -> Any:
         return client.chat.completions
 
     def definition(self, function: Item) -> Item:
-        return {"type": "function", "function": without(function, "type")}
+        return OPENAI.chat_definition(function)
 
     def choice(self, name: str) -> Item:
         return {"type": "function", "function": {"name": name}}

@@ -1,4 +1,4 @@
-"""Test tools and loops with no key and no live service. Nothing here opens a socket."""
+"""Test doubles for a model and for an API. They need no key and open no socket."""
 
 from toolcast.testing.mock_api import MockAPI
 from toolcast.testing.model import ScriptedModel

@@ -1,4 +1,4 @@
-"""A believable reply for an operation, from the document's examples or else its schemas."""
+"""Builds a sample reply for an operation, from the document's examples or else its schemas."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ import httpx2
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 
-# Below this, only required properties appear, or a large API's reply would explode.
+# Deeper than this, only required properties appear. Otherwise some replies would be huge.
 _FULL_DEPTH = 3
 _MAX_DEPTH = 12
 _FORMATTED = {
@@ -25,7 +25,7 @@ _FORMATTED = {
 
 
 def documented_reply(operation: Operation, status: int | None = None) -> httpx2.Response:
-    """Answer with `status`, or else with the first success that the operation lists."""
+    """Return the documented reply for `status`, or by default for the lowest 2xx status."""
     responses = dict(operation.node["responses"].entries())
     if status is None:
         first = min((key for key in responses if key.startswith("2")), default="200")
@@ -47,7 +47,7 @@ def documented_reply(operation: Operation, status: int | None = None) -> httpx2.
 
 
 def _content(response: Node) -> dict[str, Node]:
-    """Return what holds the schema and the examples, by media type."""
+    """Return the objects that hold a response's schema and examples, by media type."""
     if "schema" not in response and "examples" not in response:
         return dict(response["content"].entries())
     examples = response["examples"].entries()  # Swagger 2.0
@@ -58,39 +58,44 @@ def _content(response: Node) -> dict[str, Node]:
 def _example(media: Node) -> Any:
     if "example" in media:
         return media["example"].followed_or_empty().value
-    for _, written in media["examples"].entries():
-        example = written.followed_or_empty()
+    for _, node in media["examples"].entries():
+        example = node.followed_or_empty()
         for key in ("value", "dataValue"):
             if key in example:
                 return example.get(key)
     return _sample(media["schema"], ())
 
 
-def _sample(written: Node, above: tuple[str, ...]) -> Any:
-    schema = written.followed_or_empty()
-    if len(above) > _MAX_DEPTH or _place(schema) in above or not isinstance(schema.value, dict):
+def _sample(node: Node, ancestors: tuple[str, ...]) -> Any:
+    """Return a value for a schema, or None. `ancestors` stops a schema that contains itself."""
+    schema = node.followed_or_empty()
+    if (
+        len(ancestors) > _MAX_DEPTH
+        or _location(schema) in ancestors
+        or not isinstance(schema.value, dict)
+    ):
         return None
     for key in ("example", "const", "default"):
         if schema.get(key) is not None:
             return schema.get(key)
     for item in (*schema["examples"].elements(), *schema["enum"].elements()):
         return item.value
-    above = (*above, _place(schema))
+    ancestors = (*ancestors, _location(schema))
     branches = [*schema["oneOf"].elements(), *schema["anyOf"].elements()]
     branches.sort(key=lambda branch: branch.get("type") == "null")
-    parts = [_sample(part, above) for part in (*schema["allOf"].elements(), *branches[:1])]
-    parts = [part for part in (*parts, _own_sample(schema, above)) if part is not None]
+    parts = [_sample(part, ancestors) for part in (*schema["allOf"].elements(), *branches[:1])]
+    parts = [part for part in (*parts, _sample_of_type(schema, ancestors)) if part is not None]
     if parts and all(isinstance(part, dict) for part in parts):
         return {key: value for part in parts for key, value in part.items()}
     return parts[0] if parts else None
 
 
-def _own_sample(schema: Node, above: tuple[str, ...]) -> Any:
+def _sample_of_type(schema: Node, ancestors: tuple[str, ...]) -> Any:
     kinds = [*schema["type"].texts(), schema.text("type")]
     if "object" in kinds or "properties" in schema:
-        return _object(schema, above)
+        return _object(schema, ancestors)
     if "array" in kinds or "items" in schema:
-        item = _sample(schema["items"], above)
+        item = _sample(schema["items"], ancestors)
         return [] if item is None else [item] * min(_number(schema, "minItems", 1) or 1, 10)
     if "string" in kinds:
         return _FORMATTED.get(schema.text("format")) or _text(schema)
@@ -100,13 +105,13 @@ def _own_sample(schema: Node, above: tuple[str, ...]) -> Any:
     return True if "boolean" in kinds else None
 
 
-def _object(schema: Node, above: tuple[str, ...]) -> dict[str, Any]:
+def _object(schema: Node, ancestors: tuple[str, ...]) -> dict[str, Any]:
     required = schema["required"].texts()
     found = {}
     for name, child in schema["properties"].entries():
-        if child.flag("writeOnly") or (name not in required and len(above) > _FULL_DEPTH):
+        if child.flag("writeOnly") or (name not in required and len(ancestors) > _FULL_DEPTH):
             continue
-        value = _sample(child, above)
+        value = _sample(child, ancestors)
         if value is not None or name in required:
             found[name] = value
     return found
@@ -122,5 +127,5 @@ def _number(schema: Node, keyword: str, default: int) -> int:
     return math.ceil(value) if type(value) in (int, float) and math.isfinite(value) else default
 
 
-def _place(node: Node) -> str:
+def _location(node: Node) -> str:
     return f"{node.file}{node.at}"

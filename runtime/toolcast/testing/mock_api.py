@@ -1,4 +1,4 @@
-"""An in-process stand-in for the API that an OpenAPI document describes."""
+"""An in-process mock of the API that an OpenAPI document describes."""
 
 import os
 import re
@@ -16,14 +16,15 @@ from toolcast.documents.openapi import Operation, open_document, operations
 from toolcast.http.wire import SLOT
 from toolcast.testing.examples import documented_reply
 
-_Answer = Callable[[httpx2.Request], httpx2.Response]
+_Responder = Callable[[httpx2.Request], httpx2.Response]
 _SEGMENT = "[^/]+"
 
 
 class MockAPI:
-    """Answers each operation from the document's examples, or else from its schemas.
+    """A mock API that answers from an OpenAPI document's examples, or else from its schemas.
 
-    An operation is named by its route ("GET /pets/{id}"), or by its operationId in any case style.
+    `document` is the document's path. Methods name an operation by its route ("GET /pets/{id}"),
+    or by its operationId in any case style. A request that matches no operation gets a 404.
     """
 
     def __init__(self, document: str | os.PathLike[str]) -> None:
@@ -35,7 +36,7 @@ class MockAPI:
         servers = [urlsplit(server.text("url")).path for server in root["servers"].elements()]
         bases = [path.rstrip("/") for path in (*servers, root.text("basePath"), "")]
         self._known_base = "|".join(_pattern(base, _SEGMENT) for base in bases)
-        self._queued: defaultdict[str, deque[_Answer]] = defaultdict(deque)
+        self._queued: defaultdict[str, deque[_Responder]] = defaultdict(deque)
         self._lock = threading.Lock()
 
     def client(self) -> httpx2.Client:
@@ -51,8 +52,11 @@ class MockAPI:
         headers: Mapping[str, str] | None = None,
         times: int = 1,
     ) -> None:
-        """Answer the next `times` requests so. Without `json`, the document gives the body."""
-        found = self._named(operation)
+        """Queue a reply for an operation's next `times` requests.
+
+        Without `json`, the body is the one that the document gives for `status`.
+        """
+        found = self._find_by_name(operation)
 
         def answer(_: httpx2.Request) -> httpx2.Response:
             if json is None:
@@ -65,25 +69,27 @@ class MockAPI:
         self._queued[_route(found)].extend([answer] * times)
 
     def time_out(self, operation: str, *, times: int = 1) -> None:
-        """Let the next `times` requests end in a read timeout, without any waiting."""
+        """Make an operation's next `times` requests fail at once with a read timeout."""
 
         def answer(request: httpx2.Request) -> httpx2.Response:
             raise httpx2.ReadTimeout("The mock API timed out.", request=request)
 
-        self._queued[_route(self._named(operation))].extend([answer] * times)
+        self._queued[_route(self._find_by_name(operation))].extend([answer] * times)
 
-    def _named(self, name: str) -> Operation:
+    def _find_by_name(self, name: str) -> Operation:
         for operation in self._operations:
             if operation.origin == name:
                 return operation
         for operation in self._operations:
-            if _letters(operation.node.text("operationId") or operation.origin) == _letters(name):
+            if _normalized(operation.node.text("operationId") or operation.origin) == _normalized(
+                name
+            ):
                 return operation
         raise ValueError(f'The document has no operation {name!r}. Write it as "GET /path/{{id}}".')
 
     def _answer(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
-        operation = self._routed(request)
+        operation = self._find_by_request(request)
         with self._lock:
             self.requests.append(request)
             queued = self._queued[_route(operation)] if operation else None
@@ -93,14 +99,14 @@ class MockAPI:
             return httpx2.Response(404, json={"error": problem})
         return answer(request) if answer else documented_reply(operation)
 
-    def _routed(self, request: httpx2.Request) -> Operation | None:
+    def _find_by_request(self, request: httpx2.Request) -> Operation | None:
         path, _, query = request.url.raw_path.decode().partition("?")
         candidates = [
             operation
             for operation in self._operations
             if operation.method == request.method and _fixed_query(operation) <= _pairs(query)
         ]
-        # Failing an exact fit, a slot may span segments, and `base_url` may have any path.
+        # Try an exact match first. Then allow slashes in a path parameter, and any base path.
         for base, slot in product((self._known_base, ".*"), (_SEGMENT, ".+")):
             for operation in candidates:
                 if re.fullmatch(f"(?:{base}){_pattern(operation.path, slot)}", path):
@@ -109,12 +115,12 @@ class MockAPI:
 
 
 def _route(operation: Operation) -> str:
-    """A fragment is not sent, so operations that differ only in theirs are one on the wire."""
+    """Return the method and path without any `#fragment`, which a request never carries."""
     return operation.origin.partition("#")[0]
 
 
 def _precedence(operation: Operation) -> tuple[int, bool]:
-    """Where two templates fit a request, the one with more fixed text is meant."""
+    """Sort key: of two path templates that match, the one with more fixed text wins."""
     return -len(SLOT.sub("", _route(operation))), "#" in operation.path
 
 
@@ -131,5 +137,5 @@ def _pattern(template: str, slot: str) -> str:
     return slot.join(re.escape(quote(text, safe="/%:@!$&'()*+,;=")) for text in fixed)
 
 
-def _letters(text: str) -> str:
+def _normalized(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()

@@ -1,4 +1,4 @@
-"""A model that follows a script, behind the real OpenAI SDK."""
+"""A fake model API that plays back a script. Tests reach it through the real OpenAI SDK."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _CLIENT_OPTIONS: Item = {"api_key": "none", "base_url": "http://model.invalid/v1
 
 
 class ScriptedModel:
-    """Answers each request with the next turn. A string is a turn of plain text.
+    """A fake model that answers each request with the next turn. A string is a turn of text.
 
     It serves both APIs, streamed or not, and answers 400 where OpenAI would: to a strict tool
     that breaks the rules, to an unanswered call, and to a call replayed without its reasoning.
@@ -35,11 +35,13 @@ class ScriptedModel:
         self._reasoning_before: dict[str, str] = {}
 
     def client(self) -> OpenAI:
+        """Return an SDK client that talks to this model and makes no retries."""
         from openai import OpenAI
 
         return OpenAI(**_CLIENT_OPTIONS, http_client=httpx2.Client(transport=self.transport))
 
     def async_client(self) -> AsyncOpenAI:
+        """Like `client`, for asyncio."""
         from openai import AsyncOpenAI
 
         http_client = httpx2.AsyncClient(transport=self.transport)
@@ -51,8 +53,8 @@ class ScriptedModel:
             return _error(404, "A scripted model serves Responses and Chat Completions only.")
         body = json.loads(request.content)
         self.requests.append(body)
-        if fault := next(self._faults(body, chat=chat), None):
-            return _error(400, fault)
+        if problem := next(self._errors(body, chat=chat), None):
+            return _error(400, problem)
         turn = self._turns.popleft()
         if turn.status != 200:
             return _error(turn.status, turn.text or "A scripted error.")
@@ -61,27 +63,27 @@ class ScriptedModel:
         if broken and not body.get("stream"):
             raise httpx2.ReadError("A scripted break.", request=request)
         if chat:
-            whole = replies.completion(turn, number, body["model"])
+            reply = replies.completion(turn, number, body["model"])
         else:
-            whole = replies.response(turn, number, body["model"])
-            self._remember(body, whole)
+            reply = replies.response(turn, number, body["model"])
+            self._remember(body, reply)
         if not body.get("stream"):
             # Not `json=`, which cannot write half of a surrogate pair.
             headers = {"content-type": "application/json"}
-            return httpx2.Response(200, text=json.dumps(whole), headers=headers)
-        text = streams.of(whole, body, broken=broken)
+            return httpx2.Response(200, text=json.dumps(reply), headers=headers)
+        text = streams.event_stream(reply, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
 
-    def _faults(self, body: Item, *, chat: bool) -> Iterator[str]:
-        yield from rejections.tool_faults(body, chat=chat)
+    def _errors(self, body: Item, *, chat: bool) -> Iterator[str]:
+        yield from rejections.tool_errors(body, chat=chat)
         if chat:
-            yield from rejections.message_faults(body["messages"])
+            yield from rejections.message_errors(body["messages"])
         elif (previous := body.get("previous_response_id")) and previous not in self._stored:
             yield f"Previous response with id {previous!r} not found."
         else:
             items, stored = self._input(body), body.get("store") is not False
-            yield from rejections.reasoning_faults(items, self._reasoning_before, stored=stored)
-            yield from rejections.item_faults(items)
+            yield from rejections.reasoning_errors(items, self._reasoning_before, stored=stored)
+            yield from rejections.item_errors(items)
         if not self._turns:
             yield "The script has no more turns."
 

@@ -1,21 +1,22 @@
-"""The faults in a request for which OpenAI answers 400."""
+"""Finds the errors in a request for which OpenAI answers 400."""
 
 from collections.abc import Iterator, Mapping
 
-from toolcast.dialects import strict
+from toolcast.dialects.strict import OPENAI
+from toolcast.dialects.strict_check import violations
 from toolcast.providers.adapter import Item
 
 
-def tool_faults(request: Item, *, chat: bool) -> Iterator[str]:
+def tool_errors(request: Item, *, chat: bool) -> Iterator[str]:
     tools = request.get("tools") or []
-    if chat and len(tools) > strict.MAX_CHAT_TOOLS:
-        yield f"Invalid 'tools': array too long. The most is {strict.MAX_CHAT_TOOLS}."
+    if chat and len(tools) > OPENAI.max_chat_tools:
+        yield f"Invalid 'tools': array too long. The most is {OPENAI.max_chat_tools}."
     functions = [tool for tool in tools if tool.get("type") == "function"]
     for tool in functions:
-        function = strict.function_of(tool)
+        function = OPENAI.function_of(tool)
         if chat != ("function" in tool):
             yield "A function tool is in the other API's format."
-        for violation in strict.violations(tool) if function.get("strict") else ():
+        for violation in violations(tool) if function.get("strict") else ():
             name = function.get("name")
             yield f"Invalid schema for function {name!r}: {violation.message} at {violation.place}."
     can_search = any(tool.get("type") == "tool_search" for tool in tools)
@@ -34,10 +35,10 @@ def _chosen(choice: Item | str | None) -> list[Item]:
 
 def _function_names(tools: list[Item]) -> set[str | None]:
     functions = (tool for tool in tools if tool.get("type") == "function")
-    return {strict.function_of(tool).get("name") for tool in functions}
+    return {OPENAI.function_of(tool).get("name") for tool in functions}
 
 
-def message_faults(messages: list[Item]) -> Iterator[str]:
+def message_errors(messages: list[Item]) -> Iterator[str]:
     waiting: list[str] = []
     for message in [*messages, {}]:
         if message.get("role") == "tool":
@@ -52,10 +53,10 @@ def message_faults(messages: list[Item]) -> Iterator[str]:
         waiting = [call["id"] for call in message.get("tool_calls") or []]
 
 
-def reasoning_faults(
+def reasoning_errors(
     items: list[Item], reasoning_before: Mapping[str, str], *, stored: bool
 ) -> Iterator[str]:
-    """`reasoning_before` gives the id of the reasoning that each item came with."""
+    """Check reasoning items. `reasoning_before` maps an item's id to that of its reasoning."""
     ids = [item.get("id") for item in items]
     for index, item in enumerate(items):
         needed = reasoning_before.get(item.get("id", ""))
@@ -71,7 +72,7 @@ def reasoning_faults(
             yield f"Item {ids[index]} was provided without its required following item."
 
 
-def item_faults(items: list[Item]) -> Iterator[str]:
+def item_errors(items: list[Item]) -> Iterator[str]:
     called: list[str] = []
     waiting: list[str] = []
     for index, item in enumerate(items):

@@ -1,4 +1,4 @@
-"""A scripted turn in each API's wire format."""
+"""Writes a scripted turn as a reply of either API."""
 
 import json
 
@@ -11,7 +11,7 @@ _INPUT_TOKENS, _OUTPUT_TOKENS = 10, 5
 
 
 def response(turn: Turn, number: int, model: str) -> Item:
-    """Like a reasoning model, it puts a reasoning item before its calls."""
+    """Return a Responses reply. As from a reasoning model, a reasoning item precedes its calls."""
     output: list[Item] = []
     if turn.calls:
         reasoning = {"type": "reasoning", "id": f"rs_{number}"}
@@ -39,6 +39,7 @@ def response(turn: Turn, number: int, model: str) -> Item:
 
 
 def completion(turn: Turn, number: int, model: str) -> Item:
+    """Return a Chat Completions reply."""
     message: Item = {"role": "assistant", "content": None}
     message["refusal" if turn.ending == "refusal" else "content"] = turn.text or None
     if calls := _calls(turn, number):

@@ -1,30 +1,30 @@
-"""A whole reply of either API as server-sent events."""
+"""Splits a reply of either API into server-sent events."""
 
 import json
 from collections.abc import Iterator
 
 from toolcast.providers.adapter import Item
 
-_PIECE = 8  # Characters, with no regard for words.
+_PIECE = 8  # The number of characters in each text or arguments event.
 
 
-def of(whole: Item, request: Item, *, broken: bool) -> str:
-    """A broken stream stops just before the event that says how the reply ended."""
-    chat = "choices" in whole
-    events = list(_chunks(whole) if chat else _numbered(_events(whole)))
+def event_stream(reply: Item, request: Item, *, broken: bool) -> str:
+    """Return the stream's text. If `broken`, it lacks the event that says how the reply ended."""
+    chat = "choices" in reply
+    events = list(_chunks(reply) if chat else _numbered(_events(reply)))
     if broken:
         events.pop()
     elif chat and (request.get("stream_options") or {}).get("include_usage"):
-        events.append(events[-1] | {"choices": [], "usage": whole["usage"]})
+        events.append(events[-1] | {"choices": [], "usage": reply["usage"]})
     lines = [json.dumps(event) for event in events]
     if chat and not broken:
         lines.append("[DONE]")
     return "".join(f"data: {line}\n\n" for line in lines)
 
 
-def _events(whole: Item) -> Iterator[Item]:
-    yield {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}}
-    for index, item in enumerate(whole["output"]):
+def _events(reply: Item) -> Iterator[Item]:
+    yield {"type": "response.created", "response": {**reply, "status": "in_progress", "output": []}}
+    for index, item in enumerate(reply["output"]):
         at = {"output_index": index}
         opening, middle = item, []
         if item["type"] == "function_call":
@@ -34,7 +34,7 @@ def _events(whole: Item) -> Iterator[Item]:
         yield {"type": "response.output_item.added", **at, "item": opening}
         yield from ({**event, **at, "item_id": item.get("id")} for event in middle)
         yield {"type": "response.output_item.done", **at, "item": item}
-    yield {"type": f"response.{whole['status']}", "response": whole}
+    yield {"type": f"response.{reply['status']}", "response": reply}
 
 
 def _argument_events(call: Item) -> Iterator[Item]:
@@ -58,9 +58,9 @@ def _numbered(events: Iterator[Item]) -> Iterator[Item]:
     return (event | {"sequence_number": number} for number, event in enumerate(events))
 
 
-def _chunks(whole: Item) -> Iterator[Item]:
-    head = {**whole, "object": "chat.completion.chunk", "usage": None}
-    (choice,) = whole["choices"]
+def _chunks(reply: Item) -> Iterator[Item]:
+    head = {**reply, "object": "chat.completion.chunk", "usage": None}
+    (choice,) = reply["choices"]
     for delta in _deltas(choice["message"]):
         yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
