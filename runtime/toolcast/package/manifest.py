@@ -1,4 +1,7 @@
-"""The format of `manifest.json`: what the generator writes and the runtime reads."""
+"""The stored format of `manifest.json`.
+
+The generator writes these keys, and `model.py` and `routes.py` read them and say what each means.
+"""
 
 from typing import NotRequired, TypedDict
 
@@ -9,36 +12,38 @@ FORMAT = 1
 
 
 class Step(TypedDict, total=False):
-    """How one place in a strict schema differs from the source."""
+    """A stored `PlanStep`."""
 
-    optional: list[str]  # Keys whose null means "leave it out".
-    null_is_absent: list[str]  # Optional keys for which the source's null means the same.
-    set_null: str  # The key that lists the optional keys to set to null.
-    nullable: list[str]  # The keys that it may list.
-    others: str  # The key that holds the undeclared keys, or a tuple's further items.
-    renamed: dict[str, str]  # Strict key to source key.
-    tuple: bool  # An object with a key for each position.
-    map: bool  # A list of {key, value}.
-    json: str  # A string that holds JSON of this type, or of "any".
-    aliases: dict[str, str]  # Strict enum value to source value.
-    tag: str  # An object whose one key tells this union branch from the others.
-    described: list[str]  # Keywords that left the strict schema. Validation enforces them.
+    optional: list[str]
+    null_is_absent: list[str]
+    set_null: str
+    nullable: list[str]
+    others: str
+    renamed: dict[str, str]
+    tuple: bool
+    map: bool
+    json: str
+    aliases: dict[str, str]
+    tag: str
+    described: list[str]
 
 
 Plan = dict[str, Step]
-"""Steps by JSON pointer into the strict schema. A place with no step decodes as it is."""
+"""Steps by JSON pointer into the definition's schema."""
 
 
 class Argument(TypedDict):
-    name: str  # What the model calls it.
-    parameter: str  # What the stub calls it.
-    at: list[str]  # Its place in a call. Empty for an injected parameter, which is not JSON.
-    spread: NotRequired[bool]  # Its keys join the object at `at`.
-    context: NotRequired[str]  # The context key that supplies it, when the model may not.
+    """A stored `ArgumentSpec`."""
+
+    name: str
+    parameter: str
+    at: list[str]  # The keys of its place.
+    spread: NotRequired[bool]  # True for `OtherBodyFields`.
+    context: NotRequired[str]
 
 
 class Style(TypedDict, total=False):
-    """How a parameter or a form field becomes text."""
+    """A stored `WireStyle`."""
 
     style: str
     explode: bool
@@ -48,66 +53,80 @@ class Style(TypedDict, total=False):
 
 
 class Body(TypedDict):
+    """A stored `BodyFormat`."""
+
     media_type: str
-    encoding: str  # json, lines, form, multipart, text or file
+    encoding: str
     required: bool
     fields: NotRequired[dict[str, Style]]
     files: NotRequired[list[str]]
 
 
 class Route(TypedDict):
+    """A stored `HttpRoute`."""
+
     method: str
     path: str
     server: str
     variables: NotRequired[dict[str, str]]
     accept: NotRequired[str]
-    styles: NotRequired[dict[str, dict[str, Style]]]  # By location and name; defaults are left out.
+    styles: NotRequired[dict[str, dict[str, Style]]]  # Default styles are left out.
     body: NotRequired[Body]
-    security: NotRequired[list[list[str]]]  # Alternatives, each a combination of schemes.
+    security: NotRequired[list[list[str]]]
 
 
 class Scheme(TypedDict):
+    """A stored `SecurityScheme`."""
+
     location: str
     name: str
     prefix: NotRequired[str]
 
 
 class Function(TypedDict):
+    """The stored fields of a `FunctionToolSpec`."""
+
     module: str
-    name: str  # `function` or `Class.method`
+    name: str
     signature: dict[str, str]
 
 
 class Entry(TypedDict):
+    """A stored `ToolSpec`. It has either a route or a function."""
+
     name: str
-    source: str
+    source: str  # The tool's origin.
     description: str
     read_only: bool
     stub: str
     arguments: list[Argument]
-    schema: Schema  # Of a whole call, in the source's terms.
+    schema: Schema
     plan: Plan
     route: NotRequired[Route]
     function: NotRequired[Function]
 
 
 class Skipped(TypedDict):
-    source: str
+    """An operation or a function that did not become a tool."""
+
+    source: str  # Its origin.
     reason: str
 
 
 class Manifest(TypedDict):
+    """A stored `PackageSpec`."""
+
     format: int
     generator: str
     source: str
     tools: list[Entry]
     skipped: list[Skipped]
     schemes: dict[str, Scheme]
-    definitions: dict[str, Schema]
+    definitions: dict[str, Schema]  # The named schemas.
 
 
 def require_format(found: int) -> None:
-    """Refuse a package that a later toolcast wrote in a format unknown to this one."""
+    """Raise SetupError for a package whose format is newer than this toolcast can read."""
     if found > FORMAT:
         raise SetupError(
             f"This package was generated in format {found}, and the installed toolcast reads "

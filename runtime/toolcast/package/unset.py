@@ -1,4 +1,4 @@
-"""The default of a stub's optional parameters, which keeps absent apart from None."""
+"""The default for a stub's optional parameters. It means "not given", where None means null."""
 
 import enum
 from typing import Final

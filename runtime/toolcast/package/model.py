@@ -1,0 +1,116 @@
+"""The typed model of a package's manifest.
+
+Only this package knows the stored keys. A tool's details are converted on first use, because an
+application with a thousand tools usually calls a few of them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from toolcast.json.schemas import Schema
+from toolcast.package.manifest import Entry, Manifest, require_format
+from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
+from toolcast.package.routes import HttpRoute, SecurityScheme
+
+
+@dataclass(frozen=True)
+class ArgumentSpec:
+    """One entry of a tool's flat list of arguments."""
+
+    name: str  # The name that the model uses.
+    parameter: str  # The name of the stub's parameter.
+    place: ArgumentPlace
+    context_key: str | None = None  # If set, the context supplies the value and the model cannot.
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    """How one position in a definition's schema differs from the source. By default it does not."""
+
+    optional: Sequence[str] = ()  # Keys for which null means "leave it out".
+    null_is_absent: Sequence[str] = ()  # Optional keys for which the source's null means that too.
+    set_null: str | None = None  # The added key that lists the optional keys to send as null.
+    nullable: Sequence[str] = ()  # The keys that `set_null` may list.
+    others: str | None = None  # The added key that holds undeclared keys, or a tuple's other items.
+    renamed: Mapping[str, str] = field(default_factory=dict)  # The source's key for each new one.
+    tuple: bool = False  # The source has a list, written as an object with a key for each index.
+    map: bool = False  # The source has an object, written as a list of {key, value}.
+    json: str | None = None  # A string that holds JSON of this type, or of "any" type.
+    aliases: Mapping[str, str] = field(default_factory=dict)  # The source's value for each new one.
+    tag: str | None = None  # A union branch, wrapped in an object with this one key.
+    described: Sequence[str] = ()  # Keywords that are only described. Validation enforces them.
+
+
+class ToolSpec:
+    """What a manifest says of one tool. Each is an `HttpToolSpec` or a `FunctionToolSpec`."""
+
+    def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
+        self._entry = entry
+        self.name = entry["name"]
+        self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
+        self.description = entry["description"]
+        self.read_only = entry["read_only"]
+        self.stub = entry["stub"]
+        self.schema = entry["schema"]  # The schema of a whole call, in the source's terms.
+        self.named_schemas = named_schemas  # The targets of its references.
+
+    @cached_property
+    def arguments(self) -> list[ArgumentSpec]:
+        return [
+            ArgumentSpec(
+                stored["name"],
+                stored["parameter"],
+                self._place(stored["at"], stored.get("spread", False)),
+                stored.get("context"),
+            )
+            for stored in self._entry["arguments"]
+        ]
+
+    @cached_property
+    def plan(self) -> dict[str, PlanStep]:
+        """The steps, by JSON pointer into the definition's schema."""
+        return {pointer: PlanStep(**step) for pointer, step in self._entry["plan"].items()}
+
+    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
+        raise NotImplementedError
+
+
+class HttpToolSpec(ToolSpec):
+    """A tool that comes from an OpenAPI operation."""
+
+    @cached_property
+    def route(self) -> HttpRoute:
+        return HttpRoute.read(self._entry["route"])
+
+    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
+        return place_in_request(keys, spread=spread)
+
+
+class FunctionToolSpec(ToolSpec):
+    """A tool that comes from a Python function or method."""
+
+    def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
+        super().__init__(entry, named_schemas)
+        function = entry["function"]
+        self.module = function["module"]
+        self.qualified_name = function["name"]  # Either `function` or `Class.method`.
+        self.fingerprint = function["signature"]  # The signature when the tool was generated.
+
+    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
+        return place_in_function(keys)
+
+
+class PackageSpec:
+    """What a manifest says of a whole package. Raises SetupError if its format is too new."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        require_format(manifest["format"])
+        self.source = manifest["source"]
+        self.named_schemas = manifest["definitions"]
+        self.schemes = {name: SecurityScheme(**one) for name, one in manifest["schemes"].items()}
+        self.skipped = {one["source"]: one["reason"] for one in manifest["skipped"]}  # By origin.
+        self.tools: list[ToolSpec] = [
+            (HttpToolSpec if "route" in entry else FunctionToolSpec)(entry, self.named_schemas)
+            for entry in manifest["tools"]
+        ]

@@ -1,0 +1,85 @@
+"""The typed model of how an HTTP tool's call becomes a request."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from toolcast.package.manifest import Body, Route, Style
+
+
+@dataclass(frozen=True)
+class WireStyle:
+    """How a parameter or a form field is written. None means the default for its location."""
+
+    style: str | None = None
+    explode: bool | None = None
+    media_type: str | None = None
+    allow_reserved: bool = False
+    multi_segment: bool = False  # A path value may hold slashes.
+
+
+@dataclass(frozen=True)
+class BodyFormat:
+    """How a request body is written."""
+
+    media_type: str
+    encoding: str  # One of json, lines, form, multipart, text and file.
+    required: bool
+    fields: Mapping[str, WireStyle] = field(default_factory=dict)
+    files: Sequence[str] = ()  # The fields that hold files. "" stands for the whole body.
+
+    @classmethod
+    def read(cls, stored: Body) -> Self:
+        return cls(
+            stored["media_type"],
+            stored["encoding"],
+            stored["required"],
+            _styles(stored.get("fields", {})),
+            stored.get("files", ()),
+        )
+
+    def style_of(self, name: str) -> WireStyle:
+        return self.fields.get(name, WireStyle())
+
+
+@dataclass(frozen=True)
+class SecurityScheme:
+    """Where a credential goes in a request, and the text before it, such as "Bearer "."""
+
+    location: str
+    name: str
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class HttpRoute:
+    """The method, URL, encodings and security of one operation."""
+
+    method: str
+    path: str
+    server: str
+    server_variables: Mapping[str, str]  # The defaults from the document.
+    accept: str | None
+    styles: Mapping[str, Mapping[str, WireStyle]]  # By location, then by name.
+    body: BodyFormat | None
+    security: Sequence[Sequence[str]]  # Alternatives. Each lists the schemes that it needs.
+
+    @classmethod
+    def read(cls, stored: Route) -> Self:
+        return cls(
+            method=stored["method"],
+            path=stored["path"],
+            server=stored["server"],
+            server_variables=stored.get("variables", {}),
+            accept=stored.get("accept"),
+            styles={where: _styles(named) for where, named in stored.get("styles", {}).items()},
+            body=BodyFormat.read(stored["body"]) if "body" in stored else None,
+            security=stored.get("security", ()),
+        )
+
+    def style_of(self, location: str, name: str) -> WireStyle:
+        return self.styles.get(location, {}).get(name, WireStyle())
+
+
+def _styles(stored: Mapping[str, Style]) -> dict[str, WireStyle]:
+    return {name: WireStyle(**style) for name, style in stored.items()}
