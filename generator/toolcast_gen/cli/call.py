@@ -9,7 +9,8 @@ import click
 import httpx2
 
 from toolcast import Call, Result, ToolError, Toolset
-from toolcast.dispatch.toolset import prepare
+from toolcast.dispatch.tool import HttpTool
+from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.json.jsontext import dump
 from toolcast.results.result import failed
 from toolcast_gen.cli.console import echo_json
@@ -51,14 +52,16 @@ def call_command(folder: Path, tool: str, arguments: str, dry_run: bool, **flags
 
 def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
     """Validate a call without running it. On success, the output is text that describes it."""
-    pending = prepare(toolset, Call(id="", name=name, arguments=arguments), None)
+    pending = dispatcher_of(toolset).prepare(Call(id="", name=name, arguments=arguments), None)
     if pending.job is None:
         return pending.result
     tool, call = pending.job.tool, pending.call
-    if tool.binding:
-        return Result(output=plain(f"Would call {tool.entry['source']} with {dump(call.decoded)}"))
+    if not isinstance(tool, HttpTool):
+        return Result(output=plain(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
     try:
-        request, secrets = tool.package.sender.build(tool.entry, pending.job.invoke(), call.context)
+        request, secrets = tool.package.sender.build(
+            tool.spec._entry, pending.job.invoke(), call.context
+        )
     except ToolError as error:
         return failed(error)
     lines = re.split(r"\r?\n", secrets.mask(_as_text(request)))

@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from toolcast import Toolset
-from toolcast.dispatch.toolset import tools_of
+from toolcast.dispatch.tool import FunctionTool
+from toolcast.dispatch.toolset import dispatcher_of
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.model.diagnostics import Fatal
 
@@ -76,7 +77,7 @@ def load_toolset(folder: Path, mock: Path | None, **flags: Any) -> Toolset:
         raise Fatal(f"{error}. Run this where the source of {folder} can be imported.") from None
     except (TypeError, ValueError) as error:  # For example, a class's tools need an instance.
         raise Fatal(f"Cannot load {folder}: {error}") from None
-    if mock and any(tool.binding for tool in tools_of(toolset).values()):
+    if mock and any(isinstance(t, FunctionTool) for t in dispatcher_of(toolset).tools.values()):
         raise Fatal(
             f"--mock stands in for an HTTP API. The functions of {folder} would really run."
         )

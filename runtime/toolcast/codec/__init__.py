@@ -1,1 +1,1 @@
-"""Runs a tool's codec plan in both directions, between strict arguments and a call."""
+"""Converts between the arguments that a model writes and a validated call, in both directions."""

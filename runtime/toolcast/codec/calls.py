@@ -1,4 +1,4 @@
-"""Between a tool's flat list of arguments and a call, validated against the source."""
+"""Converts between a tool's flat arguments and a call, and validates the call."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -14,22 +14,27 @@ from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.json import jsontext
 from toolcast.json.schemas import Schema, compile_schema, reachable
-from toolcast.package.manifest import Argument, Entry
+from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
+from toolcast.package.places import BodyField, InjectedParameter, OtherBodyFields, RequestParameter
 
 _ABSENT: Any = object()
+_INSIDE_A_PART = (RequestParameter, BodyField, OtherBodyFields)
 
 
 class CallCodec:
-    def __init__(self, entry: Entry, parameters: Schema, definitions: dict[str, Schema]) -> None:
-        self._entry = entry
-        self._root = Position(parameters, entry["plan"])
-        self._definitions = definitions
-        self._arguments = [argument for argument in entry["arguments"] if argument["at"]]
-        whole = {a["at"][0] for a in self._arguments if len(a["at"]) == 1 and "spread" not in a}
-        # The parts of a call, such as `query`, that hold arguments and are not one themselves.
+    """The codec of one tool. `parameters` is the schema in the tool's definition."""
+
+    def __init__(self, spec: ToolSpec, parameters: Schema) -> None:
+        self._spec = spec
+        self._root = Position(parameters, spec.plan)
+        self._arguments = [a for a in spec.arguments if not isinstance(a.place, InjectedParameter)]
+        whole = {
+            a.place.keys[0] for a in self._arguments if not isinstance(a.place, _INSIDE_A_PART)
+        }
+        # A part, such as `query`, is a key of the call that holds several arguments.
         self._parts: dict[str, Schema] = {
             name: schema
-            for name, schema in entry["schema"].get("properties", {}).items()
+            for name, schema in spec.schema.get("properties", {}).items()
             if name not in whole and schema is not False
         }
 
@@ -38,12 +43,11 @@ class CallCodec:
         call: dict[str, Any] = {}
         values = decode(parse(arguments) if arguments.strip() else {}, self._root)
         for argument in self._arguments:
-            if "context" in argument:
-                value = self._supplied(argument, context)
+            if argument.context_key is not None:
+                value = self._from_context(argument.context_key, context)
             else:
-                value = values.get(argument["name"], _ABSENT)
-            if value is not _ABSENT:
-                self._put(call, argument, value)
+                value = values.get(argument.name, _ABSENT)
+            self._put(call, argument, value)
         self._validate(call)
         return call
 
@@ -57,13 +61,13 @@ class CallCodec:
         values: dict[str, Any] = {}
         for argument in self._arguments:
             value = self._take(rest, argument)
-            if "context" not in argument:
-                values |= {} if value is _ABSENT else {argument["name"]: value}
-            elif value is _ABSENT and (value := self._supplied(argument, context)) is not _ABSENT:
-                self._put(whole, argument, value)
+            if argument.context_key is None:
+                values |= {} if value is _ABSENT else {argument.name: value}
+            elif value is _ABSENT:
+                self._put(whole, argument, self._from_context(argument.context_key, context))
         self._validate(whole)
         for name, left in rest.items():
-            if left != {} or (name not in self._parts and "route" not in self._entry):
+            if left != {} or (name not in self._parts and not isinstance(self._spec, HttpToolSpec)):
                 place = (name, *list(left)[:1]) if isinstance(left, dict) else (name,)
                 raise mismatch(place, "is not declared, so the tool cannot say it.")
         encoded: dict[str, Any] = Encoder().encode(values, self._root)
@@ -72,14 +76,16 @@ class CallCodec:
     def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's values by stub parameter, as copies that a handler may change."""
         rest = copy.deepcopy(dict(call))
-        taken = ((a["parameter"], self._take(rest, a)) for a in self._arguments)
+        taken = ((a.parameter, self._take(rest, a)) for a in self._arguments)
         return {parameter: value for parameter, value in taken if value is not _ABSENT}
 
-    def _supplied(self, argument: Argument, context: Mapping[str, Any]) -> Any:
-        """A missing key is an error even for an optional argument: it may be a tenant filter."""
-        key = argument["context"]
+    def _from_context(self, key: str, context: Mapping[str, Any]) -> Any:
+        """Return a hidden argument's value as JSON.
+
+        A missing key is an error even for an optional argument, which may be a tenant filter.
+        """
         if key not in context:
-            raise missing_from_context(self._entry["name"], key)
+            raise missing_from_context(self._spec.name, key)
         value = context[key]
         if isinstance(value, str | int):
             return value
@@ -87,27 +93,30 @@ class CallCodec:
 
         return _ABSENT if value is None else to_jsonable_python(value)
 
-    def _put(self, call: dict[str, Any], argument: Argument, value: Any) -> None:
-        *parts, key = argument["at"]
-        if "spread" not in argument:
+    def _put(self, call: dict[str, Any], argument: ArgumentSpec, value: Any) -> None:
+        """Put an argument's value, if it has one, in its place in a call."""
+        if value is _ABSENT:
+            return
+        *parts, key = argument.place.keys
+        if not isinstance(argument.place, OtherBodyFields):
             (call.setdefault(parts[0], {}) if parts else call)[key] = value
             return
         if not isinstance(value, dict):
-            raise mismatch((argument["name"],), "must hold a JSON object.")
+            raise mismatch((argument.name,), "must hold a JSON object.")
         for name, item in value.items():
             if name in self._parts[key].get("properties", {}):
-                raise mismatch((argument["name"],), f"cannot hold the declared field `{name}`.")
+                raise mismatch((argument.name,), f"cannot hold the declared field `{name}`.")
             call.setdefault(key, {})[name] = item
 
-    def _take(self, call: dict[str, Any], argument: Argument) -> Any:
-        """Remove an argument's value from a call. A spread one comes last and takes the rest."""
-        *parts, key = argument["at"]
+    def _take(self, call: dict[str, Any], argument: ArgumentSpec) -> Any:
+        """Remove an argument's value from a call. The other body fields come last."""
+        *parts, key = argument.place.keys
         holder = call.get(parts[0]) if parts else call
         value = holder.pop(key, _ABSENT) if isinstance(holder, dict) else _ABSENT
-        return _ABSENT if "spread" in argument and value == {} else value
+        return _ABSENT if isinstance(argument.place, OtherBodyFields) and value == {} else value
 
     def _validate(self, call: dict[str, Any]) -> None:
-        required = self._entry["schema"].get("required", ())
+        required = self._spec.schema.get("required", ())
         given = {name: part for name, part in call.items() if part != {} or name not in self._parts}
         whole: dict[str, Any] = {name: {} for name in required if name in self._parts} | given
         if self._validator.is_valid(whole):
@@ -116,22 +125,24 @@ class CallCodec:
         raise ArgumentError(" ".join(problems))
 
     def _problems(self, call: dict[str, Any]) -> Iterator[str]:
-        for path, problem in explain(call, self._entry["schema"], self._definitions):
+        for path, problem in explain(call, self._spec.schema, self._spec.named_schemas):
             argument = self._argument_at(path)
-            if argument and "context" in argument:
-                raise SetupError(f"context[{argument['context']!r}] {problem}")
-            shown = (argument["name"], *path[len(argument["at"]) :]) if argument else path
+            if argument and argument.context_key is not None:
+                raise SetupError(f"context[{argument.context_key!r}] {problem}")
+            shown = (argument.name, *path[len(argument.place.keys) :]) if argument else path
             yield str(mismatch(shown, problem))
 
-    def _argument_at(self, path: Path) -> Argument | None:
-        """A spread argument answers for keys of its part, and not for the part as a whole."""
+    def _argument_at(self, path: Path) -> ArgumentSpec | None:
+        """Return the argument that holds a path of the call, if one does."""
         for argument in self._arguments:
-            at = tuple(argument["at"])
-            if path[: len(at)] == at and not ("spread" in argument and path == at):
+            keys = argument.place.keys
+            # The other body fields hold keys of the body, and not the body itself.
+            is_whole_body = isinstance(argument.place, OtherBodyFields) and path == keys
+            if path[: len(keys)] == keys and not is_whole_body:
                 return argument
         return None
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
-        schema = self._entry["schema"]
-        return compile_schema({**schema, "$defs": reachable(schema, self._definitions)})
+        schema = self._spec.schema
+        return compile_schema({**schema, "$defs": reachable(schema, self._spec.named_schemas)})

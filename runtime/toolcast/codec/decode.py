@@ -1,4 +1,4 @@
-"""From what a model wrote to the value that the source means."""
+"""Decodes the arguments that a model wrote into values in the source's terms."""
 
 from decimal import Decimal
 from typing import Any
@@ -31,21 +31,21 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
         return None
     position = _branch(value, position, path)
     step = position.step
-    if "tag" in step:
+    if step.tag is not None:
         _refuse_unknown_keys(value, position, path)
-        return decode(value.get(step["tag"]), position.properties[step["tag"]], path)
-    if "json" in step:
+        return decode(value.get(step.tag), position.properties[step.tag], path)
+    if step.json:
         return parse(value, path)
-    if "map" in step:
+    if step.map:
         return _map(value, position, path)
     if isinstance(value, dict):
         return _object(value, position, path)
     if isinstance(value, list):
         return [decode(item, position.items, (*path, i)) for i, item in enumerate(value)]
     if isinstance(value, str):
-        return step.get("aliases", {}).get(value, value)
+        return step.aliases.get(value, value)
     if "integer" in position.types and not isinstance(value, int):
-        return int(Decimal(str(value)))  # By its digits, since the float 1e25 is not 10**25.
+        return int(Decimal(str(value)))  # Through text, since the float 1e25 is not 10**25.
     return value
 
 
@@ -59,20 +59,21 @@ def _branch(value: Any, position: Position, path: Path) -> Position:
     for branch in typed:
         if branch.fits(value):
             return branch
-    # Keys are missing or a value is wrong. The nearest branch decodes it or explains it best.
+    # No branch fits exactly. The nearest one either decodes the value or gives the best error.
     return min(typed, key=lambda branch: _distance(value, branch))
 
 
 def _wanted(position: Position) -> str:
-    if "json" in position.step:
+    if position.step.json:
         return "a string that holds JSON"
-    if "map" in position.step:
+    if position.step.map:
         return 'a list of {"key", "value"} objects'
     kind = position.types[0]
     return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
 
 
 def _distance(value: Any, branch: Position) -> tuple[int, ...]:
+    """Count a value's faults against a branch, with the most telling kind first."""
     if isinstance(value, list) and value and branch.items.branches:
         return min(_distance(value[0], item) for item in branch.items.branches)
     if not isinstance(value, dict):
@@ -83,7 +84,7 @@ def _distance(value: Any, branch: Position) -> tuple[int, ...]:
         sum("enum" in properties[key].schema for key in wrong),
         len(value.keys() - properties),
         len(wrong),
-        len(properties.keys() - value - set(branch.step.get("optional", ()))),
+        len(properties.keys() - value - set(branch.step.optional)),
     )
 
 
@@ -97,26 +98,27 @@ def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) 
 def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
     _refuse_unknown_keys(value, position, path)
     step = position.step
-    nulled = _added(value, step.get("set_null"), position, path) or []
+    nulled = _added(value, step.set_null, position, path) or []
     for key in nulled:
-        if key not in step["nullable"]:
-            allowed = ", ".join(step["nullable"])
-            raise mismatch((*path, step["set_null"]), f"can list only: {allowed}.")
+        assert step.set_null is not None
+        if key not in step.nullable:
+            allowed = ", ".join(step.nullable)
+            raise mismatch((*path, step.set_null), f"can list only: {allowed}.")
         if value.get(key) is not None:
-            problem = f"has a value and is also in `{step['set_null']}`. Choose one of the two."
+            problem = f"has a value and is also in `{step.set_null}`. Choose one of the two."
             raise mismatch((*path, key), problem)
     decoded: dict[str, Any] = {}
     for key, name in position.fields.items():
         if key in nulled:
             decoded[name] = None
-        elif key in value and (value[key] is not None or key not in step.get("optional", ())):
+        elif key in value and (value[key] is not None or key not in step.optional):
             decoded[name] = decode(value[key], position.properties[key], (*path, key))
-    others = _added(value, step.get("others"), position, path)
-    if "tuple" in step:
+    others = _added(value, step.others, position, path)
+    if step.tuple:
         return _tuple(decoded, others or [], position, path)
-    if others is None:
+    if others is None or step.others is None:
         return decoded
-    place = (*path, step["others"])
+    place = (*path, step.others)
     if not isinstance(others, dict):
         raise mismatch(place, "must hold a JSON object.")
     for name in position.fields.values():
@@ -126,6 +128,7 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
 
 
 def _added(value: dict[str, Any], key: str | None, position: Position, path: Path) -> Any:
+    """Decode a key that lowering added, if the object has one and it is set."""
     if key is None or value.get(key) is None:
         return None
     return decode(value[key], position.properties[key], (*path, key))

@@ -1,4 +1,4 @@
-"""From a value in the source's terms to the strict arguments that decode to it."""
+"""Encodes a value in the source's terms as the strict arguments that decode to it."""
 
 from typing import Any
 
@@ -12,8 +12,8 @@ class Encoder:
     """Encodes one value."""
 
     def __init__(self) -> None:
-        # Branches of a recursive union meet the same parts again, in exponential number.
-        # Each entry holds its value, so that no other value can take that id.
+        # Results are cached, or a recursive union would take exponential time. Each entry keeps
+        # its value alive, so that Python cannot reuse the id.
         self._tried: dict[tuple[str, int], tuple[Any, Any]] = {}
 
     def encode(self, value: Any, position: Position, path: Path = ()) -> Any:
@@ -30,7 +30,7 @@ class Encoder:
 
     def _choose(self, value: Any, position: Position, path: Path) -> Any:
         branches = position.branches
-        if value is None and not any(branch.step.get("json") == "any" for branch in branches):
+        if value is None and not any(branch.step.json == "any" for branch in branches):
             return None
         if len(branches) == 1:
             return self._single(value, branches[0], path)
@@ -45,17 +45,17 @@ class Encoder:
 
     def _single(self, value: Any, position: Position, path: Path) -> Any:
         step = position.step
-        if "tag" in step:
-            return {step["tag"]: self.encode(value, position.properties[step["tag"]], path)}
-        if "json" in step and step["json"] in ("any", jsontext.kind_of(value)):
+        if step.tag is not None:
+            return {step.tag: self.encode(value, position.properties[step.tag], path)}
+        if step.json in ("any", jsontext.kind_of(value)):
             return jsontext.dump(value)
-        if "map" in step and isinstance(value, dict):
+        if step.map and isinstance(value, dict):
             pairs = ({"key": key, "value": item} for key, item in value.items())
             return [self.encode(pair, position.items, (*path, pair["key"])) for pair in pairs]
-        if "tuple" in step and isinstance(value, list):
+        if step.tuple and isinstance(value, list):
             fields = dict(zip(position.fields, value, strict=False))
             return self._object(fields, value[len(fields) :], position, path)
-        if step.keys() & {"json", "map", "tuple"} or not has_type(value, position.types):
+        if step.json or step.map or step.tuple or not has_type(value, position.types):
             raise mismatch(path, "has the wrong type.")
         if isinstance(value, dict):
             declared = set(position.fields.values())
@@ -63,7 +63,7 @@ class Encoder:
             return self._object(value, others, position, path)
         if isinstance(value, list):
             return [self.encode(item, position.items, (*path, i)) for i, item in enumerate(value)]
-        aliases = step.get("aliases", {})
+        aliases = step.aliases
         if value in aliases:
             raise mismatch(path, "is not one of the allowed values.")
         return next((alias for alias, meant in aliases.items() if meant == value), value)
@@ -73,22 +73,22 @@ class Encoder:
         encoded: dict[str, Any] = dict.fromkeys(position.properties)
         nulled = []
         for key, name in position.fields.items():
-            optional = key in step.get("optional", ())
+            optional = key in step.optional
             if name not in value:
                 if not optional:
                     raise mismatch((*path, key), "is required.")
                 continue
             encoded[key] = self.encode(value[name], position.properties[key], (*path, name))
-            if encoded[key] is None and optional and key not in step.get("null_is_absent", ()):
-                if key not in step.get("nullable", ()):
+            if encoded[key] is None and optional and key not in step.null_is_absent:
+                if key not in step.nullable:
                     raise mismatch((*path, key), "cannot be null.")
                 nulled.append(key)
-        if nulled:
-            encoded[step["set_null"]] = nulled
+        if nulled and step.set_null is not None:
+            encoded[step.set_null] = nulled
         if others:
-            if "others" not in step:
+            if step.others is None:
                 extra = next(iter(others)) if isinstance(others, dict) else len(value)
                 raise mismatch((*path, extra), "is not declared, so the tool cannot say it.")
-            key = step["others"]
+            key = step.others
             encoded[key] = self.encode(others, position.properties[key], (*path, key))
         return encoded

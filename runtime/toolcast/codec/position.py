@@ -1,7 +1,8 @@
-"""A place in a strict schema, together with the plan's step for it."""
+"""A position in a definition's schema, together with the plan's step for it."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,22 +11,31 @@ import jsonschema_rs
 from toolcast.errors import ArgumentError
 from toolcast.json.jsontext import dotted, pointer
 from toolcast.json.schemas import Schema, compile_schema, resolve, types_of
-from toolcast.package.manifest import Plan, Step
+from toolcast.package.model import PlanStep
 
 Path = tuple[str | int, ...]
 
+_UNCHANGED = PlanStep()
+
 
 def mismatch(path: Path, problem: str) -> ArgumentError:
+    """Return the error that tells a model what is wrong at one path of its arguments."""
     return ArgumentError(f"`{dotted(path) or 'arguments'}` {problem}")
 
 
 class Position:
-    """Positions are made on first use and shared, so a recursive schema stays a finite graph."""
+    """One subschema. Its children are made on first use and shared, so recursion is finite."""
 
-    def __init__(self, schema: Schema, plan: Plan, at: str = "#", root: Position | None = None):
+    def __init__(
+        self,
+        schema: Schema,
+        plan: Mapping[str, PlanStep],
+        at: str = "#",
+        root: Position | None = None,
+    ):
         self.schema = schema
         self.at = at
-        self.step: Step = plan.get(at, {})
+        self.step = plan.get(at, _UNCHANGED)
         self.types = types_of(schema)
         self._plan = plan
         self._root: Position = root or self
@@ -42,7 +52,7 @@ class Position:
 
     @cached_property
     def branches(self) -> list[Position]:
-        """The alternatives of a union other than null, with nested unions opened."""
+        """The branches of a union and of the unions nested in it, except null."""
         if "anyOf" not in self.schema:
             return [] if self.types == ["null"] else [self]
         listed = enumerate(self.schema["anyOf"])
@@ -50,11 +60,11 @@ class Position:
 
     @cached_property
     def fields(self) -> dict[str, str]:
-        """The source key for each strict key of an object, less the keys that lowering added."""
-        added = (self.step.get("set_null"), self.step.get("others"))
-        renamed = self.step.get("renamed", {})
+        """The source's key for each key of an object, except the keys that lowering added."""
+        added = (self.step.set_null, self.step.others)
+        renamed = self.step.renamed
         keys = [key for key in self.properties if key not in added]
-        if "tuple" in self.step:  # In a union, a later position may have moved to the front.
+        if self.step.tuple:  # In a union, a later position may have moved to the front.
             keys.sort(key=lambda key: int(key.rpartition("_")[2]))
         return {key: renamed.get(key, key) for key in keys}
 

@@ -1,4 +1,4 @@
-"""Runs the calls of one turn: approval one by one, then the work side by side."""
+"""Runs the calls of one turn. They are approved one by one, and then run concurrently."""
 
 import inspect
 import time
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from toolcast.concurrency import threads
-from toolcast.dispatch.tool import Job
+from toolcast.dispatch.job import Job
 from toolcast.errors import ToolError
 from toolcast.results.result import OUTCOME_UNKNOWN, Call, Result, failed, log
 
@@ -24,11 +24,14 @@ _NOT_RUN = failed(ToolError("The call did not run."))
 
 @dataclass
 class Pending:
-    """One call of a turn. `result` is true at every moment, so the turn can stop at any."""
+    """One call of a turn.
+
+    `result` always describes the call's current state, so an interrupted turn can be reported.
+    """
 
     call: Call
     result: Result
-    job: Job | None = None  # Until it is denied or started.
+    job: Job | None = None  # None once the call is denied or started.
 
     @classmethod
     def of(cls, job: Job) -> "Pending":
@@ -37,15 +40,15 @@ class Pending:
     def start(self) -> Job:
         job, self.job = self.job, None
         assert job is not None
-        self.leave("The call was interrupted.")
+        self.abandon("The call was interrupted.")
         return job
 
-    def leave(self, why: str) -> None:
+    def abandon(self, why: str) -> None:
         """Stop waiting for a call that has started."""
         self.result = failed(ToolError(why if self.call.read_only else f"{why} {OUTCOME_UNKNOWN}"))
 
     def judge(self, verdict: object) -> None:
-        """Only True approves, so a hook that forgets to return lets nothing through."""
+        """Apply the hook's verdict. Only True approves, so a forgotten `return` denies the call."""
         if verdict is not True:
             reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
             self.deny(ToolError(f"The call was denied and did not run{reason}"))
@@ -59,7 +62,7 @@ class Pending:
 
 @dataclass(frozen=True)
 class Batch:
-    """`run` and `arun` leave each call's result in its `Pending`."""
+    """The rules for running calls. `run` and `arun` put each call's result in its `Pending`."""
 
     approve: Approve | None
     max_parallel: int
@@ -72,7 +75,7 @@ class Batch:
     def run(self, calls: Sequence[Pending]) -> None:
         for pending in _ready(calls):
             self._ask(pending)
-        if self.max_parallel == 1 and self.timeout is None:  # For tools tied to their thread.
+        if self.max_parallel == 1 and self.timeout is None:  # For tools that need this thread.
             for pending in _ready(calls):
                 pending.result = pending.start().run()
         else:
@@ -109,15 +112,15 @@ class Batch:
         if self.approve is None:
             return
         try:
-            # Off the loop, since it may wait for a person.
+            # The hook runs in a thread, because it may block while a person decides.
             verdict = await threads.off_loop(partial(self.approve, pending.call))
             pending.judge(await verdict if inspect.isawaitable(verdict) else verdict)
         except Exception as error:
             pending.deny(error)
 
     def _run_in_threads(self, waiting: deque[Pending]) -> None:
-        """Not a pool: it would go on starting calls after an interrupt, and hold up the exit."""
-        running: dict[Future[Result], tuple[Pending, float]] = {}  # With its start, oldest first.
+        """Run calls without a pool, which would keep starting them after an interrupt."""
+        running: dict[Future[Result], tuple[Pending, float]] = {}  # With start times, in order.
         while waiting or running:
             while waiting and len(running) < self.max_parallel:
                 pending = waiting.popleft()
@@ -134,7 +137,7 @@ class Batch:
 
     def _time_out(self, pending: Pending) -> None:
         log.warning("%s timed out after %g s", pending.call.name, self.timeout)
-        pending.leave(f"The call timed out after {self.timeout:g} seconds.")
+        pending.abandon(f"The call timed out after {self.timeout:g} seconds.")
 
 
 def _ready(calls: Sequence[Pending]) -> list[Pending]:

@@ -1,52 +1,41 @@
-"""A set of tools: their definitions for a model, and the way to run a model's calls."""
+"""The public face of a set of tools."""
 
 from __future__ import annotations
 
-import difflib
 import json
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from toolcast.dispatch.batch import (
-    DEFAULT_CALL_TIMEOUT,
-    DEFAULT_MAX_PARALLEL,
-    Approve,
-    Batch,
-    Pending,
-)
-from toolcast.dispatch.tool import Tool
-from toolcast.errors import APIError, ArgumentError, ToolError
+from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch
+from toolcast.dispatch.dispatcher import Dispatcher, result_items
+from toolcast.errors import APIError
 from toolcast.http.request import Request
-from toolcast.http.sender import Sender
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, adapter_for
-from toolcast.providers.adapter import Adapter, Item, Turn, plain
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Result, failed
+from toolcast.providers.adapter import Adapter, Turn, plain
+from toolcast.results.result import Call, Result, failed
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
     from openai.types.responses import FunctionToolParam
 
-    from toolcast.search.index import Index
-
 
 class Toolset:
-    """Made by a generated package's `toolset()`, or by `combine`. Safe to share between threads."""
+    """Tool definitions for a model, and the means to run the calls that it makes.
 
-    def __init__(self, tools: Iterable[Tool]) -> None:
-        self._tools: dict[str, Tool] = {}
-        for tool in tools:
-            name = tool.entry["name"]
-            if self._tools.setdefault(name, tool) is not tool:
-                raise ValueError(
-                    f"Two tools are named {name!r}: {self._tools[name].origin}, and {tool.origin}. "
-                    "Generate one of them with a prefix or another name."
-                )
+    Get one from a generated package's `toolset()`, or from `combine`. It is safe to share between
+    threads. Close it, or use it in a `with` block, to release its HTTP connections.
+
+    Methods that take `context` add those values to the toolset's own, for that call only.
+    """
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
 
     @property
     def names(self) -> list[str]:
-        return list(self._tools)
+        """The name of each tool."""
+        return list(self._dispatcher.tools)
 
     def responses_tools(self) -> list[FunctionToolParam]:
         """Return the definitions for `client.responses.create(tools=...)`."""
@@ -57,45 +46,58 @@ class Toolset:
         return self._definitions(ADAPTERS["chat"])
 
     def search(self, query: str, limit: int = 5) -> list[str]:
-        """Return the names of the tools that best match some words, best first."""
-        return self._index.search(query, limit)
+        """Return the names of up to `limit` tools that match a query, best first."""
+        return self._dispatcher.search(query, limit)
 
     def encode(
         self, name: str, call: Mapping[str, Any], *, context: Context | None = None
     ) -> dict[str, Any]:
-        """Return the strict arguments that mean `call`. Raises ValueError if there are none."""
-        tool = self._tool(name)
+        """Return the arguments that a model would write to make a call.
+
+        `call` is in the source's terms, such as `{"path": {"id": 7}, "body": {...}}`. Raises
+        ValueError if it is invalid, or if no arguments can express it.
+        """
+        tool = self._dispatcher.find(name)
         return tool.codec.encode(call, tool.context(context))
 
     def decode(
         self, name: str, arguments: str, *, context: Context | None = None
     ) -> dict[str, Any]:
-        """Return the call that a model's JSON means. Raises ValueError if it is not valid."""
-        return self._tool(name).prepare("", arguments, context).call.decoded
+        """Return the call that a model's arguments mean. Raises ValueError if they are invalid."""
+        call = Call(id="", name=name, arguments=arguments)
+        return self._dispatcher.job_for(call, context).call.decoded
 
     def dispatch(self, name: str, arguments: str, *, context: Context | None = None) -> Result:
-        """Run one call in this thread. A failure is in the result and is never raised."""
-        pending = prepare(self, Call(id="", name=name, arguments=arguments), context)
+        """Validate and run one call in this thread, with no approval and no overall time limit.
+
+        A failure is returned in the result, and never raised.
+        """
+        pending = self._dispatcher.prepare(Call(id="", name=name, arguments=arguments), context)
         return pending.job.run() if pending.job else pending.result
 
     async def adispatch(
         self, name: str, arguments: str, *, context: Context | None = None
     ) -> Result:
-        pending = prepare(self, Call(id="", name=name, arguments=arguments), context)
+        """Like `dispatch`, for asyncio. A sync function runs in a worker thread."""
+        pending = self._dispatcher.prepare(Call(id="", name=name, arguments=arguments), context)
         return await pending.job.arun() if pending.job else pending.result
 
     def send(self, request: Request, *, context: Context | None = None) -> Result:
-        """Send a stub's request. The API's failure is in the result; your own mistake raises."""
-        tool = self._tool_of(request)
+        """Send the request that a stub returned.
+
+        A failure of the API is returned in the result. A mistake in the setup is raised.
+        """
+        tool = self._dispatcher.find_sender(request)
         try:
-            return tool.package.sender.send(tool.entry, request, tool.context(context))
+            return tool.send(request, tool.context(context))
         except APIError as error:
             return failed(error, tool.max_output)
 
     async def asend(self, request: Request, *, context: Context | None = None) -> Result:
-        tool = self._tool_of(request)
+        """Like `send`, for asyncio."""
+        tool = self._dispatcher.find_sender(request)
         try:
-            return await tool.package.sender.asend(tool.entry, request, tool.context(context))
+            return await tool.asend(request, tool.context(context))
         except APIError as error:
             return failed(error, tool.max_output)
 
@@ -108,13 +110,18 @@ class Toolset:
         max_parallel: int = DEFAULT_MAX_PARALLEL,
         call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
     ) -> list[Any]:
-        """Run the calls in a reply of either API, and return a result item for each, in order.
+        """Run the calls in a model's reply, and return a result item for each, in order.
 
-        `call_timeout` is in seconds. Python cannot stop a sync function, so one that times out
-        runs on in the background.
+        Args:
+            reply: A whole reply, as the SDK's object or as a dict.
+            approve: Sees each valid call before any runs. Only True lets the call run.
+            context: Values for hidden and injected arguments.
+            max_parallel: The most calls that run at once.
+            call_timeout: Seconds for each call, or None for no limit. Python cannot stop a sync
+                function, so one that times out keeps running in the background.
         """
         adapter, turn = _read(reply)
-        calls = prepare_turn(self, turn, context)
+        calls = self._dispatcher.prepare_turn(turn, context)
         Batch(approve, max_parallel, call_timeout).run(calls)
         return result_items(adapter, turn, calls)
 
@@ -127,20 +134,21 @@ class Toolset:
         max_parallel: int = DEFAULT_MAX_PARALLEL,
         call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
     ) -> list[Any]:
-        """`answer` for asyncio."""
+        """Like `answer`, for asyncio."""
         adapter, turn = _read(reply)
-        calls = prepare_turn(self, turn, context)
+        calls = self._dispatcher.prepare_turn(turn, context)
         await Batch(approve, max_parallel, call_timeout).arun(calls)
         return result_items(adapter, turn, calls)
 
     def close(self) -> None:
-        """Close the HTTP clients that the toolset opened. Yours stay open."""
-        for sender in self._senders():
-            sender.close()
+        """Close the HTTP clients that the toolset opened. Clients that you passed stay open."""
+        for package in self._dispatcher.packages:
+            package.sender.close()
 
     async def aclose(self) -> None:
-        for sender in self._senders():
-            await sender.aclose()
+        """Like `close`, for asyncio."""
+        for package in self._dispatcher.packages:
+            await package.sender.aclose()
 
     def __enter__(self) -> Self:
         return self
@@ -155,77 +163,28 @@ class Toolset:
         await self.aclose()
 
     def __repr__(self) -> str:
-        return f"<Toolset of {len(self._tools)} tools>"
+        return f"<Toolset of {len(self._dispatcher.tools)} tools>"
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
-        """Copies, since the codec reads the originals and callers do edit what they get."""
-        definitions = [adapter.definition(tool.definition) for tool in self._tools.values()]
-        copies: list[Any] = json.loads(json.dumps(definitions))
+        """Return copies, because the codec reads the originals and a caller may edit these."""
+        tools = self._dispatcher.tools.values()
+        copies: list[Any] = json.loads(
+            json.dumps([adapter.definition(t.definition) for t in tools])
+        )
         return copies
-
-    def _tool(self, name: str) -> Tool:
-        if name not in self._tools:
-            near = difflib.get_close_matches(name[:80], self._tools)
-            hint = f"Did you mean {' or '.join(near)}?" if near else "Use one that is offered."
-            raise ArgumentError(f"There is no tool named {name[:80]!r}. {hint}")
-        return self._tools[name]
-
-    def _tool_of(self, request: Request) -> Tool:
-        tool = self._tools.get(request.tool)
-        if tool is None or tool.entry["source"] != request.source:
-            raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
-        return tool
-
-    def _senders(self) -> set[Sender]:
-        return {tool.package.sender for tool in self._tools.values()}
-
-    @cached_property
-    def _index(self) -> Index:
-        from toolcast.search.index import Index
-
-        return Index(tool.definition for tool in self._tools.values())
 
 
 def combine(*toolsets: Toolset) -> Toolset:
-    """Join toolsets into one. Each tool keeps its own options. A name clash is a ValueError."""
-    return Toolset(tool for toolset in toolsets for tool in tools_of(toolset).values())
+    """Join toolsets into one, in which each tool keeps the options of its own toolset.
+
+    Raises ValueError if two tools have the same name.
+    """
+    return Toolset(Dispatcher(t for one in toolsets for t in dispatcher_of(one).tools.values()))
 
 
-def tools_of(toolset: Toolset) -> Mapping[str, Tool]:
-    return toolset._tools
-
-
-def prepare(toolset: Toolset, call: Call, context: Context | None) -> Pending:
-    limit = DEFAULT_MAX_OUTPUT
-    try:
-        tool = toolset._tool(call.name)
-        limit = tool.max_output
-        return Pending.of(tool.prepare(call.id, call.arguments, context))
-    except Exception as error:
-        return Pending(call, failed(error, limit))
-
-
-def prepare_turn(
-    toolset: Toolset,
-    turn: Turn,
-    context: Context | None,
-    settle: Callable[[Call], Result | None] = lambda _: None,
-) -> list[Pending]:
-    """`settle` may answer a call before the toolset sees it."""
-    calls = [call for call, _ in turn.calls]
-    if turn.ending != "completed":
-        # Even the whole calls of such a turn are only part of what the model meant to do.
-        error = ToolError("The call did not run, because the turn it was part of did not finish.")
-        return [Pending(call, failed(error)) for call in calls]
-    return [
-        Pending(call, result) if (result := settle(call)) else prepare(toolset, call, context)
-        for call in calls
-    ]
-
-
-def result_items(adapter: Adapter, turn: Turn, calls: list[Pending]) -> list[Item]:
-    answered = zip(turn.calls, calls, strict=True)
-    return [{**item, adapter.output_key: pending.result.output} for (_, item), pending in answered]
+def dispatcher_of(toolset: Toolset) -> Dispatcher:
+    """Return a toolset's dispatcher. This is for toolcast's own code, and is not public."""
+    return toolset._dispatcher
 
 
 def _read(reply: object) -> tuple[Adapter, Turn]:

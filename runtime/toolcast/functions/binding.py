@@ -14,35 +14,33 @@ from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import Function, arguments_model
 from toolcast.json import jsontext
-from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Entry
+from toolcast.package.model import FunctionToolSpec
+from toolcast.package.places import InjectedParameter
 
 
 class Binding:
-    def __init__(self, entry: Entry, definitions: Mapping[str, Schema], remedy: str) -> None:
-        function = _unchanged_function(entry, remedy)
+    def __init__(self, spec: FunctionToolSpec, remedy: str) -> None:
+        function = _unchanged_function(spec, remedy)
         self.takes_instance = function.takes_instance
-        self._entry = entry
-        self._definitions = definitions
+        self._spec = spec
         self._parameters = {parameter.name: parameter for parameter in function.parameters}
 
     def keywords(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return real instances of the annotated types, by stub parameter."""
         values = self._spoken(call) | self._hidden(call, context)
         found = {}
-        for argument in self._entry["arguments"]:
-            if argument["at"]:
-                if (name := argument["at"][0]) in values:
-                    found[argument["parameter"]] = values[name]
-            elif (name := argument["context"]) in context:
-                found[argument["parameter"]] = context[name]
-            elif self._parameters[name].required:
-                raise missing_from_context(self._entry["name"], name)
+        for argument in self._spec.arguments:
+            is_injected = isinstance(argument.place, InjectedParameter)
+            available = context if is_injected else values
+            if argument.name in available:
+                found[argument.parameter] = available[argument.name]
+            elif is_injected and self._parameters[argument.name].required:
+                raise missing_from_context(self._spec.name, argument.name)
         return found
 
     def _spoken(self, call: Mapping[str, Any]) -> dict[str, Any]:
         given = {name: value for name, value in call.items() if name not in self._hidden_names}
-        text = jsontext.dump(quote_decimals(given, [self._entry["schema"]], self._definitions))
+        text = jsontext.dump(quote_decimals(given, [self._spec.schema], self._spec.named_schemas))
         try:
             return _values(self._spoken_model.model_validate_json(text, by_name=self._by_name))
         except ValidationError as error:
@@ -62,7 +60,7 @@ class Binding:
 
     @cached_property
     def _hidden_names(self) -> list[str]:
-        return [a["at"][0] for a in self._entry["arguments"] if a["at"] and "context" in a]
+        return [a.name for a in self._spec.arguments if a.place.keys and a.context_key is not None]
 
     @cached_property
     def _hidden_model(self) -> type[BaseModel]:
@@ -70,7 +68,7 @@ class Binding:
 
     @cached_property
     def _spoken_model(self) -> type[BaseModel]:
-        return self._model_of(a["at"][0] for a in self._entry["arguments"] if "context" not in a)
+        return self._model_of(a.name for a in self._spec.arguments if a.context_key is None)
 
     @cached_property
     def _by_name(self) -> bool | None:
@@ -81,14 +79,13 @@ class Binding:
         return arguments_model(self._parameters[name] for name in names)
 
 
-def _unchanged_function(entry: Entry, remedy: str) -> Function:
-    recorded = entry["function"]
-    module = importlib.import_module(recorded["module"])
+def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> Function:
+    module = importlib.import_module(spec.module)
     try:
-        function = Function.find(module, recorded["name"])
-        then, now = recorded["signature"], function.fingerprint()
+        function = Function.find(module, spec.qualified_name)
+        then, now = spec.fingerprint, function.fingerprint()
     except (AttributeError, TypeError):
-        raise SetupError(f"{entry['source']} no longer exists. {remedy}") from None
+        raise SetupError(f"{spec.origin} no longer exists. {remedy}") from None
     changes = [
         f"`{name}` was {then.get(name, 'absent')} and is {now.get(name, 'absent')}"
         for name in then | now
@@ -96,7 +93,7 @@ def _unchanged_function(entry: Entry, remedy: str) -> Function:
     ]
     if changes:
         raise SetupError(
-            f"The signature of {entry['source']} has changed since its tool was generated: "
+            f"The signature of {spec.origin} has changed since its tool was generated: "
             f"{'; '.join(changes)}. {remedy}"
         )
     return function

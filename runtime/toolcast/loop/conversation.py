@@ -12,7 +12,7 @@ from toolcast.dispatch.batch import (
     Batch,
     Pending,
 )
-from toolcast.dispatch.toolset import prepare_turn, result_items
+from toolcast.dispatch.dispatcher import result_items
 from toolcast.loop.choice import ToolChoice
 from toolcast.loop.events import Run, RunError, RunOutcome
 from toolcast.loop.offer import Offer, Search, Tools
@@ -92,7 +92,7 @@ class Conversation:
             turn.ending = "cut_off"
         self._make_call_ids_unique(turn)
         log.debug("The turn is %s, with %d calls", turn.ending, len(turn.calls))
-        return prepare_turn(self._offer.toolset, turn, self._context, self._offer.settle)
+        return self._offer.dispatcher.prepare_turn(turn, self._context, self._offer.settle)
 
     def record(self, calls: list[Pending]) -> None:
         """Add the turn and its results to the history together, so that no call is unanswered."""

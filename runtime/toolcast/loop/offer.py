@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from toolcast.dispatch.toolset import Toolset, combine, tools_of
+from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.json import jsontext
 from toolcast.loop.choice import Choice, ToolChoice
@@ -36,8 +36,9 @@ class Offer:
     def __init__(
         self, tools: Tools, adapter: Adapter, choice: ToolChoice, search: Search | None
     ) -> None:
-        self.toolset, self._built_in = _sorted_out(tools)
-        self._tools = tools_of(self.toolset)
+        toolset, self._built_in = _sorted_out(tools)
+        self.dispatcher = dispatcher_of(toolset)
+        self._tools = self.dispatcher.tools
         self._adapter = adapter
         self._search = search
         self._choice = Choice(choice, adapter, self._tools, self._built_in)
@@ -71,7 +72,7 @@ class Offer:
             query = None
         if not isinstance(query, str):
             return failed(ArgumentError('The arguments must be {"query": "some words"}.'))
-        matches = self.toolset.search(query, _MATCHES_PER_SEARCH)
+        matches = self.dispatcher.search(query, _MATCHES_PER_SEARCH)
         earlier = [name for name in self._found if name not in matches]
         self._found = [*earlier, *matches][-_MAX_LOADED:]
         report = {"loaded": matches} if matches else {"loaded": [], "hint": "Try other words."}

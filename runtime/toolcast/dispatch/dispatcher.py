@@ -1,0 +1,110 @@
+"""Finds the tool for a call and prepares the call to run."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from toolcast.dispatch.batch import Pending
+from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
+from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
+from toolcast.errors import ArgumentError, ToolError
+from toolcast.http.request import Request
+from toolcast.package.options import Context
+from toolcast.providers.adapter import Adapter, Item, Turn
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Result, failed
+
+if TYPE_CHECKING:
+    from toolcast.search.index import Index
+
+_MAX_QUOTED_NAME = 80
+
+
+class Dispatcher:
+    """The machinery behind a `Toolset`. The loop, the command line and every host use it."""
+
+    def __init__(self, tools: Iterable[LoadedTool]) -> None:
+        self.tools: dict[str, LoadedTool] = {}
+        for tool in tools:
+            first = self.tools.setdefault(tool.spec.name, tool)
+            if first is not tool:
+                raise ValueError(
+                    f"Two tools are named {tool.spec.name!r}: {_where(first)}, and {_where(tool)}. "
+                    "Generate one of them with a prefix or another name."
+                )
+
+    @cached_property
+    def packages(self) -> list[LoadedPackage]:
+        return list(dict.fromkeys(tool.package for tool in self.tools.values()))
+
+    def find(self, name: str) -> LoadedTool:
+        """Return a tool by name, or raise ArgumentError with the nearest names."""
+        if name not in self.tools:
+            quoted = name[:_MAX_QUOTED_NAME]
+            near = difflib.get_close_matches(quoted, self.tools)
+            hint = f"Did you mean {' or '.join(near)}?" if near else "Use one that is offered."
+            raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
+        return self.tools[name]
+
+    def find_sender(self, request: Request) -> HttpTool:
+        """Return the tool whose stub made a request, or raise ValueError."""
+        tool = self.tools.get(request.tool)
+        if not isinstance(tool, HttpTool) or tool.spec.origin != request.source:
+            raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
+        return tool
+
+    def search(self, query: str, limit: int) -> list[str]:
+        return self._index.search(query, limit)
+
+    def job_for(self, call: Call, per_call: Context | None) -> Job:
+        """Decode and validate a call, or raise. Nothing runs here."""
+        tool = self.find(call.name)
+        context = tool.context(per_call)
+        decoded = tool.codec.decode(call.arguments, context)
+        valid = replace(call, decoded=decoded, read_only=tool.spec.read_only, context=context)
+        return Job(valid, tool, tool.keywords(decoded, context))
+
+    def prepare(self, call: Call, context: Context | None) -> Pending:
+        """Like `job_for`, but an invalid call gets an error result in place of an exception."""
+        try:
+            return Pending.of(self.job_for(call, context))
+        except TOOL_FAILURES as error:
+            tool = self.tools.get(call.name)
+            limit = tool.max_output if tool else DEFAULT_MAX_OUTPUT
+            return Pending(call, failed(as_exception(error), limit))
+
+    def prepare_turn(
+        self,
+        turn: Turn,
+        context: Context | None,
+        intercept: Callable[[Call], Result | None] = lambda _: None,
+    ) -> list[Pending]:
+        """Prepare every call in a model's reply. `intercept` may answer a call by itself."""
+        calls = [call for call, _ in turn.calls]
+        if turn.ending != "completed":
+            # Even the complete calls of such a reply are only part of what the model meant to do.
+            why = "The call did not run, because the turn it was part of did not finish."
+            return [Pending(call, failed(ToolError(why))) for call in calls]
+        return [
+            Pending(call, result) if (result := intercept(call)) else self.prepare(call, context)
+            for call in calls
+        ]
+
+    @cached_property
+    def _index(self) -> Index:
+        from toolcast.search.index import Index  # Imported on use, because it loads sqlite3.
+
+        return Index(tool.definition for tool in self.tools.values())
+
+
+def result_items(adapter: Adapter, turn: Turn, calls: list[Pending]) -> list[Item]:
+    """Return the items that give a provider the result of each call."""
+    answered = zip(turn.calls, calls, strict=True)
+    return [{**item, adapter.output_key: pending.result.output} for (_, item), pending in answered]
+
+
+def _where(tool: LoadedTool) -> str:
+    return f"{tool.spec.origin} in {tool.package.spec.source}"
