@@ -32,7 +32,7 @@ _output_option = click.option("-o", "--output", metavar="DIR", help="The package
 class _PendingPackage:
     folder: Path
     build: Build
-    changes: list[output.Change]
+    changes: list[output.FileChange]
 
 
 @click.command("generate")

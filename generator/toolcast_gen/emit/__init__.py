@@ -1,1 +1,1 @@
-"""From a build to the files of its package, as a map of name to text."""
+"""Turns a build into the files of a generated package, and writes them to a folder."""

@@ -1,7 +1,7 @@
 """Breaks generated code into lines as `ruff format` does.
 
-What fits in 88 columns stays on one line. The rest gets a line for each item and a trailing comma,
-which keeps a formatter with longer lines from joining them again.
+Code that fits in 88 columns stays on one line. Longer code gets one line per item and a trailing
+comma, which stops a formatter that allows longer lines from joining them again.
 """
 
 import ast
@@ -13,8 +13,8 @@ _INDENT = " " * 4
 
 
 @dataclass(frozen=True)
-class Typed:
-    """An annotation, with the text on either side of it."""
+class Annotation:
+    """A type annotation with the code before and after it, such as `x: ` and ` = UNSET`."""
 
     before: str
     annotation: str
@@ -26,18 +26,21 @@ class Typed:
 
 @dataclass(frozen=True)
 class Brackets:
+    """Comma-separated items in brackets: a call, a parameter list or a dict."""
+
     opening: str
     items: Sequence["Code"]
-    closing: "str | Typed"
+    closing: "str | Annotation"
 
     def __str__(self) -> str:
         return f"{self.opening}{', '.join(map(str, self.items))}{self.closing}"
 
 
-Code = str | Typed | Brackets
+Code = str | Annotation | Brackets
 
 
-def laid_out(code: Code, depth: int) -> str:
+def format_code(code: Code, depth: int) -> str:
+    """Return the code as text, indented by `depth` levels."""
     return "\n".join(_lines(code, _INDENT * depth))
 
 
@@ -45,17 +48,18 @@ def _lines(code: Code, indent: str, end: str = "") -> list[str]:
     whole = f"{indent}{code}{end}"
     if isinstance(code, str) or _fits(whole):
         return [whole]
-    if isinstance(code, Typed):
+    if isinstance(code, Annotation):
         return _annotation_lines(code, indent, end) or [whole]
-    if not code.items and isinstance(code.closing, Typed):
+    if not code.items and isinstance(code.closing, Annotation):
         closing = code.closing
-        joined = Typed(code.opening + closing.before, closing.annotation, closing.after)
+        joined = Annotation(code.opening + closing.before, closing.annotation, closing.after)
         return _lines(joined, indent, end)
     inside = [line for item in code.items for line in _lines(item, indent + _INDENT, ",")]
     return [indent + code.opening, *inside, *_lines(code.closing, indent, end)]
 
 
-def _annotation_lines(code: Typed, indent: str, end: str) -> list[str]:
+def _annotation_lines(code: Annotation, indent: str, end: str) -> list[str]:
+    """Split a subscript or a union over lines. Return no lines if it cannot be split."""
     node = ast.parse(code.annotation, mode="eval").body
 
     def text(part: ast.expr) -> str:
@@ -64,22 +68,22 @@ def _annotation_lines(code: Typed, indent: str, end: str) -> list[str]:
     if isinstance(node, ast.Subscript):
         opening, closing = f"{code.before}{text(node.value)}[", f"]{code.after}"
         if isinstance(node.slice, ast.Tuple):
-            items = [Typed("", text(item)) for item in node.slice.elts]
+            items = [Annotation("", text(item)) for item in node.slice.elts]
             return _lines(Brackets(opening, items, closing), indent, end)
-        inside = _lines(Typed("", text(node.slice)), indent + _INDENT)
+        inside = _lines(Annotation("", text(node.slice)), indent + _INDENT)
         return [indent + opening, *inside, indent + closing + end]
     if not isinstance(node, ast.BinOp):
         return []
-    if code.before.endswith("-> "):  # Only here is a union outside all brackets.
-        inside = _lines(Typed("", code.annotation), indent + _INDENT)
+    if code.before.endswith("-> "):  # A return type needs parentheses to span lines.
+        inside = _lines(Annotation("", code.annotation), indent + _INDENT)
         return [f"{indent}{code.before}(", *inside, f"{indent}){code.after}{end}"]
-    first, *middle, last = map(text, _members(node))
-    parts = [Typed(code.before, first), *(Typed("| ", member) for member in middle)]
+    first, *middle, last = map(text, _union_members(node))
+    parts = [Annotation(code.before, first), *(Annotation("| ", member) for member in middle)]
     lines = [line for part in parts for line in _lines(part, indent)]
-    return lines + _lines(Typed("| ", last, code.after), indent, end)
+    return lines + _lines(Annotation("| ", last, code.after), indent, end)
 
 
-def _members(union: ast.expr) -> list[ast.expr]:
+def _union_members(union: ast.expr) -> list[ast.expr]:
     members = []
     while isinstance(union, ast.BinOp):
         members.append(union.right)
@@ -88,5 +92,5 @@ def _members(union: ast.expr) -> list[ast.expr]:
 
 
 def _fits(line: str) -> bool:
-    """A character outside ASCII may be two columns wide."""
+    """Say whether a line fits, counting each non-ASCII character as two columns to be safe."""
     return len(line) + sum(not character.isascii() for character in line) <= WIDTH

@@ -1,4 +1,4 @@
-"""The one way by which a source's text gets into generated code."""
+"""Escapes text for generated code. All text from a source must pass through this module."""
 
 import unicodedata
 
@@ -15,16 +15,17 @@ def docstring(text: str) -> str:
 
 
 def literal(value: str | int | bool) -> str:
+    """Write the literal of an enum value."""
     return string(value) if isinstance(value, str) else repr(value)
 
 
 def comment(text: str) -> str:
-    """Write text for a comment. Python reads `coding: x` in the first line as an instruction."""
+    """Write text for a comment, where Python must not take `coding: x` for an encoding."""
     return _escaped(text).replace("coding:", "coding :").replace("coding=", "coding =")
 
 
 def _escaped(text: str) -> str:
-    # Only what every version of Unicode calls printable, so that the bytes do not depend on it.
+    # Unicode 3.2 decides what is printable, so that every Python version writes the same bytes.
     return "".join(c if c != "\\" and _is_plain(c) else ascii(c)[1:-1] for c in text)
 
 

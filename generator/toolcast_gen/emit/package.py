@@ -1,4 +1,4 @@
-"""The files of a generated package. `generate`, `check` and the golden test all start here."""
+"""Renders the files of a generated package, for `generate`, `check` and the golden test."""
 
 import json
 from functools import cache
@@ -16,6 +16,7 @@ from toolcast_gen.model.tools import OperationTool, PythonTool
 
 
 def package_files(build: Build) -> dict[str, str]:
+    """Return the text of each file of the package, by file name."""
     stubs = Stubs(build)
     header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
     values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}

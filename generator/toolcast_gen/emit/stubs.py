@@ -1,4 +1,4 @@
-"""What the templates print for each tool: names, signatures and the statement of each stub."""
+"""Prepares what the templates print: each stub's name, signature and body, and the imports."""
 
 import keyword
 import re
@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from toolcast_gen.build import Build
 from toolcast_gen.emit import literals
-from toolcast_gen.emit.lines import WIDTH, Brackets, Code, Typed, laid_out
+from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
 from toolcast_gen.emit.types import Types
 from toolcast_gen.model.tools import PythonTool, Signature, Tool
 from toolcast_gen.text import naming, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
-# A stub or a parameter of one of these names would hide what other generated code uses.
-_IN_BODIES = {"self", "body_fields", "or_default", "_source", "_instance", "Request", "UNSET"}
-_IN_MODULES = {
+# A stub or a parameter of one of these names would shadow a name that generated code uses.
+_USED_IN_BODIES = {"self", "body_fields", "or_default", "_source", "_instance", "Request", "UNSET"}
+_USED_IN_MODULES = {
     *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
     *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
     *("import_module", "TYPE_CHECKING"),
@@ -24,30 +24,36 @@ _IN_MODULES = {
 
 
 @dataclass(frozen=True)
-class Parameter:
+class StubParameter:
+    """One keyword parameter of a stub, and of the handler that may replace the stub."""
+
     name: str
     annotation: str
     optional: bool
 
     @property
-    def in_stub(self) -> Typed:
+    def in_stub(self) -> Annotation:
         if not self.optional:
-            return Typed(f"{self.name}: ", self.annotation)
-        # Linters want None last.
+            return Annotation(f"{self.name}: ", self.annotation)
+        # Linters require None to be the last member of a union.
         or_unset, found = re.subn(r"(^| \| )None$", r"\1Unset | None", self.annotation)
-        return Typed(f"{self.name}: ", or_unset if found else f"{or_unset} | Unset", " = UNSET")
+        return Annotation(
+            f"{self.name}: ", or_unset if found else f"{or_unset} | Unset", " = UNSET"
+        )
 
     @property
-    def in_handler(self) -> Typed:
-        return Typed(f"{self.name}: ", self.annotation, " = ..." if self.optional else "")
+    def in_handler(self) -> Annotation:
+        return Annotation(f"{self.name}: ", self.annotation, " = ..." if self.optional else "")
 
 
 @dataclass(frozen=True)
 class Stub:
+    """The generated function for one tool."""
+
     tool: Tool
     name: str
-    protocol: str
-    parameters: list[Parameter]  # One for each of the tool's arguments.
+    protocol: str  # The name of the Protocol class that types its handler.
+    parameters: list[StubParameter]  # One for each of the tool's arguments.
 
     @property
     def is_plain_key(self) -> bool:
@@ -70,18 +76,18 @@ class Stub:
         lead = "async def" if call and call.is_async else "def"
         instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
         items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
-        returns = Typed(") -> ", call.returns if call else "Request", ":")
-        return laid_out(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
+        returns = Annotation(") -> ", call.returns if call else "Request", ":")
+        return format_code(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
 
     @property
     def handler_heading(self) -> str:
         items = ["self", *_keyword_only(parameter.in_handler for parameter in self.parameters)]
-        return laid_out(Brackets("def __call__(", items, ") -> object: ..."), depth=1)
+        return format_code(Brackets("def __call__(", items, ") -> object: ..."), depth=1)
 
     @property
     def statement(self) -> str:
         call = self._signature
-        return laid_out(self._call(call) if call else self._request(), depth=1)
+        return format_code(self._call(call) if call else self._request(), depth=1)
 
     def _call(self, call: Signature) -> Brackets:
         name = self.tool.origin.partition(":")[2]
@@ -91,7 +97,7 @@ class Stub:
         passed: list[Code] = []
         for parameter in call.annotations:
             label = "" if parameter in call.positional else f"{parameter}="
-            value = given.get(parameter, "UNSET")  # Only an optional one can have been dropped.
+            value = given.get(parameter, "UNSET")  # Absent if --drop removed it.
             if parameter in call.optional:
                 items = [value, original, literals.string(parameter)]
                 passed.append(Brackets(f"{label}or_default(", items, ")"))
@@ -100,7 +106,7 @@ class Stub:
         return Brackets(f"return {'await ' if call.is_async else ''}{function}(", passed, ")")
 
     def _request(self) -> Brackets:
-        parts: dict[str, dict[str, str]] = {}  # Parameter by part and wire name.
+        parts: dict[str, dict[str, str]] = {}  # Stub parameters, by location and name in the API.
         whole_body, other_fields = [], []
         for argument, parameter in zip(self.tool.arguments, self.parameters, strict=True):
             if argument.spread:
@@ -119,26 +125,34 @@ class Stub:
 
 @dataclass(frozen=True)
 class Imports:
-    """What some annotations need."""
+    """The imports that a generated module needs for its annotations."""
 
     standard: list[str]
     typing: list[str]
     others: list[str]
-    source: bool  # The module of the user's functions.
-    types: bool  # The package's own types.py.
+    source: bool  # Whether it needs the module of the user's functions.
+    types: bool  # Whether it needs the package's own types.py.
 
 
 class Stubs:
+    """All the stubs of a package, with names that clash with nothing else in their module."""
+
     def __init__(self, build: Build) -> None:
         tools = [built.tool for built in build.tools]
         self.types = Types(build)
-        self._calls = [tool.signature for tool in tools if isinstance(tool, PythonTool)]
-        self.module = build.source.name.partition(":")[0] if self._calls else ""
-        self.owner = next((call.owner for call in self._calls), "")
-        self.is_shadowed = any(call.is_shadowed for call in self._calls)
-        self.takes_instance = any(call.takes_instance for call in self._calls)
-        spelled = [text for c in self._calls for text in (*c.annotations.values(), c.returns)]
-        reserved = _IN_BODIES | _IN_MODULES | {n.partition(".")[0] for n in _dotted_names(spelled)}
+        self._signatures = [tool.signature for tool in tools if isinstance(tool, PythonTool)]
+        self.module = build.source.name.partition(":")[0] if self._signatures else ""
+        self.owner = next((call.owner for call in self._signatures), "")
+        self.is_shadowed = any(call.is_shadowed for call in self._signatures)
+        self.takes_instance = any(call.takes_instance for call in self._signatures)
+        annotations = [
+            text for c in self._signatures for text in (*c.annotations.values(), c.returns)
+        ]
+        reserved = (
+            _USED_IN_BODIES
+            | _USED_IN_MODULES
+            | {n.partition(".")[0] for n in _dotted_names(annotations)}
+        )
         names: set[str] = set()
         protocols = {"Handlers", "Protocol", "TypedDict", "Any", "Literal", "Unset"}
         self.stubs: list[Stub] = []
@@ -152,7 +166,9 @@ class Stubs:
     @property
     def stub_imports(self) -> Imports:
         owners = [self.owner] if self.takes_instance else []
-        return self._imports([*self._annotations(), *owners, *(c.returns for c in self._calls)])
+        return self._imports(
+            [*self._annotations(), *owners, *(c.returns for c in self._signatures)]
+        )
 
     @property
     def handler_imports(self) -> Imports:
@@ -165,23 +181,23 @@ class Stubs:
     @property
     def has_optional(self) -> bool:
         declared = any(parameter.optional for stub in self.stubs for parameter in stub.parameters)
-        return declared or any(call.optional for call in self._calls)
+        return declared or any(call.optional for call in self._signatures)
 
     @property
     def has_body_fields(self) -> bool:
         arguments = (argument for stub in self.stubs for argument in stub.tool.arguments)
         return any(a.spread or (len(a.at) > 1 and a.at[0] == "body") for a in arguments)
 
-    def _parameters(self, tool: Tool) -> list[Parameter]:
-        parameters: dict[str, Parameter] = {}
+    def _parameters(self, tool: Tool) -> list[StubParameter]:
+        parameters: dict[str, StubParameter] = {}
         for argument in tool.arguments:
             if isinstance(tool, PythonTool):
                 wanted, annotation = argument.name, tool.signature.annotations[argument.name]
             else:
                 wanted = naming.parameter_name(argument.name)
                 annotation = self.types.annotation(tool, argument)
-            name = naming.identifier(wanted, _IN_BODIES, parameters)
-            parameters[name] = Parameter(name, annotation, optional=not argument.required)
+            name = naming.identifier(wanted, _USED_IN_BODIES, parameters)
+            parameters[name] = StubParameter(name, annotation, optional=not argument.required)
         return list(parameters.values())
 
     def _annotations(self) -> list[str]:
@@ -190,7 +206,7 @@ class Stubs:
     def _imports(self, annotations: Iterable[str]) -> Imports:
         used = _dotted_names(annotations)
         prefixes = {prefix for name in used for prefix in _prefixes(name)}
-        modules = sorted({m for call in self._calls for m in call.modules} & prefixes)
+        modules = sorted({m for call in self._signatures for m in call.modules} & prefixes)
         standard = [m for m in modules if m.partition(".")[0] in sys.stdlib_module_names]
         return Imports(
             standard=standard,
@@ -202,17 +218,17 @@ class Stubs:
 
 
 def _protocol_name(tool: str) -> str:
-    """Short enough to share a line with the tool's name, so that no formatter moves it."""
+    """Name a handler's Protocol. It must fit on the tool's line, or formatters would wrap it."""
     room = WIDTH - len(f'        "{tool}": Handler,')
     name = naming.pascal(tool)
     name = f"N{name}" if name[:1].isdigit() else name
     if len(name) <= room:
         return f"{name}Handler"
-    suffix = naming.digest(tool, 4)
+    suffix = naming.short_hash(tool, 4)
     return f"{name[: room - len(suffix)]}Handler{suffix}"
 
 
-def _keyword_only(parameters: Iterable[Typed]) -> list[Code]:
+def _keyword_only(parameters: Iterable[Annotation]) -> list[Code]:
     listed = list(parameters)
     return ["*", *listed] if listed else []
 
@@ -223,6 +239,7 @@ def _mapping(label: str, names: Mapping[str, str]) -> Brackets:
 
 
 def _dotted_names(annotations: Iterable[str]) -> set[str]:
+    """Return the names that annotations use, such as `datetime.date`, ignoring strings."""
     code = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", "\n".join(annotations))
     return set(re.findall(r"[\w.]+", code))
 

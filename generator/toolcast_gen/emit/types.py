@@ -1,8 +1,8 @@
 """Static types for the arguments of OpenAPI stubs.
 
 datamodel-code-generator writes `types.py`. It is slow for a large API, so it gets only the schemas
-that need a class or an alias, stripped of all that a static type cannot say. Names are given here,
-from a type's own place alone, so that one operation's types never rename another's.
+that need a class or an alias, without the keywords that a static type cannot express. Each type is
+named here after its own path, so that adding an operation never renames the types of another.
 """
 
 import re
@@ -40,117 +40,122 @@ _IMPORTED = {
     "False",
 }
 _MAX_INLINE = 56  # Characters. A longer annotation gets an alias.
-# The library renames a key such as `_id` in a class, and keeps all keys of a TypedDict in call
-# form. This mark on such a key forces that form, and is taken out again afterwards.
+# The library renames a key such as `_id` in a class statement, but not in `TypedDict("X", {...})`.
+# Adding this prefix to the key forces the second form. It is removed from the output.
 _KEEP = "<keep>"
 
-Origin = tuple[str, ...]
-"""A tool or a definition, then the way down to a schema in it."""
+TypePath = tuple[str, ...]
+"""Where a type is: a tool or a named schema, then the steps to a schema inside it."""
 
 
 @dataclass
 class Types:
+    """The annotations of all the stubs' parameters, and the `types.py` that they refer to."""
+
     build: Build
-    _schemas: dict[Origin, Schema] = field(default_factory=dict)  # Each refers to others by origin.
+    _schemas: dict[TypePath, Schema] = field(default_factory=dict)  # A `$ref` holds a TypePath.
     _arguments: dict[tuple[str, str], Schema] = field(default_factory=dict)
-    _names: dict[Origin, str] = field(default_factory=dict)
+    _names: dict[TypePath, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for built in self.build.tools:
             for argument in built.tool.arguments if isinstance(built.tool, OperationTool) else ():
-                origin = (f"tool {built.tool.name}", *argument.at, *["others"] * argument.spread)
-                bare = self._bare(argument.schema, origin)
-                if "$ref" not in bare and len(_spell(bare, _wanted_name)) > _MAX_INLINE:
-                    bare = self._declare((*origin, "argument"), bare)
-                self._arguments[built.tool.name, argument.name] = bare
+                path = (f"tool {built.tool.name}", *argument.at, *["others"] * argument.spread)
+                simple = self._simplify(argument.schema, path)
+                if "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE:
+                    simple = self._declare((*path, "argument"), simple)
+                self._arguments[built.tool.name, argument.name] = simple
         self._name_all()
 
     def annotation(self, tool: Tool, argument: Argument) -> str:
-        return _spell(self._arguments[tool.name, argument.name], self._names.__getitem__)
+        return _annotation(self._arguments[tool.name, argument.name], self._names.__getitem__)
 
     def source(self) -> str:
         """Return the body of `types.py`, which is empty if no argument needs a type of its own."""
         if not self._schemas:
             return ""
         ordered = sorted(self._schemas, key=self._names.__getitem__)
-        definitions = {
-            self._names[origin]: self._linked(self._schemas[origin]) for origin in ordered
-        }
+        definitions = {self._names[path]: self._linked(self._schemas[path]) for path in ordered}
         return _typed_dicts(definitions).replace(_KEEP, "")
 
-    def _declare(self, origin: Origin, bare: Schema) -> Schema:
-        self._schemas[origin] = bare
-        return {"$ref": origin}
+    def _declare(self, path: TypePath, simple: Schema) -> Schema:
+        self._schemas[path] = simple
+        return {"$ref": path}
 
-    def _bare(self, schema: Schema, origin: Origin) -> Schema:
+    def _simplify(self, schema: Schema, path: TypePath) -> Schema:
+        """Reduce a schema to what a type can express. Each object in it becomes a class."""
         if name := referred_name(schema):
             target = (f"definition {name}",)
             if target not in self._schemas:
                 self._schemas[target] = {}  # It may refer to itself.
-                bare = self._bare(self.build.named_schemas[name], target)
-                if bare != {"$ref": target}:
-                    self._schemas[target] = bare
+                simple = self._simplify(self.build.named_schemas[name], target)
+                if simple != {"$ref": target}:
+                    self._schemas[target] = simple
             return {"$ref": target}
         if "anyOf" in schema:
-            return self._union(_opened(schema), origin)
+            return self._union(_union_branches(schema), path)
         kind = schema.get("type")
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
-            return {"type": kind, "items": self._bare(items, (*origin, "item"))}
+            return {"type": kind, "items": self._simplify(items, (*path, "item"))}
         if kind == "object":
-            return self._object(schema, origin)
+            return self._object(schema, path)
         if kind in ("string", "integer", "boolean") and "enum" in schema:
             return {"type": kind, "enum": schema["enum"]}
         return {"type": kind} if kind in _BUILT_IN else {}
 
-    def _union(self, branches: list[Schema], origin: Origin) -> Schema:
+    def _union(self, branches: list[Schema], path: TypePath) -> Schema:
         containers = sum(branch.get("type") in ("object", "array") for branch in branches)
-        numbered = containers > 1 or len(origin) == 1  # A definition's own name is its alias's.
+        numbered = containers > 1 or len(path) == 1  # The alias takes the schema's name.
         members = [
-            self._bare(branch, (*origin, f"option {index}") if numbered else origin)
+            self._simplify(branch, (*path, f"option {index}") if numbered else path)
             for index, branch in enumerate(branches, start=1)
         ]
         values = [value for member in members for value in member.get("enum", ())]
-        distinct = list({repr(value): value for value in values}.values())  # As True == 1.
+        distinct = list(
+            {repr(value): value for value in values}.values()
+        )  # By repr, since True == 1.
         literal = [{"enum": distinct}] if distinct else []
         others = {repr(member): member for member in members if "enum" not in member}
         members = sorted([*literal, *others.values()], key=lambda member: member == NULL)
         return {"anyOf": members} if members[1:] else members[0]
 
-    def _object(self, schema: Schema, origin: Origin) -> Schema:
+    def _object(self, schema: Schema, path: TypePath) -> Schema:
         declared = {k: v for k, v in schema.get("properties", {}).items() if v != NEVER}
         if not declared:
-            values = self._bare(schema.get("additionalProperties") or {}, (*origin, "value"))
+            values = self._simplify(schema.get("additionalProperties") or {}, (*path, "value"))
             return {"type": "object", "additionalProperties": values}
         keys = {key: key if _is_safe_key(key) else _KEEP + key for key in declared}
         properties = {
-            keys[key]: self._bare(child, (*origin, key)) for key, child in declared.items()
+            keys[key]: self._simplify(child, (*path, key)) for key, child in declared.items()
         }
         required = [keys[key] for key in schema.get("required", ())]
         return self._declare(
-            origin, {"type": "object", "properties": properties, "required": required}
+            path, {"type": "object", "properties": properties, "required": required}
         )
 
-    def _linked(self, bare: Schema) -> Schema:
-        linked = dict(bare)
-        if "$ref" in bare:
-            linked["$ref"] = DEFINITION_PREFIX + self._names[bare["$ref"]]
-        if "anyOf" in bare:
-            linked["anyOf"] = [self._linked(branch) for branch in bare["anyOf"]]
-        if "properties" in bare:
-            linked["properties"] = {k: self._linked(v) for k, v in bare["properties"].items()}
+    def _linked(self, simple: Schema) -> Schema:
+        """Replace the path in each reference with the final name of its type."""
+        linked = dict(simple)
+        if "$ref" in simple:
+            linked["$ref"] = DEFINITION_PREFIX + self._names[simple["$ref"]]
+        if "anyOf" in simple:
+            linked["anyOf"] = [self._linked(branch) for branch in simple["anyOf"]]
+        if "properties" in simple:
+            linked["properties"] = {k: self._linked(v) for k, v in simple["properties"].items()}
         for keyword in ("items", "additionalProperties"):
-            if keyword in bare:
-                linked[keyword] = self._linked(bare[keyword])
+            if keyword in simple:
+                linked[keyword] = self._linked(simple[keyword])
         return linked
 
     def _name_all(self) -> None:
-        wanted = {origin: _wanted_name(origin) for origin in self._schemas}
-        counts = Counter(wanted.values())
-        owners = Counter(name for name, _ in {(name, origin[0]) for origin, name in wanted.items()})
-        for origin, name in wanted.items():
-            suffix = naming.digest(repr(origin), 6).upper() if counts[name] > 1 else ""
-            self._names[origin] = name + suffix
+        """Name every type. Types that would share a name each get a hash of their path."""
+        preferred = {path: _preferred_name(path) for path in self._schemas}
+        counts = Counter(preferred.values())
+        owners = Counter(name for name, _ in {(name, path[0]) for path, name in preferred.items()})
+        for path, name in preferred.items():
+            suffix = naming.short_hash(repr(path), 6).upper() if counts[name] > 1 else ""
+            self._names[path] = name + suffix
             if owners[name] > 1:
                 message = f"Several types want the name {name}, so each has a suffix."
                 self.build.diagnostics.warn(
@@ -158,44 +163,44 @@ class Types:
                 )
 
 
-def _wanted_name(origin: Origin) -> str:
-    owner = SchemaName.parse(origin[0].partition(" ")[2])
-    name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, origin[1:]))
+def _preferred_name(path: TypePath) -> str:
+    owner = SchemaName.parse(path[0].partition(" ")[2])
+    name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, path[1:]))
     return name if name[:1].isalpha() and name not in _IMPORTED else f"Type{name}"
 
 
-def _opened(schema: Schema) -> list[Schema]:
+def _union_branches(schema: Schema) -> list[Schema]:
     if "anyOf" not in schema:
         return [schema]
-    return [leaf for branch in schema["anyOf"] for leaf in _opened(branch)]
+    return [leaf for branch in schema["anyOf"] for leaf in _union_branches(branch)]
 
 
 def _is_safe_key(key: str) -> bool:
     return bool(re.match(r"[A-Za-z]", key)) and key.isascii()
 
 
-def _spell(bare: Schema, names: Callable[[Origin], str]) -> str:
-    """Spell a stub's annotation."""
-    if "$ref" in bare:
-        return f"types.{names(bare['$ref'])}"
-    if "enum" in bare:
-        return f"Literal[{', '.join(map(literals.literal, bare['enum']))}]"
-    if "anyOf" in bare:
-        return " | ".join(dict.fromkeys(_spell(branch, names) for branch in bare["anyOf"]))
-    if "items" in bare:
-        return f"list[{_spell(bare['items'], names)}]"
-    if "additionalProperties" in bare:
-        return f"dict[str, {_spell(bare['additionalProperties'], names)}]"
-    return _BUILT_IN.get(bare.get("type", ""), "Any")
+def _annotation(simple: Schema, names: Callable[[TypePath], str]) -> str:
+    """Write a simplified schema as an annotation for a stub."""
+    if "$ref" in simple:
+        return f"types.{names(simple['$ref'])}"
+    if "enum" in simple:
+        return f"Literal[{', '.join(map(literals.literal, simple['enum']))}]"
+    if "anyOf" in simple:
+        return " | ".join(dict.fromkeys(_annotation(branch, names) for branch in simple["anyOf"]))
+    if "items" in simple:
+        return f"list[{_annotation(simple['items'], names)}]"
+    if "additionalProperties" in simple:
+        return f"dict[str, {_annotation(simple['additionalProperties'], names)}]"
+    return _BUILT_IN.get(simple.get("type", ""), "Any")
 
 
 def _alias_safe(schema: Schema) -> Schema:
-    """The library writes a bare `list` for one that holds itself, unless it is in a union."""
+    """Wrap a list in a union. Otherwise the library writes a recursive one as plain `list`."""
     return {"anyOf": [schema]} if "items" in schema else schema
 
 
 def _typed_dicts(definitions: dict[str, Schema]) -> str:
-    import datamodel_code_generator as library  # Here, since it takes half a second.
+    import datamodel_code_generator as library  # Imported on use: it takes half a second.
     from datamodel_code_generator.format import Formatter
 
     code = library.generate(
