@@ -7,6 +7,9 @@ from typing import Any
 import jinja2
 
 from toolcast.package.manifest import FORMAT, Argument, Entry, Manifest
+from toolcast.package.places import (
+    OtherBodyFields,
+)
 from toolcast.providers import ADAPTERS
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit import literals
@@ -74,9 +77,9 @@ def _entry(built: Built, stub: Stub) -> Entry:
         written: Argument = {
             "name": argument.name,
             "parameter": parameter.name,
-            "at": [*argument.at],
+            "at": [*argument.place.keys],
         }
-        if argument.spread:
+        if isinstance(argument.place, OtherBodyFields):
             written["spread"] = True
         if argument.context is not None:
             written["context"] = argument.context

@@ -6,6 +6,12 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from toolcast.package.places import (
+    BodyField,
+    OtherBodyFields,
+    RequestParameter,
+    WholeBody,
+)
 from toolcast_gen.build import Build
 from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
@@ -107,15 +113,18 @@ class Stub:
 
     def _request(self) -> Brackets:
         parts: dict[str, dict[str, str]] = {}  # Stub parameters, by location and name in the API.
+        fields: dict[str, str] = {}
         whole_body, other_fields = [], []
         for argument, parameter in zip(self.tool.arguments, self.parameters, strict=True):
-            if argument.spread:
-                other_fields.append(parameter.name)
-            elif len(argument.at) == 1:
-                whole_body.append(f"body={parameter.name}")
-            else:
-                parts.setdefault(argument.at[0], {})[argument.at[1]] = parameter.name
-        fields = parts.pop("body", {})
+            match argument.place:
+                case RequestParameter(location, name):
+                    parts.setdefault(location, {})[name] = parameter.name
+                case BodyField(name):
+                    fields[name] = parameter.name
+                case OtherBodyFields():
+                    other_fields.append(parameter.name)
+                case WholeBody():
+                    whole_body.append(f"body={parameter.name}")
         items: list[Code] = [literals.string(self.tool.name), literals.string(self.tool.origin)]
         items += [_mapping(f"{part}=", names) for part, names in parts.items()]
         if fields or other_fields:
@@ -186,7 +195,7 @@ class Stubs:
     @property
     def has_body_fields(self) -> bool:
         arguments = (argument for stub in self.stubs for argument in stub.tool.arguments)
-        return any(a.spread or (len(a.at) > 1 and a.at[0] == "body") for a in arguments)
+        return any(isinstance(a.place, BodyField | OtherBodyFields) for a in arguments)
 
     def _parameters(self, tool: Tool) -> list[StubParameter]:
         parameters: dict[str, StubParameter] = {}

@@ -11,6 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
+from toolcast.package.places import (
+    OtherBodyFields,
+)
 from toolcast_gen.build import Build
 from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH
@@ -60,7 +63,8 @@ class Types:
     def __post_init__(self) -> None:
         for built in self.build.tools:
             for argument in built.tool.arguments if isinstance(built.tool, OperationTool) else ():
-                path = (f"tool {built.tool.name}", *argument.at, *["others"] * argument.spread)
+                others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
+                path = (f"tool {built.tool.name}", *argument.place.keys, *others)
                 simple = self._simplify(argument.schema, path)
                 if "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE:
                     simple = self._declare((*path, "argument"), simple)

@@ -102,9 +102,11 @@ def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> 
 
 
 def _field(tool: Tool, argument: Argument) -> ObjectField:
-    holder = tool.schema["properties"][argument.at[0]] if len(argument.at) > 1 else {}
-    needed_with_others = not argument.required and argument.at[-1] in holder.get("required", ())
-    note = f"Required if any {argument.at[0]} field is given." if needed_with_others else ""
+    holder = tool.schema["properties"][argument.part] if argument.part else {}
+    needed_with_others = not argument.required and argument.place.keys[-1] in holder.get(
+        "required", ()
+    )
+    note = f"Required if any {argument.part} field is given." if needed_with_others else ""
     return ObjectField(
         argument.name, argument.schema, argument.required, argument.carries_null, note
     )
@@ -115,7 +117,7 @@ def _description(tool: Tool, options: LoweringOptions) -> str:
 
     The body's fields are separate arguments, so no schema is left to carry those constraints.
     """
-    parts = {argument.at[0] for argument in tool.arguments if len(argument.at) > 1}
+    parts = {argument.part for argument in tool.arguments}
     notes = [
         note
         for name, schema in tool.schema["properties"].items()

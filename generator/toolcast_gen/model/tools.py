@@ -6,6 +6,12 @@ from pathlib import Path
 
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Function, Route, Scheme, Skipped
+from toolcast.package.places import (
+    ArgumentPlace,
+    BodyField,
+    InjectedParameter,
+    RequestParameter,
+)
 from toolcast_gen.model.diagnostics import Place
 
 
@@ -14,12 +20,16 @@ class Argument:
     """One entry of a tool's flat argument list."""
 
     name: str  # The name that the model uses.
-    at: tuple[str, ...]  # Its place in a call. Empty for an injected parameter.
+    place: ArgumentPlace  # Where its value goes in a call.
     schema: Schema
     required: bool
     carries_null: bool = True  # False for parameters and form fields, which cannot send null.
-    spread: bool = False  # True if it is a map whose keys are added to the object at `at`.
     context: str | None = None  # For a hidden argument, the context key that supplies it.
+
+    @property
+    def part(self) -> str | None:
+        """The key of the call that holds this argument beside others, such as `query`."""
+        return self.place.keys[0] if isinstance(self.place, RequestParameter | BodyField) else None
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,7 @@ class PythonTool(Tool):
 
     def take_from_context(self, name: str) -> None:
         """Let the context replace the value of a bound parameter."""
-        self.arguments.append(Argument(name, (), {}, required=False, context=name))
+        self.arguments.append(Argument(name, InjectedParameter(), {}, required=False, context=name))
         self.signature = replace(
             self.signature,
             annotations=self.signature.annotations | {name: self.bound[name]},

@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from toolcast.json.schemas import Schema
+from toolcast.package.places import (
+    FunctionParameter,
+    OtherBodyFields,
+    WholeBody,
+)
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
@@ -34,20 +39,20 @@ class Shaper:
         tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
         tool.name, tool.read_only = chosen.name, chosen.read_only
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
-        for argument in [argument for argument in tool.arguments if argument.at]:
+        for argument in [argument for argument in tool.arguments if argument.place.keys]:
             self._seen.add(argument.name)
             if (
                 isinstance(tool, OperationTool)
-                and argument.at[0] == "path"
+                and argument.part == "path"
                 and self._match("multi-segment", chosen, argument)
             ):
                 styles = tool.route.setdefault("styles", {}).setdefault("path", {})
-                styles.setdefault(argument.at[1], {})["multi_segment"] = True
+                styles.setdefault(argument.place.keys[1], {})["multi_segment"] = True
             if self._match("hide", chosen, argument):
                 argument.context = self._source_name("hide", argument)
             elif pattern := self._match("drop", chosen, argument):
                 _drop(tool, argument, pattern)
-            elif argument.at == ("body",):
+            elif isinstance(argument.place, WholeBody | OtherBodyFields):
                 self._warn_of_visible_fields(chosen, argument)
         if isinstance(tool, PythonTool):
             self._shape_bound_parameters(tool, chosen)
@@ -56,7 +61,7 @@ class Shaper:
     def _shape_bound_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
         """The model never sees these, but a setting may still name one."""
         for name in tool.bound:
-            argument = Argument(name, (name,), {}, required=False)
+            argument = Argument(name, FunctionParameter(name), {}, required=False)
             if self._match("hide", chosen, argument):
                 tool.take_from_context(name)
             else:
@@ -69,13 +74,20 @@ class Shaper:
 
     def _source_name(self, key: str, argument: Argument) -> str:
         """Operations may spell one header in several cases. The settings' spelling wins."""
-        name = argument.at[-1]
+        name = argument.place.keys[-1]
         written = [pattern.rpartition(":")[2] for pattern in self._patterns[key]]
         same = [spelling for spelling in written if spelling.lower() == name.lower()]
-        return same[0] if same and argument.at == ("header", name) else name
+        return same[0] if same and argument.place.keys == ("header", name) else name
 
     def _match(self, key: str, chosen: Chosen, argument: Argument) -> str | None:
-        names = [argument.name, *([] if argument.spread else [self._source_name(key, argument)])]
+        names = [
+            argument.name,
+            *(
+                []
+                if isinstance(argument.place, OtherBodyFields)
+                else [self._source_name(key, argument)]
+            ),
+        ]
         matches = [p for p in self._patterns[key] if any(_names(p, chosen, name) for name in names)]
         for pattern in matches:
             self._unused.pop((key, pattern), None)
@@ -103,15 +115,15 @@ def _names(pattern: str, chosen: Chosen, argument: str) -> bool:
 
 
 def _drop(tool: Tool, argument: Argument, pattern: str) -> None:
-    *parts, key = argument.at
+    *parts, key = argument.place.keys
     holder = tool.schema["properties"][parts[0]] if parts else tool.schema
-    if key in holder.get("required", ()) and not argument.spread:
+    if key in holder.get("required", ()) and not isinstance(argument.place, OtherBodyFields):
         raise Fatal(
             f"drop: {pattern!r} matches `{argument.name}`, which {tool.name} requires. "
             "Hide it, or name the tools, as in TOOL:ARGUMENT."
         )
     tool.arguments.remove(argument)
-    if not argument.spread:
+    if not isinstance(argument.place, OtherBodyFields):
         # The name stays declared, so that a model cannot bring it back as a key of a map.
         # The holder is copied, since it may be a definition that other tools use.
         narrowed = holder | {"properties": holder["properties"] | {key: NEVER}}

@@ -4,6 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from toolcast.json.schemas import Schema
+from toolcast.package.places import (
+    BodyField,
+    OtherBodyFields,
+    RequestParameter,
+    WholeBody,
+)
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.bodies import RequestBody
@@ -18,16 +24,22 @@ def flat_arguments(
 ) -> list[Argument]:
     """List parameters and body fields together, renaming any whose names clash."""
     arguments = [
-        Argument(p.name, (p.location, p.name), p.schema, p.required, "media_type" in p.style)
+        Argument(
+            p.name,
+            RequestParameter(p.location, p.name),
+            p.schema,
+            p.required,
+            "media_type" in p.style,
+        )
         for p in parameters
     ]
     arguments += _body_arguments(body) if body else []
-    counts = Counter(argument.name for argument in arguments if len(argument.at) > 1)
+    counts = Counter(argument.name for argument in arguments if argument.part)
     taken = {name for name, count in counts.items() if count == 1}
     for argument in arguments:
-        is_added = len(argument.at) == 1  # toolcast chose this name, so the document's names win.
+        is_added = argument.part is None  # toolcast chose this name, so the document's names win.
         if is_added or counts[argument.name] > 1:
-            wanted = argument.name if is_added else f"{argument.name}_{argument.at[0]}"
+            wanted = argument.name if is_added else f"{argument.name}_{argument.part}"
             wanted = "request_body" if wanted == "body" and wanted in taken else wanted
             argument.name = naming.unused(wanted, taken)
             taken.add(argument.name)
@@ -56,14 +68,14 @@ def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:
     carries_null = body.wire["encoding"] in ("json", "lines")
     if not body.flat:
-        yield Argument("body", ("body",), body.schema, body.wire["required"], carries_null)
+        yield Argument("body", WholeBody(), body.schema, body.wire["required"], carries_null)
         return
     for name, schema in body.schema.get("properties", {}).items():
         if schema != NEVER:
             required = name in body.schema.get("required", ()) and body.wire["required"]
-            yield Argument(name, ("body", name), schema, required, carries_null)
+            yield Argument(name, BodyField(name), schema, required, carries_null)
     others = body.schema.get("additionalProperties", False)
     if others is not False:
         schema = {"type": "object", "additionalProperties": others}
         schema["description"] = "Further fields of the body."
-        yield Argument(_OTHER_FIELDS, ("body",), schema, False, carries_null, spread=True)
+        yield Argument(_OTHER_FIELDS, OtherBodyFields(), schema, False, carries_null)

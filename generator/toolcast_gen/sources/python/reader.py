@@ -17,6 +17,10 @@ from toolcast.functions.marks import is_read_only
 from toolcast.functions.signature import EMPTY, VARIADIC, Function, SignatureParameter
 from toolcast.functions.wrappers import innermost, layers_of
 from toolcast.json.schemas import Schema
+from toolcast.package.places import (
+    FunctionParameter,
+    InjectedParameter,
+)
 from toolcast_gen.emit import literals
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
 from toolcast_gen.model.tools import Argument, Candidate, PythonTool, Signature, Source, Tool
@@ -154,9 +158,11 @@ def _arguments(parameters: list[SignatureParameter], schema: Schema) -> Iterator
     for parameter in parameters:
         name = parameter.name
         if parameter.injected:
-            yield Argument(name, (), {}, parameter.required, context=name)
+            yield Argument(name, InjectedParameter(), {}, parameter.required, context=name)
         elif name in schema["properties"]:
-            yield Argument(name, (name,), schema["properties"][name], parameter.required)
+            yield Argument(
+                name, FunctionParameter(name), schema["properties"][name], parameter.required
+            )
 
 
 def _check(parameter: SignatureParameter, function: Function) -> None:
