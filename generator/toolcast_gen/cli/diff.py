@@ -61,5 +61,5 @@ def _configured() -> list[Path]:
 
 def _report(folder: Path, old: Snapshot) -> render.Report:
     new = from_folder(folder)
-    sizes = (minified_size(package.tools.values()) for package in (old, new))
+    sizes = (minified_size(tool.definition for tool in package) for package in (old, new))
     return render.Report(str(folder), compare(old, new), *sizes)

@@ -11,7 +11,7 @@ from toolcast.json.schemas import reachable
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code
-from toolcast_gen.diff.routes import compare_routes
+from toolcast_gen.diff.routes import compare_routes, route_of
 from toolcast_gen.diff.snapshot import ToolVersion
 
 # Users match on these ids and levels, so a released one never changes.
@@ -60,21 +60,21 @@ def check(function: ToolCheck) -> ToolCheck:
 
 @check
 def _name(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
-    if old.entry["name"] != new.entry["name"]:
-        yield Finding("tool-renamed", "", f"The tool was named {code(old.entry['name'])}.")
+    if old.spec.name != new.spec.name:
+        yield Finding("tool-renamed", "", f"The tool was named {code(old.spec.name)}.")
 
 
 @check
 def _description(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
-    was, now = old.entry["description"] or None, new.entry["description"] or None
+    was, now = old.spec.description or None, new.spec.description or None
     if was != now:
         yield Finding("description-changed", "", changed("The description", was, now))
 
 
 @check
 def _read_only(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
-    if old.entry["read_only"] != new.entry["read_only"]:
-        state = "now" if new.entry["read_only"] else "no longer"
+    if old.spec.read_only != new.spec.read_only:
+        state = "now" if new.spec.read_only else "no longer"
         yield Finding("read-only-changed", "", f"The tool is {state} read-only.")
 
 
@@ -86,8 +86,8 @@ def _route(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
 @check
 def _arguments(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     was, now = (
-        (tool.entry, reachable(tool.entry["schema"], tool.package.definitions))
-        for tool in (old, new)
+        (spec.arguments, route_of(spec), spec.schema, reachable(spec.schema, spec.named_schemas))
+        for spec in (old.spec, new.spec)
     )
     if was != now:  # Most tools are unchanged, and walking their schemas is slow.
-        yield from compare_arguments(old, new)
+        yield from compare_arguments(old.spec, new.spec)

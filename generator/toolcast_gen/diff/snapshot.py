@@ -3,46 +3,36 @@
 import json
 import os
 import subprocess
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from toolcast.errors import SetupError
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Entry, Scheme, require_format
+from toolcast.package.model import PackageSpec, ToolSpec
+from toolcast.package.routes import SecurityScheme
 from toolcast_gen.model.diagnostics import Fatal
 
 _UNKNOWN_COMMIT = "git knows no such commit. In a shallow clone, fetch it first."
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """With no arguments, a package that does not exist."""
-
-    entries: list[Entry] = field(default_factory=list)
-    definitions: dict[str, Schema] = field(default_factory=dict)
-    schemes: dict[str, Scheme] = field(default_factory=dict)
-    tools: dict[str, Schema] = field(default_factory=dict)  # Strict definitions by name.
-
-
-@dataclass(frozen=True)
 class ToolVersion:
-    """One tool, as one package has it."""
+    """One tool, as one version of a package has it."""
 
-    entry: Entry
-    package: Snapshot
+    spec: ToolSpec
+    definition: Schema  # What the model is given, in the Responses format.
+    schemes: Mapping[str, SecurityScheme]
 
-    @property
-    def definition(self) -> Schema:
-        return self.package.tools[self.entry["name"]]
+
+Snapshot = list[ToolVersion]  # The tools of one package. Empty if the package does not exist.
 
 
 def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
     if not folder.exists():
         raise Fatal(f"{folder} does not exist. Run `toolcast generate` first.")
     if may_be_empty and folder.is_dir() and not any(folder.iterdir()):
-        return Snapshot()
+        return []
     if not (folder / "manifest.json").is_file():
         raise Fatal(f"{folder} is not a folder that `toolcast generate` wrote.")
     return _snapshot(str(folder), lambda name: (folder / name).read_bytes())
@@ -60,19 +50,20 @@ def from_git(reference: str, folder: Path) -> Snapshot:
     commit = found.decode().strip()
     inside = Path(os.path.relpath(folder.resolve())).as_posix()
     if not git("ls-tree", "--name-only", commit, "--", f"{inside}/manifest.json"):
-        return Snapshot()
+        return []
     label = f"{folder} at {reference}"
     return _snapshot(label, lambda name: git("cat-file", "blob", f"{commit}:./{inside}/{name}"))
 
 
 def _snapshot(label: str, read: Callable[[str], bytes]) -> Snapshot:
     try:
-        manifest: Any = json.loads(read("manifest.json"))
-        require_format(manifest["format"])
-        tools = {tool["name"]: tool for tool in json.loads(read("responses.json"))}
-        if tools.keys() != {entry["name"] for entry in manifest["tools"]}:
+        package = PackageSpec(json.loads(read("manifest.json")))
+        definitions = {tool["name"]: tool for tool in json.loads(read("responses.json"))}
+        if definitions.keys() != {tool.name for tool in package.tools}:
             raise ValueError("its files list different tools")
-        return Snapshot(manifest["tools"], manifest["definitions"], manifest["schemes"], tools)
+        return [
+            ToolVersion(tool, definitions[tool.name], package.schemes) for tool in package.tools
+        ]
     except SetupError as error:
         raise Fatal(f"{label}: {error}") from None
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:

@@ -1,6 +1,6 @@
 """Compares two packages: matches their tools, and runs the rules on each pair."""
 
-from operator import itemgetter
+from operator import attrgetter
 
 from toolcast.json.jsontext import dump
 from toolcast_gen.diff.changes import LEVELS, Finding, ToolChange
@@ -13,16 +13,15 @@ from toolcast_gen.diff.snapshot import Snapshot, ToolVersion
 def compare(old: Snapshot, new: Snapshot) -> list[ToolChange]:
     """Return the changes, with the worst level first."""
     found: list[tuple[str, Finding]] = []
-    for was, now in paired(old.entries, new.entries, itemgetter("source"), itemgetter("name")):
+    for was, now in paired(old, new, attrgetter("spec.origin"), attrgetter("spec.name")):
         if was and now:
-            findings = _findings(ToolVersion(was, old), ToolVersion(now, new))
-            found += [(now["name"], finding) for finding in findings]
+            found += [(now.spec.name, finding) for finding in _findings(was, now)]
         elif was:
-            message = f"The tool for {code(was['source'])} is gone."
-            found.append((was["name"], Finding("tool-removed", "", message)))
+            message = f"The tool for {code(was.spec.origin)} is gone."
+            found.append((was.spec.name, Finding("tool-removed", "", message)))
         elif now:
-            message = f"The tool for {code(now['source'])} is new."
-            found.append((now["name"], Finding("tool-added", "", message)))
+            message = f"The tool for {code(now.spec.origin)} is new."
+            found.append((now.spec.name, Finding("tool-added", "", message)))
     changes = [ToolChange(tool, LEVEL_OF[finding.rule], finding) for tool, finding in found]
     return sorted(changes, key=lambda change: (LEVELS.index(change.level), change.tool))
 

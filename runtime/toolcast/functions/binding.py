@@ -1,4 +1,4 @@
-"""Ties a generated tool to the user's function as it is now."""
+"""Checks that a function still has its generated signature, and builds its arguments."""
 
 import importlib
 from collections.abc import Iterable, Mapping
@@ -12,13 +12,18 @@ from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.position import mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.functions.numbers import quote_decimals
-from toolcast.functions.signature import Function, arguments_model
+from toolcast.functions.signature import SourceFunction, arguments_model
 from toolcast.json import jsontext
 from toolcast.package.model import FunctionToolSpec
 from toolcast.package.places import InjectedParameter
 
 
 class Binding:
+    """Converts the calls of one tool to its function's types.
+
+    Creating it imports the function, and raises SetupError if the signature has changed.
+    """
+
     def __init__(self, spec: FunctionToolSpec, remedy: str) -> None:
         function = _unchanged_function(spec, remedy)
         self.takes_instance = function.takes_instance
@@ -26,8 +31,8 @@ class Binding:
         self._parameters = {parameter.name: parameter for parameter in function.parameters}
 
     def keywords(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
-        """Return real instances of the annotated types, by stub parameter."""
-        values = self._spoken(call) | self._hidden(call, context)
+        """Return the stub's keyword arguments, as instances of the annotated types."""
+        values = self._visible_values(call) | self._hidden_values(call, context)
         found = {}
         for argument in self._spec.arguments:
             is_injected = isinstance(argument.place, InjectedParameter)
@@ -38,17 +43,17 @@ class Binding:
                 raise missing_from_context(self._spec.name, argument.name)
         return found
 
-    def _spoken(self, call: Mapping[str, Any]) -> dict[str, Any]:
+    def _visible_values(self, call: Mapping[str, Any]) -> dict[str, Any]:
         given = {name: value for name, value in call.items() if name not in self._hidden_names}
         text = jsontext.dump(quote_decimals(given, [self._spec.schema], self._spec.named_schemas))
         try:
-            return _values(self._spoken_model.model_validate_json(text, by_name=self._by_name))
+            return _values(self._visible_model.model_validate_json(text, by_name=self._by_name))
         except ValidationError as error:
             sentences = dict.fromkeys(_sentence(problem, call) for problem in error.errors())
             raise ArgumentError(" ".join(list(sentences)[:MAX_PROBLEMS])) from error
 
-    def _hidden(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
-        """These come from the context itself, as JSON would mask a secret or copy an object."""
+    def _hidden_values(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """Validate the context's own objects, since JSON would mask a secret or copy them."""
         if not self._hidden_names:
             return {}
         given = {name: context[name] for name in self._hidden_names if name in call}
@@ -67,22 +72,22 @@ class Binding:
         return self._model_of(self._hidden_names)
 
     @cached_property
-    def _spoken_model(self) -> type[BaseModel]:
+    def _visible_model(self) -> type[BaseModel]:
         return self._model_of(a.name for a in self._spec.arguments if a.context_key is None)
 
     @cached_property
     def _by_name(self) -> bool | None:
-        """A field whose alias is a path is in the schema under its own name."""
-        return _has_alias_path(self._spoken_model.__pydantic_core_schema__) or None
+        """Accept field names if any alias is a path, since the schema then shows the name."""
+        return _has_alias_path(self._visible_model.__pydantic_core_schema__) or None
 
     def _model_of(self, names: Iterable[str]) -> type[BaseModel]:
         return arguments_model(self._parameters[name] for name in names)
 
 
-def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> Function:
+def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> SourceFunction:
     module = importlib.import_module(spec.module)
     try:
-        function = Function.find(module, spec.qualified_name)
+        function = SourceFunction.find(module, spec.qualified_name)
         then, now = spec.fingerprint, function.fingerprint()
     except (AttributeError, TypeError):
         raise SetupError(f"{spec.origin} no longer exists. {remedy}") from None
@@ -100,13 +105,13 @@ def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> Function:
 
 
 def _values(model: BaseModel) -> dict[str, Any]:
-    """Return what was given, by parameter. The function's own defaults apply to the rest."""
+    """Return the values that were set, by parameter. The function's defaults fill the rest."""
     fields = type(model).model_fields
     return {str(fields[f].validation_alias): getattr(model, f) for f in model.model_fields_set}
 
 
 def _sentence(problem: ErrorDetails, call: Mapping[str, Any]) -> str:
-    """pydantic's path also names union branches, which mean nothing to a model."""
+    """Describe an error for the model, without the union branches that pydantic's path names."""
     path: list[str | int] = []
     value: Any = call
     for step in problem["loc"]:

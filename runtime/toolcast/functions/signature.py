@@ -62,14 +62,14 @@ class SignatureParameter:
 
 
 @dataclass(frozen=True)
-class Function:
+class SourceFunction:
     """A module's `function` or `Class.method`, as imported in this process."""
 
     callable: Callable[..., Any]
     takes_instance: bool
 
     @classmethod
-    def find(cls, module: types.ModuleType, name: str) -> "Function":
+    def find(cls, module: types.ModuleType, name: str) -> "SourceFunction":
         class_name, _, attribute = name.rpartition(".")
         if not class_name:
             return cls(getattr(module, name), takes_instance=False)

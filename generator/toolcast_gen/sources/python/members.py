@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from toolcast.functions.signature import Function
+from toolcast.functions.signature import SourceFunction
 from toolcast.functions.wrappers import innermost
 from toolcast_gen.config.settings import nearest
 from toolcast_gen.model.diagnostics import Fatal, Place
@@ -86,5 +86,5 @@ def _lines_of_defs(module: ModuleType) -> dict[str, int]:
 def _place(module: ModuleType, name: str, lines: dict[str, int]) -> Place:
     if name in lines:
         return Place(str(module.__file__), f":{lines[name]}")
-    code = innermost(Function.find(module, name).callable).__code__
+    code = innermost(SourceFunction.find(module, name).callable).__code__
     return Place(code.co_filename, f":{code.co_firstlineno}")

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from toolcast.documents.nodes import DocumentFiles
 from toolcast.functions.annotations import TypeFormatter, metadata_of
 from toolcast.functions.marks import is_read_only
-from toolcast.functions.signature import EMPTY, VARIADIC, Function, SignatureParameter
+from toolcast.functions.signature import EMPTY, VARIADIC, SignatureParameter, SourceFunction
 from toolcast.functions.wrappers import innermost, layers_of
 from toolcast.json.schemas import Schema
 from toolcast.package.places import (
@@ -49,7 +49,7 @@ class _FunctionReader:
     flattener: Flattener
 
     def candidate(self, name: str, place: Place) -> Candidate:
-        function = Function.find(self.module, name)
+        function = SourceFunction.find(self.module, name)
         short = name.rpartition(".")[2]
         return Candidate(
             name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
@@ -60,7 +60,7 @@ class _FunctionReader:
             deprecated=hasattr(function.callable, "__deprecated__"),
         )
 
-    def _tool(self, name: str, function: Function, media_type: str | None) -> Tool:
+    def _tool(self, name: str, function: SourceFunction, media_type: str | None) -> Tool:
         origin = f"{self.module.__name__}:{name}"
         if media_type:
             raise Fatal(f"{origin} is a function, so it cannot have a media type.")
@@ -100,7 +100,10 @@ class _FunctionReader:
         return {"type": "object", "properties": {}} | flat
 
     def _signature(
-        self, function: Function, parameters: list[SignatureParameter], formatter: TypeFormatter
+        self,
+        function: SourceFunction,
+        parameters: list[SignatureParameter],
+        formatter: TypeFormatter,
     ) -> Signature:
         owner = formatter.format(getattr(self.module, self.class_name)) if self.class_name else ""
         annotations = {p.name: formatter.format(p.annotation) for p in parameters}
@@ -118,7 +121,7 @@ class _FunctionReader:
         )
 
 
-def _free_parameters(function: Function) -> list[SignatureParameter]:
+def _free_parameters(function: SourceFunction) -> list[SignatureParameter]:
     """Leave out what a partial has bound, which neither the model nor the stub passes."""
     try:
         parameters = function.parameters
@@ -128,14 +131,14 @@ def _free_parameters(function: Function) -> list[SignatureParameter]:
     return [p for p in parameters if not p.bound or (p.injected and not p.required)]
 
 
-def _documentation(function: Function) -> str | None:
+def _documentation(function: SourceFunction) -> str | None:
     """Return the outermost docstring, other than that of the `partial` class itself."""
     generic = (partial.__doc__, partialmethod.__doc__)
     layers = [layer for layer in layers_of(function.callable) if layer.__doc__ not in generic]
     return next(filter(None, map(inspect.getdoc, layers)), None)
 
 
-def _positional(function: Function, parameters: list[SignatureParameter]) -> tuple[str, ...]:
+def _positional(function: SourceFunction, parameters: list[SignatureParameter]) -> tuple[str, ...]:
     """Return the parameters that the stub must pass by position."""
     names = [p.name for p in parameters if p.kind is p.kind.POSITIONAL_ONLY]
     is_single_dispatch = hasattr(function.callable, "dispatch")  # It looks at `args[0]`.
@@ -165,7 +168,7 @@ def _arguments(parameters: list[SignatureParameter], schema: Schema) -> Iterator
             )
 
 
-def _check(parameter: SignatureParameter, function: Function) -> None:
+def _check(parameter: SignatureParameter, function: SourceFunction) -> None:
     """Raise `Unusable` if a model could not fill this parameter."""
     name, problem = parameter.name, parameter.problem
     if parameter.kind in VARIADIC:
@@ -197,7 +200,10 @@ def _json_schema(parameters: list[SignatureParameter]) -> Schema:
 
 
 def _complete(
-    schema: Schema, parameter: SignatureParameter, function: Function, described: dict[str, str]
+    schema: Schema,
+    parameter: SignatureParameter,
+    function: SourceFunction,
+    described: dict[str, str],
 ) -> None:
     """Add a parameter's description to the function's schema, and remove a secret default."""
     name = parameter.name
