@@ -5,7 +5,7 @@ import re
 import click
 
 from tests.support import ROOT
-from toolcast.dialects import strict
+from toolcast.dialects import strict_check
 from toolcast_gen.cli import main
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.model import diagnostics
@@ -45,7 +45,7 @@ def test_the_commands_are_current():
 
 
 def test_every_rule_is_listed():
-    assert first_cells("Rule ids") == {*diagnostics.REMEDIES, *strict.REMEDIES}
+    assert first_cells("Rule ids") == {*diagnostics.REMEDIES, *strict_check.REMEDIES}
 
 
 def test_every_configuration_key_is_listed():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.pipeline.support import INTEGER, STRING
 from tests.support import ROOT, toolcast, write_source
-from toolcast.dialects import strict
+from toolcast.dialects import strict, strict_check
 
 
 def closed(**properties):
@@ -84,12 +84,12 @@ def test_a_fault_has_its_rule_place_and_remedy(tmp_path, rule, place, faulty):
         assert done.exit_code == 1
         assert done.output.startswith(f"error: {rule}\n")
         assert f"tools.json{at}/{place}\n" in done.output
-        assert f"remedy: {strict.REMEDIES[rule]}" in done.output
+        assert f"remedy: {strict_check.REMEDIES[rule]}" in done.output
         assert done.output.endswith(": 1 error, 0 warnings.\n")
 
 
 def test_every_rule_has_a_test_case():
-    assert {fault[0] for fault in FAULTS} == strict.REMEDIES.keys()
+    assert {fault[0] for fault in FAULTS} == strict_check.REMEDIES.keys()
 
 
 def test_valid_strict_definitions_get_no_findings(tmp_path):
@@ -150,7 +150,7 @@ def test_a_file_that_is_not_a_list_is_an_error(tmp_path, text):
 
 
 WORDS = "type properties required items anyOf oneOf enum const $ref $defs pattern format minimum"
-LEAVES = st.sampled_from([None, True, 0, 1.5, "", "(", "#", *strict.CONSTRAINTS])
+LEAVES = st.sampled_from([None, True, 0, 1.5, "", "(", "#", *strict.OPENAI.constraints])
 SCHEMAS = st.recursive(
     LEAVES,
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(WORDS.split()), inner),
@@ -159,8 +159,10 @@ SCHEMAS = st.recursive(
 
 
 @settings(deadline=None, database=None, derandomize=True)
-@given(SCHEMAS, st.sampled_from(list(strict.CONSTRAINTS)))
+@given(SCHEMAS, st.sampled_from(list(strict.OPENAI.constraints)))
 def test_checking_arbitrary_json_never_raises(schema, kind):
     typed = schema | {"type": kind} if isinstance(schema, dict) else schema
     for definition in (tool(schema), taking(schema), taking(typed)):
-        assert {one.rule for one in strict.violations(definition)} <= strict.REMEDIES.keys()
+        assert {
+            one.rule for one in strict_check.violations(definition)
+        } <= strict_check.REMEDIES.keys()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.dialects.strict import OPENAI, PORTABLE, StrictDialect
+from toolcast.dialects.strict import OPENAI, StrictDialect
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums, EnumValues
@@ -146,8 +146,3 @@ class Lowering:
         tag = choice_of(declared, self._named_schemas).only or {}
         is_open = tag.get("type") == "string" and len(tag.get("enum", ())) != 1
         return f"Set {name} to {value}." if is_open else ""
-
-
-def Policy(*, portable: bool, compact: bool) -> LoweringOptions:
-    """Stays until `build.py` makes the options itself."""
-    return LoweringOptions(PORTABLE if portable else OPENAI, compact)

@@ -166,7 +166,7 @@ class Flattener:
 
     def _as_named_schema(self, goal: _Intersection, namesake: SchemaPart) -> Schema:
         addresses = " ".join(places.address(part.node) for part in goal.parts)
-        name = SchemaName(namesake.name.title, naming.digest(addresses))
+        name = SchemaName(namesake.name.title, naming.short_hash(addresses))
         return self._refer(name, replace(goal, nested=False, copies=1))
 
 

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcast.dialects.strict import CONSTRAINTS
 from toolcast.json.jsontext import dump, kind_of
 from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
 from toolcast_gen.schemas.keywords import BOUNDS
 from toolcast_gen.schemas.parts import SchemaPart
 
+_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _APPLY_TO = {
-    **CONSTRAINTS,
-    "array": (*CONSTRAINTS["array"], "uniqueItems"),
+    "string": ("format", "pattern", "minLength", "maxLength"),
+    "boolean": (),
+    "null": (),
+    "array": ("minItems", "maxItems", "uniqueItems"),
     "object": ("minProperties", "maxProperties", "dependentRequired"),
-    "integer": ("format", *CONSTRAINTS["integer"]),
-    "number": ("format", *CONSTRAINTS["number"]),
+    "integer": ("format", *_NUMERIC),
+    "number": ("format", *_NUMERIC),
 }
 _IMPLIED_BY = {
     "properties": "object",
@@ -109,7 +111,7 @@ def _common_types(left: Sequence[str], right: Sequence[str]) -> list[str]:
 
 
 def _add(merged: Schema, keyword: str, value: Any) -> None:
-    if keyword in _LOWER and keyword not in CONSTRAINTS["number"] and value == 0:
+    if keyword in _LOWER and keyword not in _NUMERIC and value == 0:
         return
     if keyword not in merged or keyword == "format":
         merged[keyword] = value

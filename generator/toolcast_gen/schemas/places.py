@@ -34,7 +34,7 @@ def schema_name(node: Node) -> SchemaName:
     steps = [step for step in place.split("/") if step not in ("schema", "properties", "items")]
     last = next((step for step in reversed(steps) if not step.isdecimal()), "")
     stem = Path(last).stem if last.endswith("#") else last
-    return SchemaName(naming.pascal(stem) or "Schema", naming.digest(place))
+    return SchemaName(naming.pascal(stem) or "Schema", naming.short_hash(place))
 
 
 def referred(node: Node, keyword: str) -> Node:

@@ -35,9 +35,6 @@ def short_hash(text: str, length: int = 8) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
-digest = short_hash
-
-
 def shortened(name: str, origin: str, dialect: StrictDialect = OPENAI) -> str:
     """Cut a tool name that is too long, and keep it unique with a hash of the tool's origin."""
     if len(name) <= dialect.max_name_length:

@@ -106,16 +106,3 @@ PORTABLE = replace(OPENAI, constraints=dict.fromkeys(OPENAI.constraints, ()))
 
 PROFILES = {"openai": OPENAI, "portable": PORTABLE}
 """The dialect for each value of `--profile`."""
-
-# These names stay until their last users ask the dialect.
-MAX_NAME, MAX_CHAT_TOOLS = OPENAI.max_name_length, OPENAI.max_chat_tools
-CONSTRAINTS, function_of = OPENAI.constraints, OPENAI.function_of
-is_legal_name = OPENAI.is_legal_name
-
-
-def __getattr__(name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    from toolcast.dialects import strict_check
-
-    return getattr(strict_check, name)
