@@ -1,5 +1,11 @@
 """The flat argument list, and what a model is told when its arguments are wrong."""
 
+import asyncio
+import json
+from datetime import date
+from decimal import Decimal
+from types import MappingProxyType
+
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, obj
@@ -90,3 +96,53 @@ def test_a_tool_without_arguments_is_a_closed_empty_object(generate):
         "additionalProperties": False,
     }
     assert package.toolset().dispatch("get_ping", "").ok
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["plain words", "", "007", "12 Main St", "[WIP] Fix it", "{{name}}", "NaN bread", "1e999a3f"],
+)
+def test_an_untyped_value_takes_plain_text_as_a_string(generate, text):
+    tools = generate(posting(obj(it={}))).toolset()
+    assert tools.decode("send", {"it": text}) == {"body": {"it": text}}
+
+
+@pytest.mark.parametrize("value", ["quoted", 12, 1e22, True, None, [1], {"a": 1}, '{"a": 1}'])
+def test_json_in_an_untyped_value_keeps_its_meaning(generate, value):
+    tools = generate(posting(obj(it={}))).toolset()
+    assert tools.decode("send", {"it": json.dumps(value)}) == {"body": {"it": value}}
+
+
+@pytest.mark.parametrize("text", ['{"a": 1', " [1, 2", "{'a': 1}", "[a, b]", '"open', "NaN"])
+def test_broken_json_in_an_untyped_value_is_an_error(generate, text):
+    assert "`it` is not valid JSON" in generate(posting(obj(it={}))).refusal({"it": text})
+
+
+def test_a_free_object_does_not_take_plain_text(generate):
+    package = generate(posting(obj(it={"type": "object"})))
+    assert "`it` is not valid JSON" in package.refusal({"it": "plain words"})
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        json.dumps('{"it": {"n": 1.5}}'),
+        {"it": {"n": 1.5}},
+        MappingProxyType({"it": MappingProxyType({"n": Decimal("1.5")})}),
+    ],
+)
+def test_arguments_may_be_encoded_twice_or_be_a_mapping(generate, arguments):
+    package = generate(posting(obj(it=obj(n={"type": "number"}))))
+    tools = package.toolset()
+    assert tools.decode("send", arguments) == {"body": {"it": {"n": 1.5}}}
+    assert tools.dispatch("send", arguments).ok
+    assert package.sent[-1].content == b'{"it":{"n":1.5}}'
+    tools = package.toolset(handlers={"send": lambda it: it})
+    assert asyncio.run(tools.adispatch("send", arguments)).value == {"n": 1.5}
+
+
+@pytest.mark.parametrize("value", [date(2020, 1, 2), float("nan"), "\ud800"])
+def test_a_mapping_that_is_not_json_gives_an_error_result(generate, value):
+    package = generate(posting(obj(it=TEXT)))
+    assert "`arguments`" in package.toolset().dispatch("send", {"it": value}).output
+    assert not package.sent

@@ -7,9 +7,10 @@ from typing import Any
 
 import jsonschema_rs
 
-from toolcast.codec.decode import decode, parse
+from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
+from toolcast.codec.parsing import parse, parse_arguments
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.json import jsontext
@@ -41,7 +42,7 @@ class CallCodec:
     def decode(self, arguments: str, context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid call that a model's JSON means, or raise ArgumentError."""
         call: dict[str, Any] = {}
-        values = decode(parse(arguments) if arguments.strip() else {}, self._root)
+        values = decode(parse_arguments(arguments), self._root)
         for argument in self._arguments:
             if argument.context_key is not None:
                 value = self._from_context(argument.context_key, context)

@@ -3,25 +3,10 @@
 from decimal import Decimal
 from typing import Any
 
+from toolcast.codec.parsing import parse, parse_untyped
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.json import jsontext
 from toolcast.json.schemas import has_type
-
-MAX_ARGUMENT_CHARACTERS = 10_000_000
-
-
-def parse(text: str, path: Path = ()) -> Any:
-    """Parse JSON that a model wrote."""
-    if len(text) > MAX_ARGUMENT_CHARACTERS:
-        raise mismatch(path, f"is over {MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
-    try:
-        value = jsontext.parse(text, unique_keys=True)
-        jsontext.dump(value).encode()
-    except UnicodeEncodeError:
-        raise mismatch(path, "holds half of a surrogate pair. Write whole characters.") from None
-    except ValueError as error:
-        raise mismatch(path, f"is not valid JSON: {error}. Write the JSON again.") from None
-    return value
 
 
 def decode(value: Any, position: Position, path: Path = ()) -> Any:
@@ -35,7 +20,7 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
         _refuse_unknown_keys(value, position, path)
         return decode(value.get(step.tag), position.properties[step.tag], path)
     if step.json:
-        return parse(value, path)
+        return parse_untyped(value, path) if step.json == "any" else parse(value, path)
     if step.map:
         return _map(value, position, path)
     if isinstance(value, dict):

@@ -6,9 +6,16 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Approve, Batch
+from toolcast.codec.parsing import as_text
+from toolcast.dispatch.batch import (
+    DEFAULT_CALL_TIMEOUT,
+    DEFAULT_MAX_PARALLEL,
+    Approve,
+    Batch,
+    Pending,
+)
 from toolcast.dispatch.dispatcher import Dispatcher, result_items
-from toolcast.errors import APIError
+from toolcast.errors import APIError, ArgumentError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, adapter_for
@@ -61,25 +68,28 @@ class Toolset:
         return tool.codec.encode(call, tool.context(context))
 
     def decode(
-        self, name: str, arguments: str, *, context: Context | None = None
+        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
     ) -> dict[str, Any]:
         """Return the call that a model's arguments mean. Raises ValueError if they are invalid."""
-        call = Call(id="", name=name, arguments=arguments)
+        call = Call(id="", name=name, arguments=as_text(arguments))
         return self._dispatcher.job_for(call, context).call.decoded
 
-    def dispatch(self, name: str, arguments: str, *, context: Context | None = None) -> Result:
+    def dispatch(
+        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
+    ) -> Result:
         """Validate and run one call in this thread, with no approval and no overall time limit.
 
-        A failure is returned in the result, and never raised.
+        `arguments` is the JSON text that a model wrote, or a mapping parsed from it. A failure is
+        returned in the result, and never raised.
         """
-        pending = self._dispatcher.prepare(Call(id="", name=name, arguments=arguments), context)
+        pending = self._prepare(name, arguments, context)
         return pending.job.run() if pending.job else pending.result
 
     async def adispatch(
-        self, name: str, arguments: str, *, context: Context | None = None
+        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
     ) -> Result:
         """Like `dispatch`, for asyncio. A sync function runs in a worker thread."""
-        pending = self._dispatcher.prepare(Call(id="", name=name, arguments=arguments), context)
+        pending = self._prepare(name, arguments, context)
         return await pending.job.arun() if pending.job else pending.result
 
     def send(self, request: Request, *, context: Context | None = None) -> Result:
@@ -164,6 +174,15 @@ class Toolset:
 
     def __repr__(self) -> str:
         return f"<Toolset of {len(self._dispatcher.tools)} tools>"
+
+    def _prepare(
+        self, name: str, arguments: str | Mapping[str, Any], context: Context | None
+    ) -> Pending:
+        try:
+            call = Call(id="", name=name, arguments=as_text(arguments))
+        except ArgumentError as error:
+            return Pending(Call(id="", name=name, arguments=""), failed(error))
+        return self._dispatcher.prepare(call, context)
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
