@@ -6,16 +6,16 @@ from typing import Any
 
 import jinja2
 
-from toolcast.package.manifest import FORMAT, Argument, Entry, Manifest
+from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument
 from toolcast.package.places import (
     OtherBodyFields,
 )
 from toolcast.providers import ADAPTERS
 from toolcast_gen.build import Build, Built
-from toolcast_gen.emit import literals
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.stubs import Stub, Stubs
 from toolcast_gen.model.tools import OperationTool, PythonTool
+from toolcast_gen.text import literals
 
 
 def package_files(build: Build) -> dict[str, str]:
@@ -74,7 +74,7 @@ def _entry(built: Built, stub: Stub) -> Entry:
     tool = built.tool
     arguments = []
     for argument, parameter in zip(tool.arguments, stub.parameters, strict=True):
-        written: Argument = {
+        written: StoredArgument = {
             "name": argument.name,
             "parameter": parameter.name,
             "at": [*argument.place.keys],

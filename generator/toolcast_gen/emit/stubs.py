@@ -13,11 +13,10 @@ from toolcast.package.places import (
     WholeBody,
 )
 from toolcast_gen.build import Build
-from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
 from toolcast_gen.emit.types import Types
 from toolcast_gen.model.tools import PythonTool, Signature, Tool
-from toolcast_gen.text import naming, prose
+from toolcast_gen.text import literals, naming, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
 # A stub or a parameter of one of these names would shadow a name that generated code uses.

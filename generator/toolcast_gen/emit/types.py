@@ -15,13 +15,12 @@ from toolcast.package.places import (
     OtherBodyFields,
 )
 from toolcast_gen.build import Build
-from toolcast_gen.emit import literals
 from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
 from toolcast_gen.schemas.names import SchemaName
-from toolcast_gen.text import naming
+from toolcast_gen.text import literals, naming
 
 _BUILT_IN = {
     "string": "str",

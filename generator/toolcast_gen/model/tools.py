@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Function, Route, Scheme, Skipped
+from toolcast.package.manifest import Route, Scheme, Skipped, StoredFunction
 from toolcast.package.places import (
     ArgumentPlace,
     BodyField,
@@ -71,7 +71,7 @@ class OperationTool(Tool):
 class PythonTool(Tool):
     """A tool that calls a Python function."""
 
-    function: Function
+    function: StoredFunction
     signature: Signature
     # The annotation, as source code, of each parameter that `functools.partial` has bound.
     bound: dict[str, str] = field(default_factory=dict)

@@ -32,7 +32,7 @@ Plan = dict[str, Step]
 """Steps by JSON pointer into the definition's schema."""
 
 
-class Argument(TypedDict):
+class StoredArgument(TypedDict):
     """A stored `ArgumentSpec`."""
 
     name: str
@@ -83,7 +83,7 @@ class Scheme(TypedDict):
     prefix: NotRequired[str]
 
 
-class Function(TypedDict):
+class StoredFunction(TypedDict):
     """The stored fields of a `FunctionToolSpec`."""
 
     module: str
@@ -99,11 +99,11 @@ class Entry(TypedDict):
     description: str
     read_only: bool
     stub: str
-    arguments: list[Argument]
+    arguments: list[StoredArgument]
     schema: Schema
     plan: Plan
     route: NotRequired[Route]
-    function: NotRequired[Function]
+    function: NotRequired[StoredFunction]
 
 
 class Skipped(TypedDict):

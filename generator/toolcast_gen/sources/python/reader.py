@@ -21,7 +21,6 @@ from toolcast.package.places import (
     FunctionParameter,
     InjectedParameter,
 )
-from toolcast_gen.emit import literals
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
 from toolcast_gen.model.tools import Argument, Candidate, PythonTool, Signature, Source, Tool
 from toolcast_gen.schemas.flatten import Flattener
@@ -30,7 +29,7 @@ from toolcast_gen.sources.python.docstrings import read_docstring
 from toolcast_gen.sources.python.json_schema import annotated_text, schema_of
 from toolcast_gen.sources.python.members import members_of
 from toolcast_gen.sources.python.secrets import hide_secret_default
-from toolcast_gen.text import naming, prose
+from toolcast_gen.text import literals, naming, prose
 
 
 def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics) -> Source:
