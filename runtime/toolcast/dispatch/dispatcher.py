@@ -14,7 +14,7 @@ from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
-from toolcast.providers.adapter import Adapter, Item, Turn
+from toolcast.providers.adapter import Adapter, Item, ModelReply
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Result, failed
 
 if TYPE_CHECKING:
@@ -78,13 +78,13 @@ class Dispatcher:
 
     def prepare_turn(
         self,
-        turn: Turn,
+        turn: ModelReply,
         context: Context | None,
         intercept: Callable[[Call], Result | None] = lambda _: None,
     ) -> list[Pending]:
         """Prepare every call in a model's reply. `intercept` may answer a call by itself."""
         calls = [call for call, _ in turn.calls]
-        if turn.ending != "completed":
+        if turn.status != "completed":
             # Even the complete calls of such a reply are only part of what the model meant to do.
             why = "The call did not run, because the turn it was part of did not finish."
             return [Pending(call, failed(ToolError(why))) for call in calls]
@@ -100,7 +100,7 @@ class Dispatcher:
         return Index(tool.definition for tool in self.tools.values())
 
 
-def result_items(adapter: Adapter, turn: Turn, calls: list[Pending]) -> list[Item]:
+def result_items(adapter: Adapter, turn: ModelReply, calls: list[Pending]) -> list[Item]:
     """Return the items that give a provider the result of each call."""
     answered = zip(turn.calls, calls, strict=True)
     return [{**item, adapter.output_key: pending.result.output} for (_, item), pending in answered]

@@ -19,7 +19,7 @@ from toolcast.errors import APIError, ArgumentError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, adapter_for
-from toolcast.providers.adapter import Adapter, Turn, plain
+from toolcast.providers.adapter import Adapter, ModelReply, plain
 from toolcast.results.result import Call, Result, failed
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ def dispatcher_of(toolset: Toolset) -> Dispatcher:
     return toolset._dispatcher
 
 
-def _read(reply: object) -> tuple[Adapter, Turn]:
+def _read(reply: object) -> tuple[Adapter, ModelReply]:
     sent = plain(reply)
     adapter = adapter_for(sent)
     return adapter, adapter.read(sent)

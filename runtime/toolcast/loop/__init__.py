@@ -1,1 +1,1 @@
-"""The loop: ask the model, run its calls, send the results, until it answers."""
+"""The tool loop: it asks a model, runs its calls and sends the results, until it answers."""

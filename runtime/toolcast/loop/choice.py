@@ -1,4 +1,4 @@
-"""`tool_choice`, spelled one way for both APIs."""
+"""The `tool_choice` option, which is written the same way for both APIs."""
 
 from collections.abc import Container, Mapping, Sequence
 from typing import Literal
@@ -11,7 +11,9 @@ _MODES = ("auto", "none", "required")
 _NAMING_KEYS = ("type", "name", "server_label")
 
 
-class Choice:
+class ChoiceRule:
+    """Which tools the model may or must call. Raises ValueError for an invalid choice."""
+
     def __init__(
         self, given: ToolChoice, adapter: Adapter, functions: Container[str], built_in: list[Item]
     ) -> None:
@@ -23,6 +25,7 @@ class Choice:
         self._references = [self._reference(name, functions, built_in) for name in self.names]
 
     def request(self) -> Item:
+        """Return the choice as fields of a request."""
         if self._is_subset:
             return {"tool_choice": self._adapter.subset(self._mode, self._references)}
         if self.names:
@@ -33,12 +36,13 @@ class Choice:
         return name in self.names if self.names else self._mode != "none"
 
     def relax(self) -> None:
-        """A call is forced on one turn only, or the model could never answer. A subset stays."""
+        """Stop forcing a call, or the model could never answer. A subset still applies."""
         if self._mode == "required":
             self._mode = "auto"
             self.names = self.names if self._is_subset else []
 
     def _reference(self, name: str, functions: Container[str], built_in: list[Item]) -> Item:
+        """Return the object that names a tool in the API's `tool_choice`."""
         if name in functions:
             return self._adapter.choice(name)
         for tool in built_in:

@@ -18,7 +18,7 @@ from toolcast.loop.events import Run, RunError, RunOutcome
 from toolcast.loop.offer import Offer, Search, Tools
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS
-from toolcast.providers.adapter import WRONG_SHAPE, Item, Turn, plain
+from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, plain
 from toolcast.providers.surrogates import repair
 from toolcast.results.result import log
 
@@ -86,13 +86,13 @@ class Conversation:
         except WRONG_SHAPE as error:
             raise self.failure(f"its reply has the wrong shape: {repr(reply)[:200]}") from error
         self.run.usage += turn.usage
-        if turn.ending == "failed":
+        if turn.status == "failed":
             raise self.failure(turn.text)
-        if turn.ending == "completed" and self._ran_out_of_tokens(reply, turn):
-            turn.ending = "cut_off"
+        if turn.status == "completed" and self._ran_out_of_tokens(reply, turn):
+            turn.status = "cut_off"
         self._make_call_ids_unique(turn)
-        log.debug("The turn is %s, with %d calls", turn.ending, len(turn.calls))
-        return self._offer.dispatcher.prepare_turn(turn, self._context, self._offer.settle)
+        log.debug("The turn is %s, with %d calls", turn.status, len(turn.calls))
+        return self._offer.dispatcher.prepare_turn(turn, self._context, self._offer.intercept)
 
     def record(self, calls: list[Pending]) -> None:
         """Add the turn and its results to the history together, so that no call is unanswered."""
@@ -112,11 +112,11 @@ class Conversation:
         turn = self._turn
         self._offer.next_turn()
         self._turns_left -= 1
-        if turn.ending == "completed" and turn.unanswered:
+        if turn.status == "completed" and turn.unanswered:
             log.warning("Only the application can answer: %s", ", ".join(turn.unanswered))
             self._end("needs_application")
-        elif turn.ending != "completed" or not (turn.calls or turn.server_continues):
-            self._end(turn.ending)
+        elif turn.status != "completed" or not (turn.calls or turn.server_continues):
+            self._end(turn.status)
         elif not self._turns_left:
             self._end("max_turns")
 
@@ -140,7 +140,7 @@ class Conversation:
         items = (dict(item) if isinstance(item, Mapping) else plain(item) for item in input)
         return [repair(self.adapter.as_input(item)) for item in items]
 
-    def _make_call_ids_unique(self, turn: Turn) -> None:
+    def _make_call_ids_unique(self, turn: ModelReply) -> None:
         """Replace each id that is missing or already used, as compatible servers send them."""
         ids = []
         for call, _ in turn.calls:
@@ -158,7 +158,7 @@ class Conversation:
         chained = "previous_response_id" in self._fixed and self._fixed.get("store") is not False
         return chained or bool(self._fixed.get("conversation"))
 
-    def _ran_out_of_tokens(self, reply: Item, turn: Turn) -> bool:
+    def _ran_out_of_tokens(self, reply: Item, turn: ModelReply) -> bool:
         """llama.cpp calls every turn completed, and has no field in which to say otherwise."""
         used_them_all = turn.usage.output_tokens == self._fixed.get("max_output_tokens")
         return used_them_all and "incomplete_details" not in reply

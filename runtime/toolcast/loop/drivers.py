@@ -39,7 +39,7 @@ def stream(
 async def arun(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
-    """`run` for asyncio."""
+    """Like `run`, for asyncio."""
     events = _astart(client, Conversation(tools, model, input, options, stream=False))
     async for _ in events:
         pass
@@ -49,7 +49,7 @@ async def arun(
 def astream(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> AsyncStream:
-    """`stream` for asyncio."""
+    """Like `stream`, for asyncio."""
     return _astart(client, Conversation(tools, model, input, options, stream=True))
 
 
@@ -70,7 +70,7 @@ def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
 
 
 def _create(client: object, conversation: Conversation) -> Any:
-    """A whole reply is read raw: the SDK's objects are slow to build, and only JSON is needed."""
+    """Return the SDK method to call. Raw JSON is preferred, as SDK objects are slow to build."""
     endpoint = conversation.adapter.endpoint(client)
     return endpoint.create if conversation.streams else endpoint.with_raw_response.create
 
@@ -83,13 +83,13 @@ def _body(response: httpx2.Response) -> object:
 
 
 def _drive(create: Any, conversation: Conversation) -> Generator[Event, None, None]:
-    """No call is running at any `yield`, so a caller who stops there loses no side effect."""
+    """No call is running at any `yield`, so a caller who stops there has every call's result."""
     while not conversation.finished:
-        with _keeping_the_history(conversation):
+        with _raising_run_error(conversation):
             reply = create(**conversation.request())
         if conversation.streams:
             assembler, repair = conversation.adapter.assembler(), TextRepair()
-            with _until_it_breaks(), reply:
+            with _logging_stream_errors(), reply:
                 for event in reply:
                     if text := repair.feed(assembler.feed(plain(event))):
                         yield Text(text)
@@ -111,11 +111,11 @@ def _drive(create: Any, conversation: Conversation) -> Generator[Event, None, No
 
 async def _adrive(create: Any, conversation: Conversation) -> AsyncGenerator[Event, None]:
     while not conversation.finished:
-        with _keeping_the_history(conversation):
+        with _raising_run_error(conversation):
             reply = await create(**conversation.request())
         if conversation.streams:
             assembler, repair = conversation.adapter.assembler(), TextRepair()
-            with _until_it_breaks():
+            with _logging_stream_errors():
                 async with reply:
                     async for event in reply:
                         if text := repair.feed(assembler.feed(plain(event))):
@@ -139,7 +139,7 @@ async def _adrive(create: Any, conversation: Conversation) -> AsyncGenerator[Eve
 
 
 @contextmanager
-def _keeping_the_history(conversation: Conversation) -> Iterator[None]:
+def _raising_run_error(conversation: Conversation) -> Iterator[None]:
     from openai import OpenAIError
 
     try:
@@ -149,8 +149,8 @@ def _keeping_the_history(conversation: Conversation) -> Iterator[None]:
 
 
 @contextmanager
-def _until_it_breaks() -> Iterator[None]:
-    """However a stream breaks, its assembler is left without a last event, and that tells."""
+def _logging_stream_errors() -> Iterator[None]:
+    """Log an error in a stream. The assembler then lacks the last event, and has no reply."""
     from openai import OpenAIError
 
     try:

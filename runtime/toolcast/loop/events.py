@@ -29,7 +29,7 @@ class Text:
 
 @dataclass(kw_only=True)
 class Run:
-    """What came of a run. Check `outcome` before you trust `text`."""
+    """The record of a run. Check `outcome` before you trust `text`."""
 
     outcome: RunOutcome = "stopped"
     text: str = ""
@@ -41,7 +41,7 @@ class Run:
     """One for each of `calls`."""
     usage: Usage = field(default_factory=Usage)
     response_id: str | None = None
-    """Of the last reply, on the Responses API."""
+    """The id of the last reply, on the Responses API."""
 
 
 Event = Text | Call | Result | Run
@@ -58,12 +58,12 @@ class Stream(Iterator[Event]):
         return next(self._events)
 
     def close(self) -> None:
-        """Hang up on the model, if it is still writing."""
+        """End the run, and close the connection if the model is still writing."""
         self._events.close()
 
 
 class AsyncStream(AsyncIterator[Event]):
-    """`Stream` for asyncio."""
+    """Like `Stream`, for asyncio."""
 
     def __init__(self, run: Run, events: AsyncGenerator[Event, None]) -> None:
         self.run = run
@@ -77,7 +77,7 @@ class AsyncStream(AsyncIterator[Event]):
 
 
 class RunError(Exception):
-    """The model's API failed. Carry on from `run.history`, so that no call runs twice."""
+    """The model's API failed. Continue from `run.history`, so that no call runs twice."""
 
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.json import jsontext
-from toolcast.loop.choice import Choice, ToolChoice
+from toolcast.loop.choice import ChoiceRule, ToolChoice
 from toolcast.providers.adapter import Adapter, Item
 from toolcast.results.result import Call, Result, failed
 
@@ -33,16 +33,18 @@ _SEARCH_TOOL = {
 
 
 class Offer:
+    """The tools of one run. A search or a forced call changes them from turn to turn."""
+
     def __init__(
         self, tools: Tools, adapter: Adapter, choice: ToolChoice, search: Search | None
     ) -> None:
-        toolset, self._built_in = _sorted_out(tools)
+        toolset, self._built_in = _split(tools)
         self.dispatcher = dispatcher_of(toolset)
         self._tools = self.dispatcher.tools
         self._adapter = adapter
         self._search = search
-        self._choice = Choice(choice, adapter, self._tools, self._built_in)
-        # The API must know a tool in full before a choice can name it.
+        self._choice = ChoiceRule(choice, adapter, self._tools, self._built_in)
+        # A choice can only name a tool whose definition is in the request.
         self._always_loaded = [name for name in self._choice.names if name in self._tools]
         self._found: list[str] = []
         if search == "server" and all(tool.get("type") != "tool_search" for tool in self._built_in):
@@ -50,20 +52,22 @@ class Offer:
         self._check()
 
     def request(self) -> Item:
+        """Return the `tools` and `tool_choice` fields of the next request."""
         offered = [*map(self._adapter.definition, self._functions()), *self._built_in]
         return {"tools": offered, **self._choice.request()} if offered else {}
 
     def next_turn(self) -> None:
         self._choice.relax()
 
-    def settle(self, call: Call) -> Result | None:
-        """Answer a call that no tool will run: a forbidden one, or a search."""
+    def intercept(self, call: Call) -> Result | None:
+        """Answer a call that the choice forbids, or a search. Return None for any other call."""
         if not self._choice.allows(call.name):  # Some compatible servers ignore tool_choice.
             allowed = ", ".join(self._choice.names) or "none"
             return failed(ToolError(f"That tool cannot be called now. Allowed: {allowed}."))
         return self.search(call)
 
     def search(self, call: Call) -> Result | None:
+        """If the call is a local search, load its matches and return its result."""
         if self._search != "local" or call.name != _SEARCH_TOOL["name"]:
             return None
         try:
@@ -104,15 +108,15 @@ class Offer:
             )
 
 
-def _sorted_out(tools: Tools) -> tuple[Toolset, list[Item]]:
-    """Return the toolsets as one, and the built-in tools."""
+def _split(tools: Tools) -> tuple[Toolset, list[Item]]:
+    """Return the toolsets combined into one, and the built-in tools."""
     toolsets, built_in = [], []
     for item in tools if isinstance(tools, Sequence) else [tools]:
         if isinstance(item, Toolset):
             toolsets.append(item)
         elif isinstance(item, Mapping) and item.get("type") != "function":
             built_in.append(dict(item))
-        else:  # A module or a bare definition, most likely. Nothing could run its calls.
+        else:  # Probably a module or a plain definition, whose calls nothing could run.
             raise TypeError(
                 "tools takes what a generated package's toolset() returns, and built-in tools "
                 f'such as {{"type": "web_search"}}, not {repr(item)[:80]}.'

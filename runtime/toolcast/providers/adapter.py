@@ -30,13 +30,13 @@ class Usage:
 
 
 @dataclass
-class Turn:
+class ModelReply:
     """One reply of the model, in a form that is the same for both APIs."""
 
     items: list[Item]  # What the reply adds to the history.
     calls: list[tuple[Call, Item]]  # Each call, and its result item without the output.
     text: str
-    ending: ReplyStatus
+    status: ReplyStatus
     usage: Usage = field(default_factory=Usage)
     response_id: str | None = None
     server_continues: bool = False  # There is no final answer yet, as after a web search.
@@ -77,7 +77,7 @@ class Adapter(Protocol):
     def defaults(self, request: Item, *, stream: bool) -> Item:
         """Return the fields that the loop needs in a request, beside the application's own."""
 
-    def read(self, reply: Item) -> Turn:
+    def read(self, reply: Item) -> ModelReply:
         """Read a whole reply. A call that it repeats under the same id is kept once."""
 
     def as_input(self, item: Item) -> Item:

@@ -5,8 +5,8 @@ from typing import Any
 from toolcast.dialects.strict import OPENAI
 from toolcast.providers.adapter import (
     Item,
+    ModelReply,
     ReplyStatus,
-    Turn,
     call_of,
     error_in,
     plain,
@@ -50,23 +50,24 @@ class Chat:
         given = request.get("stream_options") or {}
         return {"stream_options": {"include_usage": True, **given}}
 
-    def read(self, reply: Item) -> Turn:
+    def read(self, reply: Item) -> ModelReply:
         usage = usage_of(reply, "prompt", "completion")
         if not reply.get("choices"):
-            return Turn([], [], error_in(reply) or "its reply has no choices", "failed", usage)
+            why = error_in(reply) or "its reply has no choices"
+            return ModelReply([], [], why, "failed", usage)
         choice = reply["choices"][0]
         message = self.as_input(choice.get("message") or {"role": "assistant"})
         if listed := message.get("tool_calls"):
             message["tool_calls"] = _whole_calls(list(enumerate(listed)))
         message = repair(message)
         refusal = message.get("refusal")
-        ending = _STATUSES.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
+        status = _STATUSES.get(choice.get("finish_reason"), "refusal" if refusal else "completed")
         text = refusal or message.get("content") or ""
-        return Turn(
+        return ModelReply(
             items=[message] if text or listed else [],
             calls=self.calls_in(message),
             text=text,
-            ending=ending,
+            status=status,
             usage=usage,
             unanswered=["custom" for call in listed or [] if _is_custom(call)],
         )

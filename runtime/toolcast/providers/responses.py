@@ -4,8 +4,8 @@ from typing import Any
 
 from toolcast.providers.adapter import (
     Item,
+    ModelReply,
     ReplyStatus,
-    Turn,
     call_of,
     error_in,
     plain,
@@ -45,7 +45,7 @@ class Responses:
         included = [*(request.get("include") or ()), _ENCRYPTED_REASONING]
         return {"include": list(dict.fromkeys(included))}
 
-    def read(self, reply: Item) -> Turn:
+    def read(self, reply: Item) -> ModelReply:
         output = [self.as_input(item) for item in reply.get("output") or []]
         items = repair(_with_whole_calls(list(enumerate(output))))
         while items and items[-1].get("type") == "reasoning":
@@ -53,14 +53,14 @@ class Responses:
         messages = [item for item in items if item.get("type") == "message"]
         answers = [item for item in messages if item.get("phase") != "commentary"]
         text, refused = _text_of(answers or messages)
-        ending = _cut_short(reply, output) or ("refusal" if refused else "completed")
+        status = _cut_short(reply, output) or ("refusal" if refused else "completed")
         if failure := _failure(reply):
-            text, ending = failure, "failed"
-        return Turn(
+            text, status = failure, "failed"
+        return ModelReply(
             items=items,
             calls=[call for item in items for call in self.calls_in(item)],
             text=text,
-            ending=ending,
+            status=status,
             usage=usage_of(reply, "input", "output"),
             response_id=repair(reply.get("id")),
             server_continues=bool(items) and not answers,
