@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
-from tests.support import document
+from tests.support import document, write_source
 
 
 def described(generate, *flags, **operation):
@@ -22,6 +25,22 @@ def described(generate, *flags, **operation):
         ("## Notes\n\n> [!WARNING]\n> **Never** _twice_.", "Notes: Warning: Never twice."),
         ("One of:\n\n* a\n* b", "One of:\n- a\n- b"),
         ("Keep `**/*.py`, refs/<name>, a*b*c, snake_case_name and __init__.", None),
+        ("True if a<b and c>d, or x<i.", None),
+        ("Calls handlers[name](args), m[i][j](x.y) and f[0](a, b).", None),
+        ("Send ?code=<code> to <table>.<column>, as List<a> or <https://example.com>.", None),
+        ("Use '*' or '*', a[*].b[*].c, /x/*/y/*, 2*3*4 and 2**8 or 2**16.", None),
+        (r"Matches ^\d+\.\d+$ or *.py, *.js and C:\\dir.", None),
+        (">= 5 items", None),
+        ("# of items", None),
+        ("* matches all", None),
+        ("[id]: required", None),
+        ("## In C#\nWorks.", "In C#: Works."),
+        ("An [RFC][1] hash.\n\n[1]: https://example.com", "An RFC hash."),
+        ("For example, *q=1&r=2*. _Note: slow._", "For example, q=1&r=2. Note: slow."),
+        ("Run:\n```sh\nls *.a *.b\n\n<b>x</b>\n```\nDone.", "Run: `ls *.a *.b <b>x</b>` Done."),
+        ("Steps:\n\n1. **a**\n2. b", "Steps: 1. a 2. b"),
+        ("<ul><li>a</li><li>b</li></ul>\n<!-- a\n\nb -->", "- a\n- b"),
+        ("| a | b |\n|---|---|\n| 1 | 2 |", "| a | b | | 1 | 2 |"),
         ("Escape \x1b[31m codes.", "Escape [31m codes."),
     ],
 )
@@ -54,3 +73,11 @@ def test_compact_keeps_first_sentences_and_what_lowering_must_say(generate):
         "type": ["integer", "null"],
         "description": "Size. Default: 3.",
     }
+
+
+@pytest.mark.parametrize(("text", "is_loaded"), [("Use `a*b*c`.", False), ("A *b*.", True)])
+def test_the_markdown_parser_is_loaded_only_for_markup(tmp_path, text, is_loaded):
+    source = write_source(tmp_path, document({"/a": {"get": {"description": text}}}))
+    command = [sys.executable, "-X", "importtime", "-m", "toolcast_gen", "list", source]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert ("markdown_it" in imports) == is_loaded
