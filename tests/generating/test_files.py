@@ -108,7 +108,7 @@ def test_the_extra_methods_of_openapi_3_2_become_tools(generate):
         ("api.json", '{"é": 1}'.encode("latin-1"), "not UTF-8"),
         ("api.json", b"[" * 200_000, "levels deep"),
         ("api.json", b"[" * 300 + b"]" * 300, "levels deep"),
-        ("api.yaml", b"[" * 200_000, "nesting depth"),
+        ("api.yaml", b"[" * 200_000, "levels deep"),
         ("api.yaml", b"- " * 300, "levels deep"),
         ("api.yaml", ALIAS_BOMB.encode(), "aliases expand"),
     ],

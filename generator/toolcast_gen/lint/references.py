@@ -3,7 +3,6 @@
 Text in the files that they reach goes into tool definitions, and so to a model.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,22 +17,12 @@ def warn_of_outside_references(root: Node, diagnostics: Diagnostics) -> None:
     def is_outside(file: Path) -> bool:
         return not file.resolve().is_relative_to(folder)  # A symbolic link may lead out too.
 
-    files = [root.file]
-    for file in files:  # The list grows as references reach further files.
-        for node, reference in _references(root.files.top(file)):
+    for file in root.files.reachable:
+        if file != root.file and is_outside(file):
+            continue  # The reference that led there is reported.
+        for at, reference in root.files.index(file).references:
+            node = root.files.node_at(file, at)
             with suppress(DocumentError):  # The build reports a broken reference.
-                target = node.target(reference).file
-                if target not in (file, root.file) and is_outside(target):
+                if (target := node.target(reference).file) != root.file and is_outside(target):
                     message = f"{reference} is outside the document's folder."
                     diagnostics.warn("outside-reference", node, f"{message} A model may read it.")
-                elif target not in files:
-                    files.append(target)
-
-
-def _references(top: Node) -> Iterator[tuple[Node, str]]:
-    for node in top.objects():
-        if reference := node.text("$ref"):
-            yield node, reference
-        if "discriminator" in node:
-            for _, target in node["discriminator"]["mapping"].entries():
-                yield target, str(target.value)

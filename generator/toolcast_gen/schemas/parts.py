@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node, RemoteReference
+from toolcast.documents.nodes import Node
+from toolcast.documents.references import RemoteReference
 from toolcast.json.schemas import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, places

@@ -5,27 +5,33 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
+from toolcast.documents.identifiers import (
+    FileIndex,
+    Resource,
+    enclosing_resource,
+    index_file,
+    member,
+)
 from toolcast.documents.loading import DocumentError, load
+from toolcast.documents.references import reachable_files, resolve_reference
 from toolcast.json.jsontext import pointer
 
 _MAX_HOPS = 50
 
 
-class RemoteReference(DocumentError):
-    """A reference points at a URL. toolcast never fetches one."""
-
-
 class DocumentFiles:
-    """The files of one document, each read once."""
+    """The files of one document. Each is read once, when a reference first needs it."""
 
     def __init__(self, root: Path, content: Any) -> None:
         self.root = Path(os.path.normpath(root))
         self._content: dict[Path, Any] = {self.root: content}
-        self._identified: dict[Path, dict[str, Node]] = {}
+        self._indexes: dict[Path, FileIndex] = {}
+        self._uris: dict[Path, str] = {}
+        self._targets: dict[tuple[Path, str, str], Node] = {}
 
     def top(self, file: Path) -> Node:
         """Return the top-level value of a file, or raise DocumentError."""
@@ -33,15 +39,35 @@ class DocumentFiles:
             self._content[file] = load(file)
         return Node(self._content[file], self, file, "#")
 
-    def identified(self, file: Path) -> dict[str, Node]:
-        """Return the schemas of a file that name themselves with `$id` or `$anchor`."""
-        if file not in self._identified:
-            found = self._identified[file] = {}
-            for node in self.top(file).objects():
-                for keyword, prefix in (("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")):
-                    if name := node.text(keyword):
-                        found[prefix + name] = node
-        return self._identified[file]
+    def node_at(self, file: Path, at: str) -> Node:
+        """Return the node at a JSON pointer. Its value is None if there is nothing there."""
+        value, keys = self.top(file).value, _keys(at)
+        for key in keys:
+            value = member(value, key)
+        return Node(value, self, file, pointer("#", *keys))
+
+    def uri(self, file: Path) -> str:
+        if file not in self._uris:
+            self._uris[file] = file.absolute().as_uri()
+        return self._uris[file]
+
+    def index(self, file: Path) -> FileIndex:
+        """Return a file's identifiers. This walks the whole file, which few documents need."""
+        if file not in self._indexes:
+            self._indexes[file] = index_file(self.top(file).value, self.uri(file))
+        return self._indexes[file]
+
+    @cached_property
+    def reachable(self) -> list[Path]:
+        """Every file of the document. Finding them reads them all."""
+        return list(reachable_files(self.top(self.root)))
+
+    def target(self, node: Node, reference: str) -> Node:
+        resource = node.resource()
+        key = (node.file, resource.at, reference)
+        if key not in self._targets:
+            self._targets[key] = resolve_reference(node, resource, reference)
+        return self._targets[key]
 
 
 @dataclass(slots=True)
@@ -68,7 +94,7 @@ class Node:
 
     def text(self, key: str) -> str:
         value = self.get(key)
-        return str(value) if isinstance(value, str | int | float) else ""
+        return str(value) if isinstance(value, (str, int, float)) else ""
 
     def flag(self, key: str) -> bool:
         return self.get(key) in (True, "true")
@@ -81,16 +107,6 @@ class Node:
         for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
             yield Node(item, self.files, self.file, f"{self.at}/{index}")
 
-    def objects(self) -> Iterator[Node]:
-        """Yield this node and every one below it that holds a JSON object."""
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            if isinstance(node.value, dict):
-                yield node
-            children = [*(child for _, child in node.entries()), *node.elements()]
-            pending += [child for child in children if isinstance(child.value, dict | list)]
-
     def texts(self) -> list[str]:
         return [item.value for item in self.elements() if isinstance(item.value, str)]
 
@@ -98,42 +114,39 @@ class Node:
         """Return a node at the same location with another value."""
         return Node(value, self.files, self.file, self.at)
 
+    @property
+    def location(self) -> tuple[Path, str]:
+        return self.file, self.at
+
+    def resource(self) -> Resource:
+        """Return the nearest schema around this node that has an `$id`, or else the file."""
+        content = self.files.top(self.file).value
+        return enclosing_resource(content, self.files.uri(self.file), _keys(self.at))
+
     def target(self, reference: str | None = None) -> Node:
         """Return what this node's `$ref`, or `reference`, points at. Raises DocumentError."""
-        reference = self.text("$ref") if reference is None else reference
-        address, _, fragment = reference.partition("#")
-        node = self._addressed(address, reference)
-        if fragment and not fragment.startswith("/"):
-            node = self.files.identified(node.file).get(f"#{fragment}") or node.holding(None)
-        for part in unquote(fragment).split("/")[1:]:
-            key = part.replace("~1", "/").replace("~0", "~")
-            items = list(node.elements())
-            node = items[int(key)] if key.isdecimal() and int(key) < len(items) else node[key]
-        if node.value is None:
-            raise DocumentError(f"{reference} points at nothing.")
-        return node
+        return self.files.target(self, self.text("$ref") if reference is None else reference)
 
-    def _addressed(self, address: str, reference: str) -> Node:
-        """Return the file, or the schema with an `$id`, that a reference starts from."""
-        if not address:
-            return self.files.top(self.file)
-        if ":" not in address and not address.startswith(("/", "\\")):
-            return self.files.top(Path(os.path.normpath(self.file.parent / unquote(address))))
-        if node := self.files.identified(self.file).get(address):
-            return node
-        raise RemoteReference(f"{reference} is not a relative file, and is not fetched.")
+    def chain(self) -> list[Node]:
+        """Return this node and each one that its references lead to. Raises DocumentError."""
+        nodes = [self]
+        while nodes[-1].text("$ref"):
+            if len(nodes) > _MAX_HOPS:
+                raise DocumentError(f"{self.text('$ref')} refers to itself.")
+            nodes.append(nodes[-1].target())
+        return nodes
 
     def followed(self) -> Node:
         """Follow references to their end, or raise DocumentError."""
-        node = self
-        for _ in range(_MAX_HOPS):
-            if not node.text("$ref"):
-                return node
-            node = node.target()
-        raise DocumentError(f"{self.text('$ref')} refers to itself.")
+        return self.chain()[-1] if "$ref" in self else self
 
     def followed_or_empty(self) -> Node:
         try:
             return self.followed()
         except DocumentError:
             return self.holding(None)
+
+
+def _keys(at: str) -> list[str]:
+    keys = at.split("/")[1:]
+    return [key.replace("~1", "/").replace("~0", "~") for key in keys] if "~" in at else keys

@@ -16,7 +16,7 @@ class Operation:
     method: str
     path: str
     node: Node
-    item: Node  # The path item that holds it.
+    items: tuple[Node, ...]  # Its path item, and then those that the item's `$ref` leads to.
 
     @property
     def origin(self) -> str:
@@ -41,23 +41,22 @@ def operations(
 ) -> Iterator[Operation]:
     """Yield each operation. `broken` is called for each `$ref` that cannot be followed."""
 
-    def follow(origin: str, node: Node) -> Node | None:
+    def chain(origin: str, node: Node) -> list[Node]:
         try:
-            return node.followed()
+            return node.chain()
         except DocumentError as error:
             broken(origin, node, error)
-            return None
+            return []
 
-    for path, written in (follow("paths", root["paths"]) or root.holding(None)).entries():
-        if path.startswith("x-"):
-            continue
-        referred = follow(path, written) or written
-        members: dict[str, Node] = {}
-        for item in (referred, written):  # A path item may have operations beside its `$ref`.
-            members |= {method.upper(): item[method] for method in METHODS if method in item}
-            members |= dict(item["additionalOperations"].entries())
-        for method, member in members.items():
-            if node := follow(f"{method} {path}", member):
-                yield Operation(
-                    method, path, node, written if "parameters" in written else referred
-                )
+    for paths in chain("paths", root["paths"])[-1:]:
+        for path, written in paths.entries():
+            if path.startswith("x-"):
+                continue
+            items = tuple(chain(path, written) or [written])
+            members: dict[str, Node] = {}
+            for item in reversed(items):  # What stands beside a `$ref` overrides its target.
+                members |= {method.upper(): item[method] for method in METHODS if method in item}
+                members |= dict(item["additionalOperations"].entries())
+            for method, member in members.items():
+                if nodes := chain(f"{method} {path}", member):
+                    yield Operation(method, path, nodes[-1], items)

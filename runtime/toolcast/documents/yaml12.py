@@ -4,6 +4,7 @@ PyYAML's own constructor follows YAML 1.1, where `no` is false and `2020-02-29` 
 has no bound on what aliases expand to.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ import yaml
 
 MAX_DEPTH = 256
 MAX_ALIASED_VALUES = 2_000_000
+MAX_DIGITS = 4_300  # Python's own limit for reading an integer.
 
 _WORDS = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
@@ -22,7 +24,25 @@ _NUMBER = re.compile(
     r"(?P<decimal>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)"
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|(?P<special>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
 )
+_ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Refusal(Exception):
+    """A file is past a limit, or holds something that has no meaning in JSON."""
+
+    def __init__(self, problem: str, line: int) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+def too_deep(line: int) -> Refusal:
+    return Refusal(f"it nests more than {MAX_DEPTH} levels deep", line)
+
+
+def check_number(digits: str, line: int) -> None:
+    if len(digits) > MAX_DIGITS:
+        raise Refusal(f"a number has over {MAX_DIGITS:,} digits", line)
 
 
 class YamlList(list[Any]):
@@ -48,25 +68,42 @@ class _OpenCollection:
     children: list[_Parsed] = field(default_factory=list)
 
 
-def load_yaml(data: bytes) -> Any:
+def load_yaml(text: str) -> Any:
+    """Return the one document in `text`. Raises Refusal or yaml.MarkedYAMLError."""
+    try:
+        return _build(text)
+    except yaml.reader.ReaderError as error:
+        character = chr(error.character)
+        problem = f"YAML does not allow the character U+{error.character:04X}"
+        raise Refusal(problem, text.count("\n", 0, text.find(character)) + 1) from None
+    except yaml.scanner.ScannerError:
+        # JSON escapes an emoji as a surrogate pair. So does converted YAML, which libyaml refuses.
+        joined = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
+        if joined == text:
+            raise
+        return load_yaml(joined)
+
+
+def _build(text: str) -> Any:
     stack = [_OpenCollection(None, is_mapping=False)]
     anchors: dict[str, _Parsed] = {}
+    starts = []  # The line at which each document starts.
     aliased = 0
     event: Any
-    for event in yaml.parse(data, _Loader):
+    for event in yaml.parse(text, _Loader):
         kind = type(event)
         if kind is yaml.ScalarEvent:
             is_text = not event.implicit[0] and (event.tag or "!").endswith(("!", ":str"))
-            done = _Parsed(event.value if is_text else _scalar(event.value), event.value)
+            done = _Parsed(event.value if is_text else _scalar(event), event.value)
             anchor = event.anchor
         elif kind in (yaml.MappingStartEvent, yaml.SequenceStartEvent):
             if len(stack) > MAX_DEPTH:
-                raise _fault(event, f"it nests more than {MAX_DEPTH} levels deep")
+                raise too_deep(_line(event))
             stack.append(_OpenCollection(event.anchor, kind is yaml.MappingStartEvent))
             continue
         elif kind in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
             closed = stack.pop()
-            done, anchor = _finish(closed, event), closed.anchor
+            done, anchor = _finish(closed), closed.anchor
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise _fault(event, f"*{event.anchor} is unknown, or inside what it refers to")
@@ -75,29 +112,39 @@ def load_yaml(data: bytes) -> Any:
             if aliased > MAX_ALIASED_VALUES:
                 raise _fault(event, f"its aliases expand to over {MAX_ALIASED_VALUES:,} values")
             if len(stack) + done.height > MAX_DEPTH:
-                raise _fault(event, f"it nests more than {MAX_DEPTH} levels deep")
+                raise too_deep(_line(event))
         else:
+            starts += [_line(event)] if kind is yaml.DocumentStartEvent else []
             continue
         if anchor:
             anchors[anchor] = done
+        if done.text is None and stack[-1].is_mapping and not len(stack[-1].children) % 2:
+            raise _fault(event, "a key is not text; put quotes around one that starts with { or [")
         stack[-1].children.append(done)
     documents = [document.value for document in stack[0].children if document.value is not None]
     if len(documents) > 1:
-        raise ValueError("it holds several YAML documents")
+        lines = (
+            line
+            for line, one in zip(starts, stack[0].children, strict=True)
+            if one.value is not None
+        )
+        raise Refusal("it holds several YAML documents", list(lines)[1])
     return documents[0] if documents else None
 
 
-def _scalar(text: str) -> Any:
+def _scalar(event: Any) -> Any:
+    text = event.value
     if text in _WORDS:
         return _WORDS[text]
     if not (number := _NUMBER.fullmatch(text)):
         return text
     if number["decimal"] or number["based"]:
+        check_number(text, _line(event))
         return int(text, 10 if number["decimal"] else 0)
     return float(text.replace(".", "") if number["special"] else text)
 
 
-def _finish(closed: _OpenCollection, event: Any) -> _Parsed:
+def _finish(closed: _OpenCollection) -> _Parsed:
     children = closed.children
     size, height = 1, 0
     for child in children:
@@ -109,16 +156,18 @@ def _finish(closed: _OpenCollection, event: Any) -> _Parsed:
         return _Parsed(items, None, size, height + 1)
     mapping: dict[str, Any] = {}
     for key, child in zip(children[::2], children[1::2], strict=True):
-        if key.text is None:
-            raise _fault(event, "a key is not text; put quotes around one that starts with { or [")
         merged = child.value if isinstance(child.value, list) else [child.value]
         if key.text == "<<" and all(isinstance(other, dict) for other in merged):
             for other in merged:
                 mapping |= {name: value for name, value in other.items() if name not in mapping}
         else:
-            mapping[key.text] = child.value
+            mapping[str(key.text)] = child.value
     return _Parsed(mapping, None, size, height + 1)
 
 
-def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+def _fault(event: Any, problem: str) -> Refusal:
+    return Refusal(problem, _line(event))
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

@@ -41,7 +41,7 @@ class OperationParameter:
 def declared_parameters(document: Document, operation: Operation) -> DeclaredParameters:
     """Collect the parameters of a path item and its operation. The operation's win."""
     found: DeclaredParameters = {}
-    for holder in (operation.item, operation.node):
+    for holder in (*reversed(operation.items), operation.node):
         for written in holder["parameters"].followed_or_empty().elements():
             if not (node := document.follow(written, "The parameter is dropped.")):
                 continue

@@ -82,10 +82,10 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
 
 
 def _description(operation: Operation) -> str:
-    texts = [prose.clean(operation.node.text(key)) for key in ("summary", "description")]
-    if not any(texts):
-        texts = [prose.clean(operation.item.text(key)) for key in ("summary", "description")]
-    summary, details = texts
+    for holder in (operation.node, *operation.items):
+        summary, details = (prose.clean(holder.text(key)) for key in ("summary", "description"))
+        if summary or details:
+            break
     if prose.repeats(summary, prose.first_sentence(details)):
         summary = ""
     text = prose.sentences(summary, details)

@@ -9,7 +9,7 @@ from toolcast_gen.sources.openapi.parameters import DeclaredParameters
 
 def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
     """Return the URL of the first server that applies, and the defaults of its variables."""
-    for holder in (operation.node, operation.item, root):
+    for holder in (operation.node, *operation.items, root):
         for listed in holder["servers"].elements():
             variables = listed["variables"].entries()
             defaults = {name: node.text("default") for name, node in variables if "default" in node}

@@ -1,0 +1,54 @@
+"""A file's content decides how it is read, and a refusal gives the cause and the line."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.support import generate_into, posting, toolcast
+
+FACE = "A face: \N{GRINNING FACE}"
+SOURCE = posting({"properties": {"it": {"type": "string", "description": FACE}}})
+INDENTED = json.dumps(SOURCE, indent="\t")
+
+
+@pytest.mark.parametrize("name", ["api-docs", "api.txt", "api.yaml", "api.json"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [INDENTED, yaml.dump(SOURCE).replace(r"\U0001F600", r"\ud83d\ude00")],
+    ids=["json", "yaml"],
+)
+def test_the_name_of_a_file_does_not_matter(tmp_path, name, encoding, text):
+    (tmp_path / name).write_text(text, encoding=encoding)
+    package = generate_into(tmp_path, tmp_path / name)
+    assert package.parameters()["properties"]["it"]["description"] == FACE
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'{\n"openapi": "3.1.0"\n"paths": {}}', ":3:1: not valid JSON: Expecting ','"),
+        (b'{\n// A comment\n"openapi": "3.1.0"}', ":2:1: not valid JSON"),
+        (b'{"a": "\\ud83d\\ude00",\n"b": "cut', ":2:6: not valid JSON: Unterminated"),
+        (b"{openapi: 3.1.0,\n paths: [}", ":2:10: not valid YAML"),
+        (b"a: 1\nb: 'open\nc: 2\n", "while scanning a quoted scalar from line 2"),
+        (b"a: 1\nb: caf\xe9\n", ":2: not UTF-8 text"),
+        (b"\xef\xbb\xbfa: 1\n\nb: caf\xe9\n", ":3: not UTF-8 text"),
+        (
+            "a: é\nb: it\x92s\n".encode(),
+            ":2: cannot be read: YAML does not allow the character U+0092",
+        ),
+        (b"a: 1\n---\nb: 2\n", ":2: cannot be read: it holds several YAML documents"),
+        (b"a:\n  {b}: 1\n  c: 2\n  d: 3\n", ":2: cannot be read: a key is not text"),
+        (b'{"a": "[[",\n"b":' + b"[" * 300 + b"]" * 300 + b"}", ":2: cannot be read: it nests"),
+        (b'{"a": 1,\n"b": ' + b"9" * 5000 + b"}", ":2: cannot be read: a number has over"),
+        (b"a: 1\nb: " + b"9" * 5000, ":2: cannot be read: a number has over"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_cause_and_the_line(tmp_path, content, message):
+    (tmp_path / "api-docs").write_bytes(content)
+    done = toolcast("list", tmp_path / "api-docs")
+    assert done.exit_code == 2
+    assert message in done.output
