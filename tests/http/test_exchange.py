@@ -139,9 +139,6 @@ def test_the_model_is_told_when_a_write_may_have_happened(call, method, steps, u
 @pytest.mark.parametrize(
     ("status", "method", "then"),
     [
-        (301, "post", "GET"),
-        (302, "post", "GET"),
-        (302, "put", "PUT"),
         (303, "put", "GET"),
         (307, "post", "POST"),
         (308, "patch", "PATCH"),

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import httpx2
 import pytest
 
-from tests.http.documents import get
+from tests.http.documents import INTEGER, get, parameter
 from tests.http.loopback import clients
 from tests.http.test_credentials import SCHEMES, needing
 from tests.support import document
@@ -46,7 +46,10 @@ WAYS = {
 
 @pytest.fixture(scope="module")
 def api(generate_once):
-    paths = {"/any": get("fetch", security=needing(*SCHEMES)), "/open": get("public", security=[])}
+    paths = {
+        "/any": get("fetch", parameter("page", "query", INTEGER), security=needing(*SCHEMES)),
+        "/open": get("public", security=[]),
+    }
     return generate_once(document(paths, components={"securitySchemes": SCHEMES}))
 
 
@@ -63,7 +66,7 @@ def fetch(request, api, server, send, caplog):
         result = send(tools, described)
         assert holds_secret(server.received[0])
         assert "HTTP Request: GET" in caplog.text
-        assert MARK not in f"{result!r} {tools!r} {described!r} {caplog.text}"
+        assert MARK not in f"{result.output} {result.error!r} {tools!r} {described!r} {caplog.text}"
         return result
 
     return run
@@ -80,7 +83,7 @@ def test_a_reply_that_echoes_the_secret_is_masked(fetch, server):
     server.reply(401, echoed.replace("+", r"\u002B").encode(), link=link)
     report = json.loads(fetch().output)
     assert report["body"] == {"problem": "*** is wrong", "***": ["***"]}
-    assert report["next_page"] == {"page": "2"}
+    assert report["next_page"] == {"page": 2}
 
 
 def test_the_secret_follows_a_redirect_within_the_origin(fetch, server):
@@ -129,7 +132,9 @@ def test_a_transport_error_is_masked_and_not_chained(api):
 
 def reply_to(api, body, name="fetch", **options):
     tools = api.toolset(answer=lambda _: httpx2.Response(200, json=body), **options)
-    return tools.dispatch(name, "{}").value
+    result = tools.dispatch(name, "{}")
+    assert result.value == body
+    return json.loads(result.output)["body"]
 
 
 def test_a_credential_that_was_not_sent_is_masked_too(api):

@@ -10,6 +10,7 @@ import jsonschema_rs
 from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
+from toolcast.codec.hidden import context_json
 from toolcast.codec.parsing import parse, parse_arguments
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
@@ -74,6 +75,15 @@ class CallCodec:
         encoded: dict[str, Any] = Encoder().encode(values, self._root)
         return encoded
 
+    def encode_argument(self, name: str, value: Any) -> dict[str, Any]:
+        """Return one argument's key and value as a model writes them, or raise ArgumentError."""
+        for key, source_name in self._root.fields.items():
+            if source_name == name:
+                encoded = Encoder().encode(value, self._root.properties[key], (name,))
+                if self._root.properties[key].fits(encoded):
+                    return {key: encoded}
+        raise mismatch((name,), "cannot have this value.")
+
     def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's values by stub parameter, as copies that a handler may change."""
         rest = copy.deepcopy(dict(call))
@@ -87,12 +97,7 @@ class CallCodec:
         """
         if key not in context:
             raise missing_from_context(self._spec.name, key)
-        value = context[key]
-        if isinstance(value, str | int):
-            return value
-        from pydantic_core import to_jsonable_python  # For a UUID, a date or a model.
-
-        return _ABSENT if value is None else to_jsonable_python(value)
+        return _ABSENT if context[key] is None else context_json(context[key])
 
     def _put(self, call: dict[str, Any], argument: ArgumentSpec, value: Any) -> None:
         """Put an argument's value, if it has one, in its place in a call."""

@@ -1,13 +1,22 @@
-"""Crossings between threads and asyncio. asyncio is imported on use, to keep start-up quick."""
+"""Runs blocking work from async code, and async work from blocking code.
+
+asyncio is imported on use, to keep start-up quick.
+"""
 
 import contextvars
+import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from toolcast.concurrency.deadline import Deadline
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 T = TypeVar("T")
 _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
@@ -17,9 +26,14 @@ _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
     os.register_at_fork(after_in_child=_idle.clear)
 
+_worker = threading.local()  # `loop` is the event loop that waits for this thread, if one does.
+
 
 def start(work: Callable[[], T]) -> Future[T]:
-    """Run `work` at once in a daemon thread, so that one that never ends cannot hold up an exit."""
+    """Start `work` at once in another thread, with a copy of this thread's context variables.
+
+    The thread is a daemon, so work that never ends cannot keep the process from exiting.
+    """
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     job = (partial(contextvars.copy_context().run, work), future)
@@ -33,12 +47,13 @@ def start(work: Callable[[], T]) -> Future[T]:
 
 
 def _serve(inbox: _Inbox) -> None:
-    """A few threads stay for more work, since starting one costs more than all else in a call."""
+    """Run jobs. A few threads are reused, since starting one costs more than the rest of a call."""
     while _run_next(inbox):
         pass
 
 
 def _run_next(inbox: _Inbox) -> bool:
+    """Run one job, and return whether this thread stays for another."""
     work, future = inbox.get()
     try:
         finish = partial(future.set_result, work())
@@ -51,23 +66,51 @@ def _run_next(inbox: _Inbox) -> bool:
 
 
 async def off_loop(work: Callable[[], T]) -> T:
-    """Await blocking work without blocking the event loop."""
+    """Run blocking work in a thread, and await its result.
+
+    Cancelling cannot stop the thread, but it expires the work's deadline, so the work sends no
+    further request.
+    """
     import asyncio
 
-    def guarded() -> T:
+    def guarded(loop: "AbstractEventLoop") -> T:
+        _worker.loop = loop
         try:
             return work()
-        except StopIteration as error:  # asyncio cannot carry one, and would wait for ever.
+        except StopIteration as error:  # An asyncio future cannot hold one, and would never finish.
             raise RuntimeError("The function raised StopIteration.") from error
+        finally:
+            _worker.loop = None
 
-    return await asyncio.wrap_future(start(guarded))
+    with Deadline():
+        return await asyncio.wrap_future(start(partial(guarded, asyncio.get_running_loop())))
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:
-    """Finish an awaitable from sync code, even where this thread already runs an event loop."""
+    """Run an awaitable on a new event loop, and block until it ends.
+
+    The loop has its own thread, so this also works where an event loop is already running.
+    """
     import asyncio
 
-    async def finish() -> T:
-        return await awaitable
+    with Deadline():
+        return start(lambda: asyncio.run(_awaited(awaitable))).result()
 
-    return start(lambda: asyncio.run(finish())).result()
+
+def resolve(value: T | Awaitable[T]) -> T:
+    """Return what an application's sync or async function returned, awaiting it if need be.
+
+    Inside `off_loop` it is awaited on the caller's event loop, to which the application's locks
+    and connections belong.
+    """
+    if not inspect.isawaitable(value):
+        return value
+    import asyncio
+
+    if loop := getattr(_worker, "loop", None):
+        return asyncio.run_coroutine_threadsafe(_awaited(value), loop).result()
+    return wait_for(value)
+
+
+async def _awaited(awaitable: Awaitable[T]) -> T:
+    return await awaitable

@@ -1,7 +1,7 @@
 """Runs the calls of one turn. They are approved one by one, and then run concurrently."""
 
 import inspect
-import time
+import math
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from toolcast.concurrency import threads
+from toolcast.concurrency.deadline import Deadline
 from toolcast.dispatch.job import Job
 from toolcast.errors import ToolError
 from toolcast.results.result import OUTCOME_UNKNOWN, Call, Result, failed, log
@@ -79,7 +80,8 @@ class Batch:
             for pending in _ready(calls):
                 pending.result = pending.start().run()
         else:
-            self._run_in_threads(deque(_ready(calls)))
+            with Deadline():  # An interrupt expires it, so running calls send nothing more.
+                self._run_in_threads(deque(_ready(calls)))
 
     async def arun(self, calls: Sequence[Pending]) -> None:
         import asyncio
@@ -89,9 +91,10 @@ class Batch:
         async def finish(pending: Pending) -> None:
             try:
                 async with gate, asyncio.timeout(self.timeout):
-                    pending.result = await pending.start().arun()
+                    with Deadline(self.timeout) as deadline:
+                        pending.result = await pending.start().arun()
             except TimeoutError:
-                self._time_out(pending)
+                _time_out(pending, deadline)
 
         for pending in _ready(calls):
             await self._aask(pending)
@@ -120,24 +123,29 @@ class Batch:
 
     def _run_in_threads(self, waiting: deque[Pending]) -> None:
         """Run calls without a pool, which would keep starting them after an interrupt."""
-        running: dict[Future[Result], tuple[Pending, float]] = {}  # With start times, in order.
+        running: dict[Future[Result], tuple[Pending, Deadline]] = {}  # Oldest first.
         while waiting or running:
             while waiting and len(running) < self.max_parallel:
-                pending = waiting.popleft()
-                running[threads.start(pending.start().run)] = pending, time.monotonic()
-            oldest, (pending, started) = next(iter(running.items()))
-            left = None if self.timeout is None else started + self.timeout - time.monotonic()
-            done = wait(running, left, FIRST_COMPLETED).done
+                pending, deadline = waiting.popleft(), Deadline(self.timeout)
+                running[threads.start(partial(deadline.run, pending.start().run))] = (
+                    pending,
+                    deadline,
+                )
+            oldest, (pending, deadline) = next(iter(running.items()))
+            left = deadline.remaining()
+            done = wait(running, None if left == math.inf else left, FIRST_COMPLETED).done
             for future in done:
                 finished, _ = running.pop(future)
                 finished.result = future.result()
             if not done:
                 del running[oldest]
-                self._time_out(pending)
+                deadline.expire()
+                _time_out(pending, deadline)
 
-    def _time_out(self, pending: Pending) -> None:
-        log.warning("%s timed out after %g s", pending.call.name, self.timeout)
-        pending.abandon(f"The call timed out after {self.timeout:g} seconds.")
+
+def _time_out(pending: Pending, deadline: Deadline) -> None:
+    log.warning("%s timed out", pending.call.name)
+    pending.abandon(deadline.explain())
 
 
 def _ready(calls: Sequence[Pending]) -> list[Pending]:

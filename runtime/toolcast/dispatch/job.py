@@ -23,6 +23,14 @@ class Job:
     keywords: dict[str, Any]
 
     def run(self) -> Result:
+        with self.tool.package.sender.secrets_for(self.call.decoded):
+            return self._run()
+
+    async def arun(self) -> Result:
+        with self.tool.package.sender.secrets_for(self.call.decoded):
+            return await self._arun()
+
+    def _run(self) -> Result:
         log.debug("Running %s", self.call.name)
         try:
             value = self.invoke()
@@ -34,7 +42,7 @@ class Job:
         except TOOL_FAILURES as error:
             return failed(as_exception(error), self.tool.max_output)
 
-    async def arun(self) -> Result:
+    async def _arun(self) -> Result:
         log.debug("Running %s", self.call.name)
         try:
             value = await threads.off_loop(self.invoke) if self.tool.may_block else self.invoke()
@@ -42,6 +50,8 @@ class Job:
                 value = await value
             if isinstance(value, Request):
                 return await self._sender_of(value).asend(value, self.call.context)
+            if isinstance(self.tool, HttpTool):  # A handler may return a large reply.
+                return await threads.off_loop(lambda: returned(value, self.tool.max_output))
             return returned(value, self.tool.max_output)
         except TOOL_FAILURES as error:
             return failed(as_exception(error), self.tool.max_output)

@@ -27,13 +27,12 @@ def load(
 ) -> Toolset:
     """Build the toolset of the package that `stubs` belongs to."""
     folder = Path(stubs.__file__ or "").parent
-    manifest = _read(folder / "manifest.json")
-    spec = PackageSpec(manifest)
+    spec = PackageSpec(_read(folder / "manifest.json"))
     definitions = {tool["name"]: tool for tool in _read(folder / "responses.json")}
     handlers = handlers or {}
     _check_options(spec, options)
     _require_known("tool", handlers, definitions, ValueError)
-    package = LoadedPackage(spec, options, Sender(manifest["schemes"], options))
+    package = LoadedPackage(spec, options, Sender(spec.schemes, options))
     remedy = (
         f"Run `toolcast generate`, or without configuration "
         f"`toolcast generate {spec.source} -o {folder}`."

@@ -5,12 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from toolcast.codec.calls import CallCodec
+from toolcast.http.paging import Pager
+from toolcast.http.report import result_of
 from toolcast.http.request import Request
-from toolcast.http.sender import Sender
+from toolcast.http.sender import Present, Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
@@ -74,10 +76,17 @@ class HttpTool(LoadedTool):
         return self.codec.keywords(call)
 
     def send(self, request: Request, context: Context) -> Result:
-        return self.package.sender.send(self.spec._entry, request, context)
+        return self.package.sender.send(self.spec, request, context, self._presenter(request))
 
     async def asend(self, request: Request, context: Context) -> Result:
-        return await self.package.sender.asend(self.spec._entry, request, context)
+        return await self.package.sender.asend(
+            self.spec, request, context, self._presenter(request)
+        )
+
+    def _presenter(self, request: Request) -> Present:
+        # The codec is made on first use, and most replies have no next page.
+        pager = Pager(self.spec, request, lambda *given: self.codec.encode_argument(*given))
+        return partial(result_of, pager=pager, limit=self.max_output)
 
 
 @dataclass(eq=False)

@@ -1,29 +1,56 @@
-"""The HTTP clients that a toolset opens for itself, each on its first use."""
+"""The HTTP clients of a toolset: the application's, or its own, which it opens on first use."""
 
+import copy
+import os
 import threading
 from collections.abc import AsyncGenerator
-from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx2
+
+from toolcast.http import forks
+from toolcast.package.options import Options
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-_DEFAULT_TIMEOUT_SECONDS = 30
+AnyClient = httpx2.Client | httpx2.AsyncClient
+ClientT = TypeVar("ClientT", bound=AnyClient)
 
-_Held = tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]
+_DEFAULT_TIMEOUT_SECONDS = 30
+_OPTION_FOR = {httpx2.Client: "http_client", httpx2.AsyncClient: "async_http_client"}
+
+
+class Clients:
+    """Raises TypeError if an option holds a client of the wrong kind."""
+
+    def __init__(self, options: Options) -> None:
+        self.given = _checked(options.get("http_client"), httpx2.Client)
+        self.given_async = _checked(options.get("async_http_client"), httpx2.AsyncClient)
+        # A forked child gets its own entry. It keeps its parent's too, because the garbage
+        # collector would otherwise close connections that the parent still uses.
+        self._by_process: dict[int, OwnClients] = {}
+
+    @property
+    def own(self) -> "OwnClients":
+        """The clients that the toolset opens in this process."""
+        process = os.getpid()
+        return self._by_process.get(process) or self._by_process.setdefault(process, OwnClients())
 
 
 class OwnClients:
+    """One sync client, and an async client for each event loop, since connections belong to one."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._client: httpx2.Client | None = None
-        self._by_loop: dict[AbstractEventLoop, _Held] = {}  # Connections belong to one loop.
+        self._by_loop: dict[
+            AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]
+        ] = {}
 
     def get(self) -> httpx2.Client:
         with self._lock:
-            self._client = self._client or httpx2.Client(**_settings())
+            self._client = self._client or httpx2.Client(timeout=_DEFAULT_TIMEOUT_SECONDS)
             return self._client
 
     async def aget(self) -> httpx2.AsyncClient:
@@ -32,7 +59,7 @@ class OwnClients:
         loop = asyncio.get_running_loop()
         if held := self._by_loop.get(loop):
             return held[0]
-        client = httpx2.AsyncClient(**_settings())
+        client = httpx2.AsyncClient(timeout=_DEFAULT_TIMEOUT_SECONDS)
         closer = _closer(client)
         await anext(closer)
         with self._lock:
@@ -55,15 +82,42 @@ class OwnClients:
             await held[1].aclose()
 
 
+def for_one_call(client: ClientT) -> ClientT:
+    """Return a copy of a client that shares its connections and settings, but not its cookie jar.
+
+    The copy starts with the cookies that the application put in the client. Cookies that a server
+    sets stay in the copy, so they cannot travel with another user's call.
+    """
+    forks.require_safe(client)
+    copied = copy.copy(client)
+    copied.cookies = httpx2.Cookies(client.cookies)
+    return copied
+
+
 async def _closer(client: httpx2.AsyncClient) -> AsyncGenerator[None, None]:
-    """asyncio finishes a started generator in its own loop, once it is dropped or the loop ends."""
+    """Close a client when its loop ends or the toolset is dropped.
+
+    asyncio finalizes a started async generator at those times, and does so in the right loop.
+    """
     try:
         yield
     finally:
         await client.aclose()
 
 
-def _settings() -> dict[str, Any]:
-    # A cookie set in reply to one user's call must not travel with another's.
-    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    return {"timeout": _DEFAULT_TIMEOUT_SECONDS, "cookies": no_cookies}
+def _checked(client: Any, expected: type[ClientT]) -> ClientT | None:
+    if client is None:
+        return None
+    if isinstance(client, expected):
+        forks.watch(client)
+        return client
+    found, hint = type(client), ""
+    if any(base.__module__.partition(".")[0] == "httpx" for base in found.__mro__):
+        hint = " toolcast uses the httpx2 package, which cannot send through a client of httpx."
+    for kind, option in _OPTION_FOR.items():
+        if isinstance(client, kind):
+            hint = f" Pass it as {option}."
+    raise TypeError(
+        f"{_OPTION_FOR[expected]} must be an httpx2.{expected.__name__}, and this is "
+        f"{found.__module__}.{found.__qualname__}.{hint}"
+    )

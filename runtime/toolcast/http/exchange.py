@@ -1,27 +1,26 @@
-"""The policy for retries and redirects, written once for sync and async senders."""
+"""The policy for one call's retries and redirects. It does no I/O, so sync and async share it."""
 
-import random
 from collections.abc import Generator
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass
 
 import httpx2
 
+from toolcast.concurrency.deadline import current_deadline
 from toolcast.errors import APIError
-from toolcast.http.redirects import redirected
-from toolcast.http.secrets import Secrets, fields_of, is_secret
+from toolcast.http.clients import AnyClient
+from toolcast.http.redirects import SAFE_METHODS, SEE_OTHER, keeps_credentials, redirected
+from toolcast.http.retries import wait_before_retry
+from toolcast.http.secrets import is_secret, named_values, secrets_in
+from toolcast.http.transfer import Attempt, DeadlinePassed, Download, NotSentInTime
+from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 
-DEFAULT_MAX_RETRIES = 2
 MAX_REDIRECTS = 10
-MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
-SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
-_IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
-_FIRST_WAIT_SECONDS = 0.5
-_MAX_DETAIL = 300
-_GATEWAY_GAVE_UP = (502, 504)
+_MAX_ERROR_DETAIL = 300  # Characters.
+# A server may send a 302 or a 303 after it has done the work, and a gateway may give up on it.
+_INCONCLUSIVE_STATUSES = (302, SEE_OTHER, 502, 504)
 _NEVER_SENT = (
+    NotSentInTime,
     httpx2.ConnectError,
     httpx2.ConnectTimeout,
     httpx2.LocalProtocolError,
@@ -30,95 +29,86 @@ _NEVER_SENT = (
 )
 
 
-@dataclass(frozen=True)
-class Attempt:
-    request: httpx2.Request
-    wait: float  # Seconds to let pass before sending.
-    trusted: bool  # False once a redirect has left the origin: the client's own auth stays off.
+@dataclass
+class Exchange:
+    """The attempts of one call, and what they have shown so far."""
+
+    secrets: Secrets
+    max_retries: int
+    maybe_written: bool = False  # A write may have taken effect, whatever the last status is.
+    see_other: str | None = None  # Where a 303 pointed after a write, if it was followed.
+    left_origin: bool = False  # A redirect led to another origin, so credentials were left off.
+    _retries: int = 0
+
+    def attempts(
+        self, request: httpx2.Request, client: AnyClient
+    ) -> Generator[Attempt, Download | Exception, Download | APIError]:
+        """Yield each attempt to make, and be sent its reply or error. Return the last of those."""
+        has_auth = client.auth is not None or bool(request.url.userinfo)
+        must_stay = False  # A hook or a transport that adds a secret would add it at any origin.
+        visited = [request.url]
+        wait: float | None = 0
+        while True:
+            before = named_values(request)
+            answer = yield Attempt(client, request, wait or 0, use_client_auth=not self.left_origin)
+            response = answer.response if isinstance(answer, Download) else answer
+            sent = request if isinstance(response, Exception) else response.request
+            added_by_client = named_values(sent) - before
+            self.secrets.add(*secrets_in(added_by_client))
+            must_stay |= not has_auth and any(is_secret(name) for name, _ in added_by_client)
+            writes = request.method not in SAFE_METHODS
+            self.maybe_written |= writes and _is_inconclusive(response)
+
+            if (wait := self._retry_wait(request.method, response)) is not None:
+                continue
+            if isinstance(answer, Exception):
+                return self._no_reply(answer)
+
+            following = redirected(request, answer.response, self.secrets)
+            if following is None or len(visited) > MAX_REDIRECTS:
+                return answer
+            leaves = not keeps_credentials(request.url, following.url)
+            repeats_write = following.method not in SAFE_METHODS and following.url in visited
+            if (leaves and must_stay) or repeats_write:
+                return answer
+            if writes and following.method in SAFE_METHODS:
+                self.see_other = answer.response.headers["location"]
+            self.left_origin |= leaves
+            visited.append(following.url)
+            request = following
+
+    def refused_credentials(self, end: Download | APIError) -> bool:
+        """Return whether the call ended in a 401 that new credentials could safely put right."""
+        is_401 = isinstance(end, Download) and end.response.status_code == 401
+        # After a 303, the write may be done, and it was only the GET that was refused.
+        return is_401 and not self.left_origin and self.see_other is None
+
+    def _retry_wait(self, method: str, answer: httpx2.Response | Exception) -> float | None:
+        """Count a retry and return the seconds to wait, or return None if there is no retry."""
+        wait = wait_before_retry(method, answer, self._retries)
+        if wait is None or self._retries >= self.max_retries:
+            return None
+        if wait >= current_deadline().remaining():  # The reply tells more than a timeout would.
+            return None
+        self._retries += 1
+        log.info("Retrying a %s request in %.1f s", method, wait)
+        return wait
+
+    def _no_reply(self, error: Exception) -> APIError:
+        """Describe a failure. The httpx2 error is not chained, because it holds the secrets."""
+        warning = f" {OUTCOME_UNKNOWN}" if self.maybe_written else ""
+        if isinstance(error, APIError):
+            return error
+        if isinstance(error, DeadlinePassed):
+            return APIError(current_deadline().explain() + warning)
+        what = "timed out" if isinstance(error, httpx2.TimeoutException) else "got no usable reply"
+        detail = self.secrets.mask(f"{type(error).__name__}: {error}".removesuffix(": "))
+        # The warning comes before the detail, so that it survives if the output is cut.
+        return APIError(f"The request {what}.{warning} ({detail[:_MAX_ERROR_DETAIL]})")
 
 
-@dataclass(frozen=True)
-class Reply:
-    response: httpx2.Response
-    content: bytes
-    maybe_written: bool = False  # Whether a write may have taken effect, whatever the status.
-
-
-Outcome = Reply | Exception
-
-
-def exchange(
-    request: httpx2.Request, secrets: Secrets, max_retries: int, *, client_has_auth: bool
-) -> Generator[Attempt, Outcome, Reply | APIError]:
-    """Yield attempts, and be sent the outcome of each, until one is final."""
-    writes = request.method not in SAFE_METHODS
-    attempt = Attempt(request, 0, trusted=True)
-    retries = redirects = 0
-    maybe_written = False
-    must_stay = False  # A hook or a transport that adds a secret would add it at any origin.
-    while True:
-        unsent = fields_of(attempt.request)
-        outcome = yield attempt
-        sent = outcome.response.request if isinstance(outcome, Reply) else attempt.request
-        added_by_client = fields_of(sent) - unsent
-        secrets.add_found_in(added_by_client)
-        must_stay |= not client_has_auth and any(is_secret(name) for name, _ in added_by_client)
-        maybe_written |= writes and _leaves_doubt(outcome)
-        wait = _wait_before_retry(attempt.request.method, outcome, retries)
-        if wait is not None and retries < max_retries:
-            retries += 1
-            log.info("Retrying a %s request in %.1f s", attempt.request.method, wait)
-            attempt = replace(attempt, wait=wait)
-            continue
-        if not isinstance(outcome, Reply):
-            return _no_reply(outcome, secrets, maybe_written=maybe_written)
-        following = redirected(attempt.request, outcome.response, secrets)
-        leaves = following is not None and following.url.origin != attempt.request.url.origin
-        if following is None or redirects == MAX_REDIRECTS or (leaves and must_stay):
-            return replace(outcome, maybe_written=maybe_written)
-        redirects += 1
-        attempt = Attempt(following, 0, trusted=attempt.trusted and not leaves)
-
-
-def retry_after(response: httpx2.Response) -> float | None:
-    """Return the seconds that a reply asks us to wait."""
-    header = response.headers.get("retry-after", "")
-    try:
-        if header.replace(".", "", 1).isdecimal():
-            return min(float(header), 1e9)
-        moment = parsedate_to_datetime(header)
-        remaining = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)
-    except (ValueError, OverflowError):
-        return None
-    return max(0.0, remaining.total_seconds())
-
-
-def _leaves_doubt(outcome: Outcome) -> bool:
-    """Say whether the request may have been carried out, though no success says so."""
-    if isinstance(outcome, Reply):
-        return outcome.response.status_code in (302, 303, *_GATEWAY_GAVE_UP)
-    return not isinstance(outcome, _NEVER_SENT)
-
-
-def _wait_before_retry(method: str, outcome: Outcome, retries: int) -> float | None:
-    longest: float = min(_FIRST_WAIT_SECONDS * 2**retries, MAX_WAIT_SECONDS)
-    backoff = longest * random.uniform(0.75, 1)
-    idempotent = method in _IDEMPOTENT_METHODS
-    if not isinstance(outcome, Reply):
-        return backoff if idempotent and isinstance(outcome, httpx2.ReadTimeout) else None
-    status = outcome.response.status_code
-    if status != 429 and not (status == 503 and idempotent):
-        return None
-    asked = retry_after(outcome.response)
-    if asked is None:
-        return backoff
-    return asked if asked <= MAX_WAIT_SECONDS else None
-
-
-def _no_reply(error: Exception, secrets: Secrets, *, maybe_written: bool) -> APIError:
-    """The httpx2 error is not kept, because it holds the request and so the secrets."""
-    what = "timed out" if isinstance(error, httpx2.TimeoutException) else "got no usable reply"
-    detail = secrets.mask(f"{type(error).__name__}: {error}".removesuffix(": "))[:_MAX_DETAIL]
-    warning = f" {OUTCOME_UNKNOWN}" if maybe_written else ""
-    # The warning comes first, so that a cut result keeps it.
-    return APIError(f"The request {what}.{warning} ({detail})")
+def _is_inconclusive(answer: httpx2.Response | Exception) -> bool:
+    """Return whether the request may have been carried out, although no success says so."""
+    if isinstance(answer, Exception):
+        return not isinstance(answer, _NEVER_SENT)
+    return answer.status_code in _INCONCLUSIVE_STATUSES

@@ -1,9 +1,16 @@
-"""The request that follows a redirect. httpx2's own would take key headers to any origin."""
+"""Builds the request that follows a redirect.
+
+httpx2's own handling is not used: it takes API keys in headers to any origin, and repeats a DELETE
+at the place that a 302 names.
+"""
 
 import httpx2
 
-from toolcast.http.secrets import Secrets
+from toolcast.results.masking import Secrets
 
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
+SEE_OTHER = 303
+_REPEAT_THE_REQUEST = (307, 308)
 _HARMLESS_HEADERS = {"accept", "accept-encoding", "connection", "content-type", "user-agent"}
 _DERIVED_HEADERS = {"host", "content-length", "transfer-encoding"}
 
@@ -11,16 +18,20 @@ _DERIVED_HEADERS = {"host", "content-length", "transfer-encoding"}
 def redirected(
     sent: httpx2.Request, response: httpx2.Response, secrets: Secrets
 ) -> httpx2.Request | None:
-    """Return None if the reply is no redirect, or one that cannot be followed safely."""
+    """Return the next request, or None if the reply is not a redirect that is safe to follow.
+
+    After a write, a 301 or a 302 is not followed. Repeating the write could change the wrong
+    resource, and the success of a GET would suggest that the write was carried out.
+    """
+    status = response.status_code
+    if sent.method not in SAFE_METHODS and status not in (SEE_OTHER, *_REPEAT_THE_REQUEST):
+        return None
     url = _target(sent.url, response, secrets) if response.has_redirect_location else None
     if url is None:
         return None
-    status = response.status_code
-    becomes_get = (status == 303 and sent.method != "HEAD") or (
-        status in (301, 302) and sent.method == "POST"
-    )
+    becomes_get = status == SEE_OTHER and sent.method != "HEAD"
     names = set(sent.headers) - _DERIVED_HEADERS
-    if url.origin != sent.url.origin:
+    if not keeps_credentials(sent.url, url):
         names &= _HARMLESS_HEADERS
     if becomes_get:
         names.discard("content-type")
@@ -35,12 +46,21 @@ def redirected(
     )
 
 
+def keeps_credentials(source: httpx2.URL, target: httpx2.URL) -> bool:
+    """Return whether a redirect stays at its origin, or only upgrades that host to HTTPS."""
+    if (source.scheme, target.scheme) == ("http", "https") and source.host == target.host:
+        # A server on the standard port upgrades to the standard port. Any other is another service.
+        return source.port is not None or target.port is None
+    return source.origin == target.origin
+
+
 def _target(source: httpx2.URL, response: httpx2.Response, secrets: Secrets) -> httpx2.URL | None:
+    """Return the URL to go to, with the query's secrets only if it may have them."""
     try:
         url = source.join(response.headers["location"])
         if url.scheme not in ("http", "https") or not url.host:
             return None
-        if url.origin == source.origin:
+        if keeps_credentials(source, url):
             named = {part.partition("=")[0] for part in _query(url)}
             unnamed = [part for part in _query(source) if part.partition("=")[0] not in named]
             return _with_query(url, [*_query(url), *filter(secrets.appear_in, unnamed)])
@@ -51,7 +71,7 @@ def _target(source: httpx2.URL, response: httpx2.Response, secrets: Secrets) -> 
 
 
 def _query(url: httpx2.URL) -> list[str]:
-    """The parts stay as written, since a signed URL does not survive being escaped again."""
+    """Return the query's pairs as written, since escaping them again would break a signed URL."""
     return [part for part in url.query.decode().split("&") if part]
 
 

@@ -1,92 +1,79 @@
-"""An HTTP reply as a result. Replies are not validated against the document."""
+"""Reads an HTTP reply: its body, and whether it means success. It is not validated."""
 
-import math
-import re
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs
 
 import httpx2
 
 from toolcast.errors import APIError
-from toolcast.http.exchange import Reply, retry_after
-from toolcast.http.secrets import Secrets
+from toolcast.http.exchange import Exchange
+from toolcast.http.redirects import SAFE_METHODS
+from toolcast.http.transfer import Download
 from toolcast.json import jsontext
-from toolcast.results.result import OUTCOME_UNKNOWN, Result, output_of
+from toolcast.results.result import OUTCOME_UNKNOWN
 
 _TEXT_WORDS = ("text/", "json", "+xml", "/xml", "yaml", "javascript", "urlencoded")
-_MAX_ERROR_PAGE = 2_000  # Characters. A proxy's page of HTML has little to tell a model.
-# httpx2's own reading of links stops at a semicolon in a URL or an equals sign in a title.
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_REL_NEXT = re.compile(r""";\s*rel\s*=\s*["']?(?:[^"',;\s]+\s+)*next(?![^"',;\s])""", re.IGNORECASE)
 
 
-def result_of(reply: Reply, secrets: Secrets, limit: int) -> Result:
-    response = reply.response
-    status = response.status_code
-    value = _body(reply, secrets)
-    report: dict[str, Any] = {"status": status}
-    error = None
-    if not response.is_success and status != 304:
-        reason = httpx2.codes.get_reason_phrase(status)
-        warning = f". {OUTCOME_UNKNOWN}" if reply.maybe_written else ""
-        error = APIError(f"HTTP {status} {reason}".strip() + warning, status=status)
-        report["error"] = (reason or "The request failed") + warning
-        if (seconds := retry_after(response)) is not None:
-            report["retry_after_seconds"] = math.ceil(seconds)
-        if isinstance(value, str):
-            limit = min(limit, _MAX_ERROR_PAGE)
-    if status in (201, 202) and "location" in response.headers:
-        report["location"] = secrets.mask(response.headers["location"])
-    if link := _next_link(response):
-        report["next_page"] = _next_page(link, secrets)
-    if isinstance(value, bytes):
-        media_type = secrets.mask(_media_type(response)) or "unknown"
-        report["binary"] = {"media_type": media_type, "bytes": len(value)}
-    elif reply.content:
-        report["body"] = value
-    return Result(output=output_of(report, limit), value=value, error=error)
+@dataclass(frozen=True, repr=False)
+class HttpReply:
+    """The last reply of a call. Nothing in it is masked."""
+
+    status: int
+    headers: httpx2.Headers
+    media_type: str  # Without parameters, in lower case. Empty if the server gave none.
+    body: Any  # A JSON value, text or bytes. None if the reply is empty.
+    text: str | None  # The body before it was parsed. None if it is empty or binary.
+    problem: str | None  # For the model: why the call failed. None if it succeeded.
+    see_other: str | None  # Where a 303 pointed after a write. This reply comes from there.
+
+    @property
+    def error(self) -> APIError | None:
+        """The failure, for the application."""
+        if self.problem is None:
+            return None
+        return APIError(f"HTTP {self.status} {self.problem}", status=self.status)
 
 
-def _media_type(response: httpx2.Response) -> str:
-    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
-
-
-def _body(reply: Reply, secrets: Secrets) -> Any:
-    if not reply.content:
-        return None
-    media_type = _media_type(reply.response)
-    text = _text(reply, media_type)
-    if text is None:
-        return reply.content
-    if "json" in media_type or not media_type:
+def read_reply(download: Download, exchange: Exchange) -> HttpReply:
+    response, content = download.response, bytes(download.content)
+    media_type = str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+    text = _text(response, content, media_type) if content else None
+    body = (content or None) if text is None else text
+    if text is not None and ("json" in media_type or not media_type):
         with suppress(ValueError):
-            return secrets.mask_json(jsontext.parse(text))
-    return secrets.mask(text)
+            body = jsontext.parse(text)
+    problem = _problem(response, exchange)
+    return HttpReply(
+        response.status_code, response.headers, media_type, body, text, problem, exchange.see_other
+    )
 
 
-def _text(reply: Reply, media_type: str) -> str | None:
-    """Return None for a binary reply."""
+def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
+    status = response.status_code
+    if response.is_success or status == httpx2.codes.NOT_MODIFIED:
+        return None
+    notes = []
+    if response.is_redirect and response.request.method not in SAFE_METHODS:
+        notes.append("The redirect was not followed, and the server has not confirmed the write.")
+    if status in (401, 403) and exchange.left_origin:
+        notes.append("The request was redirected to another origin, which gets no credentials.")
+    if exchange.maybe_written:
+        notes.append(OUTCOME_UNKNOWN)
+    reason = httpx2.codes.get_reason_phrase(status) or "The request failed"
+    return " ".join([f"{reason}.", *notes]) if notes else reason
+
+
+def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:
+    """Return the body as text, or None if it is binary."""
     labelled_text = any(word in media_type for word in _TEXT_WORDS)
-    if media_type and not labelled_text and not reply.response.charset_encoding:
+    if media_type and not labelled_text and not response.charset_encoding:
         return None
     try:
-        text = reply.content.decode(reply.response.encoding or "utf-8", errors="replace")
-    except (LookupError, ValueError):  # Python has codecs, such as "hex", that are no charsets.
-        text = reply.content.decode(errors="replace")
+        text = content.decode(response.encoding or "utf-8", errors="replace")
+    except (LookupError, ValueError):  # Python has codecs, such as "hex", that are not charsets.
+        text = content.decode(errors="replace")
     # Some servers put a charset on every reply, images included.
     looks_binary = "\0" in text or "\ufffd" in text
     return None if looks_binary and not labelled_text else text.removeprefix("\ufeff")
-
-
-def _next_link(response: httpx2.Response) -> str | None:
-    links = _LINK.findall(response.headers.get("link", ""))
-    return next((url for url, attributes in links if _REL_NEXT.search(attributes)), None)
-
-
-def _next_page(url: str, secrets: Secrets) -> dict[str, str | list[str]] | str:
-    """Give the next page's query, which is what a model can pass as arguments."""
-    parts = url.partition("#")[0].partition("?")[2].split("&")
-    query = parse_qs("&".join(part for part in parts if not secrets.appear_in(part)))
-    arguments = {name: values if len(values) > 1 else values[0] for name, values in query.items()}
-    return arguments or secrets.mask(url)

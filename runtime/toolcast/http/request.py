@@ -9,7 +9,11 @@ from toolcast.package.unset import UNSET
 
 @dataclass
 class Request:
-    """A request in the document's own names. Nothing is sent until a toolset's `send` gets it."""
+    """A request to an API, with the names that its document uses. A toolset's `send` sends it.
+
+    `tool` is the tool's name and `source` its operation, such as `GET /pets`. `path`, `query`,
+    `header` and `cookie` hold the parameters that were given. `body` is `UNSET` if there is none.
+    """
 
     tool: str
     source: str

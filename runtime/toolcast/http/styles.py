@@ -1,23 +1,28 @@
-"""OpenAPI's serialisation styles: one value as text for a path, query, header, cookie or form."""
+"""OpenAPI's serialization styles: how one value is written in a path, query, header or form.
+
+To add a style, add it here. The generator passes a parameter's `style` through as it is.
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
 from toolcast.errors import ArgumentError
 from toolcast.json import jsontext
-from toolcast.package.manifest import Style
+from toolcast.package.routes import WireStyle
 
 Escape = Callable[[str], str]
 Pair = tuple[str, str]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-_RESERVED_IN_A_VALUE = ":/?@!$'()*,"  # `allowReserved` never frees a character that ends a value.
+# The characters that `allowReserved` leaves as they are. Those that end a value are still escaped.
+_RESERVED_IN_A_VALUE = ":/?@!$'()*,"
 
 
 def escape(text: str) -> str:
+    """Percent-encode every character that has a meaning in a URL."""
     return quote(text, safe="")
 
 
@@ -30,16 +35,17 @@ def text_of(value: Any) -> str:
     return jsontext.dump(value)
 
 
-def path_text(name: str, value: Any, style: Style) -> str:
-    value = serialised(value, style)
-    kind, explode = style.get("style", "simple"), style.get("explode", False)
-    keep = "/" if style.get("multi_segment") else ""
+def path_text(name: str, value: Any, style: WireStyle) -> str:
+    """Return the text for a path parameter. Raises ArgumentError if it would change the route."""
+    value = serialized(value, style)
+    kind, explode = style.style or "simple", bool(style.explode)
+    keep = "/" if style.multi_segment else ""
 
     def escaped(text: str) -> str:
         return quote(text, safe=keep)
 
     if kind == "matrix":
-        found = pairs(name, value, {"explode": explode})
+        found = pairs(name, value, WireStyle(explode=explode))
         text = "".join(f";{key}={item}" if item else f";{key}" for key, item in found)
     elif kind == "label":
         text = "." + _joined(name, value, "." if explode else ",", escaped, explode=explode)
@@ -50,10 +56,10 @@ def path_text(name: str, value: Any, style: Style) -> str:
     return text
 
 
-def header_text(name: str, value: Any, style: Style) -> str:
-    delimiter = _DELIMITERS.get(style.get("style", ""), ",")
-    explode = style.get("explode", False)
-    text = _joined(name, serialised(value, style), delimiter, str, explode=explode)
+def header_text(name: str, value: Any, style: WireStyle) -> str:
+    """Return the value of a header parameter. Raises ArgumentError if no header can hold it."""
+    delimiter = _DELIMITERS.get(style.style or "", ",")
+    text = _joined(name, serialized(value, style), delimiter, str, explode=bool(style.explode))
     if not fits_header(text):
         raise ArgumentError(
             f"`{name}` goes in a header, so it cannot hold a line break or a control character, "
@@ -63,6 +69,7 @@ def header_text(name: str, value: Any, style: Style) -> str:
 
 
 def fits_header(text: str) -> bool:
+    """Return whether a header can carry the text unchanged."""
     return text == text.strip(" \t") and not re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text)
 
 
@@ -71,16 +78,33 @@ def cookie_text(text: str) -> str:
     return quote(text, safe="!#$%&'()*+/:<=>?@[]^`{|}")
 
 
+def query_parts(name: str, value: Any, style: WireStyle, taken: Collection[str]) -> list[str]:
+    """Return the pieces that a parameter adds to a query, to be joined by `&`."""
+    is_form = isinstance(value, dict) and style.media_type is None
+    if style.style == "querystring" and not is_form:
+        return [escape(text_of(serialized(value, style)))]
+    return [f"{key}={text}" for key, text in pairs(name, value, style, taken)]
+
+
+def cookie_parts(name: str, value: Any, style: WireStyle, taken: Collection[str]) -> list[str]:
+    """Return the cookies that a parameter becomes, each as `name=value`."""
+    found = pairs(name, value, style, taken, cookie_text if style.style == "cookie" else escape)
+    return [f"{key.replace('=', '%3D')}={text}" for key, text in found]
+
+
 def pairs(
-    name: str, value: Any, style: Style, taken: Collection[str] = (), escaped: Escape = escape
+    name: str, value: Any, style: WireStyle, taken: Collection[str] = (), escaped: Escape = escape
 ) -> list[Pair]:
-    """Return escaped names and values. An object's keys may not pose as a name in `taken`."""
-    kind = style.get("style", "form")
-    value = serialised(value, style)
-    escaped_value = _reserved if style.get("allow_reserved") and escaped is escape else escaped
+    """Return the escaped names and values that a value becomes in a query, a cookie or a form.
+
+    The keys of an exploded object become names, so a key that is in `taken` is an ArgumentError.
+    """
+    kind = style.style or "form"
+    value = serialized(value, style)
+    escaped_value = _reserved if style.allow_reserved and escaped is escape else escaped
     if kind == "deepObject":
         found = _brackets(name, value)
-    elif style.get("explode", kind in ("form", "cookie")):
+    elif _explodes(style):
         found = _exploded(name, value, taken)
     else:
         delimiter = _DELIMITERS.get(kind, ",")
@@ -88,15 +112,40 @@ def pairs(
     return [(escaped(key), escaped_value(text)) for key, text in found]
 
 
-def is_json(style: Style) -> bool:
-    return "json" in style.get("media_type", "").lower()
+def is_json(style: WireStyle) -> bool:
+    """Return whether the value is written as JSON text."""
+    return "json" in (style.media_type or "").lower()
 
 
-def serialised(value: Any, style: Style) -> Any:
-    """A parameter with `content` is one piece of text, whatever its shape."""
-    if "media_type" not in style:
+def serialized(value: Any, style: WireStyle) -> Any:
+    """Return a parameter that has `content` as one piece of text, and any other as it is."""
+    if style.media_type is None:
         return value
     return jsontext.dump(value) if is_json(style) else text_of(value)
+
+
+def read_query(name: str, style: WireStyle, query: Mapping[str, list[str]], shape: Any) -> Any:
+    """Return a parameter's value in a parsed query, with text for its scalars, or None.
+
+    This is the reverse of `pairs`. `shape` is `list`, `str`, or the keys of an object.
+    """
+    texts = query.get(name) or query.get(f"{name}[]")
+    if style.style == "deepObject" and shape is not str:
+        inside = (re.fullmatch(rf"{re.escape(name)}\[([^][]+)]", key) for key in query)
+        fields = {key[1]: query[key[0]][-1] for key in inside if key}
+        return (texts or list(fields.values()) if shape is list else fields) or None
+    if shape is str or style.media_type:
+        return texts[-1] if texts else None
+    if _explodes(style):
+        return texts if shape is list else {k: query[k][-1] for k in shape if k in query} or None
+    if not texts:
+        return None
+    items = [item for text in texts for item in text.split(_DELIMITERS.get(style.style or "", ","))]
+    return items if shape is list else dict(zip(items[::2], items[1::2], strict=False))
+
+
+def _explodes(style: WireStyle) -> bool:
+    return style.style in (None, "form", "cookie") if style.explode is None else style.explode
 
 
 def _reserved(text: str) -> str:
@@ -106,6 +155,7 @@ def _reserved(text: str) -> str:
 def _joined(
     name: str, value: Any, delimiter: str, escaped: Escape, *, explode: bool = False
 ) -> str:
+    """Write a list's items, or an object's keys and values, with a delimiter between them."""
     between = delimiter if delimiter in ",." else escaped(delimiter)
 
     def written(item: Any) -> str:
@@ -127,6 +177,7 @@ def _joined(
 
 
 def _exploded(name: str, value: Any, taken: Collection[str]) -> Iterator[Pair]:
+    """Yield a pair for each item of a list, or for each field of an object."""
     for key, field in value.items() if isinstance(value, dict) else [(name, value)]:
         # Many servers read `owner[]` as `owner`.
         if key != name and (key in taken or key.partition("[")[0] in {*taken} - {name}):
@@ -136,6 +187,7 @@ def _exploded(name: str, value: Any, taken: Collection[str]) -> Iterator[Pair]:
 
 
 def _brackets(name: str, value: Any) -> Iterator[Pair]:
+    """Yield the pairs of a `deepObject`, such as `items[0][price]`."""
     if not isinstance(value, dict | list | tuple):
         yield name, text_of(value)
     elif not value:

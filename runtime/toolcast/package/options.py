@@ -1,14 +1,14 @@
 """The options of a generated package's `toolset()`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
 import httpx2
 
 Context = Mapping[str, Any]
-Credential = str | Callable[[Context], str | None]
-"""A secret, or a function that is given each call's context and returns one, or None."""
+Credential = str | Callable[[Context], Awaitable[str | None] | str | None]
+"""A secret, or a function, sync or async, that takes a call's context and returns one or None."""
 
 
 class Options(TypedDict, total=False):
@@ -24,6 +24,11 @@ class Options(TypedDict, total=False):
     """By the name of a security scheme. For basic authentication, "user:password"."""
     headers: Mapping[str, Credential]
     """For authentication that the document does not declare. The values are treated as secrets."""
+    on_unauthorized: Callable[[Context], object]
+    """Called with the call's context after a 401, to renew a credential. It may be async.
+
+    The credentials are then asked again, and the request is repeated once if they have changed.
+    """
     files: Mapping[str, Path | bytes]
     """Files that the model may upload, by handle. Looked up on each call."""
     http_client: httpx2.Client

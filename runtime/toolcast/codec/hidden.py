@@ -1,0 +1,56 @@
+"""Converts a value from the context to JSON, for a hidden argument."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from toolcast.errors import SetupError
+from toolcast.results.masking import SecretText
+
+
+def context_json(value: Any) -> Any:
+    """Return a value, such as a UUID, a date or a model, as JSON.
+
+    pydantic would write a `SecretStr` or `SecretBytes` as asterisks. Here it becomes its value, at
+    any depth, marked so that it is masked in what the model sees.
+    """
+    if value is None or isinstance(value, str | int):
+        return value
+    from pydantic_core import SchemaSerializer, to_jsonable_python  # Slow to import.
+
+    objects = SchemaSerializer({"type": "any"}).to_python(value, by_alias=True)
+    return _with_secrets(to_jsonable_python(value, fallback=_secret_only), objects)
+
+
+def _secret_only(value: Any) -> None:
+    """Stand in for a secret that pydantic cannot write. `_with_secrets` fills it in."""
+    if not hasattr(value, "get_secret_value"):
+        raise SetupError(
+            f"A hidden argument cannot be a {type(value).__name__}, which is not JSON."
+        )
+
+
+def _with_secrets(written: Any, objects: Any) -> Any:
+    """Put the secrets of `objects` into `written`, which is the same value as JSON."""
+    if hasattr(objects, "get_secret_value"):
+        return _marked(context_json(objects.get_secret_value()))
+    if isinstance(objects, set | frozenset):  # Two copies of a set may differ in order.
+        return [context_json(item) for item in objects]
+    if isinstance(written, dict) and isinstance(objects, Mapping) and len(written) == len(objects):
+        return dict(
+            zip(written, map(_with_secrets, written.values(), objects.values()), strict=True)
+        )
+    if (
+        isinstance(written, list)
+        and isinstance(objects, list | tuple)
+        and len(written) == len(objects)
+    ):
+        return list(map(_with_secrets, written, objects))
+    return written
+
+
+def _marked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _marked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item) for item in value]
+    return SecretText(value) if isinstance(value, str) else value
