@@ -23,11 +23,21 @@ def needing(*alternatives):
     return [{name: [] for name in names.split()} for names in alternatives]
 
 
+OWN_PARAMETERS = [
+    parameter("X-Key", "header"),
+    parameter("key", "query"),
+    parameter("session", "cookie"),
+]
 PATHS = {f"/{name}": get(name, security=needing(name)) for name in SCHEMES} | {
     "/either": get("either", security=needing("", "header query", "bearer")),
     "/inherits": get("inherits"),
     "/public": get("public", security=[]),
-    "/declared": get("declared", parameter("x-key", "header", required=True), security=[]),
+    "/declared": get("declared", parameter("x-key", "header"), security=needing("header")),
+    "/authorized": get("authorized", parameter("Authorization", "header"), security=[]),
+    **{
+        f"/own/{name}": get(f"own_{name}", *OWN_PARAMETERS, **security)
+        for name, security in {"inherited": {}, "public": {"security": []}}.items()
+    },
 }
 
 
@@ -70,6 +80,7 @@ def test_each_kind_of_credential(api, name, secret, expected):
         ("inherits", "header bearer", {"authorization"}),
         ("public", "header bearer", set()),
         ("declared", "header bearer", {"x-key"}),
+        ("authorized", "header bearer", {"authorization"}),
         ("tls", "header bearer", set()),
     ],
 )
@@ -79,6 +90,15 @@ def test_only_the_first_complete_alternative_is_sent(api, name, given, expected)
 
 def test_a_model_never_sees_a_credential_parameter(api):
     assert api.parameters("declared")["properties"] == {}
+
+
+@pytest.mark.parametrize("name", ["own_inherited", "own_public"])
+def test_a_parameter_named_like_an_unused_scheme_stays_with_the_model(api, name):
+    call = {"query": {"key": "a"}, "header": {"X-Key": "b"}, "cookie": {"session": "c"}}
+    credentials = dict.fromkeys(["header", "query", "cookie"], "a-secret")
+    request = api.round_trip(call, name, credentials=credentials)
+    assert request.url.query == b"key=a"
+    assert (request.headers["x-key"], request.headers["cookie"]) == ("b", "session=c")
 
 
 def test_a_scheme_that_is_never_applied_applies_everywhere(generate):

@@ -143,7 +143,8 @@ class RequestBuilder:
         Hidden and dropped parameters count, so that a model cannot set one through an object's key.
         """
         declared = self._spec.schema.get("properties", {}).get(location, {})
-        secret = {scheme.name for scheme in self._schemes.values() if scheme.location == location}
+        used = (self._schemes[name] for names in self._route.security for name in names)
+        secret = {scheme.name for scheme in used if scheme.location == location}
         return secret | set(declared.get("properties", {}))
 
 

@@ -58,13 +58,22 @@ class Document:
             return target.holding(target.value | {"description": node.get("description")})
         return target
 
-    def schemes_for(self, location: str, name: str) -> list[str]:
-        """Return the security schemes that put their credential in this parameter."""
-        return [
+    def schemes_for(self, operation: Operation, location: str, name: str) -> list[str]:
+        """Return the security schemes that put their credential in a parameter of an operation.
+
+        Only the schemes that the operation uses count, since `key` may mean something else to it.
+        The Authorization header is the exception: it can only hold a credential.
+        """
+        place = (location, name.lower())
+        named = [
             key
             for key, scheme in self.schemes.items()
-            if (scheme["location"], scheme["name"].lower()) == (location, name.lower())
+            if (scheme["location"], scheme["name"].lower()) == place
         ]
+        if not named or place == ("header", "authorization") or not self._applies_security:
+            return named
+        used = {key for listed in self._requirements(operation) for key, _ in listed.entries()}
+        return [key for key in named if key in used]
 
     def security(
         self, operation: Operation, parameters: Iterable[tuple[str, str]]
@@ -73,18 +82,21 @@ class Document:
 
         A parameter that holds a scheme's credential adds that scheme to each combination.
         """
-        holder = operation.node if "security" in operation.node else self.root
-        alternatives = [self._schemes_in(listed) for listed in holder["security"].elements()]
+        alternatives = [self._schemes_in(listed) for listed in self._requirements(operation)]
         if not self._applies_security:
             alternatives = [[name] for name in self.schemes]
         for location, name in parameters:
-            if schemes := self.schemes_for(location, name):
+            if schemes := self.schemes_for(operation, location, name):
                 alternatives = [
                     names if set(names) & set(schemes) else [*names, scheme]
                     for names in alternatives or [[]]
                     for scheme in schemes
                 ]
         return [list(names) for names in dict.fromkeys(map(tuple, alternatives)) if names]
+
+    def _requirements(self, operation: Operation) -> Iterable[Node]:
+        holder = operation.node if "security" in operation.node else self.root
+        return holder["security"].elements()
 
     def _schemes_in(self, requirement: Node) -> list[str]:
         for name, node in requirement.entries():

@@ -80,7 +80,7 @@ def read_parameters(
         if location == "path" and name not in slots:
             message = f"The path has no {{{name}}}, so the parameter is dropped."
             document.diagnostics.warn("unused-path-parameter", node, message)
-        elif not _set_by_the_application(document, location, name):
+        elif not _set_by_the_application(document, operation, location, name):
             schema = parameter_schema(document, node)
             required = location == "path" or node.flag("required")
             if schema != NEVER:
@@ -137,9 +137,11 @@ def style_of(node: Node, document: Document) -> Style:
     return style
 
 
-def _set_by_the_application(document: Document, location: str, name: str) -> bool:
+def _set_by_the_application(
+    document: Document, operation: Operation, location: str, name: str
+) -> bool:
     is_transport = location == "header" and name.lower() in _SET_BY_THE_RUNTIME
-    return is_transport or bool(document.schemes_for(location, name))
+    return is_transport or bool(document.schemes_for(operation, location, name))
 
 
 def _path(key: str, declared: DeclaredParameters) -> str:
