@@ -28,6 +28,7 @@ jobs:
       - name: Check that the generated tools are current
         run: toolcast check
 
-      # Add --fail-on breaking to stop a pull request that breaks calls.
+      # Add --fail-on breaking to stop a pull request that breaks calls, and --fail-on-new-write to
+      # stop one that gives the model another tool that is not read-only.
       - name: Show what changed for the model
         run: toolcast diff --base HEAD^ --format markdown >> "$GITHUB_STEP_SUMMARY"

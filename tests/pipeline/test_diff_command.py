@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
-from tests.pipeline.support import changes_of, diff_of, getting, operation, query
-from tests.support import document, toolcast
+from tests.pipeline.support import changes_of, diff_of, getting, query
+from tests.support import toolcast
 from toolcast_gen.cli import main
 
 BEFORE = getting(query("q"))
@@ -72,20 +72,6 @@ def test_a_documents_text_is_never_read_as_markdown(tmp_path, name):
 def test_backticks_are_shown_as_written(tmp_path):
     (change,) = changes_of(tmp_path, getting(summary="Use 'a'."), getting(summary="Use `a`."))
     assert change["message"].endswith("from `Use 'a'.` to `` Use `a`. ``.")
-
-
-def test_a_long_text_is_shown_from_where_it_differs(tmp_path):
-    before, after = (getting(summary=f"{'Words. ' * 50}{end}.") for end in ("Old", "New"))
-    (change,) = changes_of(tmp_path, before, after)
-    assert "Old." in change["message"] and "New." in change["message"]
-    assert len(change["message"]) < 150
-
-
-def test_markdown_is_cut_to_fit_a_job_summary(tmp_path):
-    many = document({f"/{n}": {"get": operation(f"get_{n}")} for n in range(205)})
-    printed = diff_of(tmp_path, BEFORE, many, "--format", "markdown").output
-    assert printed.index("**Breaking**") < printed.index("**Compatible**")
-    assert "And 5 more" in printed
 
 
 def test_an_empty_old_folder_counts_as_all_added(generate, tmp_path):

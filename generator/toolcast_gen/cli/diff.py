@@ -6,14 +6,13 @@ from pathlib import Path
 import click
 
 from toolcast_gen.cli.console import echo_json
-from toolcast_gen.config.discovery import configured_toolsets, output_folder
-from toolcast_gen.diff import render
+from toolcast_gen.cli.diff_base import reports_since
 from toolcast_gen.diff.changes import LEVELS
-from toolcast_gen.diff.snapshot import Snapshot, from_folder, from_git
-from toolcast_gen.diff.tools import compare
-from toolcast_gen.text.reporting import minified_size
-
-_FORMATS = {"text": render.as_text, "markdown": render.as_markdown, "json": render.as_json}
+from toolcast_gen.diff.git import Commit
+from toolcast_gen.diff.markdown import as_markdown
+from toolcast_gen.diff.render import as_json, as_text
+from toolcast_gen.diff.report import Report
+from toolcast_gen.diff.snapshot import from_folder
 
 
 @click.command("diff")
@@ -22,18 +21,27 @@ _FORMATS = {"text": render.as_text, "markdown": render.as_markdown, "json": rend
 @click.option(
     "--format",
     "form",
-    type=click.Choice(list(_FORMATS)),
+    type=click.Choice(["text", "markdown", "json"]),
     default="text",
     help="Coloured text (the default), Markdown for a pull request, or JSON.",
 )
 @click.option("--fail-on", type=click.Choice(LEVELS), help="Exit with 1 at this level or worse.")
+@click.option(
+    "--fail-on-new-write",
+    is_flag=True,
+    help="Exit with 1 if a tool that is not read-only appears, or a tool stops being read-only.",
+)
 def diff_command(
-    folders: tuple[Path, ...], base: str | None, form: str, fail_on: str | None
+    folders: tuple[Path, ...],
+    base: str | None,
+    form: str,
+    fail_on: str | None,
+    fail_on_new_write: bool,
 ) -> None:
     """Say what changed for the model between two packages.
 
     Give two generated folders, or --base to compare each DIR with its version in a commit. With
-    --base and no DIR, every configured toolset is compared.
+    --base and no DIR, every configured toolset is compared. --base warns if the output is stale.
 
     \b
     Examples:
@@ -42,24 +50,20 @@ def diff_command(
       toolcast diff old/shop generated/shop
     """
     if base is not None:
-        reports = [_report(folder, from_git(base, folder)) for folder in folders or _configured()]
+        reports = reports_since(Commit(base), folders)
     elif len(folders) == 2:
-        reports = [_report(folders[1], from_folder(folders[0], may_be_empty=True))]
+        old, new = from_folder(folders[0], may_be_empty=True), from_folder(folders[1])
+        reports = [Report(str(folders[1]), old, new)]
     else:
         raise click.UsageError("Give OLD_DIR and NEW_DIR, or --base GIT_REF.")
-    echo = echo_json if form == "json" else click.echo
-    echo(_FORMATS[form](reports))
+    if form == "json":
+        echo_json(as_json(reports))
+        for report in reports:
+            for warning in report.warnings:
+                click.echo(f"{report.package}: {warning}", err=True)
+    else:
+        click.echo(as_markdown(reports) if form == "markdown" else as_text(reports))
     failing = LEVELS[: LEVELS.index(fail_on) + 1] if fail_on else ()
-    if any(change.level in failing for report in reports for change in report.changes):
-        sys.exit(1)
-
-
-def _configured() -> list[Path]:
-    root, toolsets = configured_toolsets()
-    return [output_folder(root, settings) for settings in toolsets]
-
-
-def _report(folder: Path, old: Snapshot) -> render.Report:
-    new = from_folder(folder)
-    sizes = (minified_size(tool.definition for tool in package) for package in (old, new))
-    return render.Report(str(folder), compare(old, new), *sizes)
+    for change in (change for report in reports for change in report.comparison.rows):
+        if change.level in failing or (fail_on_new_write and change.finding.is_new_write):
+            sys.exit(1)

@@ -2,11 +2,16 @@
 
 import os
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from toolcast_gen.config.settings import Settings, nearest, settings_from
 from toolcast_gen.model.diagnostics import Fatal
+
+
+class NoToolsets(Fatal):
+    """There is no configuration, or it lists no toolsets."""
 
 
 def output_folder(root: Path, settings: Settings) -> Path:
@@ -15,23 +20,32 @@ def output_folder(root: Path, settings: Settings) -> Path:
     return folder if root == Path() else Path(os.path.relpath(folder))
 
 
-def configured_toolsets() -> tuple[Path, list[Settings]]:
-    """Search from the working folder upwards. Return the configuration's folder and toolsets."""
+def _from_disk(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
+
+
+def configured_toolsets(
+    read: Callable[[Path], bytes | None] = _from_disk,
+) -> tuple[Path, list[Settings]]:
+    """Search from the working folder upwards. Return the configuration's folder and toolsets.
+
+    `read` returns a file's content, or None if there is no such file.
+    """
     for folder in (Path.cwd(), *Path.cwd().parents):
         folder = Path(os.path.relpath(folder))
         for file in (folder / "toolcast.toml", folder / "pyproject.toml"):
-            if file.is_file() and (table := _table(file)) is not None:
+            if (data := read(file)) is not None and (table := _table(data, file)) is not None:
                 return folder, _toolsets(table, file)
-    raise Fatal(
+    raise NoToolsets(
         "No toolset is configured in a toolcast.toml or a pyproject.toml here or above. "
         "Add one, or name a source: toolcast generate openapi.yaml -o generated/api"
     )
 
 
-def _table(file: Path) -> Any:
+def _table(data: bytes, file: Path) -> Any:
     """Return toolcast's table in a TOML file, or None if the file has none."""
     try:
-        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise Fatal(f"{file} is not UTF-8 text, which TOML requires.") from None
     except tomllib.TOMLDecodeError as error:
@@ -50,7 +64,7 @@ def _toolsets(table: Any, file: Path) -> list[Settings]:
             raise Fatal(f"{file}: unknown key {key!r}.{nearest(key, ['toolsets'])} {advice}")
     listed = table.get("toolsets")
     if not listed or not isinstance(listed, list) or not all(isinstance(t, dict) for t in listed):
-        raise Fatal(f"{file} lists no toolsets. {advice}")
+        raise NoToolsets(f"{file} lists no toolsets. {advice}")
     found = [settings_from(t, f"{file}, toolset {n}") for n, t in enumerate(listed, start=1)]
     _require_separate_outputs(found, file)
     return found

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from toolcast.json.schemas import reachable
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
-from toolcast_gen.diff.quoting import changed, code
+from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.routes import compare_routes, route_of
 from toolcast_gen.diff.snapshot import ToolVersion
+from toolcast_gen.diff.wording import description_changed
 
 # Users match on these ids and levels, so a released one never changes.
 RULES = {
@@ -68,14 +69,15 @@ def _name(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
 def _description(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     was, now = old.spec.description or None, new.spec.description or None
     if was != now:
-        yield Finding("description-changed", "", changed("The description", was, now))
+        yield description_changed("The description", "", was, now)
 
 
 @check
 def _read_only(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     if old.spec.read_only != new.spec.read_only:
         state = "now" if new.spec.read_only else "no longer"
-        yield Finding("read-only-changed", "", f"The tool is {state} read-only.")
+        message = f"The tool is {state} read-only."
+        yield Finding("read-only-changed", "", message, is_new_write=not new.spec.read_only)
 
 
 @check

@@ -18,6 +18,7 @@ from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.constraints import compare_constraints
 from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
+from toolcast_gen.diff.wording import description_changed
 from toolcast_gen.lowering.containers import other_values
 from toolcast_gen.schemas.flat import NEVER
 
@@ -53,7 +54,11 @@ class SchemaDiff:
         now = _conditions(new, self._new_named)
         if was != now:
             rule = "constraint-widened" if now < was else "constraint-narrowed"
-            yield Finding(rule, path, f"The conditions on {code(path)} changed.")
+            what = f"The conditions on {code(path)}"
+            before, after = (", ".join(map(dump, one.get("allOf", ()))) for one in (old, new))
+            # The texts are equal if the change is in a schema that they refer to.
+            shown = changed(what, before or None, after or None) if before != after else ""
+            yield Finding(rule, path, f"{what} changed.", for_reviewer=shown)
 
     def _value(self, old: Schema, new: Schema, path: str) -> Iterator[Finding]:
         was, now = types_of_value(old, self._old_named), types_of_value(new, self._new_named)
@@ -131,8 +136,7 @@ def _annotation_pairs(
 def _annotations(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
     was, now = old.get("description"), new.get("description")
     if was != now:
-        message = changed(f"The description of {code(path)}", was, now)
-        yield Finding("description-changed", path, message)
+        yield description_changed(f"The description of {code(path)}", path, was, now)
     if old.get("deprecated") != new.get("deprecated"):
         state = "now" if new.get("deprecated") else "no longer"
         yield Finding("description-changed", path, f"{code(path)} is {state} deprecated.")

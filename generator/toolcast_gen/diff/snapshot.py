@@ -1,8 +1,6 @@
 """Reads a generated package's JSON files from a folder or from git, without running its code."""
 
 import json
-import os
-import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +9,11 @@ from toolcast.errors import SetupError
 from toolcast.json.schemas import Schema
 from toolcast.package.model import PackageSpec, ToolSpec
 from toolcast.package.routes import SecurityScheme
+from toolcast_gen.diff.git import Commit
 from toolcast_gen.model.diagnostics import Fatal
 
-_UNKNOWN_COMMIT = "git knows no such commit. In a shallow clone, fetch it first."
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ToolVersion:
     """One tool, as one version of a package has it."""
 
@@ -38,21 +35,13 @@ def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
     return _snapshot(str(folder), lambda name: (folder / name).read_bytes())
 
 
-def from_git(reference: str, folder: Path) -> Snapshot:
-    def git(*arguments: str) -> bytes:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=False)
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise Fatal(f"Cannot read {folder} at {reference}: {cause or _UNKNOWN_COMMIT}")
-        return done.stdout
-
-    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
-    commit = found.decode().strip()
-    inside = Path(os.path.relpath(folder.resolve())).as_posix()
-    if not git("ls-tree", "--name-only", commit, "--", f"{inside}/manifest.json"):
+def from_commit(commit: Commit, folder: Path) -> Snapshot:
+    if not commit.covers(folder):
+        raise Fatal(f"Cannot read {folder} at {commit.reference}: it is outside the repository.")
+    if commit.read(folder / "manifest.json") is None:
         return []
-    label = f"{folder} at {reference}"
-    return _snapshot(label, lambda name: git("cat-file", "blob", f"{commit}:./{inside}/{name}"))
+    label = f"{folder} at {commit.reference}"
+    return _snapshot(label, lambda name: commit.read(folder / name) or b"[]")
 
 
 def _snapshot(label: str, read: Callable[[str], bytes]) -> Snapshot:
