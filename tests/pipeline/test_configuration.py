@@ -48,6 +48,7 @@ def test_toolcast_toml_wins_over_pyproject(project):
     ("text", "message"),
     [
         (CONFIGURATION + "inclde = []", "toolset 1: unknown key 'inclde'. Did you mean include?"),
+        (CONFIGURATION + "include = []", "include is empty"),
         (CONFIGURATION + "read_only = true", "Did you mean read-only?"),
         (CONFIGURATION + 'include = "find"', "include: Input should be a valid list."),
         (CONFIGURATION + 'compact = "no"', "compact: Input should be a valid boolean."),

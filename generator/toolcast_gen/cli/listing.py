@@ -43,4 +43,6 @@ def list_command(verbose: bool, **flags: Any) -> None:
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
         )
+        if settings.overlay:
+            click.echo(plain(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)

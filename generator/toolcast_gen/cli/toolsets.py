@@ -31,6 +31,7 @@ def _flag(name: str, help: str) -> OptionDecorator:
 def toolset_options(command: CommandFunction) -> CommandFunction:
     options: list[OptionDecorator] = [
         click.argument("source", required=False),
+        _repeatable("--overlay", "FILE", "Apply an OpenAPI Overlay to the document first."),
         _repeatable(
             "--include", "PATTERN", "Keep only tools that match: a name, tag:, method: or path:."
         ),
@@ -38,6 +39,11 @@ def toolset_options(command: CommandFunction) -> CommandFunction:
         _flag("--read-only", "Keep only tools that change nothing."),
         _flag("--no-deprecated", "Leave out deprecated operations."),
         _repeatable("--mark-read-only", "PATTERN", "Count these tools as changing nothing."),
+        click.option(
+            "--names",
+            type=click.Choice(["id", "route", "summary"]),
+            help="Name tools by operation id (the default), method and path, or summary.",
+        ),
         click.option("--prefix", metavar="TEXT", help="Put this before every tool's name."),
         _repeatable("--rename", "TOOL=NAME", "Give a tool another name."),
         _repeatable("--describe", "TOOL=TEXT", "Give a tool another description."),
@@ -75,7 +81,8 @@ def requested_toolsets(flags: dict[str, Any]) -> tuple[Path, list[Settings]]:
         )
     folder, toolsets = configured_toolsets()
     return folder, [
-        settings_from(t.model_dump(by_alias=True) | checks, "options") for t in toolsets
+        settings_from(t.model_dump(by_alias=True, exclude_unset=True) | checks, "options")
+        for t in toolsets
     ]
 
 

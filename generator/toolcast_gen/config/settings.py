@@ -18,11 +18,13 @@ class Settings(BaseModel):
 
     source: str
     output: str = ""
-    include: list[str] = []
+    overlay: list[str] = []
+    include: list[str] = Field([], min_length=1)  # Leave it out to include every tool.
     exclude: list[str] = []
     read_only: bool = False
     no_deprecated: bool = False
     mark_read_only: list[str] = []
+    names: Literal["id", "route", "summary"] = "id"
     prefix: str = ""
     rename: dict[str, str] = {}
     describe: dict[str, str] = {}
@@ -56,4 +58,6 @@ def _problem(details: Mapping[str, Any]) -> str:
     if details["type"] == "extra_forbidden":
         keys = [str(field.alias) for field in Settings.model_fields.values()]
         return f"unknown key {key!r}.{nearest(key, keys, most=1)}"
+    if details["type"] == "too_short":
+        return f"{key} is empty, so it would choose no tool. Leave it out to choose them all."
     return f"{key} is missing." if details["type"] == "missing" else f"{key}: {details['msg']}."

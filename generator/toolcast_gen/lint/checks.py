@@ -11,6 +11,7 @@ from toolcast.documents.loading import load
 from toolcast.documents.openapi import open_document
 from toolcast_gen.build import build
 from toolcast_gen.config.settings import settings_from
+from toolcast_gen.lint.advice import warn_of_credentials, warn_of_hashed_names
 from toolcast_gen.lint.references import warn_of_outside_references
 from toolcast_gen.model.diagnostics import Diagnostic, Fatal, Place
 from toolcast_gen.text.reporting import minified_size, size_text, tokens
@@ -91,5 +92,7 @@ def _lint_document(file: Path) -> list[Diagnostic]:
         if (size := minified_size([built.lowered.definition])) > HUGE_BYTES:
             message = f"{built.tool.name} takes {size_text(size)}, about {tokens(size):,} tokens."
             result.diagnostics.warn("huge-schema", built.place, message)
+    warn_of_credentials(result)
+    warn_of_hashed_names(result)
     warn_of_outside_references(open_document(file), result.diagnostics)
     return result.diagnostics.sorted()

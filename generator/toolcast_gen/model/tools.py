@@ -106,7 +106,8 @@ class Candidate:
     read_only: bool
     read: Callable[[str | None], Tool]  # Takes the configured media type, if there is one.
     read_reply: Callable[[], ReplySchema | None] = lambda: None  # None without a JSON reply.
-    qualifier: str = ""  # Added to the name when another candidate has the same one.
+    route_name: str = ""  # From the method and path. It tells apart candidates of one name.
+    summary: str = ""
     labels: dict[str, list[str]] = field(default_factory=dict)  # Tags, method and path.
     deprecated: bool = False
 

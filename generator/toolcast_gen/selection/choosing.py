@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from toolcast.dialects.strict import OPENAI
@@ -34,6 +34,7 @@ def choose(
 
     Every candidate is named before any is filtered out, so a filter never changes a tool's name.
     """
+    candidates = [replace(one, name=_wanted_name(one, settings)) for one in candidates]
     every = [
         Chosen(candidate, name, _final_name(name, candidate, settings), candidate.read_only)
         for candidate, name in zip(candidates, _unique_names(candidates), strict=True)
@@ -66,11 +67,17 @@ def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
                 raise Fatal(f"{key}: no tool is named {name!r}.{nearest(name, known)}")
 
 
+def _wanted_name(candidate: Candidate, settings: Settings) -> str:
+    if settings.names == "summary":
+        return naming.snake(candidate.summary) or candidate.route_name
+    return candidate.route_name if settings.names == "route" else candidate.name
+
+
 def _unique_names(candidates: list[Candidate]) -> list[str]:
     """Add a suffix to all candidates that share a name, so that their order does not matter."""
     names = [candidate.name for candidate in candidates]
     suffixes: list[Callable[[Candidate], str]] = [
-        lambda candidate: "" if candidate.qualifier == candidate.name else candidate.qualifier,
+        lambda candidate: "" if candidate.route_name == candidate.name else candidate.route_name,
         lambda candidate: naming.short_hash(candidate.origin),
     ]
     for suffix in suffixes:

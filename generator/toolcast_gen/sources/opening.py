@@ -27,6 +27,9 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
     python = re.fullmatch(r"(?P<target>.+\.py|[^\W\d]\w*(\.\w+)*)(:(?P<class>\w+))?", name)
     is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
     if python and (python["target"].endswith(".py") or not is_document):
+        if settings.overlay or settings.names != "id":
+            key = "overlay" if settings.overlay else "names"
+            raise Fatal(f"{key} is for OpenAPI documents, and {name} is a Python module.")
         # Imported here, because loading griffe takes a tenth of a second.
         from toolcast_gen.sources.python.importing import imported
         from toolcast_gen.sources.python.reader import read_functions
@@ -35,6 +38,10 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
             yield _located(read_functions(module, python["class"] or "", diagnostics), module)
         return
     root = open_document(folder / name)
+    for overlay in settings.overlay:
+        from toolcast_gen.sources.openapi.overlay import apply_overlay
+
+        apply_overlay(folder / overlay, root, diagnostics)
     if settings.validate_document:
         from toolcast_gen.sources.openapi.validation import validate
 

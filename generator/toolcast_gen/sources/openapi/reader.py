@@ -42,7 +42,8 @@ def _candidate(document: Document, operation: Operation) -> Candidate:
         read_only=operation.method in SAFE_METHODS,
         read=partial(_tool, document, operation),
         read_reply=partial(document.read_reply, operation),
-        qualifier=by_route,
+        route_name=by_route,
+        summary=operation.node.text("summary"),
         labels={
             "tag": operation.node["tags"].texts(),
             "method": [operation.method],

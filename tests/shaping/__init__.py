@@ -1,0 +1,1 @@
+"""Overlays, and the settings that change what a model sees of a tool."""
