@@ -61,12 +61,20 @@ def _lines(code: Code, indent: str, end: str = "") -> list[str]:
 def _annotation_lines(code: Annotation, indent: str, end: str) -> list[str]:
     """Split a subscript or a union over lines. Return no lines if it cannot be split."""
     node = ast.parse(code.annotation, mode="eval").body
+    encoded = code.annotation.encode()  # The offsets of a node count bytes.
 
     def text(part: ast.expr) -> str:
-        return ast.get_source_segment(code.annotation, part) or ""
+        return encoded[part.col_offset : part.end_col_offset].decode()
 
+    def in_parentheses() -> list[str]:
+        inside = _lines(Annotation("", code.annotation), indent + _INDENT)
+        return [f"{indent}{code.before}(", *inside, f"{indent}){code.after}{end}"]
+
+    is_outside_brackets = not end and code.before.endswith(("-> ", ": ", " = "))
     if isinstance(node, ast.Subscript):
         opening, closing = f"{code.before}{text(node.value)}[", f"]{code.after}"
+        if is_outside_brackets and not _fits(indent + opening) and _fits(f"{indent}{code.before}("):
+            return in_parentheses()
         if isinstance(node.slice, ast.Tuple):
             items = [Annotation("", text(item)) for item in node.slice.elts]
             return _lines(Brackets(opening, items, closing), indent, end)
@@ -74,9 +82,8 @@ def _annotation_lines(code: Annotation, indent: str, end: str) -> list[str]:
         return [indent + opening, *inside, indent + closing + end]
     if not isinstance(node, ast.BinOp):
         return []
-    if code.before.endswith("-> "):  # A return type needs parentheses to span lines.
-        inside = _lines(Annotation("", code.annotation), indent + _INDENT)
-        return [f"{indent}{code.before}(", *inside, f"{indent}){code.after}{end}"]
+    if is_outside_brackets:
+        return in_parentheses()
     first, *middle, last = map(text, _union_members(node))
     parts = [Annotation(code.before, first), *(Annotation("| ", member) for member in middle)]
     lines = [line for part in parts for line in _lines(part, indent)]
@@ -93,4 +100,4 @@ def _union_members(union: ast.expr) -> list[ast.expr]:
 
 def _fits(line: str) -> bool:
     """Say whether a line fits, counting each non-ASCII character as two columns to be safe."""
-    return len(line) + sum(not character.isascii() for character in line) <= WIDTH
+    return 2 * len(line) - len(line.encode("ascii", errors="ignore")) <= WIDTH

@@ -1,10 +1,13 @@
 """Renders the files of a generated package, for `generate`, `check` and the golden test."""
 
 import json
+import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import jinja2
+from pydantic_core import to_json
 
 from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument
 from toolcast.package.places import (
@@ -16,6 +19,9 @@ from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.stubs import Stub, Stubs
 from toolcast_gen.model.tools import OperationTool, PythonTool
 from toolcast_gen.text import literals
+
+# The two encoders write very large and very small floats differently: 1e-7 against 1e-07.
+_FLOATS_THAT_DIFFER = (re.compile(r"e[+-]?\d+,?\n"), re.compile(r"0\.0000\d+,?\n"))
 
 
 def package_files(build: Build) -> dict[str, str]:
@@ -55,6 +61,11 @@ def _templates() -> jinja2.Environment:
 
 
 def _json(value: Any) -> str:
+    """Write what `json.dumps(indent=2)` writes. pydantic's encoder is ten times as fast."""
+    with suppress(ValueError):  # It refuses a lone surrogate, and very deep nesting.
+        text = to_json(value, indent=2).decode()
+        if not any(pattern.search(text) for pattern in _FLOATS_THAT_DIFFER):
+            return text + "\n"
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 

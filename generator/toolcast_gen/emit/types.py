@@ -1,21 +1,18 @@
 """Static types for the arguments of OpenAPI stubs.
 
-datamodel-code-generator writes `types.py`. It is slow for a large API, so it gets only the schemas
-that need a class or an alias, without the keywords that a static type cannot express. Each type is
-named here after its own path, so that adding an operation never renames the types of another.
+Schemas are reduced to what a static type can express. Those that need a class or an alias go to
+`typed_dicts.py`. Each type is named here after its own path, so that adding an operation never
+renames the types of another.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
-from toolcast.package.places import (
-    OtherBodyFields,
-)
+from toolcast.json.schemas import Schema, referred_name
+from toolcast.package.places import OtherBodyFields
 from toolcast_gen.build import Build
-from toolcast_gen.emit.lines import WIDTH
+from toolcast_gen.emit.typed_dicts import TYPING_NAMES, types_module
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
@@ -29,22 +26,8 @@ _BUILT_IN = {
     "boolean": "bool",
     "null": "None",
 }
-_IMPORTED = {
-    "Any",
-    "Literal",
-    "NotRequired",
-    "Optional",
-    "TypeAlias",
-    "TypedDict",
-    "Union",
-    "None",
-    "True",
-    "False",
-}
+_RESERVED = {*TYPING_NAMES, "Optional", "Union", "None", "True", "False"}
 _MAX_INLINE = 56  # Characters. A longer annotation gets an alias.
-# The library renames a key such as `_id` in a class statement, but not in `TypedDict("X", {...})`.
-# Adding this prefix to the key forces the second form. It is removed from the output.
-_KEEP = "<keep>"
 
 TypePath = tuple[str, ...]
 """Where a type is: a tool or a named schema, then the steps to a schema inside it."""
@@ -77,9 +60,8 @@ class Types:
         """Return the body of `types.py`, which is empty if no argument needs a type of its own."""
         if not self._schemas:
             return ""
-        ordered = sorted(self._schemas, key=self._names.__getitem__)
-        definitions = {self._names[path]: self._linked(self._schemas[path]) for path in ordered}
-        return _typed_dicts(definitions).replace(_KEEP, "")
+        schemas = self._schemas.items()
+        return types_module({self._names[path]: self._linked(one) for path, one in schemas})
 
     def _declare(self, path: TypePath, simple: Schema) -> Schema:
         self._schemas[path] = simple
@@ -128,11 +110,8 @@ class Types:
         if not declared:
             values = self._simplify(schema.get("additionalProperties") or {}, (*path, "value"))
             return {"type": "object", "additionalProperties": values}
-        keys = {key: key if _is_safe_key(key) else _KEEP + key for key in declared}
-        properties = {
-            keys[key]: self._simplify(child, (*path, key)) for key, child in declared.items()
-        }
-        required = [keys[key] for key in schema.get("required", ())]
+        properties = {key: self._simplify(child, (*path, key)) for key, child in declared.items()}
+        required = [key for key in schema.get("required", ()) if key in declared]
         return self._declare(
             path, {"type": "object", "properties": properties, "required": required}
         )
@@ -141,7 +120,7 @@ class Types:
         """Replace the path in each reference with the final name of its type."""
         linked = dict(simple)
         if "$ref" in simple:
-            linked["$ref"] = DEFINITION_PREFIX + self._names[simple["$ref"]]
+            linked["$ref"] = self._names[simple["$ref"]]
         if "anyOf" in simple:
             linked["anyOf"] = [self._linked(branch) for branch in simple["anyOf"]]
         if "properties" in simple:
@@ -169,17 +148,13 @@ class Types:
 def _preferred_name(path: TypePath) -> str:
     owner = SchemaName.parse(path[0].partition(" ")[2])
     name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, path[1:]))
-    return name if name[:1].isalpha() and name not in _IMPORTED else f"Type{name}"
+    return name if name[:1].isalpha() and name not in _RESERVED else f"Type{name}"
 
 
 def _union_branches(schema: Schema) -> list[Schema]:
     if "anyOf" not in schema:
         return [schema]
     return [leaf for branch in schema["anyOf"] for leaf in _union_branches(branch)]
-
-
-def _is_safe_key(key: str) -> bool:
-    return bool(re.match(r"[A-Za-z]", key)) and key.isascii()
 
 
 def _annotation(simple: Schema, names: Callable[[TypePath], str]) -> str:
@@ -195,31 +170,3 @@ def _annotation(simple: Schema, names: Callable[[TypePath], str]) -> str:
     if "additionalProperties" in simple:
         return f"dict[str, {_annotation(simple['additionalProperties'], names)}]"
     return _BUILT_IN.get(simple.get("type", ""), "Any")
-
-
-def _alias_safe(schema: Schema) -> Schema:
-    """Wrap a list in a union. Otherwise the library writes a recursive one as plain `list`."""
-    return {"anyOf": [schema]} if "items" in schema else schema
-
-
-def _typed_dicts(definitions: dict[str, Schema]) -> str:
-    import datamodel_code_generator as library  # Imported on use: it takes half a second.
-    from datamodel_code_generator.format import Formatter
-
-    code = library.generate(
-        {"$defs": {name: _alias_safe(schema) for name, schema in definitions.items()}},
-        input_file_type=library.InputFileType.JsonSchema,
-        output_model_type=library.DataModelType.TypingTypedDict,
-        target_python_version=library.PythonVersion.PY_311,
-        formatters=[Formatter.BUILTIN],
-        builtin_format_line_length=WIDTH,
-        allow_remote_refs=False,
-        custom_class_name_generator=str,
-        disable_timestamp=True,
-        enum_field_as_literal=library.LiteralType.All,
-        skip_root_model=True,
-        strict_nullable=True,
-        use_closed_typed_dict=False,
-        use_double_quotes=True,
-    )
-    return re.sub(r"\A(#.*\n|\n)*", "", str(code)).rstrip() + "\n"
