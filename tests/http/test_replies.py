@@ -97,10 +97,9 @@ def test_a_cut_page_keeps_its_link_and_the_application_gets_it_whole(result_of):
     tickets = [{"id": number, "subject": "x" * 100} for number in range(1000)]
     result = result_of(200, json.dumps(tickets).encode(), link="</t?page=2>; rel=next")
     report = json.loads(result.output)
-    *kept, note = report["body"]
-    assert 15_000 < len(result.output) <= 16_000
+    assert len(result.output) <= 16_000
     assert (report["next_page"], result.value) == ({"page": 2}, tickets)
-    assert (kept, note) == (tickets[: len(kept)], f"… ({1000 - len(kept)} more items left out)")
+    assert report["body"] == [{"id": number} for number in range(1000)]
 
 
 @pytest.fixture

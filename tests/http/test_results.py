@@ -38,12 +38,12 @@ def test_output_is_json_within_the_cap_and_says_if_it_was_cut(helpdesk, value, l
 
 def test_a_cursor_after_a_long_list_is_kept(helpdesk):
     page = {"items": list(range(1000)), "cursor": "abc"}
-    assert json.loads(returning(helpdesk, page, max_output=300).output)["cursor"] == "abc"
+    assert json.loads(returning(helpdesk, page, max_output=300).output)["body"]["cursor"] == "abc"
 
 
 def test_a_large_item_after_a_small_one_is_cut_and_not_lost(helpdesk):
     output = returning(helpdesk, ["title", "x" * 5000], max_output=1000).output
-    assert json.loads(output)[1].startswith("x" * 800)
+    assert json.loads(output)["body"][1].startswith("x" * 800)
 
 
 def test_a_value_that_is_not_json(helpdesk):

@@ -103,7 +103,7 @@ class Batch:
                 tasks.create_task(finish(pending))
 
     def _ask(self, pending: Pending) -> None:
-        if self.approve is None:
+        if self.approve is None or (pending.job and pending.job.tool.is_built_in):
             return
         try:
             verdict = self.approve(pending.call)
@@ -112,7 +112,7 @@ class Batch:
             pending.deny(error)
 
     async def _aask(self, pending: Pending) -> None:
-        if self.approve is None:
+        if self.approve is None or (pending.job and pending.job.tool.is_built_in):
             return
         try:
             # The hook runs in a thread, because it may block while a person decides.

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 from toolcast.dispatch.batch import Pending
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
+from toolcast.dispatch.reader import ResultReader
 from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item, ModelReply
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Result, failed
+from toolcast.results.store import Reading
 
 if TYPE_CHECKING:
     from toolcast.search.index import Index
@@ -24,17 +26,33 @@ _MAX_QUOTED_NAME = 80
 
 
 class Dispatcher:
-    """The machinery behind a `Toolset`. The loop, the command line and every host use it."""
+    """The machinery behind a `Toolset`. The loop, the command line and every host use it.
+
+    `read_result` is among `tools` if a toolset has `read_results=True`. A host that offers it by
+    default takes its definition from `reader`, and passes a `Reading` with every call.
+    """
 
     def __init__(self, tools: Iterable[LoadedTool]) -> None:
         self.tools: dict[str, LoadedTool] = {}
         for tool in tools:
-            first = self.tools.setdefault(tool.spec.name, tool)
-            if first is not tool:
-                raise ValueError(
-                    f"Two tools are named {tool.spec.name!r}: {_where(first)}, and {_where(tool)}. "
-                    "Generate one of them with a prefix or another name."
-                )
+            if not tool.is_built_in:  # A combined toolset gets one reader for all its packages.
+                self._add(tool)
+        self.reader: ResultReader | None = None
+        """None if every toolset has `read_results=False`, or one of the tools has its name."""
+        if readable := [package for package in self.packages if package.read_results is not False]:
+            reader = ResultReader(readable)
+            if any(package.read_results for package in readable):
+                self._add(reader)
+            if self.tools.get(reader.spec.name, reader) is reader:
+                self.reader = reader
+
+    def _add(self, tool: LoadedTool) -> None:
+        first = self.tools.setdefault(tool.spec.name, tool)
+        if first is not tool:
+            raise ValueError(
+                f"Two tools are named {tool.spec.name!r}: {_where(first)}, and {_where(tool)}. "
+                "Generate one of them with a prefix or another name."
+            )
 
     @cached_property
     def packages(self) -> list[LoadedPackage]:
@@ -59,18 +77,27 @@ class Dispatcher:
     def search(self, query: str, limit: int) -> list[str]:
         return self._index.search(query, limit)
 
-    def job_for(self, call: Call, per_call: Context | None) -> Job:
+    def job_for(self, call: Call, per_call: Context | None, reading: Reading | None = None) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
-        tool = self.find(call.name)
+        reader = self.reader
+        reading = reading if reader else None
+        tool = (
+            reader if reading and reader and call.name == reader.spec.name else self.find(call.name)
+        )
         context = tool.context(per_call)
         decoded = tool.codec.decode(call.arguments, context)
         valid = replace(call, decoded=decoded, read_only=tool.spec.read_only, context=context)
-        return Job(valid, tool, tool.keywords(decoded, context))
+        keywords = tool.keywords(decoded, context)
+        if tool is reader and reading:
+            keywords["scope"] = reading.scope
+        return Job(valid, tool, keywords, reading)
 
-    def prepare(self, call: Call, context: Context | None) -> Pending:
+    def prepare(
+        self, call: Call, context: Context | None, reading: Reading | None = None
+    ) -> Pending:
         """Like `job_for`, but an invalid call gets an error result in place of an exception."""
         try:
-            return Pending.of(self.job_for(call, context))
+            return Pending.of(self.job_for(call, context, reading))
         except TOOL_FAILURES as error:
             tool = self.tools.get(call.name)
             limit = tool.max_output if tool else DEFAULT_MAX_OUTPUT
@@ -81,6 +108,7 @@ class Dispatcher:
         turn: ModelReply,
         context: Context | None,
         intercept: Callable[[Call], Result | None] = lambda _: None,
+        reading: Reading | None = None,
     ) -> list[Pending]:
         """Prepare every call in a model's reply. `intercept` may answer a call by itself."""
         calls = [call for call, _ in turn.calls]
@@ -89,7 +117,9 @@ class Dispatcher:
             why = "The call did not run, because the turn it was part of did not finish."
             return [Pending(call, failed(ToolError(why))) for call in calls]
         return [
-            Pending(call, result) if (result := intercept(call)) else self.prepare(call, context)
+            Pending(call, result)
+            if (result := intercept(call))
+            else self.prepare(call, context, reading)
             for call in calls
         ]
 
@@ -97,7 +127,7 @@ class Dispatcher:
     def _index(self) -> Index:
         from toolcast.search.index import Index  # Imported on use, because it loads sqlite3.
 
-        return Index(tool.definition for tool in self.tools.values())
+        return Index(tool.definition for tool in self.tools.values() if not tool.is_built_in)
 
 
 def result_items(adapter: Adapter, turn: ModelReply, calls: list[Pending]) -> list[Item]:
@@ -107,4 +137,6 @@ def result_items(adapter: Adapter, turn: ModelReply, calls: list[Pending]) -> li
 
 
 def _where(tool: LoadedTool) -> str:
+    if tool.is_built_in:
+        return "the one that read_results=True adds"
     return f"{tool.spec.origin} in {tool.package.spec.source}"

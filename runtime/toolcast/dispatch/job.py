@@ -8,7 +8,9 @@ from typing import Any
 from toolcast.concurrency import threads
 from toolcast.dispatch.tool import HttpTool, LoadedTool
 from toolcast.http.request import Request
-from toolcast.results.result import Call, Result, failed, log, returned
+from toolcast.results.report import report_of_value
+from toolcast.results.result import Call, Result, log
+from toolcast.results.store import Reading
 
 TOOL_FAILURES = (Exception, SystemExit)
 """What a tool may raise without ending the process. argparse and click exit on bad input."""
@@ -21,6 +23,7 @@ class Job:
     call: Call
     tool: LoadedTool
     keywords: dict[str, Any]
+    reading: Reading | None = None
 
     def run(self) -> Result:
         with self.tool.package.sender.secrets_for(self.call.decoded):
@@ -32,29 +35,31 @@ class Job:
 
     def _run(self) -> Result:
         log.debug("Running %s", self.call.name)
+        writer = self.tool.writer(self.call.context, self.call.id, self.reading)
         try:
             value = self.invoke()
             if inspect.isawaitable(value):
                 value = threads.wait_for(value)
             if isinstance(value, Request):
-                return self._sender_of(value).send(value, self.call.context)
-            return returned(value, self.tool.max_output)
+                return self._sender_of(value).send(value, self.call.context, writer)
+            return writer.write(report_of_value(value))
         except TOOL_FAILURES as error:
-            return failed(as_exception(error), self.tool.max_output)
+            return writer.write_error(as_exception(error))
 
     async def _arun(self) -> Result:
         log.debug("Running %s", self.call.name)
+        writer = self.tool.writer(self.call.context, self.call.id, self.reading)
         try:
             value = await threads.off_loop(self.invoke) if self.tool.may_block else self.invoke()
             if inspect.isawaitable(value):
                 value = await value
             if isinstance(value, Request):
-                return await self._sender_of(value).asend(value, self.call.context)
+                return await self._sender_of(value).asend(value, self.call.context, writer)
             if isinstance(self.tool, HttpTool):  # A handler may return a large reply.
-                return await threads.off_loop(lambda: returned(value, self.tool.max_output))
-            return returned(value, self.tool.max_output)
+                return await threads.off_loop(lambda: writer.write(report_of_value(value)))
+            return writer.write(report_of_value(value))
         except TOOL_FAILURES as error:
-            return failed(as_exception(error), self.tool.max_output)
+            return writer.write_error(as_exception(error))
 
     def invoke(self) -> Any:
         """Call the stub or handler. A generator is read to its end, since that is when it works."""

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from toolcast.codec.calls import CallCodec
 from toolcast.http.paging import Pager
@@ -16,6 +16,8 @@ from toolcast.http.sender import Present, Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
+from toolcast.results.store import Owner, Reading, ResultStore
+from toolcast.results.writer import ResultWriter
 
 if TYPE_CHECKING:
     from toolcast.functions.binding import Binding
@@ -28,11 +30,27 @@ class LoadedPackage:
     spec: PackageSpec
     options: Options = field(repr=False)  # Not printed, because it holds credentials.
     sender: Sender
+    store: ResultStore = field(default_factory=ResultStore)
+
+    @property
+    def max_output(self) -> int:
+        return self.options.get("max_output", DEFAULT_MAX_OUTPUT)
+
+    @property
+    def read_results(self) -> bool | None:
+        return self.options.get("read_results")
+
+    def context(self, per_call: Context | None) -> Context:
+        """Return the toolset's context, with one call's own values on top."""
+        return {**self.options.get("context", {}), **(per_call or {})}
 
 
 @dataclass(eq=False)
 class LoadedTool:
-    """Each is an `HttpTool` or a `FunctionTool`."""
+    """An `HttpTool`, a `FunctionTool`, or a tool that toolcast itself provides."""
+
+    is_built_in: ClassVar[bool] = False
+    """A built-in tool changes nothing, so it needs no approval. Its target returns a `Report`."""
 
     spec: ToolSpec
     definition: dict[str, Any]  # In the format of the Responses API.
@@ -41,7 +59,7 @@ class LoadedTool:
 
     @property
     def max_output(self) -> int:
-        return self.package.options.get("max_output", DEFAULT_MAX_OUTPUT)
+        return self.package.max_output
 
     @property
     def may_block(self) -> bool:
@@ -53,8 +71,17 @@ class LoadedTool:
         return CallCodec(self.spec, self.definition["parameters"])
 
     def context(self, per_call: Context | None) -> Context:
-        """Return the toolset's context, with one call's own values on top."""
-        return {**self.package.options.get("context", {}), **(per_call or {})}
+        return self.package.context(per_call)
+
+    def writer(
+        self, context: Context, call_id: str = "", reading: Reading | None = None
+    ) -> ResultWriter:
+        """Return the writer for a call that starts now. It stores only what could be read."""
+        store = None
+        if self.package.read_results or (reading and self.package.read_results is None):
+            owner = Owner(context, reading.scope if reading else None)
+            store = partial(self.package.store.put, owner=owner)
+        return ResultWriter(self.max_output, self.spec.fields, store, call_id)
 
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         """Return the target's keyword arguments for a decoded call."""
@@ -75,18 +102,18 @@ class HttpTool(LoadedTool):
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         return self.codec.keywords(call)
 
-    def send(self, request: Request, context: Context) -> Result:
-        return self.package.sender.send(self.spec, request, context, self._presenter(request))
+    def send(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+        present = self._presenter(request, writer)
+        return self.package.sender.send(self.spec, request, context, present)
 
-    async def asend(self, request: Request, context: Context) -> Result:
-        return await self.package.sender.asend(
-            self.spec, request, context, self._presenter(request)
-        )
+    async def asend(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+        present = self._presenter(request, writer)
+        return await self.package.sender.asend(self.spec, request, context, present)
 
-    def _presenter(self, request: Request) -> Present:
+    def _presenter(self, request: Request, writer: ResultWriter) -> Present:
         # The codec is made on first use, and most replies have no next page.
         pager = Pager(self.spec, request, lambda *given: self.codec.encode_argument(*given))
-        return partial(result_of, pager=pager, limit=self.max_output)
+        return partial(result_of, pager=pager, writer=writer)
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, adapter_for
 from toolcast.providers.adapter import Adapter, ModelReply, plain
-from toolcast.results.result import Call, Result, failed
+from toolcast.results.result import Call, Result, Value, failed
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
@@ -92,24 +92,30 @@ class Toolset:
         pending = self._prepare(name, arguments, context)
         return await pending.job.arun() if pending.job else pending.result
 
-    def send(self, request: Request, *, context: Context | None = None) -> Result:
+    def send(self, request: Request[Value], *, context: Context | None = None) -> Result[Value]:
         """Send the request that a stub returned.
 
         A failure of the API is returned in the result. A mistake in the setup is raised.
         """
         tool = self._dispatcher.find_sender(request)
+        context = tool.context(context)
+        writer = tool.writer(context)
         try:
-            return tool.send(request, tool.context(context))
+            return tool.send(request, context, writer)
         except APIError as error:
-            return failed(error, tool.max_output)
+            return writer.write_error(error)
 
-    async def asend(self, request: Request, *, context: Context | None = None) -> Result:
+    async def asend(
+        self, request: Request[Value], *, context: Context | None = None
+    ) -> Result[Value]:
         """Like `send`, for asyncio."""
         tool = self._dispatcher.find_sender(request)
+        context = tool.context(context)
+        writer = tool.writer(context)
         try:
-            return await tool.asend(request, tool.context(context))
+            return await tool.asend(request, context, writer)
         except APIError as error:
-            return failed(error, tool.max_output)
+            return writer.write_error(error)
 
     def answer(
         self,

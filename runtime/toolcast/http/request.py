@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 from toolcast.package.unset import UNSET
+from toolcast.results.result import Value
 
 
 @dataclass
-class Request:
+class Request(Generic[Value]):
     """A request to an API, with the names that its document uses. A toolset's `send` sends it.
 
     `tool` is the tool's name and `source` its operation, such as `GET /pets`. `path`, `query`,
     `header` and `cookie` hold the parameters that were given. `body` is `UNSET` if there is none.
+    With `--result-types`, a stub returns a `Request[T]`, whose result has a `value` of type T.
     """
 
     tool: str

@@ -102,6 +102,7 @@ class Entry(TypedDict):
     arguments: list[StoredArgument]
     schema: Schema
     plan: Plan
+    fields: NotRequired[list[list[str]]]
     route: NotRequired[Route]
     function: NotRequired[StoredFunction]
 

@@ -43,7 +43,7 @@ class PlanStep:
 
 
 class ToolSpec:
-    """What a manifest says of one tool. Each is an `HttpToolSpec` or a `FunctionToolSpec`."""
+    """What a manifest says of one tool. There is a subclass for each kind of tool."""
 
     def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
         self._entry = entry
@@ -54,6 +54,8 @@ class ToolSpec:
         self.stub = entry["stub"]
         self.schema = entry["schema"]  # The schema of a whole call, in the source's terms.
         self.named_schemas = named_schemas  # The targets of its references.
+        # The only paths of a result that the model sees, as lists of keys. Empty means all.
+        self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
 
     @cached_property
     def arguments(self) -> list[ArgumentSpec]:
@@ -96,6 +98,42 @@ class FunctionToolSpec(ToolSpec):
         self.module = function["module"]
         self.qualified_name = function["name"]  # Either `function` or `Class.method`.
         self.fingerprint = function["signature"]  # The signature when the tool was generated.
+
+    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
+        return place_in_function(keys)
+
+
+class BuiltInToolSpec(ToolSpec):
+    """A read-only tool that toolcast itself provides. `schema` is an object of plain values."""
+
+    def __init__(self, name: str, description: str, schema: Schema) -> None:
+        keys = list(schema["properties"])
+        entry: Entry = {
+            "name": name,
+            "source": "toolcast",
+            "description": description,
+            "read_only": True,
+            "stub": "",
+            "arguments": [{"name": key, "parameter": key, "at": [key]} for key in keys],
+            "schema": schema,
+            "plan": {"#": {"optional": [key for key in keys if key not in schema["required"]]}},
+        }
+        super().__init__(entry, {})
+
+    def definition(self) -> Schema:
+        """Return the strict definition, in which an optional argument may be null."""
+        properties = {
+            key: one if key in self.schema["required"] else one | {"type": [one["type"], "null"]}
+            for key, one in self.schema["properties"].items()
+        }
+        closed = {"required": list(properties), "additionalProperties": False}
+        return {
+            "type": "function",
+            "name": self.name,
+            "description": self.description,
+            "parameters": {"type": "object", "properties": properties, **closed},
+            "strict": True,
+        }
 
     def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
         return place_in_function(keys)

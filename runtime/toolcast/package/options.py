@@ -15,7 +15,17 @@ class Options(TypedDict, total=False):
     context: Context
     """Values for hidden and injected arguments. Each call can add to them."""
     max_output: int
-    """The most characters of a result that the model sees. Default 16,000."""
+    """The most characters of a result that the model sees. Default 16,000.
+
+    A larger result becomes a digest, which keeps every item of a list with fewer fields.
+    """
+    read_results: bool | None
+    """Whether the model gets `read_result`, to read what a digest left out.
+
+    By default `run` and `stream` offer it after the first digest. True always offers it, and
+    False never does. Results are kept in memory, up to 64 MiB for each toolset, and only a call
+    with an equal context can read one.
+    """
     base_url: str
     """Replaces every server of the document, base path included."""
     server_variables: Mapping[str, str]

@@ -1,14 +1,22 @@
-"""What a call is and what came of it, for the application and for the model."""
+"""A model's call and its result, as the application sees them."""
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from toolcast.errors import ToolError
+from toolcast.errors import APIError, ToolError
 from toolcast.json import jsontext
-from toolcast.results.shorten import shorten
+from toolcast.results.masking import masked
+from toolcast.results.shorten import shorten_text
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
+    Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
+else:
+    Value = TypeVar("Value", covariant=True)
 
 DEFAULT_MAX_OUTPUT = 16_000
 OUTCOME_UNKNOWN = "Its outcome is unknown: it may have taken effect. Check before you repeat it."
@@ -31,48 +39,43 @@ class Call:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
-    """What came of one call."""
+class Result(Generic[Value]):
+    """The result of one call. Only `output` is meant for the model."""
 
     output: str
-    """JSON text for the model, no longer than the toolset's `max_output`."""
-    value: Any = None
-    """The function's return value or the reply's body, whole."""
+    """JSON text of at most `max_output` characters, with secrets masked. It may be a digest."""
+    value: Value = field(default=None, repr=False)  # type: ignore[assignment]
+    """The function's return value or the reply's body, whole and with nothing masked.
+
+    After a failed request it is the error's body, so check `ok` first.
+    """
     error: Exception | None = None
+    status: int | None = field(default=None, compare=False)
+    """The HTTP status. None for a function, and if no reply arrived."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """The reply's headers, by a name in any case. They may hold secrets, such as cookies."""
+    call_id: str = field(default="", compare=False)
+    """The `id` of the model's call. Empty after `dispatch` and `send`, which are given none."""
+    duration: float = field(default=0.0, compare=False)
+    """Seconds that the call ran, including retries. It is 0 if the call never started."""
+    # What `output` was written from. A handler may return this result, to have it written again.
+    _content: Mapping[str, Any] | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
+        """Whether the call succeeded."""
         return self.error is None
 
 
-def output_of(report: Any, limit: int) -> str:
-    text = jsontext.dump(shorten(report, limit))
-    return text.encode(errors="replace").decode()  # No API accepts half of a surrogate pair.
-
-
-def returned(value: Any, limit: int) -> Result:
-    """Report the return value of a function or a handler."""
-    if isinstance(value, Result):  # From a handler that sent requests of its own.
-        with suppress(ValueError):
-            return replace(value, output=output_of(jsontext.parse(value.output), limit))
-        return replace(value, output=output_of(value.output, limit))
-
-    from pydantic_core import to_json  # Here, since a toolset of plain HTTP calls never needs it.
-
-    try:
-        text = to_json(value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings")
-        return Result(output=output_of(jsontext.parse(text.decode()), limit), value=value)
-    except ValueError as error:
-        log.error("A tool returned a %s, which is not JSON", type(value).__name__, exc_info=error)
-        report = {"error": "The tool ran, but its result cannot be written as JSON."}
-        return Result(output=output_of(report, limit), value=value, error=error)
-
-
 def failed(error: Exception, limit: int = DEFAULT_MAX_OUTPUT) -> Result:
-    """Report an exception. Only a ToolError's text is meant for the model."""
+    """Return the result for an exception. The model may read only the text of a ToolError."""
     if isinstance(error, ToolError):
-        message = str(error)
+        message = masked(str(error).encode(errors="replace").decode())
     else:
         log.error("A tool failed", exc_info=error)
         message = "The tool failed with an internal error."
-    return Result(output=output_of({"error": message}, limit), error=error)
+    room = limit - len('{"error":}')
+    if len(jsontext.dump(message)) > room:
+        message = shorten_text(message, room)
+    status = error.status if isinstance(error, APIError) else None
+    return Result(output=jsontext.dump({"error": message}), error=error, status=status)

@@ -1,0 +1,162 @@
+"""Chooses the columns that fit in a number of characters, and writes the value with only those."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from toolcast.results.digest.columns import Column, cut
+from toolcast.results.digest.ranking import RANKS, WHOLE, Ranked, essentials, outline
+from toolcast.results.digest.roles import Role, is_for_paging
+
+_MIN_COLUMNS = 1_500  # At least so many are ranked. More would cost time and could not be shown.
+_OUTSIDE_LISTS = -2.0  # Added to the rank of a field that is written once, and so costs little.
+_NESTED_LIST = 0.3  # Added to the ranks in a list that lies inside an item.
+
+
+class Selection:
+    """The columns of `value` that fit in `room` characters of compact JSON.
+
+    `spare` of those characters are used only if the items' essential fields need them.
+    """
+
+    def __init__(self, value: Any, room: int, spare: int) -> None:
+        self.root = Column([value])
+        self.shown: dict[Column, int] = {}
+        """The length to which the texts of each shown column are cut."""
+        self._sizes: dict[Column, int] = {}
+        self._used = 0
+        self._max_columns = max(_MIN_COLUMNS, room // 10)
+
+        top = outline(self.root, self._max_columns)
+        self._show_each((field for field in top.fields if is_for_paging(field.column)), room)
+        brief = (field for field in top.fields if field.rank < RANKS[Role.LINK])
+        self._show_each(brief, self._used + (room - self._used) // 4)
+        lists = [column for column, _ in top.collections]
+        self._show_items(lists, room, spare)
+        offers = [replace(field, rank=field.rank + _OUTSIDE_LISTS) for field in top.fields]
+        offers += self._offers_inside(top.collections, room - spare)
+        offers += [longer for offer in offers for longer in offer.longer()]
+        self._show_each(sorted(offers, key=lambda offer: offer.rank), room - spare)
+        self._lengthen_texts(room - spare)
+
+    @property
+    def shortened(self) -> list[Column]:
+        """The lists and maps of which only the first items are shown."""
+        return [column for column in self.shown if column.max_items]
+
+    def value(self) -> Any:
+        """Return the value with only the columns that are shown."""
+        return self._written(self.root.values[0], self.root) if self.shown else None
+
+    def _show_items(self, lists: list[Column], room: int, spare: int) -> None:
+        """Show every item of the outermost lists, or else the first items of the longest lists."""
+        needs = {column: self._items_cost(column, room, most=1) for column in lists}
+        if self._used + sum(needs.values()) <= room:
+            by_list = [self._essentials(column) for column in lists]
+            self._show_each((field for fields in by_list for field in fields[:1]), room)
+            self._show_each((field for fields in by_list for field in fields[1:]), room)
+            return
+        for index, column in enumerate(sorted(lists, key=needs.__getitem__)):
+            share = (room - self._used) // (len(lists) - index)
+            if needs[column] > share:
+                self._shorten(column, share - spare // (len(lists) - index))
+            self._show_each(self._essentials(column, room), self._used + share)
+
+    def _offers_inside(self, lists: list[tuple[Column, float]], room: int) -> list[Ranked]:
+        """Rank the fields of the items of `lists`, and of the lists nested in those."""
+        offers: list[Ranked] = []
+        queue = deque(lists)
+        while queue and len(offers) < self._max_columns:
+            column, penalty = queue.popleft()
+            free = max(room - self._used, 0)
+            if column not in self.shown and self._items_cost(column, free, most=1) > free:
+                self._shorten(column, free // 2)
+            is_related = column.key is not None and len(column.values) > 1
+            inside = outline(column.items, self._max_columns, is_related=is_related)
+            offers += [replace(field, rank=field.rank + penalty) for field in inside.fields]
+            queue += [(c, penalty + own + _NESTED_LIST) for c, own in inside.collections]
+        return offers
+
+    def _essentials(self, collection: Column, room: int = WHOLE) -> list[Ranked]:
+        """Return the essential fields of a list's items. A row of plain values is all essential."""
+        items = collection.items
+        if items.longest_collection and not items.records and 2 * items.item_count <= room:
+            return self._essentials(items, room)
+        return essentials(outline(items, self._max_columns).fields)
+
+    def _items_cost(self, collection: Column, room: int, most: int | None = None) -> int:
+        """Return the size of a list's items with `most` essential fields, if it may fit `room`."""
+        rows = collection
+        while rows.longest_collection and (rows is collection or not rows.records):
+            if 2 * rows.item_count > room:
+                return room + rows.item_count
+            rows = rows.items
+        fields = self._essentials(collection)[:most]
+        # Where items are left out anyway, titles may as well be long enough to read.
+        fields += [longer for field in fields for longer in islice(field.longer(), not most)]
+        return self._cost(fields)[0] if fields else 3 * collection.item_count
+
+    def _shorten(self, collection: Column, room: int) -> None:
+        """Keep as many of a list's first items as fit in `room`, and at least one."""
+
+        def cost(count: int) -> int:
+            collection.keep_first(count)
+            return self._items_cost(collection, room)
+
+        collection.keep_first(max(1, _most(cost, room, collection.longest_collection)))
+
+    def _lengthen_texts(self, room: int) -> None:
+        """Give the room that is left to the texts that were cut, in equal lengths."""
+        texts = [column for column, length in self.shown.items() if length < column.longest_text]
+
+        def offers(length: int) -> list[Ranked]:
+            return [Ranked(column, Role.TEXT, 0, length) for column in texts]
+
+        longest = max((column.longest_text for column in texts), default=0)
+        length = _most(lambda n: self._cost(offers(n))[0], room - self._used, longest)
+        self._show_each(offers(length), room)
+
+    def _show_each(self, offers: Iterable[Ranked], room: int) -> None:
+        for offer in offers:
+            cost, changes = self._cost([offer])
+            if self._used + cost <= room:
+                self._used += cost
+                for column, (length, size) in changes.items():
+                    self.shown[column], self._sizes[column] = length, size
+
+    def _cost(self, offers: list[Ranked]) -> tuple[int, dict[Column, tuple[int, int]]]:
+        """Return how many characters the offers add, and each changed column's length and size."""
+        lengths: dict[Column, int] = {}
+        for offer in offers:
+            for column in offer.column.lineage():
+                if column is offer.column and self.shown.get(column, -1) < offer.text_length:
+                    lengths[column] = offer.text_length
+                elif column not in self.shown:
+                    lengths.setdefault(column, WHOLE if column.longest_text < 200 else 200)
+        changes = {column: (length, column.size(length)) for column, length in lengths.items()}
+        return sum(size - self._sizes.get(c, 0) for c, (_, size) in changes.items()), changes
+
+    def _written(self, value: Any, column: Column) -> Any:
+        if not isinstance(value, dict | list) or not value:
+            return cut(value, self.shown[column])
+        if isinstance(value, dict) and not column.is_map:
+            fields = ((key, column.fields.get(key)) for key in value)
+            return {key: self._written(value[key], c) for key, c in fields if c and c in self.shown}
+        if column.items not in self.shown:
+            return "…"
+        if isinstance(value, list):
+            return [self._written(item, column.items) for item in value[: column.max_items]]
+        entries = islice(value.items(), column.max_items)
+        return {key: self._written(item, column.items) for key, item in entries}
+
+
+def _most(cost: Callable[[int], int], room: int, highest: int) -> int:
+    """Return the largest count up to `highest` whose cost fits. Large counts are tried last."""
+    upper = 1
+    while upper < highest and cost(upper) <= room:
+        upper *= 2
+    counts = range(upper // 2 + 1, min(upper, highest) + 1)
+    return upper // 2 + bisect_right(counts, room, key=cost)

@@ -1,0 +1,102 @@
+"""Answers `read_result`: runs the query, and returns one page of what it selects."""
+
+from itertools import islice
+from typing import Any
+
+from toolcast.errors import ArgumentError
+from toolcast.json.jsontext import dump, parse
+from toolcast.results.digest.note import step
+from toolcast.results.digest.report import digest
+from toolcast.results.reading.query import evaluate
+from toolcast.results.shorten import start_of
+
+_KEYS_IN_HINT = 15
+
+
+def read(stored: str, query: str | None, offset: int, limit: int) -> dict[str, Any]:
+    """Return one page of what a query selects from a stored body, in `limit` characters of JSON.
+
+    Raises ArgumentError for a wrong query or offset.
+    """
+    body, query = parse(stored), (query or "").strip()
+    value = evaluate(query, body, len(stored)) if query else body
+    answer = _page(value, offset, limit, query)
+    if query and value in (None, []):  # JMESPath gives no error for a path that does not exist.
+        hinted = {**answer, "note": f"If you expected a match: the body is {_described(body)}."}
+        return hinted if len(dump(hinted)) <= limit else answer
+    return answer
+
+
+def _described(body: Any) -> str:
+    if isinstance(body, dict):
+        return f"an object with the keys {', '.join(list(body)[:_KEYS_IN_HINT])}"
+    if isinstance(body, list):
+        return f"a list of {len(body)} items. Write text as 'text' and a number as `7`"
+    return "a text, so give no query"
+
+
+def _page(value: Any, offset: int, limit: int, query: str | None) -> dict[str, Any]:
+    """Return as much of `value` from `offset` as fits in `limit` characters of JSON.
+
+    `offset` counts the characters of a text, the items of a list or the entries of an object. An
+    item that is too large for a page comes alone, as a digest, with the `rest_query` that reads it.
+    `query` is the one that selected `value`.
+    """
+    if not isinstance(value, str | list | dict):
+        if len(dump({"body": value})) <= limit:
+            return {"body": value}
+        return {"body": None, "rest_query": _then(query, "to_string(@)", limit)}  # A huge number.
+    if not 0 <= offset <= len(value):
+        raise ArgumentError(f"The offset must be from 0 to {len(value)}.")
+    room = limit - len(dump({"body": 0, "next_offset": len(value)}))
+    if isinstance(value, str):
+        part: Any = start_of(value[offset : offset + room], room)
+    else:
+        part = _whole_items(value, offset, room)
+    if not part and offset < len(value):
+        return _large_item(value, offset, limit, query)
+    return {"body": part, **_next_offset(value, offset + len(part))}
+
+
+def _whole_items(value: list[Any] | dict[str, Any], offset: int, room: int) -> Any:
+    kept = []
+    for item in islice(value.items() if isinstance(value, dict) else value, offset, None):
+        room -= len(dump(item)) + 1
+        if room < 1:
+            break
+        kept.append(item)
+    return dict(kept) if isinstance(value, dict) else kept
+
+
+def _large_item(value: Any, index: int, limit: int, query: str | None) -> dict[str, Any]:
+    head = _next_offset(value, index + 1)
+    if isinstance(value, list):
+        part: Any = [value[index]]
+        head["rest_query"] = _then(query, f"[{index}]", limit)
+    else:
+        key = next(islice(value, index, None))
+        part = {key: value[key]}
+        if len(dump(step(key))) > _query_room(limit) // 2:
+            head["key_query"] = _then(query, f"keys(@)[{index}]", limit // 2)
+            head["rest_query"] = _then(query, f"values(@)[{index}]", limit // 2)
+            return {"body": {}, **head}
+        head["rest_query"] = _then(query, step(key), limit)
+    # The digest's note is dropped, since its paths and offsets are not those of the query.
+    shown = digest({"body": part}, limit - len(dump(head)))["body"]
+    return {"body": shown if type(shown) is type(part) else type(part)(), **head}
+
+
+def _next_offset(value: Any, end: int) -> dict[str, Any]:
+    return {"next_offset": end} if end < len(value) else {}
+
+
+def _then(query: str | None, following: str, limit: int) -> str:
+    """Return `query` extended by one step. A query too long to repeat is named instead."""
+    if not query:
+        return following
+    whole = f"{query} | {following}"
+    return whole if len(dump(whole)) <= _query_room(limit) else f"<your query> | {following}"
+
+
+def _query_room(limit: int) -> int:
+    return min(limit // 3, 1_000)

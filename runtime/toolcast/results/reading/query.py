@@ -1,0 +1,135 @@
+"""Runs a model's JMESPath query within limits on time and memory.
+
+JMESPath has no loops, but `[@, @]` doubles a value without copying it, so a short query can
+describe one that is too large to write or compare. The interpreter here counts its steps, and
+measures each value before anything walks through it.
+"""
+
+import json
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import jmespath
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+from toolcast.errors import ArgumentError
+from toolcast.json import jsontext
+from toolcast.results.shorten import excerpt
+
+MAX_QUERY_LENGTH = 2_000
+_EXAMPLE = "[?state=='open' && id>`7`].{id: id, by: user.login}"
+
+_MIN_STEPS, _MAX_STEPS = 300_000, 5_000_000
+_MIN_CHARACTERS = 2_000_000
+_PASSES = 6  # How many times over a query may read or copy the body.
+_CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
+_FUNCTIONS = Functions()
+_CURRENT: Any = {"type": "current", "children": []}
+
+AstNode: TypeAlias = Any  # A dict. The library's own type for it is private.
+
+
+def evaluate(query: str, body: Any, size: int) -> Any:
+    """Return what a query selects from `body`, whose JSON text has `size` characters.
+
+    Raises ArgumentError, with advice for the model, if the query is wrong or costs too much.
+    """
+    if len(query) > MAX_QUERY_LENGTH:
+        raise ArgumentError(f"A query may have {MAX_QUERY_LENGTH} characters. Write a shorter one.")
+    try:
+        interpreter = _BoundedInterpreter(size)
+        value = interpreter.visit(jmespath.compile(query).parsed, body)
+        interpreter.charge_for(value)
+    except JMESPathTypeError as error:
+        if isinstance(error.current_value, Decimal):  # The library computes only with floats.
+            return evaluate(query, json.loads(jsontext.dump(body)), size)
+        expected = " or ".join(error.expected_types)
+        found = jsontext.kind_of(error.current_value)
+        raise ArgumentError(
+            f"{error.function_name}() needs {expected}, but got {found}. "
+            "Check the path, or filter such values out first, as in [?name]."
+        ) from None
+    except ArgumentError:
+        raise
+    except JMESPathError as error:
+        problem = excerpt(str(error).partition("\n")[0].removesuffix(", for expression:"), 150)
+        raise ArgumentError(f"The query must be JMESPath, such as {_EXAMPLE}. {problem}") from None
+    except RecursionError:
+        raise ArgumentError("The query nests too deeply. Write a simpler one.") from None
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise ArgumentError(
+            f"The query does not fit the data: {excerpt(str(error), 100)}. "
+            "Write text as 'text' and a number as `7`."
+        ) from None
+    return value
+
+
+class _BoundedInterpreter(TreeInterpreter):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self._steps = min(_MIN_STEPS + size, _MAX_STEPS)
+        self._characters = _MIN_CHARACTERS + _PASSES * size
+        # By id. Each value is kept too, so that its id is not reused.
+        self._sizes: dict[int, tuple[Any, int]] = {}
+
+    def visit(self, node: AstNode, *arguments: Any, **_: Any) -> Any:
+        self._charge(steps=1)
+        return super().visit(node, *arguments)
+
+    def visit_flatten(self, node: AstNode, value: Any) -> Any:
+        base = self.visit(node["children"][0], value)
+        if isinstance(base, list):
+            inner = sum(len(item) for item in base if isinstance(item, list))
+            self._charge(steps=(len(base) + inner) // 2)
+        return super().visit_flatten(_with_children(node, [_CURRENT]), base)
+
+    def visit_slice(self, node: AstNode, value: Any) -> Any:
+        selected = super().visit_slice(node, value)
+        self._charge(steps=len(selected or ()) // 2)
+        return selected
+
+    def visit_comparator(self, node: AstNode, value: Any) -> Any:
+        left, right = (self.visit(child, value) for child in node["children"])
+        if type(left) is type(right):
+            self._charge(characters=min(self._size(left), self._size(right)) // 8)
+        operands = [{"type": "literal", "value": left}, {"type": "literal", "value": right}]
+        return super().visit_comparator(_with_children(node, operands), value)
+
+    def visit_function_expression(self, node: AstNode, value: Any) -> Any:
+        name = node["value"]
+        arguments = [self.visit(child, value) for child in node["children"]]
+        if name not in _CONSTANT_TIME:
+            size = sum(map(self._size, arguments))
+            self._charge(characters=size // 8 if name == "contains" else size)
+        match name, arguments:
+            case "join", [str(separator), list(parts)]:
+                self._charge(characters=len(separator) * len(parts))
+            case "to_string", [argument] if not isinstance(argument, str):
+                return jsontext.dump(argument)  # The library's would round decimals.
+        return _FUNCTIONS.call_function(name, arguments)
+
+    def charge_for(self, value: Any) -> None:
+        self._charge(characters=self._size(value))
+
+    def _size(self, value: Any) -> int:
+        """Estimate the length of a value's JSON text, visiting a shared part only once."""
+        if isinstance(value, str):
+            return len(value) + 2
+        if not isinstance(value, dict | list):
+            return value.bit_length() // 4 + 2 if isinstance(value, int) else 4
+        if id(value) not in self._sizes:
+            parts = [*value, *value.values()] if isinstance(value, dict) else value
+            self._sizes[id(value)] = (value, sum(map(self._size, parts)) + 2)
+        return self._sizes[id(value)][1]
+
+    def _charge(self, *, steps: int = 0, characters: int = 0) -> None:
+        self._steps -= steps
+        self._characters -= characters
+        if self._steps < 0 or self._characters < 0:
+            raise ArgumentError("The query takes too much time or memory. Write a simpler one.")
+
+
+def _with_children(node: AstNode, children: list[AstNode]) -> AstNode:
+    return {**node, "children": children}

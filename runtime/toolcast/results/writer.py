@@ -1,0 +1,68 @@
+"""Turns what a call produced into a `Result`, whose output fits the size that a model may read."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from toolcast.json import jsontext
+from toolcast.results.fields import only_fields
+from toolcast.results.report import Report
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
+
+_ENDS_WITH_ID = re.compile(r'\.","result_id":"[0-9a-f]{24}"}$')
+
+
+@dataclass(frozen=True)
+class ResultWriter:
+    """Writes the result of one call. Make it when the call starts, since it measures the time."""
+
+    max_output: int = DEFAULT_MAX_OUTPUT
+    fields: Sequence[Sequence[str]] = ()
+    """The only paths of a successful body that the model may see. Empty means all of them."""
+    store: Callable[[str], str | None] | None = None
+    """Stores the JSON text of a body that does not fit, and returns its id."""
+    call_id: str = ""
+    started: float = field(default_factory=time.perf_counter)
+
+    def write(self, report: Report) -> Result:
+        duration = time.perf_counter() - self.started
+        result: Result = Result(
+            # No model API accepts half of a surrogate pair.
+            output=self._output(report).encode(errors="replace").decode(),
+            value=report.value,
+            error=report.error,
+            status=report.status,
+            headers=report.headers,
+            call_id=self.call_id,
+            duration=duration,
+        )
+        if report.status is not None and not report.max_output:
+            object.__setattr__(result, "_content", report.content)
+        return result
+
+    def write_error(self, error: Exception) -> Result:
+        duration = time.perf_counter() - self.started
+        return replace(failed(error, self.max_output), call_id=self.call_id, duration=duration)
+
+    def _output(self, report: Report) -> str:
+        content = dict(report.content)
+        limit = min(self.max_output, report.max_output or self.max_output)
+        if self.fields and report.error is None and "body" in content:
+            content["body"] = only_fields(content["body"], self.fields)
+        body = jsontext.dump(content.get("body"))
+        if len(body) <= limit:
+            text = body if report.is_bare else jsontext.dump(content)
+            if len(text) <= limit:
+                return text
+
+        from toolcast.results.digest.report import digest  # Imported on use, for a quick start.
+
+        if self.store and "body" in content and (result_id := self.store(body)):
+            content["result_id"] = result_id
+        return jsontext.dump(digest(content, limit))
+
+
+def has_result_id(output: object) -> bool:
+    """Say whether a call's output is a digest that `read_result` can continue."""
+    return isinstance(output, str) and bool(_ENDS_WITH_ID.search(output[-50:]))
