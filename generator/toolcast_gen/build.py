@@ -11,7 +11,7 @@ from toolcast.json.schemas import Schema, compile_schema, reachable
 from toolcast.package.manifest import Skipped
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
-from toolcast_gen.lowering.lower import LoweringOptions
+from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
 from toolcast_gen.model.tools import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
@@ -52,7 +52,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     diagnostics = Diagnostics()
-    options = LoweringOptions(PROFILES[settings.profile], settings.compact)
+    options = LoweringOptions(PROFILES[settings.profile], settings.compact, settings.budget)
     with open_source(settings, folder, diagnostics) as source:
         shaper = Shaper(settings, source.named_schemas, diagnostics)
         tools, skipped = [], list(source.skipped)

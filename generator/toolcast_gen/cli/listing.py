@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.sizes import size_notes
 from toolcast_gen.cli.toolsets import (
     build_toolset,
     fails_checks,
@@ -39,6 +40,8 @@ def list_command(verbose: bool, **flags: Any) -> None:
             kind = "read" if one.tool.read_only else "write"
             figures = f"{size:>7,}{tokens(size):>9,}"
             click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.origin)}")
+            for note in size_notes(one.lowered, size, verbose=verbose):
+                click.echo(f"    {plain(note)}")
         click.echo(
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."

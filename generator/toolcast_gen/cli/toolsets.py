@@ -53,7 +53,13 @@ def toolset_options(command: CommandFunction) -> CommandFunction:
         _repeatable("--drop", "[TOOL:]ARG", "Remove an optional argument."),
         _repeatable("--multi-segment", "[TOOL:]ARG", "Let a path value hold slashes."),
         _repeatable("--media-type", "TOOL=TYPE", "Send a tool's body in this media type."),
-        _flag("--compact", "Keep only the first sentence of each description."),
+        _flag("--compact", "Cut descriptions to a sentence, keeping units and formats."),
+        click.option(
+            "--budget",
+            type=click.IntRange(min=1),
+            metavar="TOKENS",
+            help="Fit each definition to this size. No call is lost.",
+        ),
         click.option(
             "--profile",
             type=click.Choice(["openai", "portable"]),

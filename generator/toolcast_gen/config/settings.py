@@ -33,6 +33,7 @@ class Settings(BaseModel):
     multi_segment: list[str] = []
     media_type: dict[str, str] = {}
     compact: bool = False
+    budget: int | None = Field(None, ge=1)
     profile: Literal["openai", "portable"] = "openai"
     validate_document: bool = Field(False, alias="validate")
     fail_on_warning: bool = False

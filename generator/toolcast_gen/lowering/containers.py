@@ -40,3 +40,11 @@ def bounded(schema: Schema) -> Schema:
         count = len(schema["prefixItems"])
         return schema | {"maxItems": min(count, schema.get("maxItems", count))}
     return {key: value for key, value in schema.items() if key not in ("minItems", "maxItems")}
+
+
+def members_of(schema: Schema) -> list[Schema]:
+    """Return the schemas of an array's items, or of an object's undeclared values."""
+    if schema.get("type") == "array":
+        return [*schema.get("prefixItems", ()), schema.get("items", {})]
+    others = other_values(schema) if schema.get("type") == "object" else None
+    return [] if others is None else [others]

@@ -1,21 +1,20 @@
-"""Lowers a tool, giving up as little structure as possible to meet the dialect's limits."""
+"""Lowers a tool, giving up as little as possible to meet the dialect's limits and the budget."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
-from toolcast.dialects.strict_check import Violation, violations
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Plan
-from toolcast_gen.lowering import constraints, unions
-from toolcast_gen.lowering.layout import Layout
-from toolcast_gen.lowering.lower import Lowering, LoweringOptions
-from toolcast_gen.lowering.members import ObjectField
-from toolcast_gen.lowering.shapes import has_finite_value, walk
+from toolcast_gen.lowering.attempt import Attempt
+from toolcast_gen.lowering.budget import BudgetSearch
+from toolcast_gen.lowering.lower import Lowering
+from toolcast_gen.lowering.options import LoweringOptions
+from toolcast_gen.lowering.shapes import has_finite_value
 from toolcast_gen.model.diagnostics import Unusable
-from toolcast_gen.model.tools import Argument, Tool
-from toolcast_gen.text import prose
+from toolcast_gen.model.tools import Tool
+from toolcast_gen.text.reporting import tokens
 
 
 @dataclass(frozen=True)
@@ -25,60 +24,42 @@ class Lowered:
     definition: Schema  # In the Responses format.
     plan: Plan
     warnings: dict[str, str]  # Messages by rule id.
+    size_before_budget: int | None  # In bytes. None if the budget changed nothing.
 
 
 def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions) -> Lowered:
     """Lower one tool. Raises Unusable if it cannot meet the dialect's rules."""
-    fields = [_field(tool, argument) for argument in tool.arguments if argument.context is None]
-    description = _description(tool, options)
-
-    def attempt(options: LoweringOptions, *, share_enums: bool = True) -> _Attempt:
-        return _Attempt(
-            tool.name, description, fields, Lowering(named_schemas, options), share_enums
-        )
-
+    attempt = partial(Attempt, tool, named_schemas)
     warnings = {}
-    result = attempt(options, share_enums=False)
+    result = attempt(options)
     if result.violations:
+        options = replace(options, share_enums=True)
         result = attempt(options)
+    unlimited = options
     if result.violations:
         options = _within_limits(result.lowering, lambda options: not attempt(options).violations)
         result = attempt(options)
         warnings["size-limit"] = (
             f"To fit {options.dialect.host}'s limits, {len(options.described_enums)} enums and "
-            f"{len(options.folded_objects)} objects of {tool.name} became described strings."
+            f"{len(options.string_objects)} objects of {tool.name} became described strings."
         )
+    size_before = None
+    if options.budget is not None:
+        search = BudgetSearch(tool, named_schemas, unlimited, options.budget)
+        if not search.fits(result):
+            size_before, warnings = result.size, {}
+            result = search.best()
+            if not search.fits(result):
+                warnings["over-budget"] = (
+                    f"{tool.name} takes about {tokens(result.size):,} tokens at its smallest, "
+                    f"and the budget is {options.budget:,}."
+                )
     if result.violations:
         first = result.violations[0]
         raise Unusable(f"It cannot be made strict: {first.message} at {first.place}.")
     if not has_finite_value(result.root):
         warnings["endless-recursion"] = f"{tool.name} requires a value that contains itself."
-    return Lowered(result.definition, result.plan, warnings)
-
-
-class _Attempt:
-    """The definition and the plan that one choice of options gives."""
-
-    def __init__(
-        self,
-        name: str,
-        description: str,
-        fields: list[ObjectField],
-        lowering: Lowering,
-        share_enums: bool,
-    ) -> None:
-        self.lowering = lowering
-        dialect = lowering.options.dialect
-        self.root = lowering.root(fields)
-        for shape in [shape for shape in walk(self.root) if shape.branches]:
-            unions.separate(shape, dialect)
-        layout = Layout(self.root, dialect, share_enums=share_enums)
-        self.plan = layout.plan
-        self.definition = dialect.definition(name, description, layout.schema)
-
-    @cached_property
-    def violations(self) -> list[Violation]:
-        return violations(self.definition, self.lowering.options.dialect)
+    return Lowered(result.definition, result.plan, warnings, size_before)
 
 
 def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> LoweringOptions:
@@ -90,8 +71,8 @@ def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> 
     objects = sorted(whole.object_levels, key=whole.object_levels.__getitem__)[::-1]
 
     def without(enum_count: int, object_count: int) -> LoweringOptions:
-        described, folded = set(enums[:enum_count]), set(objects[:object_count])
-        return replace(whole.options, described_enums=described, folded_objects=folded)
+        described, strings = set(enums[:enum_count]), set(objects[:object_count])
+        return replace(whole.options, described_enums=described, string_objects=strings)
 
     def fewest(most: int, enough: Callable[[int], bool]) -> int:
         return 0 if enough(0) else bisect_left(range(most), True, lo=1, key=enough)
@@ -99,34 +80,3 @@ def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> 
     object_count = fewest(len(objects), lambda count: fits(without(len(enums), count)))
     enum_count = fewest(len(enums), lambda count: fits(without(count, object_count)))
     return without(enum_count, object_count)
-
-
-def _field(tool: Tool, argument: Argument) -> ObjectField:
-    holder = tool.schema["properties"][argument.part] if argument.part else {}
-    needed_with_others = not argument.required and argument.place.keys[-1] in holder.get(
-        "required", ()
-    )
-    note = f"Required if any {argument.part} field is given." if needed_with_others else ""
-    return ObjectField(
-        argument.name, argument.schema, argument.required, argument.carries_null, note
-    )
-
-
-def _description(tool: Tool, options: LoweringOptions) -> str:
-    """Return the tool's description, with the constraints on its body as a whole.
-
-    The body's fields are separate arguments, so no schema is left to carry those constraints.
-    """
-    parts = {argument.part for argument in tool.arguments}
-    notes = [
-        note
-        for name, schema in tool.schema["properties"].items()
-        if name in parts
-        for note in constraints.split(schema).notes.values()
-    ]
-    limit = options.dialect.max_description_length
-    conditions = prose.within(prose.sentences(*notes), limit // 2)
-    text = tool.description or tool.origin
-    text = prose.first_sentence(text) if options.compact else text
-    room = limit - (len(conditions) + 2 if conditions else 0)
-    return prose.sentences(prose.within(text, room), conditions)

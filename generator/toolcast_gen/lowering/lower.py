@@ -1,34 +1,19 @@
 """Chooses the strict shape and the description of each value."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toolcast.dialects.strict import OPENAI, StrictDialect
+from toolcast.dialects import notes
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
-from toolcast_gen.lowering.enums import Enums, EnumValues
+from toolcast_gen.lowering.enums import Enums
+from toolcast_gen.lowering.folding import ROOT
 from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
+from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import TAG, Alternative, SchemaChoice, choice_of
 from toolcast_gen.text import prose
-
-_JSON_NOTES = {
-    "any": "Any JSON value, encoded as a string.",
-    "object": "A JSON object, encoded as a string.",
-}
-
-
-@dataclass(frozen=True)
-class LoweringOptions:
-    """How to lower a tool."""
-
-    dialect: StrictDialect = OPENAI
-    compact: bool = False  # Shorten every description.
-    # To meet a size limit, these become described strings.
-    described_enums: Collection[EnumValues] = ()
-    folded_objects: Collection[int] = ()  # The `id()` of each one's `properties`.
 
 
 class Lowering:
@@ -39,7 +24,7 @@ class Lowering:
         self.enums = Enums(options.dialect, options.described_enums)
         self.object_levels: dict[int, int] = {}  # The depth of each object that could be folded.
         self._named_schemas = named_schemas
-        self._members = Members(self, self.enums, options.dialect)
+        self._members = Members(self, self.enums, options.dialect, options.folding)
         self._interned: dict[object, Shape] = {}
         self._named_shapes: dict[tuple[int, bool], Shape] = {}
         self._unfilled: deque[tuple[Shape, Schema, ValueContext]] = deque()
@@ -47,7 +32,7 @@ class Lowering:
     def root(self, fields: Sequence[ObjectField]) -> Shape:
         """Return the shape of a tool's parameters, with everything inside it."""
         shape = Shape("", {"type": "object"})
-        self._members.fill_fields(shape, fields, 0)
+        self._members.fill_object_fields(shape, fields, 0, ROOT)
         while self._unfilled:
             self._fill(*self._unfilled.popleft())
         return shape
@@ -58,7 +43,14 @@ class Lowering:
         if not (choice.alternatives or choice.nullable):
             return None
         default = None if required else choice.annotations.get("default")
-        slot = self._choice(choice, context)
+        folding = self.options.folding
+        if folding and folding.is_folded(schema):
+            kinds = {one.schema["type"] for one in choice.alternatives}
+            kind = kinds.pop() if len(kinds) == 1 else "any"
+            slot = self._members.folded(kind, folding.value_note(schema))
+            slot = slot._replace(nullable=choice.nullable)
+        else:
+            slot = self._choice(choice, context)
         return self._described(slot, choice.annotations, choice.only or {}, default)
 
     def intern(self, shape: Shape) -> Shape:
@@ -116,29 +108,27 @@ class Lowering:
 
     def _is_json_string(self, schema: Schema) -> bool:
         if "properties" in schema:
-            return id(schema["properties"]) in self.options.folded_objects
+            return id(schema["properties"]) in self.options.string_objects
         values = containers.other_values(schema)
         return values is not None and choice_of(values, self._named_schemas).free
 
-    def _json(self, kind: str, context: ValueContext, notes: dict[str, str]) -> Slot:
+    def _json(self, kind: str, context: ValueContext, checks: dict[str, str]) -> Slot:
         shape = self.intern(Shape(context.name, {"type": "string"}, {"json": kind}))
-        text = prose.sentences(_JSON_NOTES[kind], *notes.values())
-        return Slot(shape, text, described=tuple(notes))
+        note = notes.ANY_JSON if kind == "any" else notes.JSON_OBJECT
+        return Slot(shape, prose.sentences(note, *checks.values()), described=tuple(checks))
 
     def _described(
         self, slot: Slot, annotations: Schema, schema: Schema, default: Any = None
     ) -> Slot:
-        text = annotations.get("description", "")
-        if self.options.compact:
-            text = prose.first_sentence(text)
-        notes = [slot.description]
+        text = self.options.shortened(annotations.get("description", ""))
+        added = [slot.description]
         if annotations.get("deprecated") and "deprecated" not in text.lower():
-            notes.append("Deprecated.")
-        if default is not None:
-            notes.append(constraints.default_note(default, text))
+            added.append("Deprecated.")
+        if default is not None and self.options.description_length != 0:
+            added.append(constraints.default_note(default, text))
         if TAG in annotations:
-            notes.append(self._discriminator_note(schema, *annotations[TAG]))
-        return slot._replace(description=prose.sentences(text, *notes))
+            added.append(self._discriminator_note(schema, *annotations[TAG]))
+        return slot._replace(description=prose.sentences(text, *added))
 
     def _discriminator_note(self, schema: Schema, name: str, value: str) -> str:
         """Say which discriminator value selects a branch, unless the branch's schema fixes it."""

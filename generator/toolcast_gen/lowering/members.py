@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from toolcast.dialects import notes
 from toolcast.dialects.strict import StrictDialect
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Step
-from toolcast_gen.lowering import constraints, containers
+from toolcast_gen.lowering import constraints, containers, nulls
 from toolcast_gen.lowering.enums import Enums, safe_spellings
+from toolcast_gen.lowering.folding import Folding, ObjectId
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import naming, prose
-
-_SET_NULL_NOTE = "Fields to set to null. A field that is null and not listed here is left out."
 
 
 class ObjectField(NamedTuple):
@@ -50,6 +50,7 @@ class Members:
     values: ValueLowering
     enums: Enums
     dialect: StrictDialect
+    folding: Folding | None
 
     def fill(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         if containers.needs_positions(schema):
@@ -61,7 +62,25 @@ class Members:
         else:
             self._fill_object(shape, schema, context)
 
-    def fill_fields(self, shape: Shape, fields: Sequence[ObjectField], level: int) -> None:
+    def fill_object_fields(
+        self, shape: Shape, fields: Sequence[ObjectField], level: int, owner: ObjectId
+    ) -> None:
+        """Add an object's fields. Those that the budget leaves out share one string."""
+        optional = ((one.name, one.schema) for one in fields if not one.required)
+        grouped = self.folding.grouped(owner, optional) if self.folding else {}
+        self._fill_fields(shape, [one for one in fields if one.name not in grouped], level)
+        if self.folding and grouped:
+            key = naming.unused("more_fields", {*shape.properties, *grouped})
+            slot = self.folded("object", self.folding.group_note(owner, grouped))
+            shape.properties[key] = slot._replace(nullable=True)
+            shape.step |= {"group": key, "grouped": list(grouped)}
+
+    def folded(self, kind: str, contents: str) -> Slot:
+        """Return a string that holds JSON of this type, with a sentence on its contents."""
+        shape = Shape("folded", {"type": "string"}, {"json": kind, "folded": True})
+        return Slot(self.values.intern(shape), f"{notes.FOLDED} {contents}")
+
+    def _fill_fields(self, shape: Shape, fields: Sequence[ObjectField], level: int) -> None:
         """Add an object's fields. All become required, so the step records what each null means."""
         spellings = safe_spellings([field.name for field in fields], self.dialect)
         step: Step = {}
@@ -81,6 +100,8 @@ class Members:
                     settable.append(key)
                 elif slot.nullable:
                     step.setdefault("null_is_absent", []).append(key)
+                if not slot.nullable and nulls.asks_for_null(slot.description):
+                    note = prose.sentences(note, notes.NULL_IS_LEFT_OUT)
             shape.properties[key] = slot._replace(
                 description=prose.sentences(slot.description, note),
                 nullable=slot.nullable or not required,
@@ -88,6 +109,11 @@ class Members:
         if settable:
             key = step["set_null"] = naming.unused("set_null", shape.properties)
             step["nullable"] = settable
+            for name in settable:
+                slot = shape.properties[name]
+                if nulls.mentions_null(slot.description):
+                    text = prose.sentences(slot.description, nulls.set_null_note(key))
+                    shape.properties[name] = slot._replace(description=text)
             shape.properties[key] = self._set_null(settable)
         shape.step = step
 
@@ -95,7 +121,7 @@ class Members:
         names = Shape("nullable field", {"type": "string"})
         listing = "" if self.enums.fill(names, keys) else constraints.enum_note(keys)
         shape = Shape("set null", {"type": "array"}, items=Slot(self.values.intern(names), listing))
-        return Slot(self.values.intern(shape), _SET_NULL_NOTE, nullable=True)
+        return Slot(self.values.intern(shape), notes.SET_NULL, nullable=True)
 
     def _fill_array(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         items = schema["prefixItems"][0] if "prefixItems" in schema else schema.get("items", {})
@@ -111,7 +137,7 @@ class Members:
             ObjectField("key", keys, required=True, carries_null=False),
             ObjectField("value", values, required=True, carries_null=context.carries_null),
         ]
-        self.fill_fields(pair, fields, context.level)
+        self._fill_fields(pair, fields, context.level)
         if len(pair.properties) == len(fields):  # Otherwise only the empty object is valid.
             shape.keywords, shape.step = {"type": "array"}, {"map": True}
             shape.items = Slot(self.values.intern(pair))
@@ -122,7 +148,7 @@ class Members:
             ObjectField(name, child, name in required, context.carries_null)
             for name, child in schema.get("properties", {}).items()
         ]
-        self.fill_fields(shape, fields, context.level)
+        self.fill_object_fields(shape, fields, context.level, id(schema.get("properties")))
         if (values := containers.other_values(schema)) is not None:
             others = {"type": "object", "additionalProperties": values}
             self._add_others(shape, "additional_properties", others, "Further fields.", context)
@@ -136,7 +162,7 @@ class Members:
             )
             for number, child in enumerate(positions, start=1)
         ]
-        self.fill_fields(shape, fields, context.level)
+        self._fill_fields(shape, fields, context.level)
         shape.step["tuple"] = True
         if containers.has_further_items(schema):
             others = {"type": "array", "items": schema.get("items", {})}

@@ -19,6 +19,7 @@ REMEDIES = {
     "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
     "unusable-operation": "Fix it, or leave it out with --exclude.",
     "size-limit": "To keep more structure, remove optional arguments with --drop.",
+    "over-budget": "Raise --budget, or remove arguments with --keep, --drop or --pin.",
     "name-clash": "Choose names with --rename, or give each operation its own operationId.",
     "type-name-clash": "Rename one of the schemas, if the suffix is in your way.",
     "visible-hidden-argument": "Check the value in an approval hook, or leave the tool out.",
@@ -32,7 +33,7 @@ REMEDIES = {
     "hashed-name": "Name the tools with --names route or --names summary.",
     "no-description": "Say when to use the tool, in the source or with --describe.",
     "outside-reference": "Check that a model may see that file, or move it into the folder.",
-    "huge-schema": "Remove arguments with --drop, or shorten descriptions with --compact.",
+    "huge-schema": "Fit it with --budget, or remove arguments with --keep or --drop.",
 }
 
 

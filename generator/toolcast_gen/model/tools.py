@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Route, Scheme, Skipped, StoredFunction
@@ -55,9 +56,15 @@ class Tool:
     description: str
     arguments: list[Argument]
     schema: Schema  # The flattened schema of a whole call. Decoded calls are validated against it.
+    read_examples: Callable[[], list[dict[str, Any]]] = list  # The source's own example calls.
     # The settings can override these two, so shaping sets them and readers do not.
     name: str = ""
     read_only: bool = False
+
+    def is_required_in_part(self, argument: Argument) -> bool:
+        """Say whether an argument's part, such as an optional body, needs it once it is given."""
+        part = self.schema["properties"][argument.part] if argument.part else {}
+        return bool(part) and argument.place.keys[-1] in part.get("required", ())
 
 
 @dataclass(kw_only=True)

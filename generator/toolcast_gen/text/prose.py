@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
@@ -46,6 +47,13 @@ def _cleaned(text: str) -> str:
 def first_sentence(text: str) -> str:
     end = _SENTENCE_END.search(text)
     return text[: end.end()] if end else text
+
+
+def split_sentences(text: str) -> list[str]:
+    """Return the sentences of a text. There is always at least one."""
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))
+    return [piece for piece in pieces if piece] or [""]
 
 
 def repeats(text: str, other: str) -> bool:

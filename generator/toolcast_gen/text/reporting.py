@@ -24,6 +24,11 @@ def tokens(size: int) -> int:
     return round(size / _BYTES_PER_TOKEN)
 
 
+def bytes_within(token_count: int) -> int:
+    """Return the most bytes whose estimate, before rounding, is at most this many tokens."""
+    return int(token_count * _BYTES_PER_TOKEN)
+
+
 def size_text(size: int) -> str:
     return f"{size:,} bytes" if abs(size) < 1_000 else f"{size / 1_000:,.1f} KB"
 

@@ -10,6 +10,7 @@ import jsonschema_rs
 from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
+from toolcast.codec.folds import Folds
 from toolcast.codec.hidden import context_json
 from toolcast.codec.parsing import parse, parse_arguments
 from toolcast.codec.position import Path, Position, mismatch
@@ -29,6 +30,7 @@ class CallCodec:
     def __init__(self, spec: ToolSpec, parameters: Schema) -> None:
         self._spec = spec
         self._root = Position(parameters, spec.plan)
+        self._folds = Folds(spec, self._root)
         self._arguments = [a for a in spec.arguments if not isinstance(a.place, InjectedParameter)]
         whole = {
             a.place.keys[0] for a in self._arguments if not isinstance(a.place, _INSIDE_A_PART)
@@ -44,6 +46,7 @@ class CallCodec:
         """Return the valid call that a model's JSON means, or raise ArgumentError."""
         call: dict[str, Any] = {}
         values = decode(parse_arguments(arguments), self._root)
+        self._folds.refuse_unknown_keys(values)
         for argument in self._arguments:
             if argument.context_key is not None:
                 value = self._from_context(argument.context_key, context)
@@ -72,6 +75,7 @@ class CallCodec:
             if left != {} or (name not in self._parts and not isinstance(self._spec, HttpToolSpec)):
                 place = (name, *list(left)[:1]) if isinstance(left, dict) else (name,)
                 raise mismatch(place, "is not declared, so the tool cannot say it.")
+        self._folds.refuse_unknown_keys(values)
         encoded: dict[str, Any] = Encoder().encode(values, self._root)
         return encoded
 
@@ -131,12 +135,15 @@ class CallCodec:
         raise ArgumentError(" ".join(problems))
 
     def _problems(self, call: dict[str, Any]) -> Iterator[str]:
+        places = []
         for path, problem in explain(call, self._spec.schema, self._spec.named_schemas):
             argument = self._argument_at(path)
             if argument and argument.context_key is not None:
                 raise SetupError(f"context[{argument.context_key!r}] {problem}")
             shown = (argument.name, *path[len(argument.place.keys) :]) if argument else path
+            places.append(shown)
             yield str(mismatch(shown, problem))
+        yield from self._folds.expected_shapes(places)
 
     def _argument_at(self, path: Path) -> ArgumentSpec | None:
         """Return the argument that holds a path of the call, if one does."""

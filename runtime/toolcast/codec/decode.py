@@ -5,6 +5,8 @@ from typing import Any
 
 from toolcast.codec.parsing import parse, parse_untyped
 from toolcast.codec.position import Path, Position, mismatch
+from toolcast.dialects import notes
+from toolcast.errors import ArgumentError
 from toolcast.json import jsontext
 from toolcast.json.schemas import has_type
 
@@ -19,6 +21,8 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
     if step.tag is not None:
         _refuse_unknown_keys(value, position, path)
         return decode(value.get(step.tag), position.properties[step.tag], path)
+    if step.folded:
+        return _unfolded(value, position, path)
     if step.json:
         return parse_untyped(value, path) if step.json == "any" else parse(value, path)
     if step.map:
@@ -38,7 +42,8 @@ def _branch(value: Any, position: Position, path: Path) -> Position:
     typed = [b for b in position.branches if has_type(value, b.types)]
     if not typed:
         wanted = dict.fromkeys(_wanted(branch) for branch in position.branches) or ["null"]
-        raise mismatch(path, f"must be {' or '.join(wanted)}, not {jsontext.dump(value)[:80]}.")
+        problem = f"must be {' or '.join(wanted)}, not {jsontext.dump(value)[:80]}."
+        raise mismatch(path, problem + _contents(position))
     if len(typed) == 1:
         return typed[0]
     for branch in typed:
@@ -76,6 +81,8 @@ def _distance(value: Any, branch: Position) -> tuple[int, ...]:
 def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) -> None:
     for key in value:
         if key not in position.properties:
+            if key in position.step.grouped:
+                raise mismatch((*path, key), f"goes inside the JSON in `{position.step.group}`.")
             known = ", ".join(position.properties) or "none"
             raise mismatch((*path, key[:80]), f"is not a known field. The fields are: {known}.")
 
@@ -98,6 +105,8 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
             decoded[name] = None
         elif key in value and (value[key] is not None or key not in step.optional):
             decoded[name] = decode(value[key], position.properties[key], (*path, key))
+    if step.group is not None:
+        decoded |= _group(value, step.group, position, path)
     others = _added(value, step.others, position, path)
     if step.tuple:
         return _tuple(decoded, others or [], position, path)
@@ -106,10 +115,41 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
     place = (*path, step.others)
     if not isinstance(others, dict):
         raise mismatch(place, "must hold a JSON object.")
-    for name in position.fields.values():
+    for name in (*position.fields.values(), *step.grouped):
         if name in others:
-            raise mismatch(place, f"repeats `{name}`. Give it in its own field.")
+            home = f"`{step.group}`" if name in step.grouped else "its own field"
+            raise mismatch(place, f"repeats `{name}`. Give it in {home}.")
     return decoded | others
+
+
+def _unfolded(text: str, position: Position, path: Path) -> Any:
+    """Parse a string that the budget folded. `folds.py` checks what is inside it."""
+    kind = position.step.json
+    try:
+        value = parse_untyped(text, path) if kind == "any" else parse(text, path)
+    except ArgumentError as error:
+        raise ArgumentError(f"{error}{_contents(position)}") from None
+    if kind not in ("any", jsontext.kind_of(value)) and value is not None:
+        raise mismatch(path, f"must hold a JSON {kind}.{_contents(position)}")
+    return value
+
+
+def _contents(position: Position) -> str:
+    """Return what the definition says that a folded string holds, to end an error with."""
+    description: str = position.schema.get("description", "") if position.step.folded else ""
+    return description.partition(notes.FOLDED)[2]
+
+
+def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> dict[str, Any]:
+    """Return the optional fields that the budget folded into one string."""
+    fields: dict[str, Any] = _added(value, key, position, path) or {}
+    for name in fields:
+        if name in position.fields.values():
+            raise mismatch((*path, key), f"cannot hold `{name}`. Give it in its own field.")
+        if name not in position.step.grouped:
+            known = ", ".join(position.step.grouped)
+            raise mismatch((*path, key), f"has no field `{name[:80]}`. Its fields are: {known}.")
+    return fields
 
 
 def _added(value: dict[str, Any], key: str | None, position: Position, path: Path) -> Any:

@@ -58,7 +58,7 @@ class Encoder:
         if step.json or step.map or step.tuple or not has_type(value, position.types):
             raise mismatch(path, "has the wrong type.")
         if isinstance(value, dict):
-            declared = set(position.fields.values())
+            declared = {*position.fields.values(), *step.grouped}
             others = {name: item for name, item in value.items() if name not in declared}
             return self._object(value, others, position, path)
         if isinstance(value, list):
@@ -85,6 +85,10 @@ class Encoder:
                 nulled.append(key)
         if nulled and step.set_null is not None:
             encoded[step.set_null] = nulled
+        if step.group and (
+            grouped := {name: value[name] for name in value if name in step.grouped}
+        ):
+            encoded[step.group] = jsontext.dump(grouped)
         if others:
             if step.others is None:
                 extra = next(iter(others)) if isinstance(others, dict) else len(value)

@@ -61,7 +61,7 @@ class Position:
     @cached_property
     def fields(self) -> dict[str, str]:
         """The source's key for each key of an object, except the keys that lowering added."""
-        added = (self.step.set_null, self.step.others)
+        added = (self.step.set_null, self.step.others, self.step.group)
         renamed = self.step.renamed
         keys = [key for key in self.properties if key not in added]
         if self.step.tuple:  # In a union, a later position may have moved to the front.

@@ -26,6 +26,9 @@ class Step(TypedDict, total=False):
     aliases: dict[str, str]
     tag: str
     described: list[str]
+    folded: bool
+    group: str
+    grouped: list[str]
 
 
 Plan = dict[str, Step]

@@ -40,6 +40,9 @@ class PlanStep:
     aliases: Mapping[str, str] = field(default_factory=dict)  # The source's value for each new one.
     tag: str | None = None  # A union branch, wrapped in an object with this one key.
     described: Sequence[str] = ()  # Keywords that are only described. Validation enforces them.
+    folded: bool = False  # This JSON string stands for fields that did not fit the budget.
+    group: str | None = None  # The added key whose JSON string holds several optional fields.
+    grouped: Sequence[str] = ()  # The source's names for those fields.
 
 
 class ToolSpec:

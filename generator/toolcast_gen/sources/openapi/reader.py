@@ -14,6 +14,7 @@ from toolcast_gen.sources.openapi import transport
 from toolcast_gen.sources.openapi.arguments import call_schema, flat_arguments
 from toolcast_gen.sources.openapi.bodies import read_body
 from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.sources.openapi.examples import example_calls
 from toolcast_gen.sources.openapi.parameters import declared_parameters, read_parameters
 from toolcast_gen.text import naming, prose
 
@@ -79,6 +80,7 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         arguments=flat_arguments(parameters, body),
         schema=call_schema(parameters, body),
         route=route,
+        read_examples=lambda: example_calls(operation),
     )
 
 

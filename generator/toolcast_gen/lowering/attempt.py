@@ -1,0 +1,78 @@
+"""Lowers a tool once, with one choice of options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from toolcast.dialects.strict_check import Violation, violations
+from toolcast.json.schemas import Schema
+from toolcast_gen.lowering import constraints, nulls, unions
+from toolcast_gen.lowering.layout import Layout
+from toolcast_gen.lowering.lower import Lowering
+from toolcast_gen.lowering.members import ObjectField
+from toolcast_gen.lowering.options import LoweringOptions
+from toolcast_gen.lowering.shapes import walk
+from toolcast_gen.model.tools import Argument, Tool
+from toolcast_gen.text import prose
+from toolcast_gen.text.reporting import minified_size
+
+_TOOL_TO_FIELD_LENGTH = 4  # How much longer than a field's description the tool's own may stay.
+
+
+class Attempt:
+    """The definition and the plan that one choice of options gives."""
+
+    def __init__(
+        self, tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions
+    ) -> None:
+        self.lowering = Lowering(named_schemas, options)
+        self.root = self.lowering.root(
+            [_field(tool, one) for one in tool.arguments if one.context is None]
+        )
+        for shape in [shape for shape in walk(self.root) if shape.branches]:
+            unions.separate(shape, options.dialect)
+        layout = Layout(self.root, options.dialect, share_enums=options.share_enums)
+        self.plan = layout.plan
+        description = _description(tool, options, self.root.step.get("set_null"))
+        self.definition = options.dialect.definition(tool.name, description, layout.schema)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return violations(self.definition, self.lowering.options.dialect)
+
+    @cached_property
+    def size(self) -> int:
+        return minified_size([self.definition])
+
+
+def _field(tool: Tool, argument: Argument) -> ObjectField:
+    is_conditional = not argument.required and tool.is_required_in_part(argument)
+    note = f"Required if any {argument.part} field is given." if is_conditional else ""
+    return ObjectField(
+        argument.name, argument.schema, argument.required, argument.carries_null, note
+    )
+
+
+def _description(tool: Tool, options: LoweringOptions, set_null: str | None) -> str:
+    """Return the tool's description, with the constraints on its body as a whole.
+
+    The body's fields are separate arguments, so no schema is left to carry those constraints.
+    """
+    parts = {argument.part for argument in tool.arguments}
+    notes = [
+        note
+        for name, schema in tool.schema["properties"].items()
+        if name in parts
+        for note in constraints.split(schema).notes.values()
+    ]
+    limit = options.dialect.max_description_length
+    text = tool.description or tool.origin
+    if options.description_length is not None:
+        length = max(options.description_length * _TOOL_TO_FIELD_LENGTH, 80)
+        options = replace(options, description_length=length)
+    text = options.shortened(text)
+    if set_null and nulls.asks_for_null(text):
+        notes.append(nulls.set_null_note(set_null))
+    conditions = prose.within(prose.sentences(*notes), limit // 2)
+    room = limit - (len(conditions) + 2 if conditions else 0)
+    return prose.sentences(prose.within(text, room), conditions)

@@ -1,0 +1,78 @@
+"""Shortens a description without losing the units and formats that a value must be given in."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from toolcast_gen.text import prose
+
+_UNITS = (
+    r"(?:(?:milli|micro|nano)?second|minute|hour|day|week|month|year|(?:kilo|mega|giga|kibi|mebi"
+    r"|gibi)?byte|bit|pixel|(?:kilo|centi|milli)?met(?:er|re)|mile|(?:kilo)?gram|ounce|pound|degree"
+    r"|radian|dollar|euro|micro|millicore|token)s|inches|feet|ms|secs?|[kmgt]i?b|px|k[gm]|[cm]m|usd"
+    r"|eur|hz|celsius|fahrenheit|kelvin"
+)
+_UNIT_OR_FORMAT = re.compile(
+    rf"\b(?:(?:in|as|number of|units?(?: is| are|:)) (?:whole )?(?:{_UNITS})\b"
+    rf"|(?<=\()(?:{_UNITS})\)"
+    r"|(?:cents|pence|basis points|percent(?:age)?|epoch|utc|base ?64(?:url)?|cidr|pem|cron|uuid"
+    r"|markdown|hex(?:adecimal)?|(?:smallest|minor|lowest) (?:\w+ )?(?:units?|denomination)"
+    r"|unix ?time(?:stamp)?|iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47|iana"
+    r"|yyyy\S*|hh:mm\S*|(?:comma|space|semicolon|pipe)[- ](?:separated|delimited)"
+    r"|separated by \w+|(?:url|json)[- ]encoded|formatted as|(?:in|of) the form"
+    r"|(?:in|of|uses?|has|with|follows?) (?:\S+ ){1,3}format|format (?:is|must|should))\b|format:)",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"(?<=[,;]) | (?=\(|- |— )|\n")
+_MAX_EXTRA_SENTENCES = 2
+_MAX_EXTRA_LENGTH = 200
+
+
+def summary(text: str) -> str:
+    """Return the first sentence, and the later ones that add a unit or a format."""
+    first, extras = _essentials(text)
+    return " ".join([first, *(_around_unit(extra, _MAX_EXTRA_LENGTH) for extra in extras)])
+
+
+@lru_cache(maxsize=16_384)
+def shortened(text: str, length: int) -> str:
+    """Cut a text to about `length` characters. Its units and formats stay, even at length 0."""
+    if len(text) <= length:
+        return text
+    start = prose.within(text, length) if length else ""
+    first, extras = _essentials(text)
+    lost = [sentence for sentence in (first, *extras) if _units(sentence) - _units(start)]
+    if lost and lost[0] == first and len(first) <= 2 * length:
+        start, lost = first, lost[1:]
+    return " ".join(filter(None, [start, *(_around_unit(sentence, length) for sentence in lost)]))
+
+
+@lru_cache(maxsize=8192)
+def _essentials(text: str) -> tuple[str, tuple[str, ...]]:
+    first, *rest = prose.split_sentences(text)
+    return first, tuple(_with_new_units(rest, _units(first)))[:_MAX_EXTRA_SENTENCES]
+
+
+def _with_new_units(sentences: list[str], known: set[str]) -> Iterator[str]:
+    for sentence in sentences:
+        if new := _units(sentence) - known:
+            known |= new
+            yield sentence
+
+
+def _units(text: str) -> set[str]:
+    return {found.lower() for found in _UNIT_OR_FORMAT.findall(text)}
+
+
+def _around_unit(sentence: str, length: int) -> str:
+    """Return a sentence, or if it is too long only its clauses that give a unit or a format."""
+    if len(sentence) <= length:
+        return sentence
+    clauses = []
+    for clause in _CLAUSE_END.split(sentence):
+        if found := _UNIT_OR_FORMAT.search(clause):
+            start = clause.rfind(" ", 0, max(found.start() - 40, 0)) + 1
+            end = clause.find(" ", found.end() + 50)
+            clauses.append(clause[start : end if end > 0 else None].strip("(,;. "))
+    text = ", ".join(one if "(" in one else one.removesuffix(")") for one in clauses[:3])
+    return f"{'' if sentence.startswith(text[:10]) else '…'}{text}." if text else sentence

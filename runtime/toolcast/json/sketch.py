@@ -1,0 +1,85 @@
+"""Writes a flattened schema as a short sketch, such as `{port: integer, headers?: [{…}]}`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema, resolve
+
+_MAX_DEPTH = 3
+_MAX_ENUM_VALUES = 8
+_NUMBER_SIZES = {"int32", "int64", "float", "double"}
+
+
+def alternatives(schema: Schema, named_schemas: Mapping[str, Schema]) -> list[Schema]:
+    """Return what a value may be, with no references or unions. A forbidden value has none."""
+    found: dict[int, Schema] = {}
+    pending = [schema]
+    while pending:
+        one = resolve(pending.pop(), named_schemas)
+        if id(one) not in found:
+            found[id(one)] = one
+            pending += reversed(one.get("anyOf", ()))
+    return [one for one in found.values() if "anyOf" not in one and one.get("not") != {}]
+
+
+def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> str:
+    """Return the most detailed sketch that has at most `length` characters.
+
+    The least detailed one has every field's name and no types, and is returned even if it is
+    longer.
+    """
+    best = _Sketcher(named_schemas, with_types=False).value(schema, 1)
+    for depth in range(1, _MAX_DEPTH + 1):
+        if len(best) > length:
+            break
+        detailed = _Sketcher(named_schemas, with_types=True).value(schema, depth)
+        if len(detailed) > length:
+            break
+        best = detailed
+    return best
+
+
+class _Sketcher:
+    def __init__(self, named_schemas: Mapping[str, Schema], *, with_types: bool) -> None:
+        self._named_schemas = named_schemas
+        self._with_types = with_types
+
+    def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
+        """Show `depth` levels of objects. `lists` counts the lists that we are directly inside."""
+        options = alternatives(schema, self._named_schemas)
+        return "|".join(dict.fromkeys(self._single(one, depth, lists) for one in options))
+
+    def _single(self, schema: Schema, depth: int, lists: int) -> str:
+        kind = str(schema.get("type", "any"))
+        if kind == "object":
+            return self._object(schema, depth) if depth else "{…}"
+        if kind == "array":
+            if lists == 2 or not (depth or self._with_types):
+                return "[…]"
+            items = schema.get("prefixItems") or [schema.get("items", {})]
+            return f"[{', '.join(self.value(item, depth, lists + 1) for item in items)}]"
+        if values := schema.get("enum"):
+            more = ["…"] if len(values) > _MAX_ENUM_VALUES else []
+            return "|".join([*map(_literal, values[:_MAX_ENUM_VALUES]), *more])
+        has_format = "format" in schema and schema["format"] not in _NUMBER_SIZES
+        return f"{kind}({schema['format']})" if has_format else kind
+
+    def _object(self, schema: Schema, depth: int) -> str:
+        fields = []
+        for name, child in schema.get("properties", {}).items():
+            if inner := self.value(child, depth - 1):
+                key = name if re.fullmatch(r"[\w$.-]+", name) else dump(name)
+                key += "" if name in schema.get("required", ()) else "?"
+                is_shown = self._with_types or "{…}" in inner or "[…]" in inner
+                fields.append(f"{key}: {inner}" if is_shown else key)
+        others = schema.get("additionalProperties", False if "properties" in schema else {})
+        if others is not False:
+            fields.append(f"<key>: {self.value(others, depth - 1)}")
+        return f"{{{', '.join(fields)}}}"
+
+
+def _literal(value: Any) -> str:
+    """Single quotes need no escaping in a JSON description."""
+    return f"'{value}'" if isinstance(value, str) and "'" not in value else dump(value)
