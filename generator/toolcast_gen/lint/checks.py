@@ -13,7 +13,8 @@ from toolcast_gen.build import build
 from toolcast_gen.config.settings import settings_from
 from toolcast_gen.lint.advice import warn_of_credentials, warn_of_hashed_names
 from toolcast_gen.lint.references import warn_of_outside_references
-from toolcast_gen.model.diagnostics import Diagnostic, Fatal, Place
+from toolcast_gen.model.diagnostics import Diagnostic, Diagnostics, Fatal, Place
+from toolcast_gen.sources.opening import python_source
 from toolcast_gen.text.reporting import minified_size, size_text, tokens
 
 HUGE_BYTES = 20_000
@@ -43,12 +44,17 @@ class _ListedTool:
 
 
 def lint(file: Path) -> list[Diagnostic]:
+    python = python_source(str(file), Path())
+    if python and (python.attribute or file.suffix == ".py"):
+        return _lint_source(file).sorted()
     content = load(file)
     if isinstance(content, list):
         return list(_lint_tools(content, file))
     if not isinstance(content, dict) or not {"openapi", "swagger"} & content.keys():
         raise Fatal(f"{file} is neither a list of tool definitions nor an OpenAPI document.")
-    return _lint_document(file)
+    diagnostics = _lint_source(file)
+    warn_of_outside_references(open_document(file), diagnostics)
+    return diagnostics.sorted()
 
 
 def _lint_tools(tools: list[Any], file: Path) -> Iterator[Diagnostic]:
@@ -83,7 +89,7 @@ def _functions(tools: list[Any], holder: str) -> Iterator[_ListedTool]:
             yield _ListedTool(tool, holder, index)
 
 
-def _lint_document(file: Path) -> list[Diagnostic]:
+def _lint_source(file: Path) -> Diagnostics:
     result = build(settings_from({"source": str(file), "validate": True}, "lint"), Path())
     for built in result.tools:
         if not built.tool.description:
@@ -94,5 +100,4 @@ def _lint_document(file: Path) -> list[Diagnostic]:
             result.diagnostics.warn("huge-schema", built.place, message)
     warn_of_credentials(result)
     warn_of_hashed_names(result)
-    warn_of_outside_references(open_document(file), result.diagnostics)
-    return result.diagnostics.sorted()
+    return result.diagnostics

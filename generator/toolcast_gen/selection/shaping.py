@@ -55,17 +55,17 @@ class Shaper:
             elif isinstance(argument.place, WholeBody | OtherBodyFields):
                 self._warn_of_visible_fields(chosen, argument)
         if isinstance(tool, PythonTool):
-            self._shape_bound_parameters(tool, chosen)
+            self._shape_supplied_parameters(tool, chosen)
         return tool
 
-    def _shape_bound_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
-        """The model never sees these, but a setting may still name one."""
-        for name in tool.bound:
+    def _shape_supplied_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
+        """The model never sees a bound or injected parameter, but a setting may still name one."""
+        injected = [argument.name for argument in tool.arguments if not argument.place.keys]
+        for name in [*injected, *tool.bound]:
             argument = Argument(name, FunctionParameter(name), {}, required=False)
-            if self._match("hide", chosen, argument):
+            if self._match("hide", chosen, argument) and name in tool.bound:
                 tool.take_from_context(name)
-            else:
-                self._match("drop", chosen, argument)
+            self._match("drop", chosen, argument)
 
     def check_every_pattern_matched(self) -> None:
         for key, pattern in self._unused:

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
+from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import open_document
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
@@ -14,6 +16,20 @@ from toolcast_gen.model.tools import Source
 from toolcast_gen.sources.openapi.reader import read_openapi
 
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
+
+
+class PythonSource(NamedTuple):
+    target: str  # A .py file or a module name.
+    attribute: str  # The class or the FastAPI application after a colon, if there is one.
+
+
+def python_source(name: str, folder: Path) -> PythonSource | None:
+    """Return what a source's name refers to in Python, or None if it names a document."""
+    found = re.fullmatch(r"(?P<target>.+\.py|[^\W\d]\w*(\.\w+)*)(:(?P<attribute>\w+))?", name)
+    is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
+    if found and (found["target"].endswith(".py") or not is_document):
+        return PythonSource(found["target"], found["attribute"] or "")
+    return None
 
 
 @contextmanager
@@ -24,29 +40,30 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
         raise Fatal(
             "A build never uses the network. Save the document as a file, and name that file."
         )
-    python = re.fullmatch(r"(?P<target>.+\.py|[^\W\d]\w*(\.\w+)*)(:(?P<class>\w+))?", name)
-    is_document = name.lower().endswith(_DOCUMENT_SUFFIXES) or (folder / name).is_file()
-    if python and (python["target"].endswith(".py") or not is_document):
-        if settings.overlay or settings.names != "id":
-            key = "overlay" if settings.overlay else "names"
-            raise Fatal(f"{key} is for OpenAPI documents, and {name} is a Python module.")
-        # Imported here, because loading griffe takes a tenth of a second.
-        from toolcast_gen.sources.python.importing import imported
-        from toolcast_gen.sources.python.reader import read_functions
-
-        with imported(python["target"], folder) as module:
-            yield _located(read_functions(module, python["class"] or "", diagnostics), module)
+    python = python_source(name, folder)
+    if not python:
+        source = _read_document(open_document(folder / name), settings, diagnostics)
+        yield replace(source, file=folder / name)
         return
-    root = open_document(folder / name)
-    for overlay in settings.overlay:
-        from toolcast_gen.sources.openapi.overlay import apply_overlay
+    # Imported here, because loading griffe takes a tenth of a second.
+    from toolcast_gen.sources.python.application import Application
+    from toolcast_gen.sources.python.importing import imported
+    from toolcast_gen.sources.python.reader import read_functions
 
-        apply_overlay(folder / overlay, root, diagnostics)
+    with imported(python.target, folder) as module:
+        if application := Application.find(module, python.attribute):
+            source = application.named(_read_document(application.open(), settings, diagnostics))
+        else:
+            source = read_functions(module, python.attribute, diagnostics)
+        yield _located(source, module)
+
+
+def _read_document(root: Node, settings: Settings, diagnostics: Diagnostics) -> Source:
     if settings.validate_document:
         from toolcast_gen.sources.openapi.validation import validate
 
         validate(root, diagnostics)
-    yield replace(read_openapi(root, diagnostics), file=folder / name)
+    return read_openapi(root, diagnostics)
 
 
 def _located(source: Source, module: ModuleType) -> Source:

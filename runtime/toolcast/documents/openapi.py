@@ -24,7 +24,12 @@ class Operation:
 
 
 def open_document(path: Path) -> Node:
-    files = DocumentFiles(path, load(path))
+    return document_of(load(path), path)
+
+
+def document_of(content: object, path: Path) -> Node:
+    """Check that `content` is an OpenAPI document. Its references are relative to `path`."""
+    files = DocumentFiles(path, content)
     root = files.top(files.root)
     version = root.text("openapi") or root.text("swagger")
     if not version:

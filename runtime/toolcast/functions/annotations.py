@@ -131,8 +131,9 @@ class TypeFormatter:
         return self.quote(value) if isinstance(value, str) else repr(value)
 
     def _name(self, thing: Any) -> str:
-        is_nameless = isinstance(thing, typing.TypeVar | typing.ParamSpec) or thing is Unresolved
-        if thing is Any or is_nameless or thing in _NOT_FOR_STUBS or inspect.isroutine(thing):
+        is_variable = isinstance(thing, typing.TypeVar | typing.ParamSpec)
+        is_unknown = thing is Any or thing is Unresolved or thing is inspect.Parameter.empty
+        if is_variable or is_unknown or thing in _NOT_FOR_STUBS or inspect.isroutine(thing):
             return "Any"
         name: str = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", "")
         for module in _import_candidates(getattr(thing, "__module__", None) or "", name):

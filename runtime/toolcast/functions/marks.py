@@ -28,5 +28,10 @@ def read_only(function: F) -> F:
     return function
 
 
+def is_dependency(value: object) -> bool:
+    """Say whether a value is FastAPI's `Depends(...)` or `Security(...)`, without importing it."""
+    return any(base.__name__ == "Depends" for base in type(value).__mro__)
+
+
 def is_read_only(function: object) -> bool:
     return hasattr(function, _READ_ONLY)

@@ -13,8 +13,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
+from toolcast.errors import SetupError
 from toolcast.functions.annotations import FingerprintFormatter, Unresolved, evaluate, metadata_of
-from toolcast.functions.marks import INJECTED
+from toolcast.functions.deferred import enclosing_names, signature_of
+from toolcast.functions.marks import INJECTED, is_dependency
 from toolcast.functions.wrappers import bound_names, innermost
 
 EMPTY = inspect.Parameter.empty
@@ -35,11 +37,18 @@ class SignatureParameter:
 
     @property
     def injected(self) -> bool:
-        return any(item is INJECTED for item in metadata_of(self.annotation))
+        """Whether the application supplies it: it is `Injected`, or a FastAPI dependency."""
+        marks = (self.default, *metadata_of(self.annotation))
+        return _is_marked_injected(self.annotation) or any(map(is_dependency, marks))
+
+    @property
+    def has_default(self) -> bool:
+        return self.default is not EMPTY or self.default_field is not None
 
     @property
     def required(self) -> bool:
-        return self.default is EMPTY and self.default_field is None
+        """`Depends(...)` is written as a default, but only FastAPI can turn it into a value."""
+        return not self.has_default or is_dependency(self.default)
 
     @property
     def shown_default(self) -> Any:
@@ -51,6 +60,11 @@ class SignatureParameter:
         return ...
 
     def default_value(self) -> Any:
+        if is_dependency(self.default):  # A package of format 1 can take it for a default.
+            raise SetupError(
+                f"`{self.name}` is a FastAPI dependency. Run `toolcast generate`, and pass it in "
+                "the context."
+            )
         if self.default is EMPTY and (field := self.default_field):
             return field.get_default(call_default_factory=True)
         return self.default
@@ -92,7 +106,7 @@ class SourceFunction:
 
     @property
     def returns(self) -> Any:
-        declared = inspect.signature(self.callable).return_annotation
+        declared = signature_of(self.callable).return_annotation
         # A sync wrapper around an async function may or may not return an awaitable.
         is_known = self.is_async == inspect.iscoroutinefunction(innermost(self.callable))
         if declared is EMPTY or not is_known:
@@ -108,8 +122,9 @@ class SourceFunction:
         for position, parameter in enumerate(self.parameters, start=1):
             traits = {
                 FingerprintFormatter().format(parameter.annotation): True,
-                "injected": parameter.injected,
-                "optional": not parameter.required,
+                # `Depends` gets no special treatment, to match fingerprints of format 1.
+                "injected": _is_marked_injected(parameter.annotation),
+                "optional": parameter.has_default,
                 f"position {position}": parameter.kind is inspect.Parameter.POSITIONAL_ONLY,
                 "variadic": parameter.kind in VARIADIC,
             }
@@ -124,7 +139,7 @@ class SourceFunction:
 def parameters_of(function: Callable[..., Any]) -> dict[str, SignatureParameter]:
     found = {}
     scope, bound = _scope(function), bound_names(function)
-    for name, declared in inspect.signature(function).parameters.items():
+    for name, declared in signature_of(function).parameters.items():
         annotation, problem = _evaluated(declared.annotation, scope)
         default = declared.default
         if isinstance(default, FieldInfo) and annotation is not EMPTY:
@@ -165,7 +180,8 @@ def _scope(function: Callable[..., Any]) -> dict[str, Any]:
         if isinstance(value, type) or not (name in in_module or hasattr(builtins, name))
     }
     variables = [v for holder in (owner, inner) for v in getattr(holder, "__type_params__", ())]
-    return {**in_module, **in_class, **{variable.__name__: variable for variable in variables}}
+    by_name = {variable.__name__: variable for variable in variables}
+    return {**in_module, **enclosing_names(inner), **in_class, **by_name}
 
 
 def _evaluated(annotation: Any, scope: dict[str, Any]) -> tuple[Any, Exception | None]:
@@ -186,5 +202,8 @@ def _marker_only(annotation: Any, scope: dict[str, Any]) -> Any:
         outer = evaluate(head[0], scope)[0] if head else annotation
     except Exception:
         return Unresolved
-    is_marked = any(item is INJECTED for item in metadata_of(outer))
-    return Annotated[Unresolved, INJECTED] if is_marked else Unresolved
+    return Annotated[Unresolved, INJECTED] if _is_marked_injected(outer) else Unresolved
+
+
+def _is_marked_injected(annotation: Any) -> bool:
+    return any(item is INJECTED for item in metadata_of(annotation))

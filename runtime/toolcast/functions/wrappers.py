@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial, partialmethod
 from typing import Any
 
+from toolcast.functions.deferred import signature_of
+
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -31,7 +33,7 @@ def bound_names(function: Callable[..., Any]) -> set[str]:
             # `inspect.signature` leaves out what is bound by position, unless
             # `functools.update_wrapper` has sent it past the partial.
             if hasattr(layer, "__wrapped__"):
-                parameters = inspect.signature(layer.func).parameters.values()
+                parameters = signature_of(layer.func).parameters.values()
                 free = [p.name for p in parameters if p.kind in _POSITIONAL and p.name not in names]
                 names.update(free[: len(layer.args)])
             names.update(layer.keywords)

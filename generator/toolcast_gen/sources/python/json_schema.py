@@ -13,6 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
 from pydantic_core import core_schema, to_json
 
 from toolcast.functions.annotations import metadata_of
+from toolcast.functions.deferred import annotated_names
 from toolcast.functions.signature import SignatureParameter, arguments_model
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
@@ -168,7 +169,7 @@ def _field_hints(cls: type) -> dict[str, Any]:
     try:
         hints = typing.get_type_hints(cls, include_extras=True)
     except Exception:  # Evaluating runs the user's code, which can raise anything.
-        return dict.fromkeys(getattr(cls, "__annotations__", {}))
+        return dict.fromkeys(annotated_names(cls))
     return {name: _unqualified(hint) for name, hint in hints.items()}
 
 

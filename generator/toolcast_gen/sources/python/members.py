@@ -42,7 +42,10 @@ def _methods(module: ModuleType, class_name: str) -> list[str]:
         hint = nearest(class_name, classes)
         if _def_of(owner):
             hint = f" To choose one function, use --include {class_name}."
-        raise Fatal(f"{module.__name__} has no class named {class_name}.{hint}")
+        elif owner is not None:
+            hint = f" That is a {type(owner).__name__}."
+        what = "class or FastAPI application"
+        raise Fatal(f"{module.__name__} has no {what} named {class_name}.{hint}")
     package = owner.__module__.partition(".")[0]
     # Methods inherited from a library, such as pydantic's model_dump, are not tools.
     bases = [

@@ -175,7 +175,7 @@ def _check(parameter: SignatureParameter, function: SourceFunction) -> None:
         if "<locals>" in innermost(function.callable).__qualname__:
             reason += " If a decorator adds it, use `functools.wraps` in the decorator."
         raise Unusable(reason, "variadic-parameter")
-    if parameter.annotation is EMPTY:
+    if parameter.annotation is EMPTY and not parameter.injected:
         raise Unusable(f"`{name}` has no annotation.", "missing-annotation")
     if (field := parameter.default_field) and field.default_factory_takes_validated_data:
         raise Unusable(f"The default_factory of `{name}` takes an argument, and would get none.")

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from toolcast.functions.deferred import annotated_names
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.text import naming
@@ -80,7 +81,7 @@ def _has_text(value: Any) -> bool:
 def _words_in_default(owner: Any, name: str) -> set[str]:
     """Return the names in a default's source code, following the module's own constants."""
     if isinstance(owner, type):  # The field may be inherited.
-        declares = (base for base in owner.__mro__ if name in inspect.get_annotations(base))
+        declares = (base for base in owner.__mro__ if name in annotated_names(base))
         owner = next(declares, owner)
     try:
         expressions = _expressions(inspect.getsource(sys.modules[owner.__module__]))
