@@ -8,7 +8,6 @@ import click
 from toolcast_gen.cli.console import echo_json
 from toolcast_gen.cli.diff_base import reports_since
 from toolcast_gen.diff.changes import LEVELS
-from toolcast_gen.diff.git import Commit
 from toolcast_gen.diff.markdown import as_markdown
 from toolcast_gen.diff.render import as_json, as_text
 from toolcast_gen.diff.report import Report
@@ -50,7 +49,7 @@ def diff_command(
       toolcast diff old/shop generated/shop
     """
     if base is not None:
-        reports = reports_since(Commit(base), folders)
+        reports = reports_since(base, folders)
     elif len(folders) == 2:
         old, new = from_folder(folders[0], may_be_empty=True), from_folder(folders[1])
         reports = [Report(str(folders[1]), old, new)]

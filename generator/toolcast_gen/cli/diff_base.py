@@ -18,9 +18,19 @@ from toolcast_gen.emit.package import package_files
 from toolcast_gen.model.diagnostics import Fatal
 
 
-def reports_since(base: Commit, folders: Sequence[Path]) -> list[Report]:
+def reports_since(reference: str, folders: Sequence[Path]) -> list[Report]:
     """Compare the folders with a commit. With none, compare what is or was configured."""
-    return list(_named(base, folders) if folders else _configured(base))
+    if folders:
+        return list(_named(Commit(reference), folders))
+    try:
+        root, toolsets = configured_toolsets()
+    except NoToolsets:
+        with suppress(Fatal):  # The change may have removed the last toolset.
+            base = Commit(reference)
+            if reports := list(_configured(base, base.top, [])):
+                return reports
+        raise
+    return list(_configured(Commit(reference), root, toolsets))
 
 
 def _named(base: Commit, folders: Sequence[Path]) -> Iterator[Report]:
@@ -34,13 +44,7 @@ def _named(base: Commit, folders: Sequence[Path]) -> Iterator[Report]:
         yield Report(str(folder), old, new, _staleness(settings, root) if settings else [])
 
 
-def _configured(base: Commit) -> Iterator[Report]:
-    try:
-        root, toolsets = configured_toolsets()
-    except NoToolsets:
-        root, toolsets = base.top, []
-        if not _removed(base, root, toolsets):
-            raise
+def _configured(base: Commit, root: Path, toolsets: list[Settings]) -> Iterator[Report]:
     removed = _removed(base, root, toolsets)
     for settings in toolsets:
         folder = output_folder(root, settings)
