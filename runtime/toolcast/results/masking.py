@@ -23,6 +23,15 @@ class SecretText(str):
         return repr(MASK)
 
 
+def unmarked(value: Any) -> Any:
+    """Return a JSON value with a plain str for each `SecretText`. The validator takes no other."""
+    if isinstance(value, dict):
+        return {key: unmarked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [unmarked(item) for item in value]
+    return str(value) if isinstance(value, SecretText) else value
+
+
 class Secrets:
     """The secrets of one call.
 
