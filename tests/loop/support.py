@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx2
 
@@ -104,6 +107,31 @@ class Server(ScriptedModel):
         if isinstance(reply, list):
             return event_stream(sse(reply))
         return httpx2.Response(200, text=json.dumps(reply)) if isinstance(reply, dict) else reply
+
+
+@contextmanager
+def serving(model):
+    """Serve a scripted model on loopback, and give its base URL."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            request = httpx2.Request("POST", f"http://127.0.0.1{self.path}", content=body)
+            reply = model.transport.handle_request(request)
+            self.send_response(reply.status_code)
+            self.send_header("content-type", reply.headers["content-type"])
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
 
 
 def sse(events):

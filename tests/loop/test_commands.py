@@ -4,13 +4,10 @@ import io
 import json
 import logging
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import httpx2
 import pytest
 
-from tests.loop.support import offered, results_in
+from tests.loop.support import offered, results_in, serving
 from tests.support import HELPDESK, ROOT, document, toolcast, write_source
 from toolcast.testing import ScriptedModel, Turn
 
@@ -33,28 +30,12 @@ def undo_what_commands_change(monkeypatch):
 def run():
     """`run(model, *flags)` serves a scripted model on loopback, and runs the command against it."""
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["content-length"]))
-            request = httpx2.Request("POST", f"http://127.0.0.1{self.path}", content=body)
-            reply = self.server.model.transport.handle_request(request)
-            self.send_response(reply.status_code)
-            self.send_header("content-type", reply.headers["content-type"])
-            self.end_headers()
-            self.wfile.write(reply.content)
-
-        def log_message(self, *_):
-            pass
-
     def run(model, *flags, input=None):
-        server.model = model
-        where = ("--model", "m", "--model-url", f"http://127.0.0.1:{server.server_port}/v1")
-        return toolcast("run", TICKETS, "Solve 7.", *where, *MOCK, *flags, input=input)
+        with serving(model) as url:
+            where = ("--model", "m", "--model-url", url)
+            return toolcast("run", TICKETS, "Solve 7.", *where, *MOCK, *flags, input=input)
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield run
-        server.shutdown()
+    return run
 
 
 def test_call_prints_what_the_model_would_get():

@@ -11,8 +11,8 @@ import click
 import toolcast
 from toolcast import Call, Result, Run, Text
 from toolcast.json.jsontext import dump
-from toolcast.loop.conversation import DEFAULT_MAX_TURNS
 from toolcast.loop.events import Event
+from toolcast.loop.options import DEFAULT_MAX_TURNS
 from toolcast.results.shorten import excerpt
 from toolcast_gen.cli.loading import json_option, load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors

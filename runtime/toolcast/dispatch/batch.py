@@ -1,152 +1,146 @@
 """Runs the calls of one turn. They are approved one by one, and then run concurrently."""
 
-import inspect
 import math
-from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import Deadline
+from toolcast.dispatch.approval import Approve, Pending, aask, ask
 from toolcast.dispatch.job import Job
+from toolcast.dispatch.sharing import shared_objects
+from toolcast.dispatch.tracing import start_call_span
 from toolcast.errors import ToolError
-from toolcast.results.result import OUTCOME_UNKNOWN, Call, Result, failed, log
+from toolcast.results.result import Result, log
 
 DEFAULT_MAX_PARALLEL = 8
 DEFAULT_CALL_TIMEOUT = 120.0
 
-Approve = Callable[[Call], bool | str | Awaitable[bool | str]]
-"""Returns True to let a call run. False or a reason for the model denies it."""
-
-_NOT_RUN = failed(ToolError("The call did not run."))
-
-
-@dataclass
-class Pending:
-    """One call of a turn.
-
-    `result` always describes the call's current state, so an interrupted turn can be reported.
-    """
-
-    call: Call
-    result: Result
-    job: Job | None = None  # None once the call is denied or started.
-
-    @classmethod
-    def of(cls, job: Job) -> "Pending":
-        return cls(job.call, _NOT_RUN, job)
-
-    def start(self) -> Job:
-        job, self.job = self.job, None
-        assert job is not None
-        self.abandon("The call was interrupted.")
-        return job
-
-    def abandon(self, why: str) -> None:
-        """Stop waiting for a call that has started."""
-        self.result = failed(ToolError(why if self.call.read_only else f"{why} {OUTCOME_UNKNOWN}"))
-
-    def judge(self, verdict: object) -> None:
-        """Apply the hook's verdict. Only True approves, so a forgotten `return` denies the call."""
-        if verdict is not True:
-            reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
-            self.deny(ToolError(f"The call was denied and did not run{reason}"))
-
-    def deny(self, error: Exception) -> None:
-        log.info("%s was denied", self.call.name)
-        job, self.job = self.job, None
-        assert job is not None
-        self.result = failed(error, job.tool.max_output)
+_STILL_IN_USE = (
+    "The call did not run, because an earlier call that timed out is still using the same "
+    "resources. Try it again later."
+)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The rules for running calls. `run` and `arun` put each call's result in its `Pending`."""
+    """The rules for running calls. `run` and `arun` put each call's result in its `Pending`.
+
+    If `can_pause` is set and a call is paused, they start no call at all.
+    """
 
     approve: Approve | None
     max_parallel: int
     timeout: float | None
+    can_pause: bool = False
+    _timed_out: list[Job] = field(default_factory=list)  # Their threads may outlast the turn.
 
     def __post_init__(self) -> None:
         if self.max_parallel < 1 or (self.timeout is not None and self.timeout <= 0):
             raise ValueError("max_parallel and call_timeout must be positive.")
 
     def run(self, calls: Sequence[Pending]) -> None:
-        for pending in _ready(calls):
-            self._ask(pending)
+        if self.approve is not None:
+            ask(self.approve, calls)
+        approved = self._approved(calls)
         if self.max_parallel == 1 and self.timeout is None:  # For tools that need this thread.
-            for pending in _ready(calls):
+            for pending in approved:
                 pending.result = pending.start().run()
         else:
             with Deadline():  # An interrupt expires it, so running calls send nothing more.
-                self._run_in_threads(deque(_ready(calls)))
+                self._run_in_threads(_Schedule(approved, self.max_parallel, self._timed_out))
 
     async def arun(self, calls: Sequence[Pending]) -> None:
         import asyncio
 
-        gate = asyncio.Semaphore(self.max_parallel)
-
         async def finish(pending: Pending) -> None:
+            job, deadline = pending.start(), Deadline(self.timeout)
             try:
-                async with gate, asyncio.timeout(self.timeout):
-                    with Deadline(self.timeout) as deadline:
-                        pending.result = await pending.start().arun()
+                async with asyncio.timeout(self.timeout):
+                    with deadline:
+                        pending.result = await job.arun()
             except TimeoutError:
-                _time_out(pending, deadline)
+                self._time_out(pending, job, deadline)
+            finally:
+                schedule.release(pending)
 
-        for pending in _ready(calls):
-            await self._aask(pending)
+        if self.approve is not None:
+            await aask(self.approve, calls)
+        schedule = _Schedule(self._approved(calls), self.max_parallel, self._timed_out)
+        running: set[asyncio.Task[None]] = set()
         async with asyncio.TaskGroup() as tasks:
-            for pending in _ready(calls):
-                tasks.create_task(finish(pending))
+            while running := running | {tasks.create_task(finish(p)) for p in schedule.startable()}:
+                _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
 
-    def _ask(self, pending: Pending) -> None:
-        if self.approve is None or (pending.job and pending.job.tool.is_built_in):
-            return
-        try:
-            verdict = self.approve(pending.call)
-            pending.judge(threads.wait_for(verdict) if inspect.isawaitable(verdict) else verdict)
-        except Exception as error:
-            pending.deny(error)
+    def _approved(self, calls: Sequence[Pending]) -> list[Pending]:
+        """Return the calls to start, once every call has its verdict."""
+        paused = [pending for pending in calls if pending.is_paused]
+        if paused and self.can_pause:
+            return []
+        for pending in paused:
+            log.error("approve returned PAUSE, but only toolcast.run and its variants can pause")
+            pending.deny(ToolError("The call did not run, because it needs a person's approval."))
+        for pending in calls:
+            if pending.job is None:  # Any other call makes its span as it runs.
+                start_call_span(pending.call).end(pending.result.error)
+        return [pending for pending in calls if pending.job]
 
-    async def _aask(self, pending: Pending) -> None:
-        if self.approve is None or (pending.job and pending.job.tool.is_built_in):
-            return
-        try:
-            # The hook runs in a thread, because it may block while a person decides.
-            verdict = await threads.off_loop(partial(self.approve, pending.call))
-            pending.judge(await verdict if inspect.isawaitable(verdict) else verdict)
-        except Exception as error:
-            pending.deny(error)
-
-    def _run_in_threads(self, waiting: deque[Pending]) -> None:
+    def _run_in_threads(self, schedule: "_Schedule") -> None:
         """Run calls without a pool, which would keep starting them after an interrupt."""
-        running: dict[Future[Result], tuple[Pending, Deadline]] = {}  # Oldest first.
-        while waiting or running:
-            while waiting and len(running) < self.max_parallel:
-                pending, deadline = waiting.popleft(), Deadline(self.timeout)
-                running[threads.start(partial(deadline.run, pending.start().run))] = (
-                    pending,
-                    deadline,
-                )
-            oldest, (pending, deadline) = next(iter(running.items()))
+        running: dict[Future[Result], tuple[Pending, Job, Deadline]] = {}  # Oldest first.
+        while True:
+            for pending in schedule.startable():
+                job, deadline = pending.start(), Deadline(self.timeout)
+                future = threads.start(job.for_thread(partial(deadline.run, job.run)))
+                running[future] = pending, job, deadline
+            if not running:
+                return
+            oldest, (_, _, deadline) = next(iter(running.items()))
             left = deadline.remaining()
             done = wait(running, None if left == math.inf else left, FIRST_COMPLETED).done
-            for future in done:
-                finished, _ = running.pop(future)
-                finished.result = future.result()
-            if not done:
-                del running[oldest]
-                deadline.expire()
-                _time_out(pending, deadline)
+            for future in done or [oldest]:
+                pending, job, deadline = running.pop(future)
+                if done:
+                    pending.result = future.result()
+                else:
+                    self._time_out(pending, job, deadline)
+                schedule.release(pending)
+
+    def _time_out(self, pending: Pending, job: Job, deadline: Deadline) -> None:
+        log.warning("%s timed out", pending.call.name)
+        deadline.expire()
+        pending.abandon(deadline.explain())
+        job.span.end("timeout")
+        self._timed_out.append(job)
 
 
-def _time_out(pending: Pending, deadline: Deadline) -> None:
-    log.warning("%s timed out", pending.call.name)
-    pending.abandon(deadline.explain())
+class _Schedule:
+    """Decides when each call starts. Calls that share a mutable object run in their order."""
 
+    def __init__(self, calls: list[Pending], max_parallel: int, timed_out: list[Job]) -> None:
+        self._waiting = {pending: shared_objects(pending.job) for pending in calls if pending.job}
+        self._running: dict[Pending, set[int]] = {}
+        self._max_parallel = max_parallel
+        self._timed_out = timed_out
 
-def _ready(calls: Sequence[Pending]) -> list[Pending]:
-    return [pending for pending in calls if pending.job]
+    def startable(self) -> Iterator[Pending]:
+        """Yield the calls that can start now. Each counts as running until it is released."""
+        stuck = {one for job in self._timed_out if job.in_thread for one in shared_objects(job)}
+        taken = {one for objects in self._running.values() for one in objects}
+        for pending, objects in list(self._waiting.items()):
+            if len(self._running) == self._max_parallel:
+                return
+            if objects & stuck:
+                del self._waiting[pending]
+                pending.deny(ToolError(_STILL_IN_USE))
+                start_call_span(pending.call).end(pending.result.error)
+                continue
+            if not objects & taken:
+                self._running[pending] = self._waiting.pop(pending)
+                yield pending
+            taken |= objects
+
+    def release(self, pending: Pending) -> None:
+        del self._running[pending]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toolcast.dispatch.batch import Pending
+from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
 from toolcast.dispatch.reader import ResultReader
 from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool

@@ -1,19 +1,40 @@
 """Runs one validated call."""
 
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from toolcast.concurrency import threads
+from toolcast.concurrency.deadline import current_deadline
 from toolcast.dispatch.tool import HttpTool, LoadedTool
+from toolcast.dispatch.tracing import Span, start_call_span
 from toolcast.http.request import Request
+from toolcast.providers.adapter import new_call_id
 from toolcast.results.report import report_of_value
 from toolcast.results.result import Call, Result, log
 from toolcast.results.store import Reading
 
+T = TypeVar("T")
+
 TOOL_FAILURES = (Exception, SystemExit)
 """What a tool may raise without ending the process. argparse and click exit on bad input."""
+
+_current_call: ContextVar[Call] = ContextVar("toolcast_call")
+
+
+def current_call() -> Call:
+    """Return the call that is running, from inside a tool, a handler or a credential function.
+
+    Its `id` is never empty, is unique in its conversation, and stays the same when a paused run
+    is resumed, so it can serve as an idempotency key. Raises LookupError if no call is running.
+    """
+    try:
+        return _current_call.get()
+    except LookupError:
+        raise LookupError("No tool call is running in this thread or task.") from None
 
 
 @dataclass
@@ -24,14 +45,47 @@ class Job:
     tool: LoadedTool
     keywords: dict[str, Any]
     reading: Reading | None = None
+    span: Span = field(default_factory=Span, init=False)
+    in_thread: bool = field(default=False, init=False)  # It can stay true after a timeout.
 
     def run(self) -> Result:
-        with self.tool.package.sender.secrets_for(self.call.decoded):
-            return self._run()
+        with self._as_current():
+            return self._end_span(self._run())
 
     async def arun(self) -> Result:
-        with self.tool.package.sender.secrets_for(self.call.decoded):
-            return await self._arun()
+        with self._as_current():
+            return self._end_span(await self._arun())
+
+    def for_thread(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Wrap work that another thread is about to do. `in_thread` is true until it ends."""
+
+        def tracked() -> T:
+            try:
+                return work()
+            finally:
+                self.in_thread = False
+
+        self.in_thread = True
+        return tracked
+
+    @contextmanager
+    def _as_current(self) -> Iterator[None]:
+        """Make the call, its span and its secrets known to the code that runs for it."""
+        call = self.call
+        token = _current_call.set(call if call.id else replace(call, id=new_call_id()))
+        self.span = start_call_span(call)
+        try:
+            with self.span.as_current(), self.tool.package.sender.secrets_for(call.decoded):
+                yield
+        except BaseException as error:  # A cancellation or an interrupt.
+            self.span.end(error if current_deadline().remaining() else "timeout")
+            raise
+        finally:
+            _current_call.reset(token)
+
+    def _end_span(self, result: Result) -> Result:
+        self.span.end(result.error)
+        return result
 
     def _run(self) -> Result:
         log.debug("Running %s", self.call.name)
@@ -50,7 +104,10 @@ class Job:
         log.debug("Running %s", self.call.name)
         writer = self.tool.writer(self.call.context, self.call.id, self.reading)
         try:
-            value = await threads.off_loop(self.invoke) if self.tool.may_block else self.invoke()
+            if self.tool.may_block:
+                value = await threads.off_loop(self.for_thread(self.invoke))
+            else:
+                value = self.invoke()
             if inspect.isawaitable(value):
                 value = await value
             if isinstance(value, Request):

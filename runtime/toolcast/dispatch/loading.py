@@ -76,6 +76,9 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
         servers = [tool.route.server for tool in spec.tools if isinstance(tool, HttpToolSpec)]
         variables = dict.fromkeys(SLOT.findall(" ".join(servers)))
         _require_known("server variable", given, variables, ValueError)
+    if thread_safe := options.get("thread_safe"):
+        keys = {argument.context_key for tool in spec.tools for argument in tool.arguments}
+        _require_known("injected parameter", thread_safe, sorted(filter(None, keys)), ValueError)
     if options.get("max_output", MIN_LIMIT) < MIN_LIMIT:
         raise ValueError(f"max_output must be at least {MIN_LIMIT}.")
 

@@ -7,13 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.codec.parsing import as_text
-from toolcast.dispatch.batch import (
-    DEFAULT_CALL_TIMEOUT,
-    DEFAULT_MAX_PARALLEL,
-    Approve,
-    Batch,
-    Pending,
-)
+from toolcast.dispatch.approval import Approve, Pending
+from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
 from toolcast.dispatch.dispatcher import Dispatcher, result_items
 from toolcast.errors import APIError, ArgumentError
 from toolcast.http.request import Request
@@ -130,7 +125,8 @@ class Toolset:
 
         Args:
             reply: A whole reply, as the SDK's object or as a dict.
-            approve: Sees each valid call before any runs. Only True lets the call run.
+            approve: Sees each valid call before any runs. Only True lets the call run. There is no
+                run to pause here, so PAUSE denies it.
             context: Values for hidden and injected arguments.
             max_parallel: The most calls that run at once.
             call_timeout: Seconds for each call, or None for no limit. Python cannot stop a sync

@@ -19,6 +19,7 @@ class ChoiceRule:
     ) -> None:
         self._adapter = adapter
         self._mode, self.names = _parsed(given)
+        self._forced: str | None = None
         self._is_subset = not isinstance(given, str)
         if self._is_subset and not self.names:
             raise ValueError('tool_choice is empty. To allow no tool, pass "none".')
@@ -26,20 +27,38 @@ class ChoiceRule:
 
     def request(self) -> Item:
         """Return the choice as fields of a request."""
+        if self._forced:
+            return {"tool_choice": self._adapter.choice(self._forced)}
         if self._is_subset:
             return {"tool_choice": self._adapter.subset(self._mode, self._references)}
         if self.names:
             return {"tool_choice": self._references[0]}
         return {} if self._mode == "auto" else {"tool_choice": self._mode}
 
-    def allows(self, name: str) -> bool:
-        return name in self.names if self.names else self._mode != "none"
+    def allowed(self) -> list[str] | None:
+        """Return the names that the model may call now, or None if it may call any."""
+        if self._forced:
+            return [self._forced]
+        return self.names or ([] if self._mode == "none" else None)
+
+    def ever_allows(self, name: str) -> bool:
+        """Whether a tool may be called once the rule is relaxed."""
+        return name in self.names if self._is_subset else self._mode != "none"
 
     def relax(self) -> None:
         """Stop forcing a call, or the model could never answer. A subset still applies."""
+        self._forced = None
         if self._mode == "required":
             self._mode = "auto"
             self.names = self.names if self._is_subset else []
+
+    def force(self, name: str) -> None:
+        """Require a call of this function on the next turn."""
+        self._forced = name
+
+    def as_option(self) -> ToolChoice:
+        """Return the `tool_choice` option that means what the relaxed rule does."""
+        return self.names or self._mode
 
     def _reference(self, name: str, functions: Container[str], built_in: list[Item]) -> Item:
         """Return the object that names a tool in the API's `tool_choice`."""

@@ -1,131 +1,188 @@
-"""The state of one run, with no I/O, so that sync, async and streaming callers share it."""
+"""The state machine of one run. It does no I/O, so all four drivers share it.
+
+A turn goes through `requesting`, `read`, `running_calls` and `advance`. A resumed run starts with
+`calls` already set, and so skips the first two.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Literal, TypedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
 
-from toolcast.dispatch.batch import (
-    DEFAULT_CALL_TIMEOUT,
-    DEFAULT_MAX_PARALLEL,
-    Approve,
-    Batch,
-    Pending,
-)
+from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.dispatcher import result_items
-from toolcast.loop.choice import ToolChoice
 from toolcast.loop.events import Run, RunError, RunOutcome
-from toolcast.loop.offer import Offer, Search, Tools
-from toolcast.package.options import Context
+from toolcast.loop.history import History
+from toolcast.loop.offer import Offer, Tools
+from toolcast.loop.options import DEFAULT_MAX_TURNS, RunOptions, batch_for, check_options
+from toolcast.loop.pausing import (
+    INHERITED_OPTIONS,
+    Resume,
+    restore_calls,
+    restore_reply,
+    resumed_options,
+    save_reply,
+)
+from toolcast.loop.state import SavedRun, read_state, write_state
+from toolcast.loop.tracing import RunTrace
 from toolcast.providers import ADAPTERS
-from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, plain
-from toolcast.providers.surrogates import repair
-from toolcast.results.result import log
+from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, Usage
+from toolcast.results.result import Call, Result, log
 
-Input = str | Sequence[Any]
-DEFAULT_MAX_TURNS = 10
-_OUR_KEYS = {"model", "input", "messages", "tools", "tool_choice", "stream"}
-
-
-class RunOptions(TypedDict, total=False):
-    api: Literal["responses", "chat"]
-    """Default "responses"."""
-    max_turns: int
-    """The most requests to the model. Default 10."""
-    tool_choice: ToolChoice
-    """One of "auto", "none", "required", a name, a list of names, or {"required": [names]}."""
-    approve: Approve | None
-    """Sees each valid call before it runs. Only True lets it; a string is the reason why not."""
-    context: Context | None
-    """Added to the toolsets' own, for this run."""
-    max_parallel: int
-    """The most calls that run at once. Default 8, or 1 if `parallel_tool_calls` is False."""
-    call_timeout: float | None
-    """Seconds for each call. Default 120. A sync function that times out is not stopped."""
-    search: Search | None
-    """Let the model find tools in place of sending them all."""
-    request: Mapping[str, Any]
-    """Passed to the SDK with every request."""
+Input = str | Sequence[Any] | Resume
 
 
 class Conversation:
+    """Raises TypeError or ValueError for a wrong option or a wrong `Resume`."""
+
     def __init__(
         self, tools: Tools, model: str, input: Input, options: RunOptions, *, stream: bool
     ) -> None:
-        extra = dict(options.get("request") or {})
-        _check(options, extra)
-        self.adapter = adapter = ADAPTERS[options.get("api", "responses")]
-        self.batch = _batch(options, extra)
-        self.run = Run(history=self._as_history(input))
-        self.streams = stream
-        self.finished = False
-        choice = options.get("tool_choice", "auto")
-        self._offer = Offer(tools, adapter, choice, options.get("search"))
-        self._context = options.get("context")
-        self._turns_left = options.get("max_turns", DEFAULT_MAX_TURNS)
-        self._fixed = {"model": model, **extra, **adapter.defaults(extra, stream=stream)}
-        if stream:
-            self._fixed["stream"] = True
-        self._held_by_server = 0  # How much of the history need not be sent again.
-        self._call_ids: set[str] = set()
-        for item in self.run.history:  # Tools that an earlier run found stay loaded.
-            for call, _ in adapter.calls_in(item):
-                self._call_ids.add(call.id)
+        check_options(options)
+        if isinstance(input, Resume):
+            saved = read_state(input.state)
+            self._set_up(tools, model, saved["history"], resumed_options(saved, options), stream)
+            self._restore(saved, input)
+        else:
+            self._set_up(tools, model, input, options, stream)
+            for call in self._history.calls():  # Tools that an earlier run found stay loaded.
                 self._offer.search(call)
 
-    def request(self) -> Item:
-        new = self.run.history[self._held_by_server :]
+    def _set_up(
+        self,
+        tools: Tools,
+        model: str,
+        items: str | Sequence[Any],
+        options: RunOptions,
+        stream: bool,
+    ) -> None:
+        self._options: RunOptions = {"api": "responses", **options}
+        self.adapter = adapter = ADAPTERS[self._options["api"]]
+        given = dict(options.get("request") or {})
+        self._request = {"model": model, **given, **adapter.defaults(given, stream=stream)}
+        if stream:
+            self._request["stream"] = True
+        self._history = History(adapter, items, given)
+        choice, search = options.get("tool_choice", "auto"), options.get("search")
+        self._offer = Offer(tools, adapter, choice, search, options.get("stop_at"))
+        self.batch = batch_for(options)
+        self.run = Run(history=self._history.items)
+        self.trace = RunTrace(self.run, self._options["api"], self._request)
+        self.streams = stream
+        self.finished = False
+        self.calls: list[Pending] | None = None  # None until the turn's reply has been read.
+
+    @contextmanager
+    def requesting(self) -> Iterator[Item]:
+        """Give the keywords of the next request. An error in the block becomes a RunError."""
+        from openai import OpenAIError
+
         # As `tools=`, the SDK would walk each definition against its types: 5 ms for 100 tools.
-        extra_body = {**(self._fixed.get("extra_body") or {}), **self._offer.request()}
-        return {**self._fixed, self.adapter.history_key: new, "extra_body": extra_body}
-
-    def read(self, reply: Any) -> list[Pending]:
-        """Take the model's reply, and return its calls."""
+        extra_body = {**(self._request.get("extra_body") or {}), **self._offer.request()}
+        self.run.usage_by_turn.append(Usage())  # It stays zero if no reply arrives.
         try:
-            turn = self._turn = self.adapter.read(reply)
+            with self.trace.start_request().as_current():
+                yield {**self._request, **self._history.request(), "extra_body": extra_body}
+        except (OpenAIError, ValueError) as error:  # ValueError: text that cannot be encoded.
+            raise self._failure(error) from error
+
+    def read(self, body: Any) -> None:
+        """Take the model's reply, and prepare its calls. Raises RunError if it is a failure."""
+        try:
+            reply = self._reply = self.adapter.read(body)
         except WRONG_SHAPE as error:
-            raise self.failure(f"its reply has the wrong shape: {repr(reply)[:200]}") from error
-        self.run.usage += turn.usage
-        if turn.status == "failed":
-            raise self.failure(turn.text)
-        if turn.status == "completed" and self._ran_out_of_tokens(reply, turn):
-            turn.status = "cut_off"
-        self._make_call_ids_unique(turn)
-        log.debug("The turn is %s, with %d calls", turn.status, len(turn.calls))
-        return self._offer.dispatcher.prepare_turn(turn, self._context, self._offer.intercept)
+            raise self._failure(f"its reply has the wrong shape: {repr(body)[:200]}") from error
+        self.run.usage_by_turn[-1] = reply.usage
+        self.run.usage += reply.usage
+        if reply.status == "completed" and self._ran_out_of_tokens(body, reply):
+            reply.status = "cut_off"
+        self.trace.end_request(body, reply)
+        if reply.status == "failed":
+            raise self._failure(reply.text)
+        self._history.make_call_ids_unique(reply)
+        log.debug("The turn is %s, with %d calls", reply.status, len(reply.calls))
+        context = self._options.get("context")
+        self.calls = self._offer.dispatcher.prepare_turn(reply, context, self._offer.intercept)
 
-    def record(self, calls: list[Pending]) -> None:
-        """Add the turn and its results to the history together, so that no call is unanswered."""
-        run, turn = self.run, self._turn
-        run.history += turn.items
-        if self._server_keeps_state():
-            self._held_by_server = len(run.history)
-            if "previous_response_id" in self._fixed:
-                self._fixed["previous_response_id"] = turn.response_id
-        run.history += result_items(self.adapter, turn, calls)
-        run.calls += [pending.call for pending in calls]
-        run.results += [pending.result for pending in calls]
-        run.text, run.response_id = turn.text, turn.response_id
+    @contextmanager
+    def running_calls(self, calls: list[Pending]) -> Iterator[list[Result]]:
+        """Record the turn however the block ends. Afterwards the list holds the turn's results."""
+        results: list[Result] = []
+        self.run.text, self.run.response_id = self._reply.text, self._reply.response_id
+        paused = False
+        try:
+            with self.trace.run_span.as_current():
+                yield results
+            paused = any(pending.is_paused for pending in calls)
+        finally:
+            if not paused:
+                results += (pending.result for pending in calls)
+                self._history.add(self._reply, result_items(self.adapter, self._reply, calls))
+                self.run.calls += (pending.call for pending in calls)
+                self.run.results += results
 
-    def advance(self) -> None:
+    def advance(self, calls: list[Pending]) -> None:
         """Move on to the next turn, or end the run."""
-        turn = self._turn
-        self._offer.next_turn()
-        self._turns_left -= 1
-        if turn.status == "completed" and turn.unanswered:
-            log.warning("Only the application can answer: %s", ", ".join(turn.unanswered))
+        reply, run, stop_at = self._reply, self.run, self._options.get("stop_at")
+        self.calls = None
+        answered_in_text = not (reply.calls or reply.server_continues)
+        self._offer.next_turn(force_final=answered_in_text)
+        final = [one.result for one in calls if one.call.name == stop_at and one.result.ok]
+        budget = self._options.get("token_budget")
+        if any(pending.is_paused for pending in calls):
+            self._pause(calls)
+        elif final:
+            run.value = final[0].value
+            self._end("completed")
+        elif reply.status != "completed":
+            self._end(reply.status)
+        elif reply.unanswered:
+            log.warning("Only the application can answer: %s", ", ".join(reply.unanswered))
             self._end("needs_application")
-        elif turn.status != "completed" or not (turn.calls or turn.server_continues):
-            self._end(turn.status)
-        elif not self._turns_left:
+        elif answered_in_text and stop_at is None:
+            self._end("completed")
+        elif budget is not None and run.usage.total_tokens >= budget:
+            self._end("token_budget")
+        elif len(run.usage_by_turn) >= self._options.get("max_turns", DEFAULT_MAX_TURNS):
             self._end("max_turns")
 
     def lose_turn(self, outcome: RunOutcome) -> None:
-        """End the run without a reply, so that no earlier turn's text passes for the answer."""
+        """End the run without a reply. An earlier turn's text must not pass for the answer."""
         self.run.text = ""
         self._end(outcome)
 
-    def failure(self, why: object) -> RunError:
+    def _pause(self, calls: list[Pending]) -> None:
+        salt = os.urandom(16).hex()
+        options = {key: value for key, value in self._options.items() if key in INHERITED_OPTIONS}
+        saved: SavedRun = {
+            "options": {**options, "tool_choice": self._offer.tool_choice()},
+            "history": self._history.items,
+            "server_state": self._history.server_state,
+            "held_by_server": self._history.held_by_server,
+            "usage_by_turn": [asdict(usage) for usage in self.run.usage_by_turn],
+            "offer": self._offer.save(),
+            "reply": save_reply(self._reply, calls, salt),
+            "salt": salt,
+        }
+        self.run.state = write_state(saved)
+        self.run.pending = [pending.call for pending in calls if pending.is_paused]
+        self._end("paused")
+
+    def _restore(self, saved: SavedRun, resume: Resume) -> None:
+        def prepare(call: Call) -> Pending:
+            if refusal := self._offer.refusal(call):
+                return Pending(call, refusal)
+            return self._offer.dispatcher.prepare(call, self._options.get("context"))
+
+        self._history.held_by_server = saved["held_by_server"]
+        self._offer.restore(saved["offer"])
+        self.run.usage_by_turn = [Usage(**counts) for counts in saved["usage_by_turn"]]
+        self.run.usage = sum(self.run.usage_by_turn, Usage())
+        self._reply = restore_reply(saved["reply"], self.adapter)
+        self.calls = restore_calls(saved, self._reply, resume.decisions, prepare)
+
+    def _failure(self, why: object) -> RunError:
         self.lose_turn("failed")
         return RunError(f"The model's API failed: {why}", self.run)
 
@@ -134,52 +191,7 @@ class Conversation:
         self.run.outcome = outcome
         self.finished = True
 
-    def _as_history(self, input: Input) -> list[Item]:
-        if isinstance(input, str):
-            return [{"role": "user", "content": repair(input)}]
-        items = (dict(item) if isinstance(item, Mapping) else plain(item) for item in input)
-        return [repair(self.adapter.as_input(item)) for item in items]
-
-    def _make_call_ids_unique(self, turn: ModelReply) -> None:
-        """Replace each id that is missing or already used, as compatible servers send them."""
-        ids = []
-        for call, _ in turn.calls:
-            usable = call.id and call.id not in self._call_ids
-            ids.append(call.id if usable else f"call_{os.urandom(12).hex()}")
-            self._call_ids.add(ids[-1])
-        if self._server_keeps_state():  # Its results must keep the ids that the server stored.
-            pairs = zip(turn.calls, ids, strict=True)
-            turn.calls = [(replace(call, id=new), item) for (call, item), new in pairs]
-        else:
-            self.adapter.set_call_ids(turn.items, ids)
-            turn.calls = [call for item in turn.items for call in self.adapter.calls_in(item)]
-
-    def _server_keeps_state(self) -> bool:
-        chained = "previous_response_id" in self._fixed and self._fixed.get("store") is not False
-        return chained or bool(self._fixed.get("conversation"))
-
-    def _ran_out_of_tokens(self, reply: Item, turn: ModelReply) -> bool:
-        """llama.cpp calls every turn completed, and has no field in which to say otherwise."""
-        used_them_all = turn.usage.output_tokens == self._fixed.get("max_output_tokens")
-        return used_them_all and "incomplete_details" not in reply
-
-
-def _batch(options: RunOptions, request: Item) -> Batch:
-    # A compatible server may send several calls though it was told not to.
-    at_once = 1 if request.get("parallel_tool_calls") is False else DEFAULT_MAX_PARALLEL
-    return Batch(
-        options.get("approve"),
-        options.get("max_parallel", at_once),
-        options.get("call_timeout", DEFAULT_CALL_TIMEOUT),
-    )
-
-
-def _check(options: RunOptions, request: Item) -> None:
-    if unknown := sorted(options.keys() - RunOptions.__annotations__):
-        raise TypeError(f"Unknown option {unknown[0]!r}. The SDK's own go in request={{...}}.")
-    if ours := sorted(request.keys() & _OUR_KEYS):
-        raise ValueError(f"The loop sets {ours[0]!r} itself, so it cannot be in request.")
-    if options.get("api", "responses") not in ADAPTERS:
-        raise ValueError('api must be "responses" or "chat".')
-    if options.get("max_turns", 1) < 1:
-        raise ValueError("max_turns must be at least 1.")
+    def _ran_out_of_tokens(self, body: Item, reply: ModelReply) -> bool:
+        """Detect a cut-off reply from llama.cpp, which reports every reply as completed."""
+        used_them_all = reply.usage.output_tokens == self._request.get("max_output_tokens")
+        return used_them_all and "incomplete_details" not in body

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import AsyncGenerator, Generator
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import httpx2
 
-from toolcast.loop.conversation import Conversation, Input, RunOptions
+from toolcast.loop.conversation import Conversation, Input
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
+from toolcast.loop.options import RunOptions
 from toolcast.providers.adapter import WRONG_SHAPE, plain
 from toolcast.providers.surrogates import TextRepair
 from toolcast.results.result import log
@@ -22,7 +22,18 @@ if TYPE_CHECKING:
 def run(
     client: OpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
-    """Let a model call tools until it answers. Raises RunError if the model's API fails."""
+    """Let a model call tools until it answers. Check the result's `outcome` to see if it did.
+
+    Raises RunError if the model's API fails, and TypeError or ValueError for a wrong option. A
+    call that fails raises nothing: its error goes back to the model.
+
+    Args:
+        client: The SDK's client. Its own retries and timeouts apply to each request.
+        tools: A toolset, or a list of toolsets and built-in tools.
+        model: The model's name.
+        input: Text, a list of the API's items or messages, or a `Resume`.
+        **options: See `RunOptions`.
+    """
     events = _start(client, Conversation(tools, model, input, options, stream=False))
     for _ in events:
         pass
@@ -32,7 +43,7 @@ def run(
 def stream(
     client: OpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Stream:
-    """Yield each turn's `Text`, its `Call`s, their `Result`s in that order, and last the `Run`."""
+    """Like `run`, but yield each turn's `Text`, `Call`s and `Result`s, and at last the `Run`."""
     return _start(client, Conversation(tools, model, input, options, stream=True))
 
 
@@ -58,7 +69,7 @@ def _start(client: OpenAI, conversation: Conversation) -> Stream:
 
     if isinstance(client, AsyncOpenAI):
         raise TypeError("An AsyncOpenAI client needs arun or astream.")
-    return Stream(conversation.run, _drive(_create(client, conversation), conversation))
+    return Stream(conversation.run, _drive(client, conversation))
 
 
 def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
@@ -66,7 +77,7 @@ def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
 
     if isinstance(client, OpenAI):
         raise TypeError("arun and astream need an AsyncOpenAI client.")
-    return AsyncStream(conversation.run, _adrive(_create(client, conversation), conversation))
+    return AsyncStream(conversation.run, _adrive(client, conversation))
 
 
 def _create(client: object, conversation: Conversation) -> Any:
@@ -82,78 +93,80 @@ def _body(response: httpx2.Response) -> object:
         return response.text
 
 
-def _drive(create: Any, conversation: Conversation) -> Generator[Event, None, None]:
+def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None, None]:
     """No call is running at any `yield`, so a caller who stops there has every call's result."""
-    while not conversation.finished:
-        with _raising_run_error(conversation):
-            reply = create(**conversation.request())
-        if conversation.streams:
-            assembler, repair = conversation.adapter.assembler(), TextRepair()
-            with _logging_stream_errors(), reply:
+    create = _create(client, conversation)
+    with conversation.trace.recording(client):
+        while not conversation.finished:
+            if (calls := conversation.calls) is not None:
+                yield from (pending.call for pending in calls)
+                with conversation.running_calls(calls) as results:
+                    conversation.batch.run(calls)
+                yield from results
+                conversation.advance(calls)
+                continue
+            with conversation.requesting() as request:
+                reply = create(**request)
+            if not conversation.streams:
+                conversation.read(_body(reply.http_response))
+                continue
+            with _StreamReader(conversation) as reader, reply:
                 for event in reply:
-                    if text := repair.feed(assembler.feed(plain(event))):
+                    if text := reader.feed(event):
                         yield Text(text)
-            if (reply := assembler.reply()) is None:
-                conversation.lose_turn("broken_stream")
-                break
-        else:
-            reply = _body(reply.http_response)
-        calls = conversation.read(reply)
-        yield from (pending.call for pending in calls)
-        try:
-            conversation.batch.run(calls)
-        finally:
-            conversation.record(calls)
-        yield from (pending.result for pending in calls)
-        conversation.advance()
     yield conversation.run
 
 
-async def _adrive(create: Any, conversation: Conversation) -> AsyncGenerator[Event, None]:
-    while not conversation.finished:
-        with _raising_run_error(conversation):
-            reply = await create(**conversation.request())
-        if conversation.streams:
-            assembler, repair = conversation.adapter.assembler(), TextRepair()
-            with _logging_stream_errors():
+async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGenerator[Event, None]:
+    create = _create(client, conversation)
+    with conversation.trace.recording(client):
+        while not conversation.finished:
+            if (calls := conversation.calls) is not None:
+                for pending in calls:
+                    yield pending.call
+                with conversation.running_calls(calls) as results:
+                    await conversation.batch.arun(calls)
+                for result in results:
+                    yield result
+                conversation.advance(calls)
+                continue
+            with conversation.requesting() as request:
+                reply = await create(**request)
+            if not conversation.streams:
+                conversation.read(_body(reply.http_response))
+                continue
+            with _StreamReader(conversation) as reader:
                 async with reply:
                     async for event in reply:
-                        if text := repair.feed(assembler.feed(plain(event))):
+                        if text := reader.feed(event):
                             yield Text(text)
-            if (reply := assembler.reply()) is None:
-                conversation.lose_turn("broken_stream")
-                break
-        else:
-            reply = _body(reply.http_response)
-        calls = conversation.read(reply)
-        for pending in calls:
-            yield pending.call
-        try:
-            await conversation.batch.arun(calls)
-        finally:
-            conversation.record(calls)
-        for pending in calls:
-            yield pending.result
-        conversation.advance()
     yield conversation.run
 
 
-@contextmanager
-def _raising_run_error(conversation: Conversation) -> Iterator[None]:
-    from openai import OpenAIError
+class _StreamReader:
+    """Collects a stream's events. When its block ends, it gives the reply to the conversation."""
 
-    try:
-        yield
-    except (OpenAIError, ValueError) as error:  # ValueError: text that cannot be encoded.
-        raise conversation.failure(error) from error
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._assembler = conversation.adapter.assembler()
+        self._text = TextRepair()
 
+    def feed(self, event: object) -> str:
+        """Take one event, and return any text in it."""
+        return self._text.feed(self._assembler.feed(plain(event)))
 
-@contextmanager
-def _logging_stream_errors() -> Iterator[None]:
-    """Log an error in a stream. The assembler then lacks the last event, and has no reply."""
-    from openai import OpenAIError
+    def __enter__(self) -> Self:
+        return self
 
-    try:
-        yield
-    except (OpenAIError, httpx2.HTTPError, ValueError, *WRONG_SHAPE) as error:
-        log.warning("The model's stream broke: %s", error)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        from openai import OpenAIError
+
+        if isinstance(error, (OpenAIError, httpx2.HTTPError, ValueError, *WRONG_SHAPE)):
+            log.warning("The model's stream broke: %s", error)
+        elif error is not None:
+            return False
+        if (reply := self._assembler.reply()) is None:
+            self._conversation.lose_turn("broken_stream")
+        else:
+            self._conversation.read(reply)
+        return True

@@ -14,6 +14,8 @@ RunOutcome = Literal[
     "content_filter",
     "broken_stream",
     "max_turns",
+    "token_budget",
+    "paused",
     "needs_application",
     "failed",
     "stopped",
@@ -32,14 +34,25 @@ class Run:
     """The record of a run. Check `outcome` before you trust `text`."""
 
     outcome: RunOutcome = "stopped"
+    """How the run ended. It is "stopped" while a stream is still going."""
     text: str = ""
     """The text of the last turn, or the refusal."""
     history: list[Any] = field(default_factory=list, repr=False)
     """The input and every item since. Each call has its result, so it can be the next `input`."""
     calls: list[Call] = field(default_factory=list, repr=False)
+    """The calls that have a result, since the run started or resumed."""
     results: list[Result] = field(default_factory=list, repr=False)
     """One for each of `calls`."""
     usage: Usage = field(default_factory=Usage)
+    """The tokens of every request, including those before a pause."""
+    usage_by_turn: list[Usage] = field(default_factory=list, repr=False)
+    """One for each request. It is zero if no reply arrived."""
+    value: Any = field(default=None, repr=False)
+    """What the `stop_at` tool returned."""
+    pending: list[Call] = field(default_factory=list, repr=False)
+    """If the run is paused, the calls that wait for a decision."""
+    state: str | None = field(default=None, repr=False)
+    """If the run is paused, the JSON text for `Resume`. It holds the whole conversation."""
     response_id: str | None = None
     """The id of the last reply, on the Responses API."""
 

@@ -36,16 +36,23 @@ class Offer:
     """The tools of one run. A search or a forced call changes them from turn to turn."""
 
     def __init__(
-        self, tools: Tools, adapter: Adapter, choice: ToolChoice, search: Search | None
+        self,
+        tools: Tools,
+        adapter: Adapter,
+        choice: ToolChoice,
+        search: Search | None,
+        final_tool: str | None,
     ) -> None:
         toolset, self._built_in = _split(tools)
         self.dispatcher = dispatcher_of(toolset)
         self._tools = self.dispatcher.tools
         self._adapter = adapter
         self._search = search
+        self._final_tool = final_tool  # The `stop_at` option.
         self._choice = ChoiceRule(choice, adapter, self._tools, self._built_in)
         # A choice can only name a tool whose definition is in the request.
-        self._always_loaded = [name for name in self._choice.names if name in self._tools]
+        named = [*self._choice.names, final_tool]
+        self._always_loaded = [name for name in named if name and name in self._tools]
         self._found: list[str] = []
         if search == "server" and all(tool.get("type") != "tool_search" for tool in self._built_in):
             self._built_in.append({"type": "tool_search"})
@@ -56,15 +63,38 @@ class Offer:
         offered = [*map(self._adapter.definition, self._functions()), *self._built_in]
         return {"tools": offered, **self._choice.request()} if offered else {}
 
-    def next_turn(self) -> None:
+    def next_turn(self, *, force_final: bool) -> None:
+        """End a forced choice. With `force_final`, the model must call the `stop_at` tool next."""
         self._choice.relax()
+        if force_final and self._final_tool:
+            self._choice.force(self._final_tool)
+
+    def tool_choice(self) -> ToolChoice:
+        """Return the `tool_choice` option for the rest of the run."""
+        return self._choice.as_option()
+
+    def save(self) -> dict[str, Any]:
+        """Return what the run has added to the offer, as JSON for a paused run's state."""
+        return {"always_loaded": self._always_loaded, "found": self._found}
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """Continue from what `save` returned, perhaps in an earlier release with fewer keys."""
+        self._choice.relax()  # The first turn is over, even if the option is given again.
+        self._always_loaded += [name for name in saved["always_loaded"] if name in self._tools]
+        self._always_loaded = list(dict.fromkeys(self._always_loaded))
+        self._found = [name for name in saved["found"] if name in self._tools]
 
     def intercept(self, call: Call) -> Result | None:
         """Answer a call that the choice forbids, or a search. Return None for any other call."""
-        if not self._choice.allows(call.name):  # Some compatible servers ignore tool_choice.
-            allowed = ", ".join(self._choice.names) or "none"
-            return failed(ToolError(f"That tool cannot be called now. Allowed: {allowed}."))
-        return self.search(call)
+        return self.refusal(call) or self.search(call)
+
+    def refusal(self, call: Call) -> Result | None:
+        """Enforce `tool_choice`, which some compatible servers ignore."""
+        allowed = self._choice.allowed()
+        if allowed is None or call.name in allowed:
+            return None
+        names = ", ".join(allowed) or "none"
+        return failed(ToolError(f"That tool cannot be called now. Allowed: {names}."))
 
     def search(self, call: Call) -> Result | None:
         """If the call is a local search, load its matches and return its result."""
@@ -94,6 +124,11 @@ class Offer:
         return [tool.definition for tool in self._tools.values()]
 
     def _check(self) -> None:
+        if (final := self._final_tool) is not None:
+            if final not in self._tools:
+                raise ValueError(f"stop_at names {final!r}, which is not one of the tools.")
+            if not self._choice.ever_allows(final):
+                raise ValueError(f"stop_at names {final!r}, which tool_choice does not allow.")
         if self._search not in (None, "local", "server"):
             raise ValueError('search must be "local", "server" or None.')
         if self._search == "local" and _SEARCH_TOOL["name"] in self._tools:

@@ -1,6 +1,6 @@
 """The options of a generated package's `toolset()`."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -14,6 +14,11 @@ Credential = str | Callable[[Context], Awaitable[str | None] | str | None]
 class Options(TypedDict, total=False):
     context: Context
     """Values for hidden and injected arguments. Each call can add to them."""
+    thread_safe: Collection[str]
+    """Keys of the context whose objects several calls may use at once.
+
+    By default, the calls of a turn that are given the same mutable object run one after another.
+    """
     max_output: int
     """The most characters of a result that the model sees. Default 16,000.
 

@@ -1,5 +1,6 @@
 """The interface that the loop and `answer` use for a model's API, and helpers for both APIs."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -125,6 +126,10 @@ def usage_of(reply: Item, input_word: str, output_word: str) -> Usage:
         (usage.get(f"{input_word}_tokens_details") or {}).get("cached_tokens") or 0,
         (usage.get(f"{output_word}_tokens_details") or {}).get("reasoning_tokens") or 0,
     )
+
+
+def new_call_id() -> str:
+    return f"call_{os.urandom(12).hex()}"
 
 
 def call_of(call_id: Any, fields: Item) -> Call:

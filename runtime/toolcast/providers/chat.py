@@ -129,10 +129,10 @@ class _ChatAssembler:
         self._fragments: list[tuple[int | None, Item]] = []  # Each with its index.
         self._custom_calls: dict[int | None, Item] = {}  # By index.
         self._finish_reason: str | None = None
-        self._usage: Item | None = None
+        self._fields: Item = {}
 
     def feed(self, event: Item) -> str:
-        self._usage = event.get("usage") or self._usage
+        self._fields |= {key: event[key] for key in ("id", "model", "usage") if event.get(key)}
         choice: Item = next((c for c in event.get("choices") or [] if not c.get("index")), {})
         self._finish_reason = choice.get("finish_reason") or self._finish_reason
         delta = choice.get("delta") or {}
@@ -150,7 +150,7 @@ class _ChatAssembler:
         calls = [*_whole_calls(self._fragments), *self._custom_calls.values()]
         message = {**self._message, "tool_calls": calls}
         choice = {"message": message, "finish_reason": self._finish_reason}
-        return {"choices": [choice], "usage": self._usage}
+        return {**self._fields, "choices": [choice]}
 
 
 def _merge(whole: Item, delta: Item) -> None:

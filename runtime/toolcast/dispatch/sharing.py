@@ -1,0 +1,78 @@
+"""Finds the injected objects that two calls must not use at the same time."""
+
+from collections.abc import Iterator
+from datetime import date, time, timedelta, tzinfo
+from decimal import Decimal
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
+from types import BuiltinMethodType, MethodType, NoneType
+from typing import Any
+from uuid import UUID
+
+from toolcast.dispatch.job import Job
+from toolcast.dispatch.tool import FunctionTool
+
+_SCALARS = (
+    NoneType,
+    str,
+    bytes,
+    Number,
+    Decimal,
+    Enum,
+    UUID,
+    PurePath,
+    date,
+    time,
+    timedelta,
+    tzinfo,
+)
+_THREAD_SAFE_MODULES = {"_thread", "threading", "_queue", "queue", "logging"}
+
+
+def injected_values(job: Job) -> dict[str, Any]:
+    """Return the values that a function gets from the context, by their key in the context."""
+    if not isinstance(job.tool, FunctionTool):
+        return {}
+    return {
+        argument.context_key: job.keywords.get(argument.parameter)
+        for argument in job.tool.spec.arguments
+        if argument.context_key is not None
+    }
+
+
+def shared_objects(job: Job) -> set[int]:
+    """Return the `id` of each mutable object that a call is given, unless it is thread-safe."""
+    thread_safe = job.tool.package.options.get("thread_safe", ())
+    return {
+        id(part)
+        for key, value in injected_values(job).items()
+        if key not in thread_safe
+        for part in parts_of(value)
+        if not is_scalar(part) and type(part).__module__ not in _THREAD_SAFE_MODULES
+    }
+
+
+def is_scalar(value: object) -> bool:
+    """Whether a value is immutable and has no parts. pydantic's secret types count."""
+    return isinstance(value, _SCALARS) or hasattr(type(value), "get_secret_value")
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Yield the scalars and the mutable objects in a value, looking inside immutable containers."""
+    kind = type(value)
+    if isinstance(value, tuple):
+        children = list(value)
+    elif isinstance(value, frozenset):
+        children = sorted(value, key=repr)
+    elif isinstance(value, MethodType | BuiltinMethodType):
+        children = [value.__self__]
+    elif hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen:
+        children = [getattr(value, name, None) for name in kind.__dataclass_fields__]
+    elif hasattr(kind, "__pydantic_fields__") and getattr(kind, "model_config", {}).get("frozen"):
+        children = list(vars(value).values())
+    else:
+        yield value
+        return
+    for child in children:
+        yield from parts_of(child)

@@ -1,0 +1,62 @@
+"""The items of a conversation, and which of them the next request must send."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from toolcast.providers.adapter import Adapter, Item, ModelReply, new_call_id, plain
+from toolcast.providers.surrogates import repair
+from toolcast.results.result import Call
+
+_SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
+"""The fields of a request that say what the server remembers."""
+
+
+class History:
+    def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
+        given = [{"role": "user", "content": input}] if isinstance(input, str) else input
+        items = (dict(item) if isinstance(item, Mapping) else plain(item) for item in given)
+        self._adapter = adapter
+        self.items: list[Item] = [repair(adapter.as_input(item)) for item in items]
+        self.server_state = {key: request[key] for key in _SERVER_STATE_KEYS if key in request}
+        self.held_by_server = 0  # This many items need not be sent again.
+        self._call_ids = {call.id for call in self.calls()}
+
+    def calls(self) -> list[Call]:
+        return [call for item in self.items for call, _ in self._adapter.calls_in(item)]
+
+    def request(self) -> Item:
+        """Return the fields of the next request that carry the conversation."""
+        return {**self.server_state, self._adapter.history_key: self.items[self.held_by_server :]}
+
+    def make_call_ids_unique(self, reply: ModelReply) -> None:
+        """Replace each id that is missing or already used, as compatible servers send them."""
+        ids = []
+        for call, _ in reply.calls:
+            usable = call.id and call.id not in self._call_ids
+            ids.append(call.id if usable else new_call_id())
+            self._call_ids.add(ids[-1])
+        if not self._server_keeps_state():  # If it does, results need the ids that it stored.
+            self._adapter.set_call_ids(reply.items, ids)
+        reply.calls = calls_with_ids(self._adapter, reply.items, ids)
+
+    def add(self, reply: ModelReply, results: list[Item]) -> None:
+        """Add a reply and its results together, so that the history has no unanswered call."""
+        self.items += reply.items
+        self._call_ids.update(call.id for call, _ in reply.calls)
+        if self._server_keeps_state():
+            self.held_by_server = len(self.items)
+            if "previous_response_id" in self.server_state:
+                self.server_state["previous_response_id"] = reply.response_id
+        self.items += results
+
+    def _server_keeps_state(self) -> bool:
+        state = self.server_state
+        chained = "previous_response_id" in state and state.get("store") is not False
+        return chained or bool(state.get("conversation"))
+
+
+def calls_with_ids(adapter: Adapter, items: list[Item], ids: list[str]) -> list[tuple[Call, Item]]:
+    """Return the calls in some items under these ids. Their result items keep the items' ids."""
+    calls = (call for item in items for call in adapter.calls_in(item))
+    return [(replace(call, id=new), item) for (call, item), new in zip(calls, ids, strict=True)]

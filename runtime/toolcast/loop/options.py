@@ -1,0 +1,66 @@
+"""The options of a run."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from toolcast.dispatch.approval import Approve
+from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
+from toolcast.loop.choice import ToolChoice
+from toolcast.loop.offer import Search
+from toolcast.package.options import Context
+from toolcast.providers import ADAPTERS
+
+DEFAULT_MAX_TURNS = 10
+_SET_BY_THE_LOOP = {"model", "input", "messages", "tools", "tool_choice", "stream"}
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of `run`, `arun`, `stream` and `astream`."""
+
+    api: Literal["responses", "chat"]
+    """Which of OpenAI's APIs to use. Default "responses"."""
+    max_turns: int
+    """The most requests to the model, counting those before a pause. Default 10."""
+    token_budget: int | None
+    """No further request is made once the run has used this many tokens, so it can go over."""
+    stop_at: str | None
+    """The tool that gives the final answer. A successful call ends the run and sets `value`."""
+    tool_choice: ToolChoice
+    """One of "auto", "none", "required", a name, a list of names, or {"required": [names]}."""
+    approve: Approve | None
+    """Sees each valid call first. True lets it run, PAUSE pauses, and anything else denies it."""
+    context: Context | None
+    """Values that are added to the toolsets' own context, for this run."""
+    max_parallel: int
+    """The most calls that run at once. Default 8, or 1 if `parallel_tool_calls` is False."""
+    call_timeout: float | None
+    """Seconds for each call. Default 120. A sync function that times out is not stopped."""
+    search: Search | None
+    """Let the model search for tools, so that a request need not hold them all."""
+    request: Mapping[str, Any]
+    """Keyword arguments for the SDK, passed with every request."""
+
+
+def check_options(options: RunOptions) -> None:
+    """Raise TypeError or ValueError for a mistake, so that it shows before any request."""
+    if unknown := sorted(options.keys() - RunOptions.__annotations__):
+        raise TypeError(f"Unknown option {unknown[0]!r}. The SDK's own go in request={{...}}.")
+    if ours := sorted((options.get("request") or {}).keys() & _SET_BY_THE_LOOP):
+        raise ValueError(f"The loop sets {ours[0]!r} itself, so it cannot be in request.")
+    if options.get("api", "responses") not in ADAPTERS:
+        raise ValueError('api must be "responses" or "chat".')
+    if options.get("max_turns", 1) < 1:
+        raise ValueError("max_turns must be at least 1.")
+    if (budget := options.get("token_budget")) is not None and budget < 1:
+        raise ValueError("token_budget must be at least 1.")
+
+
+def batch_for(options: RunOptions) -> Batch:
+    # A compatible server may send several calls even though it was told not to.
+    one_at_a_time = (options.get("request") or {}).get("parallel_tool_calls") is False
+    return Batch(
+        options.get("approve"),
+        options.get("max_parallel", 1 if one_at_a_time else DEFAULT_MAX_PARALLEL),
+        options.get("call_timeout", DEFAULT_CALL_TIMEOUT),
+        can_pause=True,
+    )

@@ -1,0 +1,189 @@
+"""An approved call runs exactly as it was approved, or not at all."""
+
+import hashlib
+import json
+import sys
+from dataclasses import dataclass
+from itertools import count
+
+import httpx2
+import pytest
+from pydantic import SecretStr
+
+from tests.loop.support import Loop
+from tests.loop.test_pausing import deciding
+from tests.support import document
+from toolcast import PAUSE
+from toolcast.testing import ScriptedModel, Turn
+
+loop = Loop("responses", "run")
+_modules = count()
+
+FUNCTION = '''
+from toolcast import Injected
+
+def refund(log: Injected[list], user: Injected[object], order: str, scope: str = "one"):
+    """Refund an order."""
+    log.append(order)
+'''
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    session: object = None
+
+
+def api(path="/refunds", method="post", description="Refund.", **properties):
+    fields = {"order": {"type": "string"}, "all": {"type": "boolean", "default": False}}
+    schema = {"type": "object", "properties": fields | properties}
+    operation = {
+        "operationId": "refund",
+        "description": description,
+        "parameters": [{"name": "tenant", "in": "query", "schema": {"type": "string"}}],
+        "requestBody": {"content": {"application/json": {"schema": schema}}},
+        "responses": {},
+    }
+    schemes = {"securitySchemes": {"Token": {"type": "http", "scheme": "bearer"}}}
+    return document({path: {method: operation}}, components=schemes, security=[{"Token": []}])
+
+
+def pause(tools, arguments=None, **options):
+    turn = Turn(calls=[("refund", arguments or {"order": "A-1"})])
+    run = loop(ScriptedModel(turn), tools, approve=lambda _: PAUSE, **options)
+    assert run.outcome == "paused"
+    return run
+
+
+def runs(paused, tools, **options):
+    (result,) = loop(ScriptedModel("Done."), tools, deciding(paused, True), **options).results
+    return result.ok
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        api(path="/payouts"),
+        api(method="delete"),
+        api(all={"type": "boolean", "default": True}),
+        api(order={"type": "string", "maxLength": 2}),
+        api() | {"servers": [{"url": "http://127.0.0.1/v2"}]},
+        json.loads(json.dumps(api()).replace('"refund"', '"payout"')),
+    ],
+    ids=["path", "method", "default", "schema", "server", "name"],
+)
+def test_a_package_that_gives_the_call_another_meaning(generate, changed):
+    package = generate(changed)
+    assert not runs(pause(generate(api()).toolset()), package.toolset())
+    assert package.sent == []
+
+
+def test_a_package_that_changed_in_other_ways(generate):
+    package = generate(api(description="Pay back.", note={"type": "string", "default": ""}))
+    assert runs(pause(generate(api()).toolset()), package.toolset())
+    assert json.loads(package.sent[0].content) == {"order": "A-1"}
+
+
+def test_another_server(generate, caplog):
+    package = generate(api())
+    paused = pause(package.toolset(base_url="http://a:one@127.0.0.1/test"))
+    assert runs(paused, package.toolset(base_url="http://a:two@127.0.0.1/test/"))
+    assert not runs(paused, package.toolset(base_url="http://127.0.0.1/live"))
+    assert "Changed since the pause: server" in caplog.text
+
+
+def test_another_base_url_on_the_client(generate):
+    package = generate(api() | {"servers": []})
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(200))
+    test, live = (
+        package.toolset(http_client=httpx2.Client(base_url=url, transport=transport))
+        for url in ("http://127.0.0.1/test", "http://127.0.0.1/live")
+    )
+    assert (runs(pause(test), test), runs(pause(test), live)) == (True, False)
+
+
+@pytest.mark.parametrize("wrap", [str, SecretStr])
+def test_another_hidden_value(generate, wrap):
+    tools = generate(api(), "--hide", "tenant").toolset()
+    paused = pause(tools, context={"tenant": wrap("one")})
+    assert runs(paused, tools, context={"tenant": wrap("one"), "unused": 1})
+    assert not runs(paused, tools, context={"tenant": wrap("two")})
+    assert not runs(paused, tools)
+
+
+def test_a_renewed_credential_is_used(generate):
+    package = generate(api())
+    paused = pause(package.toolset(credentials={"Token": "old-token"}))
+    assert runs(paused, package.toolset(credentials={"Token": "new-token"}))
+    assert package.sent[0].headers["Authorization"] == "Bearer new-token"
+
+
+def test_a_state_holds_no_secret_and_no_unsalted_hash(generate):
+    tools = generate(api(), "--hide", "tenant").toolset(
+        credentials={"Token": "secret-1"}, base_url="http://a:secret-2@127.0.0.1"
+    )
+    options = {"context": {"tenant": "secret-3"}, "request": {"extra_headers": {"A": "secret-4"}}}
+    first, second = (pause(tools, **options).state for _ in range(2))
+    assert "secret-" not in first
+    assert hashlib.sha256(b"secret-3").hexdigest() not in first
+    (call,) = json.loads(first)["reply"]["calls"]
+    assert not any(value in second for value in call["hashes"].values())
+
+
+def test_another_file_under_the_same_handle(generate, tmp_path):
+    source, path = api(), tmp_path / "receipt.pdf"
+    schema = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
+    body = {"content": {"multipart/form-data": {"schema": schema}}}
+    source["paths"]["/refunds"]["post"]["requestBody"] = body
+    tools = generate(source).toolset(files={"receipt": path})
+    path.write_bytes(b"one")
+    paused = pause(tools, {"file": {"handle": "receipt"}})
+    assert runs(paused, tools)
+    path.write_bytes(b"two")
+    assert not runs(paused, tools)
+
+
+@pytest.fixture
+def functions(generate, tmp_path, monkeypatch):
+    """Each call rewrites one module, as a new release of an application would."""
+    name = f"refunds_{next(_modules)}"
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def build(source=FUNCTION):
+        sys.modules.pop(name, None)
+        return generate(source, name=f"{name}.py").module.toolset()
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        ("ada", "ada", True),
+        ("ada", "bo", False),
+        (7, "7", False),
+        (User("ada", object()), User("ada", object()), True),
+        (User("ada"), User("bo"), False),
+        (SecretStr("old-token"), SecretStr("new-token"), True),
+    ],
+)
+def test_injected_values_are_compared_unless_mutable_or_secret(functions, before, after, is_same):
+    tools, log = functions(), ["another list"]
+    paused = pause(tools, context={"log": [], "user": before})
+    assert runs(paused, tools, context={"log": log, "user": after}) == is_same
+    assert ("A-1" in log) == is_same
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ('"one"', '"all"', False),
+        ("Refund an", "Pay back an", True),
+        ('"one"', '"one", n: int = 1', True),
+    ],
+)
+def test_a_function_that_was_edited(functions, old, new, is_same):
+    context = {"log": [], "user": "ada"}
+    paused = pause(functions(), context=context)
+    assert runs(paused, functions(FUNCTION.replace(old, new)), context=context) == is_same
