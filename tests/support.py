@@ -4,6 +4,7 @@ import importlib.util
 import json
 import sys
 import textwrap
+from contextlib import chdir
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -53,9 +54,24 @@ def write_source(folder, source, name=None):
     return path
 
 
+@dataclass
+class Configured:
+    """A source with some lines of toolcast.toml, for a key that has no flag."""
+
+    source: object
+    lines: str
+
+
 def generate_into(folder, source, *flags, name=None):
     output = folder / f"package_{next(_numbers)}"
-    done = toolcast("generate", write_source(folder, source, name), "-o", output, *flags)
+    if isinstance(source, Configured):
+        file = write_source(folder, source.source, name)
+        head = f"[[toolsets]]\nsource = '{file}'\noutput = '{output}'\n"
+        write_source(folder, head + source.lines, "toolcast.toml")
+        with chdir(folder):
+            done = toolcast("generate", *flags)
+    else:
+        done = toolcast("generate", write_source(folder, source, name), "-o", output, *flags)
     assert done.exit_code == 0, done.output
     return Package(output, done.output)
 

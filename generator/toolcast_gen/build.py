@@ -88,7 +88,7 @@ def _compiled(
         lowered = lower(tool, source.named_schemas, options)
     except RecursionError:
         raise Unusable("Its schemas nest too deeply.") from None
-    needed = reachable(tool.schema, source.named_schemas)
+    needed = reachable([tool.schema, tool.source_schema], source.named_schemas)
     try:
         compile_schema({**tool.schema, "$defs": needed})  # Fail here, not at dispatch.
     except ValueError as error:

@@ -1,14 +1,14 @@
 """What generated packages import. Users have committed that code, so no name may leave here."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from toolcast.dispatch.loading import load
 from toolcast.http.request import body_fields
 from toolcast.package.manifest import require_format
 from toolcast.package.unset import UNSET, Unset
 
-__all__ = ["body_fields", "load", "or_default", "require_format"]
+__all__ = ["body_fields", "load", "or_default", "pinned_argument", "require_format"]
 
 T = TypeVar("T")
 
@@ -21,3 +21,10 @@ def or_default(value: T | Unset, function: Callable[..., object], parameter: str
 
     default: T = parameters_of(function)[parameter].default_value()
     return default
+
+
+def pinned_argument(function: Callable[..., object], parameter: str, text: str) -> Any:
+    """Return a pin's JSON text as an instance of the type that the function's parameter has."""
+    from toolcast.functions.pins import converted  # Imported on use: it loads pydantic.
+
+    return converted(function, parameter, text)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.pipeline.support import INTEGER, NUMBER, STRING, changes_of, getting, operation, query
-from tests.support import ROOT, document
+from tests.support import ROOT, Configured, document
 from toolcast_gen.diff.rules import RULES
 
 
@@ -74,6 +74,16 @@ RISKY = {
         "The tool is no longer read-only.",
     ),
     "context-changed": (ONE, (REQUIRED, "--hide", "q"), "The context now supplies `q`."),
+    "pin-changed": (
+        (OPTIONAL, "--pin", 'q="a"'),
+        (OPTIONAL, "--pin", 'q="b"'),
+        'The pin of `q` was `"a"` and is `"b"`.',
+    ),
+    "metadata-changed": (
+        ONE,
+        Configured(ONE, 'metadata = {find = {risk = "low"}}'),
+        'The metadata `risk` was not set and is `"low"`.',
+    ),
     "definition-changed": (
         getting(query("a"), query("b")),
         getting(query("b"), query("a")),

@@ -59,7 +59,8 @@ def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
     if not isinstance(tool, HttpTool):
         return Result(output=plain(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
     try:
-        request, secrets = tool.package.sender.build(tool.spec, pending.job.invoke(), call.context)
+        wanted = tool.completed(pending.job.invoke(), call.context)
+        request, secrets = tool.package.sender.build(tool.spec, wanted, call.context)
     except ToolError as error:
         return failed(error)
     lines = re.split(r"\r?\n", secrets.mask(_as_text(request)))

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from toolcast.json.jsontext import dump
 from toolcast_gen.cli.report import print_diagnostics
 from toolcast_gen.cli.sizes import size_notes
 from toolcast_gen.cli.toolsets import (
@@ -13,6 +14,7 @@ from toolcast_gen.cli.toolsets import (
     requested_toolsets,
     toolset_options,
 )
+from toolcast_gen.model.tools import Tool
 from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
 
 
@@ -40,7 +42,10 @@ def list_command(verbose: bool, **flags: Any) -> None:
             kind = "read" if one.tool.read_only else "write"
             figures = f"{size:>7,}{tokens(size):>9,}"
             click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.origin)}")
-            for note in size_notes(one.lowered, size, verbose=verbose):
+            for note in (
+                *_shaping_notes(one.tool),
+                *size_notes(one.lowered, size, verbose=verbose),
+            ):
                 click.echo(f"    {plain(note)}")
         click.echo(
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
@@ -49,3 +54,16 @@ def list_command(verbose: bool, **flags: Any) -> None:
         if settings.overlay:
             click.echo(plain(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)
+
+
+def _shaping_notes(tool: Tool) -> list[str]:
+    hidden = [one.name for one in tool.arguments if one.context and one.place.keys]
+    notes = {
+        "kept": tool.kept,
+        "dropped": [one.path for one in tool.withheld if not one.is_supplied],
+        "hidden": hidden + [one.path for one in tool.withheld if one.context_key],
+        "pinned": [f"{one.path}={one.pin}" for one in tool.withheld if one.pin],
+        "described": tool.described,
+        "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],
+    }
+    return [f"{label}: {', '.join(items)}" for label, items in notes.items() if items]

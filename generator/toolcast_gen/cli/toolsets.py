@@ -1,22 +1,39 @@
 """The flags that describe a toolset, shared by `generate`, `check` and `list`."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from toolcast.json.jsontext import parse
 from toolcast_gen.build import Build, build
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.cli.report import print_diagnostics, working
 from toolcast_gen.config.discovery import configured_toolsets
 from toolcast_gen.config.settings import Settings, settings_from
 from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.text.reporting import plain
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in text for text in given):
         raise click.BadParameter("write the tool's name, then =, then the value")
     return dict(text.split("=", 1) for text in given)
+
+
+def _pins(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    return dict(map(_pin, given))
+
+
+def _pin(text: str) -> tuple[str, Any]:
+    for equals in re.finditer("=", text):  # A name may have one too, as `Date<=` does.
+        with suppress(ValueError):
+            return text[: equals.start()], parse(text[equals.end() :])
+    raise click.BadParameter(
+        f"{plain(text)} is not PATH=JSON. Text needs double quotes, as in --pin 'state=\"open\"'"
+    )
 
 
 def _repeatable(name: str, metavar: str, help: str) -> OptionDecorator:
@@ -46,11 +63,17 @@ def toolset_options(command: CommandFunction) -> CommandFunction:
         ),
         click.option("--prefix", metavar="TEXT", help="Put this before every tool's name."),
         _repeatable("--rename", "TOOL=NAME", "Give a tool another name."),
-        _repeatable("--describe", "TOOL=TEXT", "Give a tool another description."),
-        _repeatable(
-            "--hide", "[TOOL:]ARG", "Take an argument from the context, not from the model."
+        _repeatable("--describe", "TOOL[:PATH]=TEXT", "Describe a tool, or one of its arguments."),
+        _repeatable("--keep", "[TOOL:]PATH", "Show only these paths, and what is required."),
+        _repeatable("--hide", "[TOOL:]PATH", "Take a value from the context, not from the model."),
+        click.option(
+            "--pin",
+            multiple=True,
+            metavar="[TOOL:]PATH=JSON",
+            callback=_pins,
+            help="Always send this value, and do not show it to the model.",
         ),
-        _repeatable("--drop", "[TOOL:]ARG", "Remove an optional argument."),
+        _repeatable("--drop", "[TOOL:]PATH", "Remove an optional argument or field."),
         _repeatable("--multi-segment", "[TOOL:]ARG", "Let a path value hold slashes."),
         _repeatable("--media-type", "TOOL=TYPE", "Send a tool's body in this media type."),
         _flag("--compact", "Cut descriptions to a sentence, keeping units and formats."),

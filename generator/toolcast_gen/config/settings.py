@@ -1,16 +1,32 @@
 """The settings of one toolset, and their validation."""
 
+import datetime
 import difflib
+import math
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from toolcast_gen.model.diagnostics import Fatal
 
 
+def _as_json(value: Any) -> Any:
+    """Convert a TOML value to JSON, which has no dates or infinite numbers."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"JSON has no {value}")
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
+
+
+_JsonValue = Annotated[Any, AfterValidator(_as_json)]
+
+
 class Settings(BaseModel):
-    """The settings of one toolset. Each configuration key is also a flag of the same name."""
+    """The settings of one toolset. Each key but `metadata` is also a flag of the same name."""
 
     model_config = ConfigDict(
         extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-")
@@ -28,10 +44,13 @@ class Settings(BaseModel):
     prefix: str = ""
     rename: dict[str, str] = {}
     describe: dict[str, str] = {}
+    keep: list[str] = []
     hide: list[str] = []
+    pin: dict[str, _JsonValue] = {}
     drop: list[str] = []
     multi_segment: list[str] = []
     media_type: dict[str, str] = {}
+    metadata: dict[str, dict[str, _JsonValue]] = {}
     compact: bool = False
     budget: int | None = Field(None, ge=1)
     profile: Literal["openai", "portable"] = "openai"

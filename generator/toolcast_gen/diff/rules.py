@@ -12,6 +12,7 @@ from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.routes import compare_routes, route_of
+from toolcast_gen.diff.shaping import compare_hidden_fields, compare_metadata, compare_pins
 from toolcast_gen.diff.snapshot import ToolVersion
 from toolcast_gen.diff.wording import description_changed
 
@@ -36,6 +37,8 @@ RULES = {
         "authentication-changed",
         "read-only-changed",
         "context-changed",
+        "pin-changed",
+        "metadata-changed",
         "definition-changed",
     ),
     "compatible": (
@@ -83,6 +86,12 @@ def _read_only(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
 @check
 def _route(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     yield from compare_routes(old, new)
+
+
+@check
+def _set_by_the_application(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    for compare in (compare_pins, compare_hidden_fields, compare_metadata):
+        yield from compare(old.spec, new.spec)
 
 
 @check

@@ -9,10 +9,11 @@ from typing import Any
 import jinja2
 from pydantic_core import to_json
 
-from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument
+from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument, StoredWithheld
 from toolcast.package.places import (
     OtherBodyFields,
 )
+from toolcast.package.withheld import WithheldValue
 from toolcast.providers import ADAPTERS
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
@@ -105,8 +106,23 @@ def _entry(built: Built, stub: Stub) -> Entry:
         "schema": tool.schema,
         "plan": built.lowered.plan,
     }
+    if tool.withheld:
+        entry["withheld"] = [_withheld(value) for value in tool.withheld]
+    if tool.source_schema:
+        entry["source_schema"] = tool.source_schema
+    if tool.metadata:
+        entry["metadata"] = tool.metadata
     if isinstance(tool, OperationTool):
         entry["route"] = tool.route
     if isinstance(tool, PythonTool):
         entry["function"] = tool.function
     return entry
+
+
+def _withheld(value: WithheldValue) -> StoredWithheld:
+    stored: StoredWithheld = {"path": value.path, "at": [*value.keys]}
+    if value.pin is not None:
+        stored["pin"] = value.pin
+    if value.context_key is not None:
+        stored["context"] = value.context_key
+    return stored

@@ -20,7 +20,10 @@ from toolcast_gen.text import literals, naming, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
 # A stub or a parameter of one of these names would shadow a name that generated code uses.
-_USED_IN_BODIES = {"self", "body_fields", "or_default", "_source", "_instance", "Request", "UNSET"}
+_USED_IN_BODIES = {
+    *("self", "_source", "_instance", "Request", "UNSET"),
+    *("body_fields", "or_default", "pinned_argument"),
+}
 _USED_IN_MODULES = {
     *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
     *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
@@ -94,6 +97,17 @@ class Stub:
         call = self._signature
         return format_code(self._call(call) if call else self._request(), depth=1)
 
+    @property
+    def has_defaults(self) -> bool:
+        """Whether the stub may have to look up one of its function's defaults."""
+        return bool(self._signature and self._signature.optional - self.pins.keys())
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The JSON text of each parameter of a function that is pinned whole."""
+        pinned = [one for one in self.tool.withheld if self._signature and len(one.keys) == 1]
+        return {one.keys[0]: one.pin for one in pinned if one.pin is not None}
+
     def _call(self, call: Signature) -> Brackets:
         name = self.tool.origin.partition(":")[2]
         original = f"_source.{name}"
@@ -103,7 +117,14 @@ class Stub:
         for parameter in call.annotations:
             label = "" if parameter in call.positional else f"{parameter}="
             value = given.get(parameter, "UNSET")  # Absent if --drop removed it.
-            if parameter in call.optional:
+            if parameter in self.pins:
+                items = [
+                    original,
+                    literals.string(parameter),
+                    literals.string(self.pins[parameter]),
+                ]
+                passed.append(Brackets(f"{label}pinned_argument(", items, ")"))
+            elif parameter in call.optional:
                 items = [value, original, literals.string(parameter)]
                 passed.append(Brackets(f"{label}or_default(", items, ")"))
             else:
@@ -189,7 +210,17 @@ class Stubs:
     @property
     def has_optional(self) -> bool:
         declared = any(parameter.optional for stub in self.stubs for parameter in stub.parameters)
-        return declared or any(call.optional for call in self._signatures)
+        return declared or self._has_defaults
+
+    @property
+    def support_names(self) -> list[str]:
+        """What the stubs of functions import from `toolcast.support`."""
+        has_pins = any(stub.pins for stub in self.stubs)
+        return ["or_default"] * self._has_defaults + ["pinned_argument"] * has_pins
+
+    @property
+    def _has_defaults(self) -> bool:
+        return any(stub.has_defaults for stub in self.stubs)
 
     @property
     def has_body_fields(self) -> bool:

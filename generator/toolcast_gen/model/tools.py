@@ -13,6 +13,7 @@ from toolcast.package.places import (
     InjectedParameter,
     RequestParameter,
 )
+from toolcast.package.withheld import WithheldValue
 from toolcast_gen.model.diagnostics import Place
 
 
@@ -57,9 +58,15 @@ class Tool:
     arguments: list[Argument]
     schema: Schema  # The flattened schema of a whole call. Decoded calls are validated against it.
     read_examples: Callable[[], list[dict[str, Any]]] = list  # The source's own example calls.
-    # The settings can override these two, so shaping sets them and readers do not.
+    # Shaping sets the rest from the settings, and readers do not.
     name: str = ""
     read_only: bool = False
+    metadata: dict[str, Any] = field(default_factory=dict)
+    withheld: list[WithheldValue] = field(default_factory=list)
+    # If some withheld values are supplied, the schema of a call that has them in it.
+    source_schema: Schema | None = None
+    kept: list[str] = field(default_factory=list)  # Paths, for `list`.
+    described: list[str] = field(default_factory=list)
 
     def is_required_in_part(self, argument: Argument) -> bool:
         """Say whether an argument's part, such as an optional body, needs it once it is given."""

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 from toolcast.dialects.strict import OPENAI
 from toolcast_gen.config.settings import Settings, nearest
@@ -16,12 +17,13 @@ _LABELS = ("tag", "method", "path")
 
 @dataclass(eq=False)
 class Chosen:
-    """A candidate with the name and the read-only mark that the settings give it."""
+    """A candidate with the name, read-only mark and metadata that the settings give it."""
 
     candidate: Candidate
     base_name: str  # Before any prefix or rename. Settings may use either name.
     name: str
     read_only: bool
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def is_called(self, pattern: str) -> bool:
         return fnmatchcase(self.base_name, pattern) or fnmatchcase(self.name, pattern)
@@ -42,6 +44,7 @@ def choose(
     _check_named_tools_exist(every, settings)
     for one in _matching(every, settings.mark_read_only, "mark-read-only"):
         one.read_only = True
+    _add_metadata(every, settings)
     excluded = _matching(every, settings.exclude, "exclude")
     chosen = [
         one
@@ -59,12 +62,20 @@ def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
     all_names = [name for one in every for name in (one.base_name, one.name)]
     for key, named, known in (
         ("rename", settings.rename, base_names),
-        ("describe", settings.describe, all_names),
+        ("describe", [name for name in settings.describe if ":" not in name], all_names),
         ("media-type", settings.media_type, all_names),
     ):
         for name in named:
             if name not in known:
                 raise Fatal(f"{key}: no tool is named {name!r}.{nearest(name, known)}")
+
+
+def _add_metadata(every: list[Chosen], settings: Settings) -> None:
+    """Merge the entries that match a tool. Its exact name wins over patterns, then a later one."""
+    names = {name for one in every for name in (one.base_name, one.name)}
+    for pattern in sorted(settings.metadata, key=names.__contains__):
+        for one in _matching(every, [pattern], "metadata"):
+            one.metadata |= settings.metadata[pattern]
 
 
 def _wanted_name(candidate: Candidate, settings: Settings) -> str:

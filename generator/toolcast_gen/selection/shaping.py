@@ -1,131 +1,149 @@
-"""Applies the settings that change a tool: its description, and which arguments a model sees."""
+"""Applies the settings that change a tool: its descriptions, and which values a model sees."""
 
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterable, MutableMapping
 
 from toolcast.json.schemas import Schema
-from toolcast.package.places import (
-    FunctionParameter,
-    OtherBodyFields,
-    WholeBody,
-)
-from toolcast_gen.config.settings import Settings, nearest
+from toolcast.package.places import BodyField, FunctionParameter, WholeBody
+from toolcast_gen.config.settings import Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
 from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.selection.choosing import Chosen
+from toolcast_gen.selection.patterns import PathFinder, PathMatch, is_header, suggestion
+from toolcast_gen.selection.tool_editor import ToolEditor
 
 
 class Shaper:
-    """An argument pattern is `ARGUMENT` for every tool, or `TOOL:ARGUMENT`."""
+    """Reads each chosen tool and shapes it. A pattern is `PATH` for every tool, or `TOOL:PATH`."""
 
     def __init__(
-        self, settings: Settings, named_schemas: Mapping[str, Schema], diagnostics: Diagnostics
+        self,
+        settings: Settings,
+        named_schemas: MutableMapping[str, Schema],
+        diagnostics: Diagnostics,
     ) -> None:
         self._settings = settings
         self._named_schemas = named_schemas
         self._diagnostics = diagnostics
-        self._patterns = {
+        self._patterns: dict[str, Collection[str]] = {
+            "describe": [name for name in settings.describe if ":" in name],
+            "pin": settings.pin,
             "hide": settings.hide,
             "drop": settings.drop,
+            "keep": settings.keep,
             "multi-segment": settings.multi_segment,
         }
-        self._unused = {
-            (key, p): None for key, patterns in self._patterns.items() for p in patterns
-        }
-        self._seen: set[str] = set()
+        self._unused = {(key, p): None for key, listed in self._patterns.items() for p in listed}
+        self._finders: dict[str, PathFinder] = {}  # By tool, for suggestions.
 
     def read(self, chosen: Chosen) -> Tool:
         tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
-        tool.name, tool.read_only = chosen.name, chosen.read_only
+        tool.name, tool.read_only, tool.metadata = chosen.name, chosen.read_only, chosen.metadata
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
-        for argument in [argument for argument in tool.arguments if argument.place.keys]:
-            self._seen.add(argument.name)
-            if (
-                isinstance(tool, OperationTool)
-                and argument.part == "path"
-                and self._match("multi-segment", chosen, argument)
-            ):
-                styles = tool.route.setdefault("styles", {}).setdefault("path", {})
-                styles.setdefault(argument.place.keys[1], {})["multi_segment"] = True
-            if self._match("hide", chosen, argument):
-                argument.context = self._source_name("hide", argument)
-            elif pattern := self._match("drop", chosen, argument):
-                _drop(tool, argument, pattern)
-            elif isinstance(argument.place, WholeBody | OtherBodyFields):
-                self._warn_of_visible_fields(chosen, argument)
-        if isinstance(tool, PythonTool):
-            self._shape_supplied_parameters(tool, chosen)
+        if any(self._patterns.values()):
+            self._shape(tool, chosen)
         return tool
-
-    def _shape_supplied_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
-        """The model never sees a bound or injected parameter, but a setting may still name one."""
-        injected = [argument.name for argument in tool.arguments if not argument.place.keys]
-        for name in [*injected, *tool.bound]:
-            argument = Argument(name, FunctionParameter(name), {}, required=False)
-            if self._match("hide", chosen, argument) and name in tool.bound:
-                tool.take_from_context(name)
-            self._match("drop", chosen, argument)
 
     def check_every_pattern_matched(self) -> None:
         for key, pattern in self._unused:
-            hint = nearest(pattern.rpartition(":")[2], sorted(self._seen))
+            hint = suggestion(pattern, self._finders)
             raise Fatal(f"{key}: {pattern!r} matches no argument of the chosen tools.{hint}")
 
-    def _source_name(self, key: str, argument: Argument) -> str:
-        """Operations may spell one header in several cases. The settings' spelling wins."""
+    def _shape(self, tool: Tool, chosen: Chosen) -> None:
+        finder = self._finders[tool.name] = PathFinder(chosen, tool.arguments, self._named_schemas)
+        if isinstance(tool, OperationTool):
+            self._allow_slashes(tool, finder)
+        # Every path is found before any is removed, so the order of the settings does not matter.
+        described, pinned, hidden, dropped, kept = (
+            self._find(key, finder) for key in ("describe", "pin", "hide", "drop", "keep")
+        )
+        hidden = _without(hidden, pinned)
+        dropped = _without(dropped, pinned + hidden)
+        editor = ToolEditor(tool, self._named_schemas)
+        for match in described:
+            editor.describe(match, self._settings.describe[match.pattern])
+        # Inner fields go first, while the way to them is still there.
+        for match in sorted(pinned + hidden, key=lambda match: -len(match.keys)):
+            if match in pinned:
+                editor.pin(match, self._settings.pin[match.pattern])
+            elif match.fields:
+                editor.hide_field(match)
+            else:
+                match.argument.context = self._context_key(match.argument)
+        for match in sorted(dropped, key=lambda match: len(match.keys)):
+            editor.drop(match)
+        if kept or any(map(finder.names_tool, self._settings.keep)):
+            editor.keep(kept)
+        tool.kept, tool.described = ([match.path for match in one] for one in (kept, described))
+        if isinstance(tool, PythonTool):
+            self._shape_unseen_parameters(tool, chosen)
+            _check_supplied_fields_arrive(tool)
+        self._warn_of_visible_fields(tool, chosen)
+
+    def _find(self, key: str, finder: PathFinder) -> list[PathMatch]:
+        """Return one match for each path. A pattern that names the tool wins, then a later one."""
+        found = {}
+        for pattern in sorted(self._patterns[key], key=finder.names_tool):
+            for match in finder.find(pattern):
+                found[match.target] = match
+                self._unused.pop((key, pattern), None)
+        return list(found.values())
+
+    def _allow_slashes(self, tool: OperationTool, finder: PathFinder) -> None:
+        in_path = finder.among(one for one in tool.arguments if one.part == "path")
+        for match in self._find("multi-segment", in_path):
+            styles = tool.route.setdefault("styles", {}).setdefault("path", {})
+            styles.setdefault(match.keys[1], {})["multi_segment"] = True
+
+    def _context_key(self, argument: Argument) -> str:
+        """Return the source's name for an argument, or the settings' spelling of a header."""
         name = argument.place.keys[-1]
-        written = [pattern.rpartition(":")[2] for pattern in self._patterns[key]]
-        same = [spelling for spelling in written if spelling.lower() == name.lower()]
-        return same[0] if same and argument.place.keys == ("header", name) else name
+        spellings = (pattern.rpartition(":")[2] for pattern in self._settings.hide)
+        same = (spelling for spelling in spellings if spelling.lower() == name.lower())
+        return next(same, name) if is_header(argument) else name
 
-    def _match(self, key: str, chosen: Chosen, argument: Argument) -> str | None:
-        names = [
-            argument.name,
-            *(
-                []
-                if isinstance(argument.place, OtherBodyFields)
-                else [self._source_name(key, argument)]
-            ),
+    def _shape_unseen_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
+        """The model never sees a bound or injected parameter, but a setting may still name one."""
+        names = [*(one.name for one in tool.arguments if not one.place.keys), *tool.bound]
+        unseen = [Argument(name, FunctionParameter(name), {}, required=False) for name in names]
+        finder = PathFinder(chosen, unseen, self._named_schemas)
+        for match in self._find("hide", finder):
+            if match.argument.name in tool.bound:
+                tool.take_from_context(match.argument.name)
+        self._find("drop", finder)
+
+    def _warn_of_visible_fields(self, tool: Tool, chosen: Chosen) -> None:
+        """Warn if a pattern has the name of a body field, where the whole body is one argument."""
+        fields = [
+            Argument(name, BodyField(name), {}, required=False)
+            for body in tool.arguments
+            if isinstance(body.place, WholeBody) and body.context is None
+            for one in choice_of(body.schema, self._named_schemas).alternatives
+            for name, schema in one.schema.get("properties", {}).items()
+            if schema != NEVER
         ]
-        matches = [p for p in self._patterns[key] if any(_names(p, chosen, name) for name in names)]
-        for pattern in matches:
-            self._unused.pop((key, pattern), None)
-        return matches[0] if matches else None
-
-    def _warn_of_visible_fields(self, chosen: Chosen, body: Argument) -> None:
-        patterns = [*self._settings.hide, *self._settings.drop]
-        for one in choice_of(body.schema, self._named_schemas).alternatives:
-            for name, schema in one.schema.get("properties", {}).items():
-                if schema != NEVER and any(_names(pattern, chosen, name) for pattern in patterns):
-                    message = f"{chosen.name} takes its body whole, so the model can set `{name}`."
-                    self._diagnostics.warn(
-                        "visible-hidden-argument", chosen.candidate.place, message
-                    )
+        finder = PathFinder(chosen, fields, self._named_schemas)
+        for pattern in (*self._settings.hide, *self._settings.drop, *self._settings.pin):
+            for match in finder.find(pattern):
+                message = f"{tool.name} takes its body whole, so the model can set `{match.path}`."
+                self._diagnostics.warn("visible-hidden-argument", chosen.candidate.place, message)
 
 
 def _for_tool(by_name: dict[str, str], chosen: Chosen) -> str | None:
     return by_name.get(chosen.name, by_name.get(chosen.base_name))
 
 
-def _names(pattern: str, chosen: Chosen, argument: str) -> bool:
-    tool, _, name = pattern.rpartition(":")
-    fits = argument == name or fnmatchcase(argument, name)  # A name may hold brackets.
-    return argument == pattern or (fits and chosen.is_called(tool or "*"))
+def _without(matches: list[PathMatch], others: Iterable[PathMatch]) -> list[PathMatch]:
+    taken = {match.target for match in others}
+    return [match for match in matches if match.target not in taken]
 
 
-def _drop(tool: Tool, argument: Argument, pattern: str) -> None:
-    *parts, key = argument.place.keys
-    holder = tool.schema["properties"][parts[0]] if parts else tool.schema
-    if key in holder.get("required", ()) and not isinstance(argument.place, OtherBodyFields):
-        raise Fatal(
-            f"drop: {pattern!r} matches `{argument.name}`, which {tool.name} requires. "
-            "Hide it, or name the tools, as in TOOL:ARGUMENT."
-        )
-    tool.arguments.remove(argument)
-    if not isinstance(argument.place, OtherBodyFields):
-        # The name stays declared, so that a model cannot bring it back as a key of a map.
-        # The holder is copied, since it may be a definition that other tools use.
-        narrowed = holder | {"properties": holder["properties"] | {key: NEVER}}
-        outer = tool.schema["properties"] | dict.fromkeys(parts, narrowed)
-        tool.schema = tool.schema | {"properties": outer} if parts else narrowed
+def _check_supplied_fields_arrive(tool: PythonTool) -> None:
+    """A field reaches a function only inside a parameter that the model may give."""
+    visible = {argument.name for argument in tool.arguments if argument.context is None}
+    for value in tool.withheld:
+        if value.is_supplied and value.keys[1:] and value.keys[0] not in visible:
+            raise Fatal(
+                f"`{value.path}` of {tool.name} is pinned or hidden, so `{value.keys[0]}` cannot "
+                "be dropped, pinned or hidden too. Put the field in that value."
+            )

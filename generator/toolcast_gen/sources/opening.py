@@ -42,7 +42,7 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
         )
     python = python_source(name, folder)
     if not python:
-        source = _read_document(open_document(folder / name), settings, diagnostics)
+        source = _read_document(open_document(folder / name), settings, folder, diagnostics)
         yield replace(source, file=folder / name)
         return
     # Imported here, because loading griffe takes a tenth of a second.
@@ -52,13 +52,24 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
 
     with imported(python.target, folder) as module:
         if application := Application.find(module, python.attribute):
-            source = application.named(_read_document(application.open(), settings, diagnostics))
+            source = application.named(
+                _read_document(application.open(), settings, folder, diagnostics)
+            )
+        elif settings.overlay or settings.names != "id":
+            key = "overlay" if settings.overlay else "names"
+            raise Fatal(f"{key} is for OpenAPI documents, and {name} is a module of functions.")
         else:
             source = read_functions(module, python.attribute, diagnostics)
         yield _located(source, module)
 
 
-def _read_document(root: Node, settings: Settings, diagnostics: Diagnostics) -> Source:
+def _read_document(
+    root: Node, settings: Settings, folder: Path, diagnostics: Diagnostics
+) -> Source:
+    for overlay in settings.overlay:
+        from toolcast_gen.sources.openapi.overlay import apply_overlay
+
+        apply_overlay(folder / overlay, root, diagnostics)
     if settings.validate_document:
         from toolcast_gen.sources.openapi.validation import validate
 

@@ -11,14 +11,17 @@ from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
 from toolcast.codec.folds import Folds
-from toolcast.codec.hidden import context_json
+from toolcast.codec.hidden import hidden_value
 from toolcast.codec.parsing import parse, parse_arguments
 from toolcast.codec.position import Path, Position, mismatch
-from toolcast.errors import ArgumentError, SetupError, missing_from_context
+from toolcast.codec.supplying import Supplier
+from toolcast.codec.withheld import remove_supplied, withheld_in
+from toolcast.errors import ArgumentError, SetupError
 from toolcast.json import jsontext
 from toolcast.json.schemas import Schema, compile_schema, reachable
 from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
 from toolcast.package.places import BodyField, InjectedParameter, OtherBodyFields, RequestParameter
+from toolcast.results.masking import unmarked
 
 _ABSENT: Any = object()
 _INSIDE_A_PART = (RequestParameter, BodyField, OtherBodyFields)
@@ -31,6 +34,7 @@ class CallCodec:
         self._spec = spec
         self._root = Position(parameters, spec.plan)
         self._folds = Folds(spec, self._root)
+        self.supplier = Supplier(spec)
         self._arguments = [a for a in spec.arguments if not isinstance(a.place, InjectedParameter)]
         whole = {
             a.place.keys[0] for a in self._arguments if not isinstance(a.place, _INSIDE_A_PART)
@@ -44,9 +48,13 @@ class CallCodec:
 
     def decode(self, arguments: str, context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid call that a model's JSON means, or raise ArgumentError."""
-        call: dict[str, Any] = {}
-        values = decode(parse_arguments(arguments), self._root)
+        return self.call_from(decode(parse_arguments(arguments), self._root), context)
+
+    def call_from(self, values: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the valid call for a model's decoded values, which are keyed by argument name."""
+        self._refuse_withheld(values)
         self._folds.refuse_unknown_keys(values)
+        call: dict[str, Any] = {}
         for argument in self._arguments:
             if argument.context_key is not None:
                 value = self._from_context(argument.context_key, context)
@@ -54,6 +62,11 @@ class CallCodec:
                 value = values.get(argument.name, _ABSENT)
             self._put(call, argument, value)
         self._validate(call)
+        if self.supplier.has_values:
+            call = self.supplier.complete(call, context)
+            whole = unmarked(self._with_required_parts(call, self._spec.source_schema))
+            for path, problem in self.supplier.problems(whole):
+                raise mismatch(self._as_shown(path), problem)
         return call
 
     def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,6 +75,7 @@ class CallCodec:
             rest = parse(jsontext.dump(dict(call)))
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"The call is not JSON: {error}") from None
+        remove_supplied(rest, self._spec)
         whole = copy.deepcopy(rest)
         values: dict[str, Any] = {}
         for argument in self._arguments:
@@ -95,13 +109,15 @@ class CallCodec:
         return {parameter: value for parameter, value in taken if value is not _ABSENT}
 
     def _from_context(self, key: str, context: Mapping[str, Any]) -> Any:
-        """Return a hidden argument's value as JSON.
+        value = hidden_value(self._spec, key, context)
+        return _ABSENT if value is None else value
 
-        A missing key is an error even for an optional argument, which may be a tenant filter.
-        """
-        if key not in context:
-            raise missing_from_context(self._spec.name, key)
-        return _ABSENT if context[key] is None else context_json(context[key])
+    def _refuse_withheld(self, values: dict[str, Any]) -> None:
+        call: dict[str, Any] = {}
+        for argument in self._arguments:
+            self._put(call, argument, values.get(argument.name, _ABSENT))
+        for path in withheld_in(call, self._spec):
+            raise mismatch(self._as_shown(path), "is not allowed. Leave it out.")
 
     def _put(self, call: dict[str, Any], argument: ArgumentSpec, value: Any) -> None:
         """Put an argument's value, if it has one, in its place in a call."""
@@ -123,12 +139,19 @@ class CallCodec:
         *parts, key = argument.place.keys
         holder = call.get(parts[0]) if parts else call
         value = holder.pop(key, _ABSENT) if isinstance(holder, dict) else _ABSENT
-        return _ABSENT if isinstance(argument.place, OtherBodyFields) and value == {} else value
+        if isinstance(argument.place, OtherBodyFields) and isinstance(value, dict):
+            declared = self._parts[key].get("properties", {})  # Such as a field that is pinned.
+            return {name: item for name, item in value.items() if name not in declared} or _ABSENT
+        return value
+
+    def _with_required_parts(self, call: dict[str, Any], schema: Schema) -> dict[str, Any]:
+        """Return a call in which a part is empty only if the schema requires that part."""
+        required = schema.get("required", ())
+        given = {name: part for name, part in call.items() if part != {} or name not in self._parts}
+        return {name: {} for name in required if name in self._parts} | given
 
     def _validate(self, call: dict[str, Any]) -> None:
-        required = self._spec.schema.get("required", ())
-        given = {name: part for name, part in call.items() if part != {} or name not in self._parts}
-        whole: dict[str, Any] = {name: {} for name in required if name in self._parts} | given
+        whole = unmarked(self._with_required_parts(call, self._spec.schema))
         if self._validator.is_valid(whole):
             return
         problems = list(dict.fromkeys(self._problems(whole)))
@@ -140,10 +163,15 @@ class CallCodec:
             argument = self._argument_at(path)
             if argument and argument.context_key is not None:
                 raise SetupError(f"context[{argument.context_key!r}] {problem}")
-            shown = (argument.name, *path[len(argument.place.keys) :]) if argument else path
+            shown = self._as_shown(path)
             places.append(shown)
             yield str(mismatch(shown, problem))
         yield from self._folds.expected_shapes(places)
+
+    def _as_shown(self, path: Path) -> Path:
+        """Return a path of the call as the model knows it, from the name of an argument."""
+        argument = self._argument_at(path)
+        return (argument.name, *path[len(argument.place.keys) :]) if argument else path
 
     def _argument_at(self, path: Path) -> ArgumentSpec | None:
         """Return the argument that holds a path of the call, if one does."""

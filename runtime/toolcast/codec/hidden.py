@@ -1,10 +1,38 @@
-"""Converts a value from the context to JSON, for a hidden argument."""
+"""Takes the value of a hidden argument or field from the context, as JSON."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from toolcast.errors import SetupError
+from toolcast.errors import SetupError, missing_from_context
+from toolcast.package.model import HttpToolSpec, ToolSpec
 from toolcast.results.masking import SecretText
+
+
+def hidden_value(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
+    """Return a hidden value as JSON, or None if the application leaves it out on purpose.
+
+    A missing key is an error even for an optional value, which may be a tenant filter.
+    """
+    if key not in context:
+        raise missing_from_context(spec.name, key)
+    return context_json(_evaluated(spec, key, context))
+
+
+def with_functions_called(spec: ToolSpec, context: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a context for one call, in which no hidden value has to be asked for again."""
+    keys = {one.context_key for one in spec.arguments} | {one.context_key for one in spec.withheld}
+    return {key: _evaluated(spec, key, context) if key in keys else context[key] for key in context}
+
+
+def _evaluated(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
+    """Call a function of the context. For a Python tool, a function may be the value itself."""
+    value = context[key]
+    if not (isinstance(spec, HttpToolSpec) and callable(value)):
+        return value
+    if inspect.iscoroutinefunction(value):
+        raise SetupError(f"context[{key!r}] is async. A hidden value needs an ordinary function.")
+    return value(context)
 
 
 def context_json(value: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,6 +15,7 @@ from toolcast.http.request import Request
 from toolcast.http.sender import Present, Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
+from toolcast.package.unset import UNSET
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
 from toolcast.results.store import Owner, Reading, ResultStore
 from toolcast.results.writer import ResultWriter
@@ -103,12 +104,22 @@ class HttpTool(LoadedTool):
         return self.codec.keywords(call)
 
     def send(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+        request = self.completed(request, context)
         present = self._presenter(request, writer)
         return self.package.sender.send(self.spec, request, context, present)
 
     async def asend(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+        request = self.completed(request, context)
         present = self._presenter(request, writer)
         return await self.package.sender.asend(self.spec, request, context, present)
+
+    def completed(self, request: Request, context: Context) -> Request:
+        """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""
+        if not any(value.is_supplied for value in self.spec.withheld):
+            return request
+        parts = {name: getattr(request, name) for name in self.spec.schema["properties"]}
+        given = {name: part for name, part in parts.items() if part is not UNSET}
+        return replace(request, **self.codec.supplier.complete(given, context))
 
     def _presenter(self, request: Request, writer: ResultWriter) -> Present:
         # The codec is made on first use, and most replies have no next page.

@@ -9,7 +9,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from toolcast.codec.explain import MAX_PROBLEMS
-from toolcast.codec.position import mismatch
+from toolcast.codec.position import Path, mismatch
+from toolcast.codec.supplying import CONFLICT
+from toolcast.codec.withheld import hidden_texts
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import SourceFunction, arguments_model
@@ -44,13 +46,23 @@ class Binding:
         return found
 
     def _visible_values(self, call: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in call.items() if name not in self._hidden_names}
-        text = jsontext.dump(quote_decimals(given, [self._spec.schema], self._spec.named_schemas))
+        spec = self._spec
+        given = {name: value for name, value in call.items() if name in self._visible_names}
+        text = jsontext.dump(quote_decimals(given, [spec.source_schema], spec.named_schemas))
         try:
             return _values(self._visible_model.model_validate_json(text, by_name=self._by_name))
         except ValidationError as error:
-            sentences = dict.fromkeys(_sentence(problem, call) for problem in error.errors())
+            sentences = dict.fromkeys(self._sentence(problem, call) for problem in error.errors())
             raise ArgumentError(" ".join(list(sentences)[:MAX_PROBLEMS])) from error
+
+    def _sentence(self, problem: ErrorDetails, call: Mapping[str, Any]) -> str:
+        """Describe an error for the model. A validator's message may quote a hidden field."""
+        path, complaint = _path_of(problem, call), _complaint(problem)
+        for supplied in [one for one in self._spec.withheld if one.is_supplied]:
+            if supplied.is_at(path):
+                raise SetupError(f"The pinned or hidden `{supplied.path}` {complaint}")
+        is_quoted = any(text in complaint for text in hidden_texts(call, self._spec))
+        return str(mismatch(path, CONFLICT if is_quoted else complaint))
 
     def _hidden_values(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Validate the context's own objects, since JSON would mask a secret or copy them."""
@@ -68,12 +80,16 @@ class Binding:
         return [a.name for a in self._spec.arguments if a.place.keys and a.context_key is not None]
 
     @cached_property
+    def _visible_names(self) -> list[str]:
+        return [a.name for a in self._spec.arguments if a.context_key is None]
+
+    @cached_property
     def _hidden_model(self) -> type[BaseModel]:
         return self._model_of(self._hidden_names)
 
     @cached_property
     def _visible_model(self) -> type[BaseModel]:
-        return self._model_of(a.name for a in self._spec.arguments if a.context_key is None)
+        return self._model_of(self._visible_names)
 
     @cached_property
     def _by_name(self) -> bool | None:
@@ -110,8 +126,8 @@ def _values(model: BaseModel) -> dict[str, Any]:
     return {str(fields[f].validation_alias): getattr(model, f) for f in model.model_fields_set}
 
 
-def _sentence(problem: ErrorDetails, call: Mapping[str, Any]) -> str:
-    """Describe an error for the model, without the union branches that pydantic's path names."""
+def _path_of(problem: ErrorDetails, call: Mapping[str, Any]) -> Path:
+    """Return an error's place in the call, without the union branches that pydantic names."""
     path: list[str | int] = []
     value: Any = call
     for step in problem["loc"]:
@@ -121,7 +137,7 @@ def _sentence(problem: ErrorDetails, call: Mapping[str, Any]) -> str:
             value = value[step]  # type: ignore[index]
     if problem["type"] == "missing":
         path += problem["loc"][-1:]
-    return str(mismatch(tuple(path), _complaint(problem)))
+    return tuple(path)
 
 
 def _complaint(problem: ErrorDetails) -> str:

@@ -3,7 +3,7 @@
 The generator writes these keys, and `model.py` and `routes.py` read them and say what each means.
 """
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from toolcast.errors import SetupError
 from toolcast.json.schemas import Schema
@@ -94,6 +94,15 @@ class StoredFunction(TypedDict):
     signature: dict[str, str]
 
 
+class StoredWithheld(TypedDict):
+    """A stored `WithheldValue`. A dropped one has neither a pin nor a context key."""
+
+    path: str
+    at: list[str]
+    pin: NotRequired[str]
+    context: NotRequired[str]
+
+
 class Entry(TypedDict):
     """A stored `ToolSpec`. It has either a route or a function."""
 
@@ -105,6 +114,9 @@ class Entry(TypedDict):
     arguments: list[StoredArgument]
     schema: Schema
     plan: Plan
+    withheld: NotRequired[list[StoredWithheld]]
+    source_schema: NotRequired[Schema]
+    metadata: NotRequired[dict[str, Any]]
     fields: NotRequired[list[list[str]]]
     route: NotRequired[Route]
     function: NotRequired[StoredFunction]

@@ -12,6 +12,7 @@ from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Entry, Manifest, require_format
 from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
 from toolcast.package.routes import HttpRoute, SecurityScheme
+from toolcast.package.withheld import WithheldValue
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,12 @@ class ToolSpec:
         self.description = entry["description"]
         self.read_only = entry["read_only"]
         self.stub = entry["stub"]
-        self.schema = entry["schema"]  # The schema of a whole call, in the source's terms.
-        self.named_schemas = named_schemas  # The targets of its references.
+        # The schema of a call, in the source's terms. It forbids every withheld value.
+        self.schema = entry["schema"]
+        # The schema that a call must also meet once pins and hidden fields have been added.
+        self.source_schema = entry.get("source_schema", self.schema)
+        self.named_schemas = named_schemas  # The targets of their references.
+        self.metadata = entry.get("metadata", {})  # For the application, and never for a model.
         # The only paths of a result that the model sees, as lists of keys. Empty means all.
         self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
 
@@ -70,6 +75,15 @@ class ToolSpec:
                 stored.get("context"),
             )
             for stored in self._entry["arguments"]
+        ]
+
+    @cached_property
+    def withheld(self) -> list[WithheldValue]:
+        return [
+            WithheldValue(
+                stored["path"], tuple(stored["at"]), stored.get("pin"), stored.get("context")
+            )
+            for stored in self._entry.get("withheld", ())
         ]
 
     @cached_property

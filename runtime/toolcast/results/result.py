@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from toolcast.errors import APIError, ToolError
 from toolcast.json import jsontext
+from toolcast.package.metadata import Metadata
 from toolcast.results.masking import masked
 from toolcast.results.shorten import shorten_text
 
@@ -36,6 +37,8 @@ class Call:
     """The validated call in the source's terms. Empty if the arguments were refused."""
     read_only: bool = False
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    metadata: Mapping[str, Any] = field(default_factory=Metadata, repr=False)
+    """What the `metadata` setting says of the tool. It is read-only, and no model sees it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,6 @@
 """Merges values into a loaded document, and removes values from it, for an overlay."""
 
 from collections.abc import Iterable
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from toolcast.documents.yaml12 import MAX_ALIASED_VALUES, MAX_DEPTH, YamlList
@@ -54,7 +52,10 @@ class DocumentEditor:
                 del container.texts[int(location[-1])]
 
     def _at(self, location: Location) -> Any:
-        return reduce(getitem, location, self.document)
+        value: Any = self.document
+        for key in location:
+            value = value[key]
+        return value
 
     def _merge(self, location: Location, update: Any) -> None:
         target = self._at(location)

@@ -1,0 +1,100 @@
+"""Replaces, drops or withholds the field at the end of one path in a call's schema."""
+
+from collections.abc import Callable, MutableMapping
+
+from toolcast.json.jsontext import dump
+from toolcast.json.paths import declares, schemas_at
+from toolcast.json.schemas import Schema
+from toolcast_gen.schemas.flat import NEVER, NULL, choice_of
+from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property, without_property
+
+
+class NoValueLeft(Exception):
+    """An edit ruled out every value of a field, such as by dropping a key that it requires."""
+
+
+class FieldEdit(SchemaRewriter[Keys]):
+    """Calls `change(holder, key)` on each object that has the field.
+
+    `change` may return `NEVER`. That removes a branch of a union, or else raises `NoValueLeft`.
+    """
+
+    def __init__(
+        self,
+        named_schemas: MutableMapping[str, Schema],
+        purpose: str,
+        change: Callable[[Schema, str], Schema],
+    ) -> None:
+        super().__init__(named_schemas, purpose)
+        self._change = change
+
+    def apply(self, schema: Schema, keys: Keys) -> Schema:
+        changed = self.rewrite(schema, keys)
+        if changed == NEVER != schema:
+            raise NoValueLeft
+        return changed
+
+    def affects(self, schema: Schema, paths: Keys) -> bool:
+        return any(field != NEVER for field in schemas_at([schema], paths, self.named_schemas))
+
+    def object(self, schema: Schema, paths: Keys) -> Schema:
+        key, rest = paths[0], paths[1:]
+        if not declares(schema, key):
+            return self.map_values(schema, paths)
+        if not rest:
+            return self._change(schema, key)
+        return with_property(schema, key, self.apply(schema["properties"][key], rest))
+
+
+class SuppliedFieldEdit(FieldEdit):
+    """Removes a field that toolcast fills in, so that the model's part is valid without it."""
+
+    def rewrite(self, schema: Schema, paths: Keys) -> Schema:
+        changed = super().rewrite(schema, paths)
+        return changed if changed in (schema, NEVER) else _without_conditions(changed, paths)
+
+    def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:
+        """Leave out null where an absent object would be created, as null would erase the value."""
+        changed = super().branches(branches, paths)
+        if any(self._needs_nothing_else(branch, paths) for branch in changed):
+            return [branch for branch in changed if branch != NULL]
+        return changed
+
+    def _needs_nothing_else(self, schema: Schema, keys: Keys) -> bool:
+        if not keys:
+            return True
+        return any(
+            declares(one.schema, keys[0])
+            and set(one.schema.get("required", ())) <= {keys[0]}
+            and self._needs_nothing_else(one.schema["properties"][keys[0]], keys[1:])
+            for one in choice_of(schema, self.named_schemas).alternatives
+        )
+
+
+def _without_conditions(holder: Schema, keys: Keys) -> Schema:
+    """Remove the conditions on a supplied field. The completed call must still meet them."""
+    quoted, changed = dump(keys[0]), dict(holder)
+    changed["allOf"] = [
+        condition
+        for condition in holder.get("allOf", ())
+        if not any(word in dump(condition) for word in (quoted, '"$ref"'))
+    ]
+    if len(keys) == 1 and declares(holder, keys[0]):
+        changed["dependentRequired"] = {
+            name: [other for other in others if other != keys[0]]
+            for name, others in holder.get("dependentRequired", {}).items()
+            if name != keys[0]
+        }
+        changed["minProperties"] = max(holder.get("minProperties", 0) - 1, 0)
+    emptied = {"allOf", "dependentRequired", "minProperties"}
+    return {keyword: rule for keyword, rule in changed.items() if rule or keyword not in emptied}
+
+
+def dropped(holder: Schema, key: str) -> Schema:
+    return NEVER if key in holder.get("required", ()) else without_property(holder, key)
+
+
+def closed(holder: Schema) -> Schema:
+    """Refuse undeclared keys where none are offered. One could be an alias of a removed field."""
+    is_open = holder != NEVER and not {"additionalProperties", "patternProperties"} & holder.keys()
+    return holder | {"additionalProperties": False} if is_open else holder

@@ -1,0 +1,129 @@
+"""Adds pinned values, and values that are hidden inside arguments, to a call."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jsonschema_rs
+
+from toolcast.codec.explain import explain
+from toolcast.codec.hidden import hidden_value
+from toolcast.codec.position import Path
+from toolcast.errors import SetupError
+from toolcast.json import jsontext
+from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
+from toolcast.json.schemas import Schema, compile_schema, reachable, resolve
+from toolcast.package.model import ToolSpec
+from toolcast.results.masking import unmarked
+
+CONFLICT = "does not fit the values that the application adds to this call."
+
+
+@dataclass(frozen=True)
+class _Addition:
+    keys: tuple[str, ...]  # The rest of its path.
+    value: Any
+    is_pinned: bool  # A pin replaces a value that is already there. A hidden value does not.
+
+
+class Supplier:
+    """Completes the calls of one tool, guided by its source's schema."""
+
+    def __init__(self, spec: ToolSpec) -> None:
+        self._spec = spec
+        self._named_schemas = spec.named_schemas
+        self.has_values = any(one.is_supplied for one in spec.withheld)
+        self._validators: dict[int, jsonschema_rs.Draft202012Validator] = {}
+
+    def complete(self, call: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call with the values in it. The given one is not changed."""
+        additions = []
+        for one in self._spec.withheld:
+            if one.pin is not None:
+                additions.append(_Addition(one.keys, jsontext.parse(one.pin), is_pinned=True))
+            elif (key := one.context_key) and (
+                value := hidden_value(self._spec, key, context)
+            ) is not None:
+                self._check_hidden(key, value, one.keys)
+                additions.append(_Addition(one.keys, value, is_pinned=False))
+        completed: dict[str, Any] = self._add(call, self._spec.source_schema, additions)
+        return completed
+
+    def problems(self, call: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+        """Say why a completed call breaks the source's schema, without quoting a supplied value."""
+        schema = self._spec.source_schema
+        if self._is_valid(call, schema):
+            return
+        for path, problem in explain(call, schema, self._named_schemas):
+            is_near = any(one.is_supplied and one.is_near(path) for one in self._spec.withheld)
+            yield path, CONFLICT if is_near else problem
+
+    def _is_valid(self, value: Any, schema: Schema) -> bool:
+        """`schema` must be a part of the tool's spec, since its validator is cached by `id()`."""
+        if id(schema) not in self._validators:
+            needed = reachable(schema, self._named_schemas)
+            self._validators[id(schema)] = compile_schema({**schema, "$defs": needed})
+        try:
+            return self._validators[id(schema)].is_valid(unmarked(value))
+        except ValueError:  # An application may give a stub values that are not JSON.
+            return False
+
+    def _check_hidden(self, key: str, value: Any, keys: tuple[str, ...]) -> None:
+        schemas = schemas_at([self._spec.source_schema], keys, self._named_schemas)
+        if not any(self._is_valid(value, schema) for schema in schemas):
+            _, problem = next(explain(unmarked(value), schemas[0], self._named_schemas))
+            raise SetupError(f"context[{key!r}] {problem}")
+
+    def _add(self, value: Any, schema: Schema, additions: list[_Addition]) -> Any:
+        if not additions:
+            return value
+        schema = resolve(schema, self._named_schemas)
+        if "anyOf" in schema:
+            return self._add_in_union(value, schema["anyOf"], additions)
+        if schema.get("type") == "array" and isinstance(value, list | tuple):
+            positions = schema.get("prefixItems", [])
+            return [
+                self._add(
+                    item, positions[n] if n < len(positions) else schema.get("items", {}), additions
+                )
+                for n, item in enumerate(value)
+            ]
+        if schema.get("type") == "object" and isinstance(value, Mapping):
+            return self._add_in_object(dict(value), schema, additions)
+        return value
+
+    def _add_in_object(
+        self, value: dict[str, Any], schema: Schema, additions: list[_Addition]
+    ) -> Any:
+        passing = [one for one in additions if not declares(schema, one.keys[0])]
+        for values in undeclared_values(schema):
+            for key in [key for key in value if not declares(schema, key)]:
+                value[key] = self._add(value[key], values, passing)
+        for key in dict.fromkeys(one.keys[0] for one in additions if one not in passing):
+            field = schema["properties"][key]
+            if field.get("not") == {}:  # It is read-only in this branch of a union.
+                continue
+            here = [replace(one, keys=one.keys[1:]) for one in additions if one.keys[0] == key]
+            for one in here:
+                if not one.keys and (one.is_pinned or key not in value):
+                    value[key] = copy.deepcopy(one.value)
+            deeper = [one for one in here if one.keys]
+            if key in value:
+                value[key] = self._add(value[key], field, deeper)
+            elif (created := self._add({}, field, deeper)) and self._is_valid(created, field):
+                value[key] = created  # Leaving an object out must not be a way around a pin in it.
+        return value
+
+    def _add_in_union(self, value: Any, branches: list[Schema], additions: list[_Addition]) -> Any:
+        """Use the branch that the value was written for. In doubt, use one that takes additions."""
+
+        def rank(attempt: tuple[Any, Schema]) -> tuple[bool, bool, bool]:
+            result, branch = attempt
+            given = value if isinstance(value, Mapping) else ()
+            objects = objects_in([branch], self._named_schemas)
+            declares_all = any(all(declares(one, key) for key in given) for one in objects)
+            return self._is_valid(result, branch), declares_all, result != value
+
+        attempts = [(self._add(value, branch, additions), branch) for branch in branches]
+        return max(attempts, key=rank)[0]

@@ -1,0 +1,56 @@
+"""Follows a path of keys through a flattened schema.
+
+A path names only declared fields. It passes through references, unions and lists, and through the
+values of a map: `lines.sku` is the `sku` of every line, whether `lines` is a list or a map.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from toolcast.json.schemas import Schema, resolve
+
+
+def objects_in(
+    schemas: Iterable[Schema],
+    named_schemas: Mapping[str, Schema],
+    enter_map: Callable[[Schema], bool] = lambda _: False,
+) -> list[Schema]:
+    """Return the object schemas that a value, or an item of it, may match.
+
+    The search goes on into the undeclared values of each object for which `enter_map` is true.
+    """
+    found = []
+    seen = set()
+    pending = list(schemas)
+    for written in pending:  # The list grows as the search goes deeper.
+        schema = resolve(written, named_schemas)
+        if id(schema) in seen:
+            continue
+        seen.add(id(schema))
+        pending += [*schema.get("anyOf", ()), *schema.get("prefixItems", ())]
+        pending += [schema["items"]] if "items" in schema else []
+        if schema.get("type") == "object":
+            found.append(schema)
+            pending += undeclared_values(schema) if enter_map(schema) else []
+    return found
+
+
+def undeclared_values(holder: Schema) -> list[Schema]:
+    """Return the schemas that an object gives for keys that are not among its properties."""
+    stated = [*holder.get("patternProperties", {}).values(), holder.get("additionalProperties")]
+    return [values for values in stated if isinstance(values, dict)]
+
+
+def declares(holder: Schema, key: str) -> bool:
+    return key in holder.get("properties", ())
+
+
+def schemas_at(
+    schemas: Iterable[Schema], keys: Sequence[str], named_schemas: Mapping[str, Schema]
+) -> list[Schema]:
+    """Return the schema of every field that a path leads to. A union may give several."""
+    if not keys:
+        return list(schemas)
+    key = keys[0]
+    holders = objects_in(schemas, named_schemas, lambda holder: not declares(holder, key))
+    fields = [holder["properties"][key] for holder in holders if declares(holder, key)]
+    return schemas_at(fields, keys[1:], named_schemas)
