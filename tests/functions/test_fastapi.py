@@ -113,6 +113,21 @@ def ping(): ...
     assert "name-clash" in package.printed
 
 
+def test_an_overlay_applies_to_an_application(application, write):
+    overlay = """
+        overlay: 1.0.0
+        info: {title: Edits, version: "1"}
+        actions:
+          - target: $.paths['/v1/notes/{note_id}'].put
+            update: {description: Keep a note.}
+          - target: $.paths['/v1/notes/files/{name}'].get
+            update: {operationId: download}
+    """
+    package = application(SERVICE, "--overlay", write("edits.yaml", overlay))
+    assert "Keep a note." in package.definitions["save_note"]["description"]
+    assert "download" in package.definitions
+
+
 def test_lint_reads_an_application(write):
     write("linted.py", f"{SMALL}@app.get('/a')\ndef a(n: int = 'many'): ...")
     done = toolcast("lint", "linted:app")

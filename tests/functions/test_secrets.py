@@ -17,6 +17,7 @@ import os, types
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial, partialmethod, update_wrapper, wraps
+from typing import NamedTuple
 from pydantic import BaseModel, Field, SecretStr
 from toolcast import Injected
 
@@ -77,6 +78,7 @@ def test_an_argument_bound_by_partial_is_not_the_models(functions, expression):
         "partialmethod(classmethod(_method_last), tenant=VALUE)",
         "partialmethod(staticmethod(_find_last), tenant=VALUE)",
         "staticmethod(partial(_find_last, tenant=VALUE))",
+        "partial(_find_last, tenant=VALUE)",
     ],
 )
 def test_an_argument_bound_by_partialmethod_is_not_the_models(write, importable, expression):
@@ -93,6 +95,17 @@ class Store:
     write("bound_store.py", code)
     package = generate_into(importable, Path("bound_store:Store"))
     assert_is_bound(package, importlib.import_module("bound_store").Store())
+
+
+@pytest.mark.parametrize("generated_from", ["def f(self, a: int, b: int = 0): ...", None])
+def test_an_async_partialmethod_runs_whether_or_not_its_stub_is_async(write, generated_from):
+    """Release 0.1.0 wrote a sync stub for one before Python 3.13."""
+    method = "async def _f(self, a: int, b: int): return a + b\n    f = partialmethod(_f, b=1)"
+    file = write("awaited.py", f"{HEAD}\nclass Store:\n    {generated_from or method}")
+    package = generate_into(file.parent, Path("awaited:Store"))
+    assert ("async def f" in written(package)) == (generated_from is None)
+    write("awaited.py", f"{HEAD}\nclass Store:\n    {method}")
+    assert call(package.toolset(importlib.import_module("awaited").Store()), "f", a=1) == 2
 
 
 def test_the_context_may_replace_a_bound_injected_value(functions):
@@ -141,6 +154,7 @@ def test_a_package_that_offers_a_bound_argument_still_loads(write, importable):
         ("", "a: str = f'postgres://app:{VALUE}@127.0.0.1/shop'"),
         ("", "a: dict[str, str] = {'X-Api-Key': VALUE}"),
         ("class C(BaseModel): password: str", "a: C = C(password=VALUE)"),
+        ("class C(NamedTuple): password: str = VALUE", "a: C = C()"),
         ("class C(BaseModel): b: SecretStr", "a: C = C(b=VALUE)"),
         ("class C(BaseModel): client_secret: str = VALUE", "a: C = C()"),
         ("class B(BaseModel): b: str = os.getenv('SHOP')\nclass C(B): ...", "a: list[C] = []"),

@@ -14,7 +14,7 @@ from toolcast_gen.text.reporting import counted
 @click.argument("file", type=Path)
 @click.option("-v", "--verbose", is_flag=True, help="List every warning.")
 def lint_command(file: Path, verbose: bool) -> None:
-    """Report every fault in tool definitions or an OpenAPI document.
+    """Report every fault in tool definitions, an OpenAPI document or a Python source.
 
     Definitions are a JSON list in either API's format, and may be written by hand. The exit status
     is 1 if there is an error; warnings do not change it.
@@ -23,6 +23,7 @@ def lint_command(file: Path, verbose: bool) -> None:
     Examples:
       toolcast lint tools.json
       toolcast lint openapi.yaml
+      toolcast lint app.main:app
     """
     found = lint(file)
     print_diagnostics(found, verbose=verbose, err=False)

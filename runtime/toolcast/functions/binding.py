@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -105,6 +106,10 @@ def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> SourceFunction:
     try:
         function = SourceFunction.find(module, spec.qualified_name)
         then, now = spec.fingerprint, function.fingerprint()
+        if function.is_partial and "self" in then.get("def", ""):
+            # Format 1 took any partial in a class for a method, and may have missed its `async`.
+            function = replace(function, takes_instance=True)
+            now = function.fingerprint() | {"def": then["def"]}
     except (AttributeError, TypeError):
         raise SetupError(f"{spec.origin} no longer exists. {remedy}") from None
     changes = [

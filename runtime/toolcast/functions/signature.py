@@ -7,7 +7,7 @@ import sys
 import types
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache, partialmethod
+from functools import lru_cache, partial, partialmethod
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
@@ -17,7 +17,7 @@ from toolcast.errors import SetupError
 from toolcast.functions.annotations import FingerprintFormatter, Unresolved, evaluate, metadata_of
 from toolcast.functions.deferred import enclosing_names, signature_of
 from toolcast.functions.marks import INJECTED, is_dependency
-from toolcast.functions.wrappers import bound_names, innermost
+from toolcast.functions.wrappers import bound_names, innermost, layers_of
 
 EMPTY = inspect.Parameter.empty
 VARIADIC = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
@@ -91,10 +91,19 @@ class SourceFunction:
         declared = inspect.getattr_static(owner, attribute)
         if isinstance(declared, partialmethod):
             declared = declared.func
-        return cls(getattr(owner, attribute), not isinstance(declared, staticmethod | classmethod))
+        on_class = isinstance(declared, staticmethod | classmethod | partial)
+        return cls(getattr(owner, attribute), takes_instance=not on_class)
+
+    @property
+    def is_partial(self) -> bool:
+        return any(isinstance(layer, partial | partialmethod) for layer in layers_of(self.callable))
 
     @property
     def is_async(self) -> bool:
+        # Before 3.13, Python does not look inside a partialmethod.
+        method = getattr(self.callable, "_partialmethod", None)
+        if method and not hasattr(self.callable, "__wrapped__"):
+            return inspect.iscoroutinefunction(method.func)
         return inspect.iscoroutinefunction(self.callable)
 
     @property

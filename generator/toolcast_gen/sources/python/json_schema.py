@@ -118,6 +118,12 @@ class _SchemaGenerator(GenerateJsonSchema):
         found = super().typed_dict_schema(schema)
         return _completed(found, schema["cls"]) if "cls" in schema else found
 
+    def named_tuple_schema(self, schema: core_schema.NamedTupleSchema) -> JsonSchemaValue:
+        found = super().named_tuple_schema(schema)
+        for name, field in zip(schema["cls"]._fields, found.get("prefixItems", ()), strict=False):
+            hide_secret_default(field, schema["cls"], name)
+        return found
+
     def _requires(self, branch: Schema, name: str) -> bool:
         with contextlib.suppress(RuntimeError):  # A recursive class has no schema yet.
             branch = self.resolve_ref_schema(branch)

@@ -33,14 +33,14 @@ def holds_secret(value: Any) -> bool:
             (_is_credential(str(key)) and _has_text(item)) or holds_secret(item)
             for key, item in value.items()
         )
-    if isinstance(value, list | tuple | set | frozenset):
-        return any(map(holds_secret, value))
     if fields := _fields_of(type(value)):
         items = {name: getattr(value, name, None) for name in fields}
         return any(
             (_has_text(item) and _is_declared_secret(type(value), name)) or holds_secret(item)
             for name, item in items.items()
         )
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(holds_secret, value))
     return hasattr(value, "get_secret_value") or bool(_URL_WITH_PASSWORD.search(str(value)))
 
 
@@ -64,7 +64,9 @@ def _is_declared_secret(owner: Any, name: str) -> bool:
 
 
 def _fields_of(cls: Any) -> dict[str, Any]:
-    return getattr(cls, "__pydantic_fields__", None) or getattr(cls, "__dataclass_fields__", {})
+    """Return the fields of a pydantic model, a dataclass or a named tuple."""
+    declared = getattr(cls, "__pydantic_fields__", None) or getattr(cls, "__dataclass_fields__", {})
+    return declared or dict.fromkeys(getattr(cls, "_fields", ()))
 
 
 def _is_credential(name: str) -> bool:
