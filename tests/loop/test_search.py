@@ -104,3 +104,41 @@ def test_server_search_keeps_a_chosen_tool_and_a_given_search_tool(many):
 def test_server_search_needs_responses(many):
     with pytest.raises(ValueError, match='api="responses"'):
         Loop("chat", "run")(ScriptedModel(), many, search="server")
+
+
+def test_further_candidates_are_named_and_can_be_loaded(loop, many):
+    model = ScriptedModel(searching("reads"), searching("thing_99, paint_fence"), "Done.")
+    first, second = outputs(loop(model, many, search="local"))
+    assert (len(first["loaded"]), len(first["more"])) == (5, 15)
+    assert first["more"]["thing_11"] == "Reads group2x."
+    assert second["loaded"] == ["thing_99", "paint_fence"]
+    assert offered(model.requests[2]) == ["search_tools", *first["loaded"], *second["loaded"]]
+
+
+def test_candidates_give_way_to_a_small_output_limit(generate):
+    paths = {f"/{n}": operation(f"thing_{n}", "A long line " * 30) for n in range(20)}
+    tools = generate(document(paths)).toolset(max_output=400)
+    run = Loop("chat", "run")(ScriptedModel(searching("line"), "Done."), tools, search="local")
+    (report,) = outputs(run)
+    assert len(run.results[0].output) <= 400
+    assert (report["loaded"], len(report["more"])) == (run.results[0].value, 2)
+
+
+@pytest.mark.parametrize(
+    ("output", "loaded"),
+    [
+        ('{"loaded":["thing_7","removed_since"]}', ["thing_7"]),
+        ('{"error":"The call did not run."}', []),
+        ('{"loaded":[["thing_7"]]}', []),
+        ("Shortened by the application.", []),
+    ],
+)
+def test_a_stored_history_keeps_what_its_searches_loaded(many, output, loaded):
+    call = {"call_id": "c1", "name": "search_tools", "arguments": '{"query": "paint"}'}
+    history = [
+        {"type": "function_call", **call},
+        {"type": "function_call_output", "call_id": "c1", "output": output},
+    ]
+    model = ScriptedModel("Done.")
+    Loop("responses", "run")(model, many, history, search="local")
+    assert offered(model.requests[0]) == ["search_tools", *loaded]

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
 from toolcast.dispatch.reader import ResultReader
+from toolcast.dispatch.searcher import ToolSearcher, index_of
 from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item, ModelReply
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Result, failed
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, failed
 from toolcast.results.store import Reading
 
 if TYPE_CHECKING:
@@ -74,8 +75,15 @@ class Dispatcher:
             raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
         return tool
 
-    def search(self, query: str, limit: int) -> list[str]:
-        return self._index.search(query, limit)
+    @cached_property
+    def index(self) -> Index:
+        return index_of(self.tools.values())
+
+    def prepare_search(self, call: Call) -> Pending:
+        """Prepare a call of `search_tools`, for a host that offers it."""
+        if not self.packages:
+            return self.prepare(call, None)
+        return Pending.of(ToolSearcher(self.packages, lambda: self.index).job_for(call))
 
     def job_for(self, call: Call, per_call: Context | None, reading: Reading | None = None) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
@@ -107,27 +115,16 @@ class Dispatcher:
         self,
         turn: ModelReply,
         context: Context | None,
-        intercept: Callable[[Call], Result | None] = lambda _: None,
+        intercept: Callable[[Call], Pending | None] = lambda _: None,
         reading: Reading | None = None,
     ) -> list[Pending]:
-        """Prepare every call in a model's reply. `intercept` may answer a call by itself."""
+        """Prepare every call in a model's reply. `intercept` may prepare a call by itself."""
         calls = [call for call, _ in turn.calls]
         if turn.status != "completed":
             # Even the complete calls of such a reply are only part of what the model meant to do.
             why = "The call did not run, because the turn it was part of did not finish."
             return [Pending(call, failed(ToolError(why))) for call in calls]
-        return [
-            Pending(call, result)
-            if (result := intercept(call))
-            else self.prepare(call, context, reading)
-            for call in calls
-        ]
-
-    @cached_property
-    def _index(self) -> Index:
-        from toolcast.search.index import Index  # Imported on use, because it loads sqlite3.
-
-        return Index(tool.definition for tool in self.tools.values() if not tool.is_built_in)
+        return [intercept(call) or self.prepare(call, context, reading) for call in calls]
 
 
 def result_items(adapter: Adapter, turn: ModelReply, calls: list[Pending]) -> list[Item]:

@@ -1,6 +1,7 @@
 """Reads a generated package's files, checks the options of `toolset()`, and builds the tools."""
 
 import difflib
+import inspect
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
@@ -79,6 +80,12 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
     if thread_safe := options.get("thread_safe"):
         keys = {argument.context_key for tool in spec.tools for argument in tool.arguments}
         _require_known("injected parameter", thread_safe, sorted(filter(None, keys)), ValueError)
+    embed = options.get("embed")
+    if embed is not None and (not callable(embed) or inspect.iscoroutinefunction(embed)):
+        raise TypeError(
+            "embed must be a function from a list of texts to their vectors, and not an async one. "
+            "arun and astream call it in a thread."
+        )
     if options.get("max_output", MIN_LIMIT) < MIN_LIMIT:
         raise ValueError(f"max_output must be at least {MIN_LIMIT}.")
 

@@ -48,8 +48,12 @@ class Toolset:
         return self._definitions(ADAPTERS["chat"])
 
     def search(self, query: str, limit: int = 5) -> list[str]:
-        """Return the names of up to `limit` tools that match a query, best first."""
-        return self._dispatcher.search(query, limit)
+        """Return the names of up to `limit` tools that match a query, best first.
+
+        The first search builds an index. With the `embed` option each search also calls that
+        function, so async code should search in a thread.
+        """
+        return self._dispatcher.index.search(query, limit)
 
     def encode(
         self, name: str, call: Mapping[str, Any], *, context: Context | None = None

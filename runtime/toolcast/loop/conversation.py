@@ -46,8 +46,6 @@ class Conversation:
             self._restore(saved, input)
         else:
             self._set_up(tools, model, input, options, stream)
-            for call in self._history.calls():  # Tools that an earlier run found stay loaded.
-                self._offer.search(call)
 
     def _set_up(
         self,
@@ -65,7 +63,7 @@ class Conversation:
             self._request["stream"] = True
         self._history = History(adapter, items, given)
         choice, search = options.get("tool_choice", "auto"), options.get("search")
-        self._offer = Offer(tools, adapter, choice, search, options.get("stop_at"))
+        self._offer = Offer(tools, adapter, self._history, choice, search, options.get("stop_at"))
         self.batch = batch_for(options)
         self.run = Run(history=self._history.items)
         self.trace = RunTrace(self.run, self._options["api"], self._request)
@@ -171,9 +169,8 @@ class Conversation:
 
     def _restore(self, saved: SavedRun, resume: Resume) -> None:
         def prepare(call: Call) -> Pending:
-            if refusal := self._offer.refusal(call):
-                return Pending(call, refusal)
-            return self._offer.dispatcher.prepare(call, self._options.get("context"))
+            context = self._options.get("context")
+            return self._offer.intercept(call) or self._offer.dispatcher.prepare(call, context)
 
         self._history.held_by_server = saved["held_by_server"]
         self._offer.restore(saved["offer"])

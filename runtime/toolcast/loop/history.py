@@ -25,6 +25,18 @@ class History:
     def calls(self) -> list[Call]:
         return [call for item in self.items for call, _ in self._adapter.calls_in(item)]
 
+    def outputs_of(self, tool: str) -> list[object]:
+        """Return the output of each answered call of a tool, oldest first."""
+        outputs: list[object] = []
+        waiting: list[Item] = []  # For each call, the fields that identify its result.
+        for item in self.items:
+            calls = self._adapter.calls_in(item)
+            waiting += (fields for call, fields in calls if call.name == tool)
+            if answered := [fields for fields in waiting if fields.items() <= item.items()]:
+                waiting.remove(answered[0])
+                outputs.append(item.get(self._adapter.output_key))
+        return outputs
+
     def request(self) -> Item:
         """Return the fields of the next request that carry the conversation."""
         return {**self.server_state, self._adapter.history_key: self.items[self.held_by_server :]}

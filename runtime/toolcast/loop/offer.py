@@ -3,33 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
-from toolcast.errors import ArgumentError, ToolError
-from toolcast.json import jsontext
+from toolcast.errors import ToolError
 from toolcast.loop.choice import ChoiceRule, ToolChoice
+from toolcast.loop.history import History
 from toolcast.providers.adapter import Adapter, Item
-from toolcast.results.result import Call, Result, failed
+from toolcast.results.result import Call, failed
+from toolcast.search import tool as search_tool
 
 Tools = Toolset | Sequence[Toolset | Mapping[str, Any]]
 Search = Literal["local", "server"]
 
-_MATCHES_PER_SEARCH = 5
 _MAX_LOADED = 40
-_SEARCH_TOOL = {
-    "type": "function",
-    "name": "search_tools",
-    "description": (
-        "Find tools for a task. Many more tools exist than you can see, so search before you "
-        "give up. The matches can be called from your next turn on."
-    ),
-    "parameters": {
-        "type": "object",
-        "properties": {"query": {"type": "string", "description": "What the tool should do."}},
-        "required": ["query"],
-        "additionalProperties": False,
-    },
-    "strict": True,
-}
 
 
 class Offer:
@@ -39,6 +25,7 @@ class Offer:
         self,
         tools: Tools,
         adapter: Adapter,
+        history: History,
         choice: ToolChoice,
         search: Search | None,
         final_tool: str | None,
@@ -47,13 +34,13 @@ class Offer:
         self.dispatcher = dispatcher_of(toolset)
         self._tools = self.dispatcher.tools
         self._adapter = adapter
+        self._history = history
         self._search = search
         self._final_tool = final_tool  # The `stop_at` option.
         self._choice = ChoiceRule(choice, adapter, self._tools, self._built_in)
         # A choice can only name a tool whose definition is in the request.
         named = [*self._choice.names, final_tool]
         self._always_loaded = [name for name in named if name and name in self._tools]
-        self._found: list[str] = []
         if search == "server" and all(tool.get("type") != "tool_search" for tool in self._built_in):
             self._built_in.append({"type": "tool_search"})
         self._check()
@@ -75,47 +62,36 @@ class Offer:
 
     def save(self) -> dict[str, Any]:
         """Return what the run has added to the offer, as JSON for a paused run's state."""
-        return {"always_loaded": self._always_loaded, "found": self._found}
+        return {"always_loaded": self._always_loaded}
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         """Continue from what `save` returned, perhaps in an earlier release with fewer keys."""
         self._choice.relax()  # The first turn is over, even if the option is given again.
         self._always_loaded += [name for name in saved["always_loaded"] if name in self._tools]
         self._always_loaded = list(dict.fromkeys(self._always_loaded))
-        self._found = [name for name in saved["found"] if name in self._tools]
 
-    def intercept(self, call: Call) -> Result | None:
-        """Answer a call that the choice forbids, or a search. Return None for any other call."""
-        return self.refusal(call) or self.search(call)
-
-    def refusal(self, call: Call) -> Result | None:
-        """Enforce `tool_choice`, which some compatible servers ignore."""
+    def intercept(self, call: Call) -> Pending | None:
+        """Prepare a call that the choice forbids, or a search. Return None for any other call."""
         allowed = self._choice.allowed()
-        if allowed is None or call.name in allowed:
-            return None
-        names = ", ".join(allowed) or "none"
-        return failed(ToolError(f"That tool cannot be called now. Allowed: {names}."))
+        if allowed is not None and call.name not in allowed:  # Some servers ignore tool_choice.
+            why = f"That tool cannot be called now. Allowed: {', '.join(allowed) or 'none'}."
+            return Pending(call, failed(ToolError(why)))
+        if self._search == "local" and call.name == search_tool.NAME:
+            return self.dispatcher.prepare_search(call)
+        return None
 
-    def search(self, call: Call) -> Result | None:
-        """If the call is a local search, load its matches and return its result."""
-        if self._search != "local" or call.name != _SEARCH_TOOL["name"]:
-            return None
-        try:
-            query = jsontext.parse(call.arguments)["query"]
-        except (ValueError, KeyError, TypeError):
-            query = None
-        if not isinstance(query, str):
-            return failed(ArgumentError('The arguments must be {"query": "some words"}.'))
-        matches = self.dispatcher.search(query, _MATCHES_PER_SEARCH)
-        earlier = [name for name in self._found if name not in matches]
-        self._found = [*earlier, *matches][-_MAX_LOADED:]
-        report = {"loaded": matches} if matches else {"loaded": [], "hint": "Try other words."}
-        return Result(output=jsontext.dump(report), value=matches)
+    def _found(self) -> list[str]:
+        """Return the tools that the latest searches loaded, in this run or in an earlier one."""
+        found: list[str] = []
+        for output in self._history.outputs_of(search_tool.NAME):
+            loaded = [name for name in search_tool.loaded_by(output) if name in self._tools]
+            found = [*(name for name in found if name not in loaded), *loaded]
+        return found[-_MAX_LOADED:]
 
     def _functions(self) -> list[Item]:
         if self._search == "local":
-            loaded = dict.fromkeys([*self._always_loaded, *self._found])
-            return [_SEARCH_TOOL, *(self._tools[name].definition for name in loaded)]
+            loaded = dict.fromkeys([*self._always_loaded, *self._found()])
+            return [search_tool.DEFINITION, *(self._tools[name].definition for name in loaded)]
         if self._search == "server":
             return [
                 {**tool.definition, "defer_loading": name not in self._always_loaded}
@@ -131,7 +107,7 @@ class Offer:
                 raise ValueError(f"stop_at names {final!r}, which tool_choice does not allow.")
         if self._search not in (None, "local", "server"):
             raise ValueError('search must be "local", "server" or None.')
-        if self._search == "local" and _SEARCH_TOOL["name"] in self._tools:
+        if self._search == "local" and search_tool.NAME in self._tools:
             raise ValueError('search="local" needs the name search_tools. Rename that tool.')
         if self._built_in and not self._adapter.has_built_in_tools:
             raise ValueError('Built-in tools and search="server" need api="responses".')

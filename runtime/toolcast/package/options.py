@@ -1,6 +1,6 @@
 """The options of a generated package's `toolset()`."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,6 +9,8 @@ import httpx2
 Context = Mapping[str, Any]
 Credential = str | Callable[[Context], Awaitable[str | None] | str | None]
 """A secret, or a function, sync or async, that takes a call's context and returns one or None."""
+Embed = Callable[[list[str]], Iterable[Iterable[float]]]
+"""A function that returns a vector for each text, as lists of numbers or as a numpy array."""
 
 
 class Options(TypedDict, total=False):
@@ -30,6 +32,12 @@ class Options(TypedDict, total=False):
     By default `run` and `stream` offer it after the first digest. True always offers it, and
     False never does. Results are kept in memory, up to 64 MiB for each toolset, and only a call
     with an equal context can read one.
+    """
+    embed: Embed | None
+    """Lets search match meanings as well as words. It must not be async.
+
+    The first search gives it a short text for each tool, and every search gives it the query. If
+    it fails, a warning is logged and that search goes by words alone.
     """
     base_url: str
     """Replaces every server of the document, base path included."""

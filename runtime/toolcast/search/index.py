@@ -1,80 +1,97 @@
-"""Finds tools by what they do, with SQLite's FTS5 as the ranker."""
+"""Finds tools by the words of a query and, given an `embed` function, by its meaning."""
 
-import re
-import sqlite3
-import threading
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
 
-from toolcast.json.schemas import Schema
+from toolcast.package.options import Embed
+from toolcast.results.result import log
+from toolcast.search import actions
+from toolcast.search.entry import SearchEntry
+from toolcast.search.lexical import LexicalIndex
+from toolcast.search.vectors import ToolVectors, unit_vectors
+from toolcast.search.words import words_of
 
-# BM25 marks down a long row, which would bury a tool with many arguments. So each view of a tool
-# is a table of its own, and their scores add up.
-_WEIGHTS = {"name": 0.5, "headline": 0.5, "everything": 1.0}
-_ROOT_LETTERS = 6
-_MAX_QUERY_WORDS = 200
-_STOP_WORDS = frozenset(
-    "a about an and any are as at be been but by can could did do does for from give had has have "
-    "how i if in into is it its let like me my need of on or our please s should so some tell than "
-    "that the their them then there these this to us using want was we were what when where which "
-    "who why will with would you your".split()
-)
+# Both are relative to the nearest tool in meaning, which scores 1.
+_LEXICAL_WEIGHT = 0.4
+_ACTION_WEIGHT = 0.3  # Embeddings put `create x` close to `delete x`.
+_ROUNDING_ERROR = 1e-6
+_MAX_QUERY_CHARACTERS = 2_000
+
+
+class PackageEntries(NamedTuple):
+    """The tools of one package, its `embed` function, and the store of what that returned."""
+
+    entries: list[SearchEntry]
+    embed: Embed | None
+    vectors: ToolVectors
 
 
 class Index:
-    def __init__(self, definitions: Iterable[dict[str, Any]]) -> None:
-        self._lock = threading.Lock()
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        views = {definition["name"]: _views(definition) for definition in definitions}
-        for view in _WEIGHTS:
-            self._database.execute(
-                f"CREATE VIRTUAL TABLE {view} USING fts5(text, tool UNINDEXED, tokenize=porter)"
-            )
-            rows = ((" ".join(_terms(texts[view])), tool) for tool, texts in views.items())
-            self._database.executemany(f"INSERT INTO {view} VALUES (?, ?)", rows)
+    """The searchable tools of a toolset. It is safe to share between threads."""
 
-    def __del__(self) -> None:
-        self._database.close()
+    def __init__(self, packages: Sequence[PackageEntries]) -> None:
+        self.entries = {entry.name: entry for package in packages for entry in package.entries}
+        self._packages = packages
+        self._lexical = LexicalIndex(list(self.entries.values()))
 
     def search(self, query: str, limit: int) -> list[str]:
-        terms = list(dict.fromkeys(_terms(query)))[:_MAX_QUERY_WORDS]
-        telling = [term for term in terms if term not in _STOP_WORDS] or terms
-        if not telling:
-            return []
-        any_term = " OR ".join(f'"{term}"' for term in telling)
-        scores = " UNION ALL ".join(
-            f"SELECT tool, {weight} * rank AS score FROM {view} WHERE {view} MATCH :terms"
-            for view, weight in _WEIGHTS.items()
-        )
-        with self._lock:
-            rows = self._database.execute(
-                f"SELECT tool FROM ({scores}) GROUP BY tool "
-                "ORDER BY tool = :query DESC, sum(score), tool LIMIT :limit",
-                {"terms": any_term, "query": query.strip(), "limit": limit},
-            )
-            return [name for (name,) in rows]
+        """Return the names of the best tools, best first. Exact names come before all others."""
+        named = self.named_in(query)
+        query = query[:_MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
+        scores = self._fused(query, self._lexical.scores(query))
+        ranked = sorted(scores, key=lambda name: (-scores[name], name))
+        return list(dict.fromkeys([*named, *ranked]))[: limit if limit >= 0 else None]
+
+    def named_in(self, query: str) -> list[str]:
+        """Return the tools that a query names exactly, alone or between commas."""
+        parts = dict.fromkeys(part.strip() for part in query.split(","))
+        return [part for part in parts if part in self.entries]
+
+    def _fused(self, query: str, lexical: dict[str, float]) -> dict[str, float]:
+        meaning = self._meaning(query) if query.strip() else {}
+        if not meaning:
+            return lexical
+        action = actions.action_asked(words_of(query))
+        best = max(lexical.values(), default=1)
+        # A combined toolset may have tools with no embedding. Their words stand in for it.
+        meaning = {name: score / best for name, score in lexical.items()} | meaning
+        return {
+            name: score
+            + _LEXICAL_WEIGHT * lexical.get(name, 0)
+            + _ACTION_WEIGHT * actions.agreement(action, self.entries[name].actions)
+            for name, score in meaning.items()
+        }
+
+    def _meaning(self, query: str) -> dict[str, float]:
+        """Score each tool that has an embedding. An `embed` that fails is logged and left out."""
+        functions: list[Embed] = []  # Not a set, since a callable need not be hashable.
+        for package in self._packages:
+            if package.embed is not None and package.embed not in functions:
+                functions.append(package.embed)
+        scores: dict[str, float] = {}
+        for embed in functions:
+            try:
+                scores |= _rescaled(self._similarities(embed, query))
+            except Exception as error:
+                log.warning("Searching by words alone, because embed failed: %r", error)
+        return scores
+
+    def _similarities(self, embed: Embed, query: str) -> dict[str, float]:
+        (query_vector,) = unit_vectors(embed, [query])
+        found: dict[str, float] = {}
+        for package in self._packages:
+            if package.embed == embed:
+                found |= package.vectors.similarities(embed, package.entries, query_vector)
+        return found
 
 
-def _terms(text: str) -> list[str]:
-    """A long word also counts by its start, since stemming keeps history apart from historic."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    words = [word for word in words if not word.isdigit()]
-    return words + [f"{word[:_ROOT_LETTERS]}0" for word in words if len(word) >= _ROOT_LETTERS]
-
-
-def _views(definition: dict[str, Any]) -> dict[str, str]:
-    name, description = definition["name"], definition.get("description", "")
-    return {
-        "name": name,
-        "headline": f"{name} {description.partition('. ')[0]}",
-        "everything": " ".join([name, description, *_texts(definition["parameters"])]),
-    }
-
-
-def _texts(schema: Schema) -> Iterator[str]:
-    """Definitions are left out: they are large, and shared by tools that do different things."""
-    properties = schema.get("properties", {})
-    yield from (schema.get("description", ""), *properties)
-    yield from (value for value in schema.get("enum", ()) if isinstance(value, str))
-    for child in (*properties.values(), *schema.get("anyOf", ()), schema.get("items")):
-        yield from _texts(child) if child else ()
+def _rescaled(similarities: dict[str, float]) -> dict[str, float]:
+    """Put the average tool at 0 and the nearest at 1, since each model has a range of its own."""
+    if not similarities:
+        return {}
+    average = fmean(similarities.values())
+    spread = max(similarities.values()) - average
+    if spread < _ROUNDING_ERROR:  # The model cannot tell the tools apart.
+        return {}
+    return {name: (value - average) / spread for name, value in similarities.items()}
