@@ -7,7 +7,8 @@ from functools import cache, cached_property
 
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering.attempt import Attempt
-from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId, SchemaFacts
+from toolcast_gen.lowering.facts import ROOT, ObjectId, SchemaFacts
+from toolcast_gen.lowering.folding import Folding
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.ranking import Detail, Tier, ranked_details
 from toolcast_gen.model.tools import Tool

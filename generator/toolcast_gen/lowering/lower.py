@@ -8,7 +8,7 @@ from toolcast.dialects import notes
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums
-from toolcast_gen.lowering.folding import ROOT
+from toolcast_gen.lowering.facts import ROOT
 from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import Shape, Slot

@@ -10,7 +10,8 @@ from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Step
 from toolcast_gen.lowering import constraints, containers, nulls
 from toolcast_gen.lowering.enums import Enums, safe_spellings
-from toolcast_gen.lowering.folding import Folding, ObjectId
+from toolcast_gen.lowering.facts import ObjectId
+from toolcast_gen.lowering.folding import Folding
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import naming, prose
@@ -71,7 +72,7 @@ class Members:
         self._fill_fields(shape, [one for one in fields if one.name not in grouped], level)
         if self.folding and grouped:
             key = naming.unused("more_fields", {*shape.properties, *grouped})
-            slot = self.folded("object", self.folding.group_note(owner, grouped))
+            slot = self.folded("object", self.folding.group_note(grouped))
             shape.properties[key] = slot._replace(nullable=True)
             shape.step |= {"group": key, "grouped": list(grouped)}
 

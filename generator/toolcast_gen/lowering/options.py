@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from toolcast.dialects.strict import OPENAI, StrictDialect
 from toolcast_gen.lowering.enums import EnumValues
-from toolcast_gen.lowering.folding import Folding, ObjectId
+from toolcast_gen.lowering.facts import ObjectId
+from toolcast_gen.lowering.folding import Folding
 from toolcast_gen.text import shortening
 
 

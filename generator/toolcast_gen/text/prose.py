@@ -71,11 +71,11 @@ def within(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, limit + 2) if end.end() <= limit]
-    return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0] + "…"
+    return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0].rstrip(".,") + "…"
 
 
 def sentences(*texts: str) -> str:
     """Join the texts that are not empty, adding a full stop between them where one is missing."""
     *leading, last = [text for text in texts if text] or [""]
-    ended = (text if text.rstrip("\"')")[-1:] in ".!?:。" else f"{text}." for text in leading)
+    ended = (text if text.rstrip("\"')")[-1:] in ".!?:。…" else f"{text}." for text in leading)
     return " ".join([*ended, last])

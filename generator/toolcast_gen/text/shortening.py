@@ -13,14 +13,17 @@ _UNITS = (
     r"|eur|hz|celsius|fahrenheit|kelvin"
 )
 _UNIT_OR_FORMAT = re.compile(
-    rf"\b(?:(?:in|as|number of|units?(?: is| are|:)) (?:whole )?(?:{_UNITS})\b"
+    r"(?<![/-])\b(?:"
+    r"(?:in|as|number of|units?(?: is| are|:)) (?:whole )?"
+    rf"(?:{_UNITS})\b"
     rf"|(?<=\()(?:{_UNITS})\)"
     r"|(?:cents|pence|basis points|percent(?:age)?|epoch|utc|base ?64(?:url)?|cidr|pem|cron|uuid"
     r"|markdown|hex(?:adecimal)?|(?:smallest|minor|lowest) (?:\w+ )?(?:units?|denomination)"
-    r"|unix ?time(?:stamp)?|iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47|iana"
+    r"|unix ?time(?:stamp)?|iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47|iana time ?zone"
     r"|yyyy\S*|hh:mm\S*|(?:comma|space|semicolon|pipe)[- ](?:separated|delimited)"
     r"|separated by \w+|(?:url|json)[- ]encoded|formatted as|(?:in|of) the form"
-    r"|(?:in|of|uses?|has|with|follows?) (?:\S+ ){1,3}format|format (?:is|must|should))\b|format:)",
+    r"|(?:in|of|uses?|has|with|follows?) (?!an? (?-i:[a-z]+ ))(?:\S+ ){1,3}format"
+    r"|format (?:is|must|should))\b|format:)",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"(?<=[,;]) | (?=\(|- |— )|\n")

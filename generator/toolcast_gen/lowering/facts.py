@@ -1,0 +1,89 @@
+"""Cached answers about flattened schemas, which every attempt to fit a tool asks for again."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar
+
+from toolcast.json.schemas import Schema
+from toolcast.json.sketch import sketch
+from toolcast_gen.lowering import containers
+from toolcast_gen.schemas.flat import SchemaChoice, choice_of
+
+ObjectId = int
+"""The `id()` of an object schema's `properties`, which copies of the schema share."""
+
+ROOT: ObjectId = 0  # A tool's own list of arguments.
+
+_SKETCH_LENGTH = 200  # A longer sketch gives only names.
+_Answer = TypeVar("_Answer")
+
+
+def _cached(
+    method: Callable[["SchemaFacts", Schema], _Answer],
+) -> Callable[["SchemaFacts", Schema], _Answer]:
+    """Cache by the schema's identity. An entry keeps its schema alive, so no id is reused."""
+
+    @wraps(method)
+    def lookup(facts: "SchemaFacts", schema: Schema, /) -> _Answer:
+        key = (method, id(schema))
+        if key not in facts.answers:
+            facts.answers[key] = schema, method(facts, schema)
+        answer: _Answer = facts.answers[key][1]
+        return answer
+
+    return lookup
+
+
+class SchemaFacts:
+    """One of these may serve every tool of a source, since an answer depends on no tool."""
+
+    def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
+        self.named_schemas = named_schemas
+        self.answers: dict[object, tuple[Schema, Any]] = {}
+
+    @_cached
+    def choice(self, schema: Schema) -> SchemaChoice:
+        return choice_of(schema, self.named_schemas)
+
+    def allows_a_value(self, schema: Schema) -> bool:
+        choice = self.choice(schema)
+        return bool(choice.alternatives or choice.nullable)
+
+    @_cached
+    def objects_in(self, schema: Schema) -> dict[ObjectId, Schema]:
+        """Return the outermost objects with fields in a value, through lists, maps and unions."""
+        found: dict[ObjectId, Schema] = {}
+        pending, seen = [schema], set()
+        for value in pending:
+            choice = self.choice(value)
+            for one in () if choice.free else (one.schema for one in choice.alternatives):
+                if "properties" in one:
+                    found[id(one["properties"])] = one
+                elif id(one) not in seen:
+                    seen.add(id(one))
+                    pending += containers.members_of(one)
+        return found
+
+    @_cached
+    def weight(self, schema: Schema) -> int:
+        """Count a value and the fields at any depth inside it. A shared object counts once."""
+        fields, seen = [schema], set()
+        for field in fields:
+            for key, one in self.objects_in(field).items():
+                if key not in seen:
+                    seen.add(key)
+                    fields += one["properties"].values()
+        return len(fields)
+
+    @_cached
+    def sketch(self, schema: Schema) -> str:
+        return sketch(schema, self.named_schemas, _SKETCH_LENGTH)
+
+    def group_sketch(self, fields: dict[str, Schema]) -> str:
+        """Return the sketch of an object that has only these fields."""
+        key = tuple((name, id(schema)) for name, schema in fields.items())
+        if key not in self.answers:
+            # Listing the fields as required saves a question mark for each.
+            schema = {"type": "object", "properties": fields, "required": fields}
+            self.answers[key] = schema, sketch(schema, self.named_schemas, _SKETCH_LENGTH)
+        return str(self.answers[key][1])
