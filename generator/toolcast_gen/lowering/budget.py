@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering.attempt import Attempt
@@ -16,6 +16,8 @@ from toolcast_gen.text.reporting import bytes_within
 
 # The lengths that a field's description may be cut to, from the mildest cut to the hardest.
 _LENGTHS = (2000, 1400, 1000, 800, 650, 520, 420, 340, 280, 230, 190, 160, 135, 115, 100, 90, 80)
+_SHORT = _LENGTHS[-1]  # Fields are folded before descriptions get shorter than this.
+_SKETCH_TO_DESCRIPTION_LENGTH = 2.5
 _MAX_SKIPPED = 4  # Details that are too large for the room left, before the search gives up.
 _FULL_ENOUGH = 0.95  # With this share of the budget used, it looks for no smaller detail.
 
@@ -36,60 +38,64 @@ class BudgetSearch:
 
     def best(self) -> Attempt:
         """Return the best attempt that fits, or else the smallest."""
-        shortened = cache(self._shortened)
-        if self.fits(shortened(_LENGTHS[-1])):
-            mildest = bisect_left(_LENGTHS, True, key=lambda length: self.fits(shortened(length)))
-            return shortened(_LENGTHS[mildest])
+        if self.fits(unfolded := self._attempt(None, _SHORT)):
+            return self._longest_descriptions(None, unfolded)
         required = sum(detail.tier == Tier.REQUIRED for detail in self._details)
         # Descriptions go altogether before any required path is folded.
-        best = self._most_detail(required, is_terse=False) or self._most_detail(0, is_terse=True)
-        return best or min(
-            [self._folded([], is_terse=True), shortened(0)],
-            key=lambda attempt: (bool(attempt.violations), attempt.size),
-        )
+        for least, length in ((required, _SHORT), (0, 0)):
+            if found := self._most_details(least, length):
+                kept, best = found
+                return best if self._is_full(best) else self._longest_descriptions(kept, best)
+        smallest = [self._attempt([], 0), self._attempt(None, 0)]
+        return min(smallest, key=lambda attempt: (bool(attempt.violations), attempt.size))
 
     @cached_property
     def _details(self) -> list[Detail]:
         return ranked_details(self._tool, self._facts)
 
-    def _most_detail(self, least: int, *, is_terse: bool) -> Attempt | None:
+    def _is_full(self, attempt: Attempt) -> bool:
+        return attempt.size > _FULL_ENOUGH * self._room
+
+    def _longest_descriptions(self, kept: list[Detail] | None, fitting: Attempt) -> Attempt:
+        """Spend the room that is left on descriptions. Return `fitting` if there is none."""
+        attempt = cache(partial(self._attempt, kept))
+        index = bisect_left(_LENGTHS, True, key=lambda length: self.fits(attempt(length)))
+        return attempt(_LENGTHS[index]) if index < len(_LENGTHS) else fitting
+
+    def _most_details(self, least: int, length: int) -> tuple[list[Detail], Attempt] | None:
         """Keep as many details as fit, in order. Return None if not even the first `least` do."""
-        details, kept = self._details, least
-        best = self._folded(details[:kept], is_terse=is_terse)
+        details, count = self._details, least
+        best = self._attempt(details[:count], length)
         if not self.fits(best):
             return None
         for _ in range(_MAX_SKIPPED):
             # The step doubles while attempts fit and then halves, so no attempt is much too large.
             step, is_growing = 16, True
-            while step and kept < len(details):
-                attempt = self._folded(details[: kept + step], is_terse=is_terse)
+            while step and count < len(details):
+                attempt = self._attempt(details[: count + step], length)
                 if self.fits(attempt):
-                    best, kept = attempt, kept + step
+                    best, count = attempt, count + step
                 else:
                     is_growing = False
                 step = step * 2 if is_growing else step // 2
-            if kept >= len(details) or best.size > _FULL_ENOUGH * self._room:
+            if count >= len(details) or self._is_full(best):
                 break
-            details = _without_next(details, kept)
-        return best
+            details = _without_next(details, count)
+        return details[:count], best
 
-    def _shortened(self, length: int) -> Attempt:
+    def _attempt(self, kept: list[Detail] | None, length: int) -> Attempt:
+        """Lower the tool with only these details, or with all, and descriptions of this length."""
         options = replace(self._options, description_length=length)
-        return Attempt(self._tool, self._facts.named_schemas, options)
-
-    def _folded(self, kept: list[Detail], *, is_terse: bool) -> Attempt:
-        real: dict[ObjectId, set[str]] = {ROOT: set()}
-        for detail in kept:
-            for opened in detail.opens:
-                real.setdefault(opened, set())
-            if detail.name is not None:
-                real[detail.owner].add(detail.name)
-        options = replace(
-            self._options,
-            description_length=0 if is_terse else _LENGTHS[-1],
-            described_enums={one.enum for one in self._details} - {one.enum for one in kept},
-            folding=Folding(self._facts, real, is_terse),
-        )
+        if kept is not None:
+            real: dict[ObjectId, set[str]] = {ROOT: set()}
+            for detail in kept:
+                for opened in detail.opens:
+                    real.setdefault(opened, set())
+                if detail.name is not None:
+                    real[detail.owner].add(detail.name)
+            folding = Folding(self._facts, real, int(length * _SKETCH_TO_DESCRIPTION_LENGTH))
+            enums = {one.enum for one in self._details} - {one.enum for one in kept}
+            options = replace(options, folding=folding, described_enums=enums)
         return Attempt(self._tool, self._facts.named_schemas, options)
 
 

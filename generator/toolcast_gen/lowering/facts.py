@@ -14,7 +14,6 @@ ObjectId = int
 
 ROOT: ObjectId = 0  # A tool's own list of arguments.
 
-_SKETCH_LENGTH = 200  # A longer sketch gives only names.
 _Answer = TypeVar("_Answer")
 
 
@@ -35,7 +34,7 @@ def _cached(
 
 
 class SchemaFacts:
-    """One of these may serve every tool of a source, since an answer depends on no tool."""
+    """What is known about the schemas of one tool."""
 
     def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
         self.named_schemas = named_schemas
@@ -75,15 +74,17 @@ class SchemaFacts:
                     fields += one["properties"].values()
         return len(fields)
 
-    @_cached
-    def sketch(self, schema: Schema) -> str:
-        return sketch(schema, self.named_schemas, _SKETCH_LENGTH)
+    def sketch(self, schema: Schema, length: int) -> str:
+        key = (id(schema), length)
+        if key not in self.answers:
+            self.answers[key] = schema, sketch(schema, self.named_schemas, length)
+        return str(self.answers[key][1])
 
-    def group_sketch(self, fields: dict[str, Schema]) -> str:
+    def group_sketch(self, fields: dict[str, Schema], length: int) -> str:
         """Return the sketch of an object that has only these fields."""
-        key = tuple((name, id(schema)) for name, schema in fields.items())
+        key = (*((name, id(schema)) for name, schema in fields.items()), length)
         if key not in self.answers:
             # Listing the fields as required saves a question mark for each.
             schema = {"type": "object", "properties": fields, "required": fields}
-            self.answers[key] = schema, sketch(schema, self.named_schemas, _SKETCH_LENGTH)
+            self.answers[key] = schema, sketch(schema, self.named_schemas, length)
         return str(self.answers[key][1])

@@ -57,7 +57,8 @@ def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOpti
     if result.violations:
         first = result.violations[0]
         raise Unusable(f"It cannot be made strict: {first.message} at {first.place}.")
-    if not has_finite_value(result.root):
+    may_recur = "$defs" in result.definition["parameters"]
+    if may_recur and not has_finite_value(result.root):
         warnings["endless-recursion"] = f"{tool.name} requires a value that contains itself."
     return Lowered(result.definition, result.plan, warnings, size_before)
 

@@ -22,7 +22,7 @@ class Folding:
 
     facts: SchemaFacts
     real_fields: Mapping[ObjectId, Collection[str]]  # Has a key for each open object.
-    is_terse: bool = False  # Cut the sketches short, as a last resort.
+    sketch_length: int  # A longer sketch gives only names. At 0 even the names are cut short.
 
     def is_folded(self, schema: Schema) -> bool:
         return any(one not in self.real_fields for one in self.facts.objects_in(schema))
@@ -37,11 +37,11 @@ class Folding:
 
     def value_note(self, schema: Schema) -> str:
         """Return a sentence that says what a folded value may hold."""
-        return f"Shape: {self._cut(self.facts.sketch(schema))}"
+        return f"Shape: {self._cut(self.facts.sketch(schema, self.sketch_length))}"
 
     def group_note(self, fields: dict[str, Schema]) -> str:
         """Return a sentence that says which fields share a string."""
-        return f"Any of {self._cut(self.facts.group_sketch(fields))}"
+        return f"Any of {self._cut(self.facts.group_sketch(fields, self.sketch_length))}"
 
     def _cut(self, text: str) -> str:
-        return prose.within(text, _TERSE_SKETCH_LENGTH) if self.is_terse else text
+        return text if self.sketch_length else prose.within(text, _TERSE_SKETCH_LENGTH)

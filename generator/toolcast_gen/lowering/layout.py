@@ -31,6 +31,7 @@ class Layout:
             self._uses[slot.shape] += 1
             if self._common_text.setdefault(slot.shape, slot.description) != slot.description:
                 self._common_text[slot.shape] = ""
+        self._shared: dict[Shape, bool] = {}
         self._names: dict[Shape, str] = {}
         self._pending: deque[Shape] = deque()
         self.schema = self._shape(root, "#", 0)
@@ -75,14 +76,19 @@ class Layout:
         return schema
 
     def _is_shared(self, shape: Shape) -> bool:
-        """Say whether a shape goes to `$defs`.
-
-        A repeated shape that holds containers always does, which also ends every cycle. Any other
-        repeated shape does if references are shorter than copies.
-        """
+        """Say whether a shape goes to `$defs`."""
         uses = self._uses[shape]
         if uses == 1:
             return False
+        if shape not in self._shared:
+            self._shared[shape] = self._is_worth_sharing(shape, uses)
+        return self._shared[shape]
+
+    def _is_worth_sharing(self, shape: Shape, uses: int) -> bool:
+        """A shape that holds containers always is, which also ends every cycle.
+
+        Any other is if references are shorter than copies.
+        """
         parts = [shape, *(slot.shape for slot in shape.slots)]
         if any(part.slots for part in parts[1:]):
             return True

@@ -15,6 +15,9 @@ from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import TAG, Alternative, SchemaChoice, choice_of
 from toolcast_gen.text import prose
 
+_PLAIN_KEYWORDS = {"type", "description"}
+_PLAIN_TYPES = ("string", "integer", "number", "boolean")
+
 
 class Lowering:
     """Lowers one tool. Nothing is shared between tools, so that none depends on another."""
@@ -26,6 +29,7 @@ class Lowering:
         self._named_schemas = named_schemas
         self._members = Members(self, self.enums, options.dialect, options.folding)
         self._interned: dict[object, Shape] = {}
+        self._plain_shapes: dict[str, Shape] = {}
         self._named_shapes: dict[tuple[int, bool], Shape] = {}
         self._unfilled: deque[tuple[Shape, Schema, ValueContext]] = deque()
 
@@ -39,6 +43,8 @@ class Lowering:
 
     def slot(self, schema: Schema, context: ValueContext, *, required: bool = True) -> Slot | None:
         """Lower one value. Return None if its schema allows no value at all."""
+        if schema.keys() <= _PLAIN_KEYWORDS and schema.get("type") in _PLAIN_TYPES:
+            return self._plain(schema, context)
         choice = choice_of(schema, self._named_schemas)
         if not (choice.alternatives or choice.nullable):
             return None
@@ -57,6 +63,13 @@ class Lowering:
         """Return the first shape that equals this one, so that the layout can write it once."""
         return self._interned.setdefault(shape.content(), shape)
 
+    def _plain(self, schema: Schema, context: ValueContext) -> Slot:
+        """Lower a scalar with no constraints. Most values are such, so this is a fast path."""
+        kind = schema["type"]
+        if kind not in self._plain_shapes:
+            self._plain_shapes[kind] = self.intern(Shape(context.name, {"type": kind}))
+        return Slot(self._plain_shapes[kind], self.options.shortened(schema.get("description", "")))
+
     def _choice(self, choice: SchemaChoice, context: ValueContext) -> Slot:
         if choice.free:
             checks = constraints.split({**(choice.only or {}), "type": "string"})
@@ -65,7 +78,7 @@ class Lowering:
             return Slot(self.intern(Shape(context.name, {"type": "null"})), nullable=True)
         if len(choice.alternatives) == 1:
             slot = self._alternative(choice.alternatives[0], context)
-            return slot._replace(nullable=choice.nullable)
+            return slot._replace(nullable=True) if choice.nullable else slot
         branches = [
             self._described(self._alternative(one, context), one.annotations, one.schema)
             for one in choice.alternatives
@@ -76,7 +89,7 @@ class Lowering:
     def _alternative(self, one: Alternative, context: ValueContext) -> Slot:
         """Lower a value of one type. The slot's description holds only its constraints."""
         schema, kind = one.schema, one.schema["type"]
-        context = context._replace(name=one.name or context.name)
+        context = context._replace(name=one.name) if one.name else context
         rewritten = kind == "object" or containers.needs_positions(schema)
         enforcing = None if rewritten else self.options.dialect
         split = constraints.split(containers.bounded(schema), enforcing)

@@ -103,9 +103,9 @@ class Members:
                     step.setdefault("null_is_absent", []).append(key)
                 if not slot.nullable and nulls.asks_for_null(slot.description):
                     note = prose.sentences(note, notes.NULL_IS_LEFT_OUT)
-            shape.properties[key] = slot._replace(
-                description=prose.sentences(slot.description, note),
-                nullable=slot.nullable or not required,
+            text = prose.sentences(slot.description, note) if note else slot.description
+            shape.properties[key] = Slot(
+                slot.shape, text, slot.nullable or not required, slot.described
             )
         if settable:
             key = step["set_null"] = naming.unused("set_null", shape.properties)

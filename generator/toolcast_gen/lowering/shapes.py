@@ -36,7 +36,8 @@ class Shape:
 
     @property
     def slots(self) -> list[Slot]:
-        return [*self.properties.values(), *self.branches, *([self.items] if self.items else [])]
+        """A shape has items, or branches, or properties, and never two of these."""
+        return [self.items] if self.items else self.branches or [*self.properties.values()]
 
     def content(self) -> object:
         """Return a hashable value that is equal for interchangeable shapes."""

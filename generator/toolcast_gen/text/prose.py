@@ -76,6 +76,8 @@ def within(text: str, limit: int) -> str:
 
 def sentences(*texts: str) -> str:
     """Join the texts that are not empty, adding a full stop between them where one is missing."""
-    *leading, last = [text for text in texts if text] or [""]
+    *leading, last = [*filter(None, texts)] or [""]
+    if not leading:
+        return last
     ended = (text if text.rstrip("\"')")[-1:] in ".!?:。…" else f"{text}." for text in leading)
     return " ".join([*ended, last])
