@@ -72,6 +72,7 @@ by_route, by_phrase, by_language = map(searcher, [ROUTES, PHRASES, LANGUAGES])
         ("new order note", "op_h"),
         ("change policy", "op_i"),
         ("set up a policy", "op_j"),
+        ("payroll", "op_k"),
     ],
 )
 def test_the_route_tells_what_a_tool_does(by_route, query, best):

@@ -113,6 +113,8 @@ def _entry(built: Built, stub: Stub) -> Entry:
     if tool.metadata:
         entry["metadata"] = tool.metadata
     if isinstance(tool, OperationTool):
+        if tool.tags:
+            entry["tags"] = tool.tags
         entry["route"] = tool.route
     if isinstance(tool, PythonTool):
         entry["function"] = tool.function

@@ -79,6 +79,7 @@ class OperationTool(Tool):
     """A tool that sends an HTTP request."""
 
     route: Route
+    tags: list[str]
 
 
 @dataclass(kw_only=True)

@@ -55,6 +55,7 @@ class ToolSpec:
         self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
         self.description = entry["description"]
         self.read_only = entry["read_only"]
+        self.tags: Sequence[str] = entry.get("tags", ())  # An operation's, for search.
         self.stub = entry["stub"]
         # The schema of a call, in the source's terms. It forbids every withheld value.
         self.schema = entry["schema"]

@@ -53,7 +53,7 @@ class SearchEntry:
 
     @property
     def tag_words(self) -> list[str]:
-        return words_of("")
+        return words_of(" ".join(self._spec.tags))
 
     @property
     def argument_text(self) -> str:

@@ -80,6 +80,7 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         arguments=flat_arguments(parameters, body),
         schema=call_schema(parameters, body),
         route=route,
+        tags=operation.node["tags"].texts(),
         read_examples=lambda: example_calls(operation),
     )
 
