@@ -29,6 +29,12 @@ def gitea():
 
 
 @pytest.fixture(scope="session")
+def kubernetes():
+    with servers.kubernetes() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def llama():
     with servers.llama() as server:
         yield server

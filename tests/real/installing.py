@@ -14,6 +14,8 @@ CACHE = Path(os.environ.get("TOOLCAST_REAL_CACHE") or ROOT / ".cache" / "real").
 
 PREFECT = "3.9.8"
 GITEA = "1.25.5"
+ETCD = "3.4.16"
+KUBERNETES = "1.34.3"
 LLAMA_CPP = "9222"
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MODEL_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
@@ -26,6 +28,15 @@ def prefect():
 
 def gitea():
     return cached(f"gitea-{GITEA}", from_conda_forge, f"gitea={GITEA}") / "bin" / "gitea"
+
+
+def etcd():
+    return cached(f"etcd-{ETCD}", from_conda_forge, f"etcd={ETCD}") / "bin" / "etcd"
+
+
+def kube_apiserver():
+    package = f"kubernetes-server={KUBERNETES}"
+    return cached(package.replace("=", "-"), from_conda_forge, package) / "bin" / "kube-apiserver"
 
 
 def llama_server():

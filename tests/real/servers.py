@@ -6,6 +6,7 @@ import pwd
 import secrets
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
@@ -28,11 +29,12 @@ STOP_SECONDS = 20
 class Server:
     url: str
     authorization: str = field(default="", repr=False)
+    verify: ssl.SSLContext | bool = True
 
     def request(self, method, path, **options):
         """Ask the server without toolcast, to arrange a test or to see what really happened."""
-        headers = {"Authorization": self.authorization}
-        reply = httpx2.request(method, self.url + path, headers=headers, timeout=60, **options)
+        options |= {"headers": {"Authorization": self.authorization}, "verify": self.verify}
+        reply = httpx2.request(method, self.url + path, timeout=60, **options)
         return reply.raise_for_status()
 
     def get(self, path):
@@ -94,6 +96,47 @@ def gitea():
 
 
 @contextmanager
+def etcd(folder):
+    url, peers = (f"http://{HOST}:{free_port()}" for _ in range(2))
+    command = [installing.etcd(), "--data-dir", folder, "--initial-cluster", f"default={peers}"]
+    command += ["--listen-client-urls", url, "--advertise-client-urls", url]
+    command += ["--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers]
+    with running(command, f"{url}/health"):
+        yield url
+
+
+@contextmanager
+def kubernetes():
+    """Only the API server, which stores and validates objects. Nothing runs a container."""
+    program, port, token = installing.kube_apiserver(), free_port(), secrets.token_hex()
+    with tempfile.TemporaryDirectory(prefix="kubernetes-") as home, etcd(f"{home}/etcd") as store:
+        key, certificate, tokens = (Path(home, name) for name in ("key", "certificate", "tokens"))
+        tokens.write_text(f"{token},tester,1,system:masters\n")
+        installing.execute(
+            *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"],
+            *["-addext", f"subjectAltName=IP:{HOST}", "-keyout", key, "-out", certificate],
+        )
+        url, trust = f"https://{HOST}:{port}", ssl.create_default_context(cafile=certificate)
+        flags = {
+            "etcd-servers": store,
+            "bind-address": HOST,
+            "advertise-address": HOST,
+            "secure-port": port,
+            "endpoint-reconciler-type": "none",  # The others refuse a loopback address.
+            "tls-cert-file": certificate,
+            "tls-private-key-file": key,
+            "token-auth-file": tokens,
+            "authorization-mode": "RBAC",
+            "service-account-issuer": url,
+            "service-account-key-file": key,
+            "service-account-signing-key-file": key,
+        }
+        command = [program, *(f"--{name}={value}" for name, value in flags.items())]
+        with running(command, f"{url}/readyz", verify=trust, cwd=home):
+            yield Server(url, f"Bearer {token}", trust)
+
+
+@contextmanager
 def llama():
     program, model, port = installing.llama_server(), installing.model(), free_port()
     server = Server(f"http://{HOST}:{port}")
@@ -111,7 +154,7 @@ def free_port():
 
 
 @contextmanager
-def running(command, health_url, **options):
+def running(command, health_url, *, verify=True, **options):
     """Run a server in a process group of its own, so that its children stop with it."""
     with tempfile.TemporaryFile("a+", errors="replace") as log:
         process = subprocess.Popen(
@@ -123,7 +166,7 @@ def running(command, health_url, **options):
             **options,
         )
         try:
-            if not comes_up(process, health_url):
+            if not comes_up(process, health_url, verify):
                 log.seek(0)
                 pytest.fail(f"{command[0]} did not start:\n{log.read()[-4000:]}", pytrace=False)
             yield
@@ -131,9 +174,9 @@ def running(command, health_url, **options):
             stop(process)
 
 
-def comes_up(process, health_url):
+def comes_up(process, health_url, verify):
     deadline = time.monotonic() + START_SECONDS
-    with httpx2.Client() as client:
+    with httpx2.Client(verify=verify) as client:
         while process.poll() is None and time.monotonic() < deadline:
             with suppress(httpx2.TransportError):
                 if client.get(health_url).is_success:
