@@ -1,7 +1,7 @@
 """Compares where a call goes, in what form, and with which credentials."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import asdict
 
 from toolcast.json.jsontext import dump
 from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
@@ -43,8 +43,8 @@ def way_sent(tool: ToolSpec, argument: ArgumentSpec) -> str | None:
         location, style = place.location, route.style_of(place.location, place.name)
     elif isinstance(place, BodyField) and route.body:
         style = route.body.style_of(place.name)
-    defaults = {field.name: field.default for field in fields(style)}
-    stated = {key: value for key, value in vars(style).items() if value != defaults[key]}
+    defaults = asdict(WireStyle())
+    stated = {key: value for key, value in asdict(style).items() if value != defaults[key]}
     return f"{location} {dump(stated)}" if stated else location
 
 

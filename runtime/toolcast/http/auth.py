@@ -5,8 +5,8 @@ from functools import cache
 
 from toolcast.concurrency import threads
 from toolcast.errors import SetupError
+from toolcast.http.escaping import fits_header
 from toolcast.http.secrets import basic_token, is_public, secrets_in
-from toolcast.http.styles import fits_header
 from toolcast.package.options import Context, Credential, Options
 from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.results.masking import Secrets

@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,14 +11,17 @@ import httpx2
 
 from toolcast.errors import ArgumentError
 from toolcast.http import styles
+from toolcast.http.escaping import text_of
 from toolcast.json import jsontext
-from toolcast.package.routes import BodyFormat, WireStyle
+from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
 
 UploadsByHandle = Mapping[str, Path | bytes]
 MultipartPart = tuple[str, tuple[str | None, bytes, str | None]]
 """A part as httpx2 takes it: its name, then its filename, content and media type."""
 
 _CONTENT_KEYS = {"text", "base64", "handle"}
+_FILE_KEYS = {*_CONTENT_KEYS, "filename"}
+_RECORD_SEPARATOR = "\x1e"  # Starts each value of a JSON text sequence (RFC 7464).
 _UNNAMED_PART = "file"  # For a multipart body that the document does not describe as an object.
 
 
@@ -34,28 +37,18 @@ def encode_body(
             filename, content = _read_file("body", value, files)
             return _file_type(media_type, filename), content
         case "form", dict():
-            text = "&".join(map("=".join, _form_pairs(value, body, declared)))
+            text = styles.form_text(value, body.fields, declared)
         case "lines", _:
             rows = value if isinstance(value, list) else [value]
-            text = "".join(jsontext.dump(row) + "\n" for row in rows)
-        case "json", _:
+            start = _RECORD_SEPARATOR if "json-seq" in media_type else ""
+            text = "".join(f"{start}{jsontext.dump(row)}\n" for row in rows)
+        case "json_or_text", str():
+            media_type, text = "text/plain", value
+        case "json" | "json_or_text", _:
             text = jsontext.dump(value)
         case _:
-            text = styles.text_of(value)
+            text = text_of(value)
     return media_type, text.encode()
-
-
-def _form_pairs(
-    fields: dict[str, Any], body: BodyFormat, declared: set[str]
-) -> Iterator[styles.Pair]:
-    taken = declared | set(fields)
-    for name, value in fields.items():
-        style = body.style_of(name)
-        if style.style is None:
-            # OpenAPI's default: an object is JSON, and any other list has a pair for each item.
-            is_json = isinstance(value, dict) or styles.is_json(style)
-            style = WireStyle(media_type="application/json" if is_json else None)
-        yield from styles.pairs(name, value, style, taken)
 
 
 def _multipart(media_type: str, parts: list[MultipartPart]) -> tuple[str, bytes]:
@@ -71,29 +64,57 @@ def _multipart(media_type: str, parts: list[MultipartPart]) -> tuple[str, bytes]
 def _parts(
     value: Any, body: BodyFormat, files: UploadsByHandle, declared: set[str]
 ) -> Iterator[MultipartPart]:
-    file_fields = body.files  # The name "" stands for the whole body.
-    if not isinstance(value, dict) or ("" in file_fields and _is_file(value)):
-        value, file_fields = {_UNNAMED_PART: value}, [_UNNAMED_PART] if "" in file_fields else []
-    for name, field in value.items():
-        style = body.style_of(name)
-        items = field if isinstance(field, list) else [field]
-        if name in file_fields and any(map(_is_file, items)):
-            for item in items:
-                is_file = _is_file(item)
-                yield name, _file_part(name, item, style, files) if is_file else _part(item, style)
-        elif style.style:
-            for key, text in styles.pairs(name, field, style, declared | set(value), str):
-                yield key, _part(text, WireStyle())
+    if isinstance(value, dict) and not (WHOLE_BODY in body.files and _is_file(value)):
+        taken = declared | set(value)
+        for name, field in value.items():
+            takes_files = name in body.files or (
+                name not in declared and OTHER_FIELDS in body.files
+            )
+            uploads = files if takes_files else None
+            yield from _field_parts(name, field, body.style_of(name), uploads, taken)
+        return
+    for index, item in enumerate(value if isinstance(value, list) else [value]):
+        style = body.fields.get(str(index)) or body.style_of(OTHER_FIELDS)
+        if WHOLE_BODY in body.files and _is_file(item):
+            yield _UNNAMED_PART, _file_part("body", item, style, files)
+        elif "form-data" in body.media_type and isinstance(item, dict) and len(item) == 1:
+            # A form whose order matters is a list of objects, each with one named field.
+            [(name, field)] = item.items()
+            yield from _field_parts(name, field, style, files if name in body.files else None, ())
         else:
-            for item in [field] if styles.is_json(style) else items:
-                yield name, _part(item, style)
+            yield _UNNAMED_PART, _part(item, style)
+
+
+def _field_parts(
+    name: str, value: Any, style: WireStyle, files: UploadsByHandle | None, taken: Collection[str]
+) -> Iterator[MultipartPart]:
+    """Yield the parts of one field. `files` is None unless the field can hold a file."""
+    items = value if isinstance(value, list) else [value]
+    if files is not None and any(map(_is_file, items)):
+        for item in items:
+            is_file = _is_file(item)
+            yield name, _file_part(name, item, style, files) if is_file else _part(item, style)
+    elif files is not None and isinstance(value, dict) and all(map(_is_file, value.values())):
+        for key, file in value.items():  # A map of files has a part for each, named by its key.
+            styles.require_free(name, key, taken)
+            yield key, _file_part(f"{name}.{key}", file, style, files)
+    elif style.style:
+        for key, text in styles.pairs(name, value, style, taken, str):
+            yield key, _part(text, WireStyle())
+    else:
+        for item in styles.items_of(value, style):
+            yield name, _part(item, style)
 
 
 def _part(value: Any, style: WireStyle) -> tuple[None, bytes, str | None]:
     media_type = _concrete(style.media_type or "")
-    if isinstance(value, dict | list) and not (media_type and styles.is_json(style)):
+    says_json = bool(media_type) and styles.is_json(style)
+    if isinstance(value, dict | list) and not says_json:
         media_type = "application/json"
-    return None, styles.text_of(value).encode(), media_type
+    # Documents often describe a JSON part as a string, and mean the JSON text itself.
+    is_json_text = isinstance(value, str) and value.lstrip().startswith(("{", "["))
+    text = jsontext.dump(value) if says_json and not is_json_text else text_of(value)
+    return None, text.encode(), media_type
 
 
 def _file_part(
@@ -104,7 +125,9 @@ def _file_part(
 
 
 def _is_file(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() <= _CONTENT_KEYS | {"filename"}
+    return isinstance(value, dict) and all(
+        key in _FILE_KEYS and isinstance(item, str) for key, item in value.items()
+    )
 
 
 def _read_file(name: str, file: dict[str, str], files: UploadsByHandle) -> tuple[str, bytes]:

@@ -16,9 +16,10 @@ _CONTAINERS = re.compile(
 )
 _NEXT_URL = re.compile(r"(odata_)?next(_page)?(_url|_uri|_link|_href)?")
 _POSITION = re.compile(
-    r"(.*_)?(cursor|marker|page|offset|position|skip|skiptoken|start|after|continue|continuation)"
+    r"(.*_)?(cursor|marker|offset|position)|page|skip|skiptoken|start|continue|continuation"
     r"|(.*_)?(page|paging|pagination|continuation|next|skip|start|starting)_(token|key)"
     r"|page_(number|num|index|info)|start_(at|index)|(after|since|max)_id|since"
+    r"|((page|search|start|starting)_)?after|next_page"
 )
 _BACKWARD = re.compile(r"(ending_)?before(_id|_cursor|_token)?|prev(ious)?_.*")
 _MORE = {"has_more", "more", "has_next", "has_next_page", "has_more_pages", "is_truncated"}
@@ -36,14 +37,14 @@ def is_position(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Page:
-    """The body of a reply that holds a list."""
+    """The body of a reply, as far as paging goes."""
 
     lists: list[list[Any]]
     fields: dict[str, Any]  # The fields beside the lists, and inside `meta` and its like.
 
     @classmethod
     def find(cls, body: Any) -> Self | None:
-        """Return None if the body is not a page of a list, or says that it is the last one."""
+        """Return None if the body is not an object, or says that it is the last page."""
         if not isinstance(body, dict) or len(body) > _MAX_FIELDS:
             return None
         lists = _lists_in(body) or [
@@ -59,7 +60,7 @@ class Page:
         is_last = any(fields.get(name) is False for name in _MORE) or any(
             fields.get(name) is True for name in _LAST
         )
-        return cls(lists, fields) if lists and not is_last else None
+        return None if is_last else cls(lists, fields)
 
     def next_urls(self) -> Iterator[str]:
         """Yield each URL that the body calls the next one."""
@@ -132,15 +133,16 @@ class Page:
     def _counted(self, last: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
         """Advance an offset or a page number that the reply repeats, if more items follow."""
         page, pages = self._number("page", "current_page"), self._number(*_PAGE_COUNTS)
-        if "page" in last and page and str(last["page"]) in ("None", str(page)):
+        if self.lists and "page" in last and page and str(last["page"]) in ("None", str(page)):
             if self._says_more if pages is None else page < pages:
                 yield "page", page + 1
             return
-        if len(self.lists) != 1:
+        # Only a full page counts. After a short one, some APIs advance by its length and some by
+        # the limit. The limit also tells the items from other lists, such as the sort order.
+        size, total = self._number(*_PAGE_SIZES), self._number(*_TOTALS)
+        counts = {len(items) for items in self.lists if size in (None, len(items))}
+        if len(counts) != 1 or not (count := counts.pop()):
             return
-        count, total = len(self.lists[0]), self._number(*_TOTALS)
-        if not count or self._number(*_PAGE_SIZES) not in (None, count):
-            return  # After a short page, some APIs advance by its length and some by the limit.
         for name in _OFFSETS:
             offset = self._number(name)
             if name not in last or offset is None or str(offset) != str(last[name] or 0):

@@ -1,66 +1,55 @@
-"""OpenAPI's serialization styles: how one value is written in a path, query, header or form.
+"""OpenAPI's serialization styles: how a value is written in a path, query, header or form.
 
-To add a style, add it here. The generator passes a parameter's `style` through as it is.
+A new style needs changes in this file only. The generator passes `style` through as it is.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from toolcast.errors import ArgumentError
+from toolcast.http import escaping
+from toolcast.http.escaping import escape, escape_except, text_of
 from toolcast.json import jsontext
 from toolcast.package.routes import WireStyle
 
 Escape = Callable[[str], str]
 Pair = tuple[str, str]
 
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-# The characters that `allowReserved` leaves as they are. Those that end a value are still escaped.
-_RESERVED_IN_A_VALUE = ":/?@!$'()*,"
-
-
-def escape(text: str) -> str:
-    """Percent-encode every character that has a meaning in a URL."""
-    return quote(text, safe="")
-
-
-def text_of(value: Any) -> str:
-    """Write a scalar plainly, and anything nested as JSON."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, float | Decimal):
-        return format(Decimal(jsontext.dump(value)), "f")  # Not every server reads an exponent.
-    return jsontext.dump(value)
+_DELIMITERS: dict[str | None, str] = {
+    "spaceDelimited": " ",
+    "pipeDelimited": "|",
+    "tabDelimited": "\t",  # Swagger's `tsv`.
+}
 
 
 def path_text(name: str, value: Any, style: WireStyle) -> str:
     """Return the text for a path parameter. Raises ArgumentError if it would change the route."""
-    value = serialized(value, style)
-    kind, explode = style.style or "simple", bool(style.explode)
-    keep = "/" if style.multi_segment else ""
-
-    def escaped(text: str) -> str:
-        return quote(text, safe=keep)
-
-    if kind == "matrix":
-        found = pairs(name, value, WireStyle(explode=explode))
+    value, explode = _prepared(name, value, style), bool(style.explode)
+    slash = "/" if style.multi_segment else ""
+    escaped: Escape = partial(quote, safe=slash)
+    if style.allow_reserved:
+        escaped = partial(escape_except, escaping.RESERVED_IN_A_PATH + slash)
+    if style.style == "matrix":
+        found = pairs(name, value, WireStyle(explode=explode), escaped=escaped)
         text = "".join(f";{key}={item}" if item else f";{key}" for key, item in found)
-    elif kind == "label":
+    elif style.style == "label":
         text = "." + _joined(name, value, "." if explode else ",", escaped, explode=explode)
     else:
-        text = _joined(name, value, _DELIMITERS.get(kind, ","), escaped, explode=explode)
-    if {"", ".", ".."} & set(text.split("/")):
+        text = _joined(name, value, _DELIMITERS.get(style.style, ","), escaped, explode=explode)
+    # A server may decode the escapes that `allowReserved` lets through before it finds the route.
+    if {"", ".", ".."} & set((unquote(text) if style.allow_reserved else text).split("/")):
         raise ArgumentError(f"`{name}` cannot be empty, `.` or `..`, or have such a path segment.")
     return text
 
 
 def header_text(name: str, value: Any, style: WireStyle) -> str:
     """Return the value of a header parameter. Raises ArgumentError if no header can hold it."""
-    delimiter = _DELIMITERS.get(style.style or "", ",")
-    text = _joined(name, serialized(value, style), delimiter, str, explode=bool(style.explode))
-    if not fits_header(text):
+    delimiter = _DELIMITERS.get(style.style, ",")
+    text = _joined(name, _prepared(name, value, style), delimiter, str, explode=bool(style.explode))
+    if not escaping.fits_header(text):
         raise ArgumentError(
             f"`{name}` goes in a header, so it cannot hold a line break or a control character, "
             "or start or end with a space."
@@ -68,28 +57,48 @@ def header_text(name: str, value: Any, style: WireStyle) -> str:
     return text
 
 
-def fits_header(text: str) -> bool:
-    """Return whether a header can carry the text unchanged."""
-    return text == text.strip(" \t") and not re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text)
-
-
-def cookie_text(text: str) -> str:
-    """Escape only what would end a cookie or is illegal in one."""
-    return quote(text, safe="!#$%&'()*+/:<=>?@[]^`{|}")
-
-
 def query_parts(name: str, value: Any, style: WireStyle, taken: Collection[str]) -> list[str]:
     """Return the pieces that a parameter adds to a query, to be joined by `&`."""
-    is_form = isinstance(value, dict) and style.media_type is None
-    if style.style == "querystring" and not is_form:
-        return [escape(text_of(serialized(value, style)))]
-    return [f"{key}={text}" for key, text in pairs(name, value, style, taken)]
+    if style.style != "querystring":
+        return [f"{key}={text}" for key, text in pairs(name, value, style, taken)]
+    if not isinstance(value, dict) or style.media_type:
+        return [escape(text_of(_prepared(name, value, style)))]
+    for key in value:
+        require_free(name, key, taken)
+    return [form_text(value, style.fields, taken)]
 
 
 def cookie_parts(name: str, value: Any, style: WireStyle, taken: Collection[str]) -> list[str]:
     """Return the cookies that a parameter becomes, each as `name=value`."""
-    found = pairs(name, value, style, taken, cookie_text if style.style == "cookie" else escape)
+    escaped = escaping.escape_cookie if style.style == "cookie" else escape
+    found = pairs(name, value, style, taken, escaped)
     return [f"{key.replace('=', '%3D')}={text}" for key, text in found]
+
+
+def form_text(
+    fields: Mapping[str, Any], encodings: Mapping[str, WireStyle], taken: Collection[str] = ()
+) -> str:
+    """Write an object as `application/x-www-form-urlencoded`."""
+    taken = {*taken, *fields}
+    found = []
+    for name, value in fields.items():
+        style = encodings.get(name, WireStyle())
+        if style.style:
+            found += pairs(name, value, style, taken)
+            continue
+        for item in items_of(value, style):
+            text = jsontext.dump(item) if is_json(style) else text_of(item)
+            found.append((escape(name), escape(text)))
+    return "&".join(map("=".join, found))
+
+
+def items_of(value: Any, style: WireStyle) -> list[Any]:
+    """Return the values that a form field without a style is sent as: one for each list item.
+
+    A list whose content type is JSON stays whole, unless `explode` says otherwise.
+    """
+    stays_whole = is_json(style) and not style.explode
+    return list(value) if isinstance(value, list | tuple) and not stays_whole else [value]
 
 
 def pairs(
@@ -99,29 +108,18 @@ def pairs(
 
     The keys of an exploded object become names, so a key that is in `taken` is an ArgumentError.
     """
-    kind = style.style or "form"
-    value = serialized(value, style)
-    escaped_value = _reserved if style.allow_reserved and escaped is escape else escaped
-    if kind == "deepObject":
+    value = _prepared(name, value, style)
+    escaped_value = escaped
+    if style.allow_reserved and escaped is escape:
+        escaped_value = partial(escape_except, escaping.RESERVED_IN_A_QUERY)
+    if style.style == "deepObject":
         found = _brackets(name, value)
     elif _explodes(style):
         found = _exploded(name, value, taken)
     else:
-        delimiter = _DELIMITERS.get(kind, ",")
+        delimiter = _DELIMITERS.get(style.style, ",")
         return [(escaped(name), _joined(name, value, delimiter, escaped_value))]
     return [(escaped(key), escaped_value(text)) for key, text in found]
-
-
-def is_json(style: WireStyle) -> bool:
-    """Return whether the value is written as JSON text."""
-    return "json" in (style.media_type or "").lower()
-
-
-def serialized(value: Any, style: WireStyle) -> Any:
-    """Return a parameter that has `content` as one piece of text, and any other as it is."""
-    if style.media_type is None:
-        return value
-    return jsontext.dump(value) if is_json(style) else text_of(value)
 
 
 def read_query(name: str, style: WireStyle, query: Mapping[str, list[str]], shape: Any) -> Any:
@@ -140,16 +138,42 @@ def read_query(name: str, style: WireStyle, query: Mapping[str, list[str]], shap
         return texts if shape is list else {k: query[k][-1] for k in shape if k in query} or None
     if not texts:
         return None
-    items = [item for text in texts for item in text.split(_DELIMITERS.get(style.style or "", ","))]
+    items = [item for text in texts for item in text.split(_DELIMITERS.get(style.style, ","))]
     return items if shape is list else dict(zip(items[::2], items[1::2], strict=False))
+
+
+def is_json(style: WireStyle) -> bool:
+    """Return whether the value is written as JSON text."""
+    return "json" in (style.media_type or "").lower()
+
+
+def require_free(name: str, key: str, taken: Collection[str]) -> None:
+    """Raise ArgumentError if a key of the object `name` would be read as another parameter."""
+    # Many servers read `owner[]` as `owner`.
+    if key != name and (key in taken or key.partition("[")[0] in {*taken} - {name}):
+        raise ArgumentError(f"`{name}` cannot have the key `{key}`, which is taken.")
+
+
+def _prepared(name: str, value: Any, style: WireStyle) -> Any:
+    """Write the parts of a value that its style does not: its `content`, or its inner lists."""
+    if style.media_type is None:
+        return _inner_lists_joined(name, value, style.nested)
+    if "urlencoded" in style.media_type and isinstance(value, dict):
+        return form_text(value, style.fields)
+    return jsontext.dump(value) if is_json(style) else text_of(value)
+
+
+def _inner_lists_joined(name: str, value: Any, styles: Sequence[str]) -> Any:
+    """Join each list inside a list. Swagger gives every level its own `collectionFormat`."""
+    if not styles or not isinstance(value, list | tuple):
+        return value
+    delimiter = _DELIMITERS.get(styles[0], ",")
+    inner = (_inner_lists_joined(name, item, styles[1:]) for item in value)
+    return [_joined(name, item, delimiter, str) for item in inner]
 
 
 def _explodes(style: WireStyle) -> bool:
     return style.style in (None, "form", "cookie") if style.explode is None else style.explode
-
-
-def _reserved(text: str) -> str:
-    return quote(text, safe=_RESERVED_IN_A_VALUE)
 
 
 def _joined(
@@ -179,9 +203,7 @@ def _joined(
 def _exploded(name: str, value: Any, taken: Collection[str]) -> Iterator[Pair]:
     """Yield a pair for each item of a list, or for each field of an object."""
     for key, field in value.items() if isinstance(value, dict) else [(name, value)]:
-        # Many servers read `owner[]` as `owner`.
-        if key != name and (key in taken or key.partition("[")[0] in {*taken} - {name}):
-            raise ArgumentError(f"`{name}` cannot have the key `{key}`, which is taken.")
+        require_free(name, key, taken)
         for item in field if isinstance(field, list | tuple) else [field]:
             yield key, text_of(item)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx2
 
@@ -12,8 +12,10 @@ from toolcast.http import styles
 from toolcast.http.auth import AuthValues
 from toolcast.http.bodies import encode_body
 from toolcast.http.clients import AnyClient
+from toolcast.http.escaping import escape, escape_cookie
 from toolcast.http.request import Request
 from toolcast.http.secrets import named_values, secrets_in
+from toolcast.json.schemas import Schema
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import SecurityScheme, WireStyle
@@ -92,17 +94,24 @@ class RequestBuilder:
         """Yield the name, value and style of each parameter that is sent in a location."""
         for name, value in getattr(request, location).items():
             style = self._route.style_of(location, name)
-            if value is not None or styles.is_json(style):  # Only JSON has a way to say null.
+            # Only JSON has a way to say null. Otherwise it is left out, or sent empty if required.
+            is_required = name in self._declared(location).get("required", ())
+            if value is not None or styles.is_json(style) or is_required:
                 yield name, value, style
 
     def _fill(self, template: str, request: Request) -> str:
-        pieces = SLOT.split(template)  # Fixed text and parameter names, alternating.
-        return "".join(
-            styles.path_text(piece, request.path.get(piece), self._route.style_of("path", piece))
-            if index % 2
-            else quote(piece, safe=_LEGAL_IN_A_PATH)
-            for index, piece in enumerate(pieces)
-        )
+        """Return a path with the values of its parameters in their places."""
+        pieces, position = [], 0
+        for slot in SLOT.finditer(template):
+            name = slot[1]
+            text = styles.path_text(
+                name, request.path.get(name), self._route.style_of("path", name)
+            )
+            if _is_quoted(slot):  # In an OData key, a quote is written twice, or it ends the key.
+                text = re.sub("'|%27", "%27%27", text)
+            pieces += [quote(template[position : slot.start()], safe=_LEGAL_IN_A_PATH), text]
+            position = slot.end()
+        return "".join(pieces) + quote(template[position:], safe=_LEGAL_IN_A_PATH)
 
     def _fixed_query(self, template: str, request: Request) -> Iterator[str]:
         """Yield the query that is written in the path's key, except what an argument replaces."""
@@ -115,7 +124,7 @@ class RequestBuilder:
         for name, value, style in self._given(request, "query"):
             yield from styles.query_parts(name, value, style, taken)
         for name, secret in auth["query"].items():
-            yield f"{styles.escape(name)}={styles.escape(secret)}"
+            yield f"{escape(name)}={escape(secret)}"
 
     def _add_headers(self, headers: httpx2.Headers, request: Request, auth: AuthValues) -> None:
         headers.encoding = "utf-8"
@@ -135,17 +144,27 @@ class RequestBuilder:
         for name, value, style in self._given(request, "cookie"):
             yield from styles.cookie_parts(name, value, style, taken)
         for name, secret in auth["cookie"].items():
-            yield f"{name}={styles.cookie_text(secret)}"
+            yield f"{name}={escape_cookie(secret)}"
 
     def _taken(self, location: str) -> set[str]:
         """Return the names in a location that belong to credentials or to declared parameters.
 
         Hidden and dropped parameters count, so that a model cannot set one through an object's key.
         """
-        declared = self._spec.schema.get("properties", {}).get(location, {})
         used = (self._schemes[name] for names in self._route.security for name in names)
         secret = {scheme.name for scheme in used if scheme.location == location}
-        return secret | set(declared.get("properties", {}))
+        return secret | set(self._declared(location).get("properties", {}))
+
+    def _declared(self, location: str) -> Schema:
+        """Return the schema of one part of a call, such as its query."""
+        declared: Schema = self._spec.schema.get("properties", {}).get(location) or {}
+        return declared
+
+
+def _is_quoted(slot: re.Match[str]) -> bool:
+    """Return whether a placeholder lies between single quotes, as in `Users('{id}')`."""
+    before, after = unquote(slot.string[: slot.start()]), unquote(slot.string[slot.end() :])
+    return before.count("'") % 2 == 1 and "'" in after
 
 
 def _is_http(server: str, client: AnyClient) -> bool:

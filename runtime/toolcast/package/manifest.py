@@ -53,6 +53,8 @@ class Style(TypedDict, total=False):
     media_type: str
     allow_reserved: bool
     multi_segment: bool
+    nested: list[str]
+    fields: dict[str, "Style"]
 
 
 class Body(TypedDict):

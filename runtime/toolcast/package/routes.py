@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from toolcast.package.manifest import Body, Route, Style
+
+# In the `fields` and `files` of a body, these take the place of a field's name.
+WHOLE_BODY = ""
+OTHER_FIELDS = "*"  # The fields that are not declared, or the items without a style of their own.
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,13 @@ class WireStyle:
     media_type: str | None = None
     allow_reserved: bool = False
     multi_segment: bool = False  # A path value may hold slashes.
+    nested: Sequence[str] = ()  # The styles of the lists inside a list, from the outside in.
+    fields: Mapping[str, "WireStyle"] = field(default_factory=dict)  # If the value is a form.
+
+    @classmethod
+    def read(cls, stored: Style) -> Self:
+        values: dict[str, Any] = {**stored, "fields": _styles(stored.get("fields", {}))}
+        return cls(**values)
 
 
 @dataclass(frozen=True)
@@ -23,10 +34,10 @@ class BodyFormat:
     """How a request body is written."""
 
     media_type: str
-    encoding: str  # One of json, lines, form, multipart, text and file.
+    encoding: str  # One of json, json_or_text, lines, form, multipart, text and file.
     required: bool
-    fields: Mapping[str, WireStyle] = field(default_factory=dict)
-    files: Sequence[str] = ()  # The fields that hold files. "" stands for the whole body.
+    fields: Mapping[str, WireStyle] = field(default_factory=dict)  # By name, or by list index.
+    files: Sequence[str] = ()  # The fields that hold files.
 
     @classmethod
     def read(cls, stored: Body) -> Self:
@@ -82,4 +93,4 @@ class HttpRoute:
 
 
 def _styles(stored: Mapping[str, Style]) -> dict[str, WireStyle]:
-    return {name: WireStyle(**style) for name, style in stored.items()}
+    return {name: WireStyle.read(style) for name, style in stored.items()}
