@@ -27,7 +27,7 @@ def server():
 
 @pytest.fixture
 def elsewhere():
-    """A second origin."""
+    """A second server, and so a second origin."""
     with Server() as running:
         yield running
 
@@ -39,7 +39,7 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def waits(monkeypatch):
-    """The seconds that were to be slept, in place of the sleeping."""
+    """Skip every sleep, and record its seconds in this list."""
     asked = []
     real = asyncio.sleep
 
@@ -56,16 +56,24 @@ def waits(monkeypatch):
 
 
 @pytest.fixture(params=["sync", "async"])
+def dispatch(request):
+    """`dispatch(tools, name, arguments)`, once sync and once async."""
+    if request.param == "sync":
+        return lambda tools, *call: tools.dispatch(*call)
+    return lambda tools, *call: asyncio.run(tools.adispatch(*call))
+
+
+@pytest.fixture(params=["sync", "async"])
 def send(request):
-    """`send(tools, request)` by each way in turn. It closes the toolset."""
+    """`send(tools, request)`, once sync and once async. It closes the toolset."""
 
-    def by_sync(tools, described, **options):
+    def by_sync(tools, stub_request, **options):
         with tools:
-            return tools.send(described, **options)
+            return tools.send(stub_request, **options)
 
-    async def by_async(tools, described, **options):
+    async def by_async(tools, stub_request, **options):
         async with tools:
-            return await tools.asend(described, **options)
+            return await tools.asend(stub_request, **options)
 
     if request.param == "sync":
         return by_sync

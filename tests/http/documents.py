@@ -1,5 +1,7 @@
 """Short ways to write the parts of a document."""
 
+from tests.support import document
+
 STRING = {"type": "string"}
 INTEGER = {"type": "integer"}
 BINARY = {"type": "string", "format": "binary"}
@@ -30,6 +32,16 @@ def post(name, media_type, schema=None, *, required=True, **rest):
     media = rest if schema is None else {"schema": schema, **rest}
     body = {"required": required, "content": {media_type: media}}
     return {"post": {"operationId": name, "requestBody": body}}
+
+
+def every_method():
+    """A document with a tool named after each method of `/things`, behind a bearer token."""
+    write = post("", "application/json", record(name=STRING))["post"]
+    item = {
+        method: write | {"operationId": method} for method in ("put", "delete", "post", "patch")
+    }
+    schemes = {"Token": {"type": "http", "scheme": "bearer"}}
+    return document({"/things": get("get") | item}, components={"securitySchemes": schemes})
 
 
 def swagger(paths, **rest):

@@ -12,6 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 
 HANG, HANG_UP = "hang", "hang up"
+# A reply that starts like this, and then goes on for ever, one byte at a time.
+DRIP_HEADERS = b"HTTP/1.1 200 OK\r\nX-Slow: "
+DRIP_BODY = b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n"
 
 
 @dataclass
@@ -20,13 +23,14 @@ class Received:
     target: str
     headers: Message
     content: bytes
+    client_port: int  # Requests on one connection have the same.
 
     def __str__(self):
         return f"{self.method} {self.target}\n{self.headers}{self.content!r}"
 
 
 class Server(ThreadingHTTPServer):
-    """Answers 200 once the script runs out."""
+    """Gives the replies in `script` in turn, and 200 after the last."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -35,6 +39,7 @@ class Server(ThreadingHTTPServer):
         self.script = []
         self.stopping = threading.Event()
         self.disconnected = threading.Event()
+        self.gave_up = threading.Event()  # A client closed its connection during a dripping reply.
 
     def reply(self, status, content=b"", times=1, **headers):
         named = {name.replace("_", "-"): value for name, value in headers.items()}
@@ -63,11 +68,15 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         target = self.requestline.split()[1]
-        server.received.append(Received(self.command, target, self.headers, content))
+        port = self.client_address[1]
+        server.received.append(Received(self.command, target, self.headers, content, port))
         step = server.script.pop(0) if server.script else (200, {}, b"{}")
         if step in (HANG, HANG_UP):
             server.stopping.wait(None if step == HANG else 0)
             self.close_connection = True
+            return
+        if step in (DRIP_HEADERS, DRIP_BODY):
+            self.drip(step)
             return
         status, headers, content = step
         self.send_response(status)
@@ -76,6 +85,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
+    def drip(self, start):
+        self.close_connection = True
+        try:
+            self.wfile.write(start)
+            while not self.server.stopping.wait(0.02):
+                self.wfile.write(b"x")
+        except ConnectionError:
+            self.server.gave_up.set()
+
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def log_message(self, *_):
@@ -83,14 +101,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def refusing_socket():
-    """A port of our own that does not listen."""
+    """Return a socket that holds a loopback port, and refuses connections to it."""
     held = socket.socket()
     held.bind(("127.0.0.1", 0))
     return held
 
 
 def clients(**settings):
-    """The options for a toolset whose application gives both clients."""
+    """Return the options of a toolset that is given a sync and an async client."""
     settings["verify"] = False  # Nothing here is TLS, and loading certificates is slow.
     settings.setdefault("limits", httpx2.Limits(max_keepalive_connections=0))  # Nothing to close.
     return {
@@ -100,7 +118,7 @@ def clients(**settings):
 
 
 def parts_of(request):
-    """Each part of a multipart request as (name, filename, media type, content)."""
+    """Return each part of a multipart request as (name, filename, media type, content)."""
     head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
     message = email.message_from_bytes(head + request.content, policy=email.policy.HTTP)
     return [

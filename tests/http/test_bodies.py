@@ -78,7 +78,7 @@ def test_the_best_media_type_is_chosen(api, index):
     assert request.headers["content-type"].partition(";")[0] == PREFERENCE[index]
 
 
-def test_configuration_chooses_another(api):
+def test_configuration_chooses_another_media_type(api):
     assert api.round_trip({"body": {"name": "a"}}, "chosen").content == b"name=a"
 
 
@@ -118,13 +118,13 @@ def test_an_empty_body_is_sent_only_if_it_is_required(api):
         ),
     ],
 )
-def test_form_fields(api, body, expected):
+def test_form_fields_follow_their_encoding(api, body, expected):
     request = api.round_trip({"body": body}, "form")
     assert parse_qsl(request.content.decode(), keep_blank_values=True) == expected
 
 
 @pytest.mark.parametrize("key", ["memo", "owner", "metadata[a]"])
-def test_a_key_cannot_pose_as_another_field_even_a_dropped_one(api, key):
+def test_a_key_cannot_name_another_field_even_a_dropped_one(api, key):
     assert "taken" in api.refusal({"spread": [{"key": key, "value": "x"}]}, "form")
 
 

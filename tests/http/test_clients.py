@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -6,6 +7,7 @@ import pytest
 
 import toolcast
 from tests.http.loopback import clients
+from toolcast.json import jsontext
 
 PATIENCE = 10  # Seconds. Only a failing test waits for them.
 
@@ -29,7 +31,7 @@ def test_closing_ends_the_connections_and_the_toolset_can_start_again(
     assert send(tools, listing).ok
 
 
-def test_an_async_client_of_its_own_ends_with_each_loop(toolset, listing, server):
+def test_the_toolsets_own_async_client_is_closed_with_its_loop(toolset, listing, server):
     tools = toolset()
     for _ in range(2):
         assert asyncio.run(tools.asend(listing)).ok
@@ -59,26 +61,74 @@ def test_an_async_client_serves_one_sync_call_after_another(toolset, listing):
     assert [tools.send(listing).ok for _ in range(3)] == [True] * 3
 
 
-def test_a_cookie_from_one_call_does_not_travel_with_the_next(toolset, listing, server):
+@pytest.mark.parametrize("given", [False, True])
+def test_a_cookie_from_one_call_is_not_sent_with_the_next(toolset, listing, server, send, given):
+    server.reply(302, location="/moved", set_cookie="hop=first")
     server.reply(200, set_cookie="session=first")
-    with toolset() as tools:
-        tools.send(listing)
-        tools.send(listing)
-    assert "cookie" not in server.received[1].headers
+    tools = toolset(**clients() if given else {})
+    assert send(tools, listing).ok and send(tools, listing).ok
+    assert "cookie" not in server.received[2].headers
+
+
+def test_a_cookie_in_a_clients_own_auth_flow_stays_with_its_call(toolset, listing, server, send):
+    challenge = 'Digest realm="a", nonce="b"'
+    server.reply(401, www_authenticate=challenge, set_cookie="challenge=first")
+    tools = toolset(**clients(auth=httpx2.DigestAuth("user", "password")))
+    assert send(tools, listing).ok and send(tools, listing).ok
+    cookies = [request.headers["cookie"] for request in server.received]
+    assert cookies == [None, "challenge=first", None]
+
+
+def test_the_applications_own_cookies_are_sent_and_no_reply_changes_them(toolset, listing, server):
+    server.reply(200, set_cookie="login=application")
+    server.reply(200, set_cookie="login=someone-else")
+    with httpx2.Client(verify=False) as client:
+        tools = toolset(http_client=client)
+        client.get(server.url)
+        assert tools.send(listing).ok and tools.send(listing).ok
+    assert [request.headers["cookie"] for request in server.received[1:]] == [
+        "login=application"
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("option", "client", "advice"),
+    [
+        ("http_client", httpx2.AsyncClient(verify=False), "Pass it as async_http_client"),
+        ("async_http_client", httpx2.Client(verify=False), "Pass it as http_client"),
+        ("http_client", type("Client", (), {"__module__": "httpx"})(), "uses the httpx2 package"),
+        ("http_client", "text", "must be an httpx2.Client, and this is builtins.str"),
+    ],
+)
+def test_a_client_of_the_wrong_kind_is_refused_at_once(toolset, option, client, advice):
+    with pytest.raises(TypeError, match=advice):
+        toolset(**{option: client})
+
+
+def test_a_large_reply_is_not_parsed_on_the_event_loop(toolset, listing, server, monkeypatch):
+    def parse(text, real=jsontext.parse):
+        threads.append(threading.current_thread())
+        return real(text)
+
+    threads = []
+    monkeypatch.setattr(jsontext, "parse", parse)
+    server.reply(200, b'"%s"' % (b"x" * 100_000))
+    assert len(asyncio.run(toolset(**clients()).asend(listing)).value) == 100_000
+    assert threads and threading.current_thread() not in threads
 
 
 def test_calls_at_the_same_time_keep_their_own_credentials(helpdesk, toolset, server):
     with toolset(credentials={"ApiKey": lambda context: context["key"]}) as tools:
 
         def read(number):
-            described = helpdesk.module.stubs.get_ticket(ticket_id=number)
-            return tools.send(described, context={"key": f"/tickets/{number}"})
+            request = helpdesk.module.stubs.get_ticket(ticket_id=number)
+            return tools.send(request, context={"key": f"/tickets/{number}"})
 
         with ThreadPoolExecutor(4) as pool:
             assert all(result.ok for result in pool.map(read, range(8)))
     assert all(seen.target == seen.headers["x-api-key"] for seen in server.received)
 
 
-def test_a_mistake_of_the_application_raises(helpdesk, toolset, send):
+def test_send_raises_for_an_invalid_argument(helpdesk, toolset, send):
     with pytest.raises(toolcast.ArgumentError, match="ticketId"):
         send(toolset(), helpdesk.module.stubs.get_ticket(ticket_id=".."))

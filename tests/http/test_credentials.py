@@ -48,6 +48,7 @@ def api(generate_once):
 
 
 def carried(api, name, **options):
+    """Call a tool, and return the credentials that its request has."""
     request = api.round_trip({}, name, **options)
     names = {"x-key", "authorization", "cookie"} & set(request.headers)
     return {name: request.headers[name] for name in names} | dict(request.url.params)
@@ -130,7 +131,7 @@ def test_headers_authenticate_where_the_document_declares_nothing(api):
 
 
 @pytest.mark.parametrize("secret", ["hunter22\nmore", b"hunter22"])
-def test_a_credential_that_is_not_a_line_of_text_is_not_quoted(api, secret, caplog):
+def test_a_credential_that_is_not_a_line_of_text_is_refused_and_not_shown(api, secret, caplog):
     result = api.toolset(credentials={"header": secret}).dispatch("header", "{}")
     assert isinstance(result.error, toolcast.SetupError)
     assert json.loads(result.output) == {"error": "The tool failed with an internal error."}

@@ -5,9 +5,8 @@ from email.utils import format_datetime
 import httpx2
 import pytest
 
-from tests.http.documents import STRING, post, record
+from tests.http.documents import every_method
 from tests.http.loopback import HANG, HANG_UP, clients, refusing_socket
-from tests.support import document
 
 IDEMPOTENT = ["get", "put", "delete"]
 METHODS = [*IDEMPOTENT, "post", "patch"]
@@ -16,11 +15,7 @@ UNKNOWN = "outcome is unknown"
 
 @pytest.fixture(scope="module")
 def api(generate_once):
-    body = post("", "application/json", record(name=STRING))["post"]
-    item = {
-        method: (body if method != "get" else {}) | {"operationId": method} for method in METHODS
-    }
-    return generate_once(document({"/things": item}))
+    return generate_once(every_method())
 
 
 @pytest.fixture
@@ -33,7 +28,7 @@ def call(api, server, send, waits):
 
 
 def failing(*steps):
-    """Clients that meet each of these exceptions or statuses in turn."""
+    """Return clients that get each of these exceptions or statuses in turn."""
     left = list(steps)
 
     def answer(_):
@@ -47,7 +42,7 @@ def failing(*steps):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("status", [429, 503, 500])
-def test_what_is_retried(call, server, method, status):
+def test_429_is_always_retried_and_503_only_if_idempotent(call, server, method, status):
     server.reply(status)
     retried = status == 429 or (status == 503 and method in IDEMPOTENT)
     assert call(method).ok == retried
@@ -62,7 +57,7 @@ def test_retries_are_bounded(call, server, options, attempts):
     assert len(server.received) == attempts
 
 
-def test_waits_grow(call, server, waits):
+def test_each_wait_is_longer_than_the_last(call, server, waits):
     server.reply(503, times=2)
     assert call("get").ok
     assert 0 < waits[0] < waits[1] <= 1
@@ -93,7 +88,7 @@ def test_a_long_wait_goes_to_the_model(call, server, waits):
 
 
 @pytest.mark.parametrize(("method", "attempts"), [("get", 2), ("put", 2), ("post", 1)])
-def test_a_server_that_never_answers(call, server, method, attempts):
+def test_a_read_timeout_is_retried_only_if_idempotent(call, server, method, attempts):
     server.script = [HANG] * 2
     sent = []
     given = clients(timeout=httpx2.Timeout(10, read=0.02), auth=lambda r: sent.append(r) or r)
@@ -107,12 +102,12 @@ def test_the_timeout_option_reaches_the_request(api):
     assert api.round_trip({}, "get", timeout=3).extensions["timeout"]["read"] == 3
 
 
-def test_a_write_that_lost_its_connection(call, server):
+def test_a_write_that_lost_its_connection_has_an_unknown_outcome(call, server):
     server.script = [HANG_UP]
     assert UNKNOWN in call("post").output
 
 
-def test_a_write_that_never_connected(call):
+def test_a_write_that_never_connected_has_simply_failed(call):
     with refusing_socket() as held:
         result = call("post", base_url=f"http://127.0.0.1:{held.getsockname()[1]}")
     assert "ConnectError" in result.output
@@ -134,23 +129,6 @@ def test_a_write_that_never_connected(call):
 )
 def test_the_model_is_told_when_a_write_may_have_happened(call, method, steps, unknown):
     assert (UNKNOWN in call(method, **failing(*steps)).output) == unknown
-
-
-@pytest.mark.parametrize(
-    ("status", "method", "then"),
-    [
-        (303, "put", "GET"),
-        (307, "post", "POST"),
-        (308, "patch", "PATCH"),
-    ],
-)
-def test_the_method_and_body_after_a_redirect(call, server, status, method, then):
-    server.reply(status, location="moved")
-    assert call(method).ok
-    second = server.received[1]
-    body = (b"", None) if then == "GET" else (b"{}", "application/json")
-    assert (second.method, second.target) == (then, "/moved")
-    assert (second.content, second.headers["content-type"]) == body
 
 
 def test_a_redirect_that_repeats_the_query_does_not_double_it(call, server):

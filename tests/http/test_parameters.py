@@ -111,7 +111,7 @@ def test_text_stays_text_in_a_query_a_header_and_a_cookie(api):
         ({"size": 0}, "size=0"),
     ],
 )
-def test_query_values(api, query, expected):
+def test_query_values_are_written_as_expected(api, query, expected):
     assert api.round_trip({"query": query}, "search").url.query.decode() == expected
 
 
@@ -139,7 +139,7 @@ def test_text_that_would_mean_something_else_is_refused(api, call, problem):
 @pytest.mark.parametrize(
     "call", [{"query": {"filter": {"tenant": "x"}}}, {"cookie": {"jar": {"session": "x"}}}]
 )
-def test_a_key_cannot_pose_as_one_that_the_client_sets(api, call):
+def test_a_key_cannot_replace_one_that_the_client_sets(api, call):
     transport = httpx2.MockTransport(lambda _: httpx2.Response(200))
     client = httpx2.Client(transport=transport, params={"tenant": "a"}, cookies={"session": "b"})
     assert "taken" in refusal(api, "search", call, http_client=client)

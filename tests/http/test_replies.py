@@ -54,13 +54,13 @@ def test_a_reply_says_where_it_created_something(result_of):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_json_and_text(result_of, media_type, content, body):
+def test_json_is_parsed_and_other_text_is_kept(result_of, media_type, content, body):
     result = result_of(200, content, media_type)
     assert json.loads(result.output) == {"status": 200, "body": body}
     assert result.value == body
 
 
-def test_numbers_keep_their_digits_and_half_a_character_goes(result_of):
+def test_numbers_keep_their_digits_and_a_lone_surrogate_is_replaced(result_of):
     result = result_of(200, rb'[0.12345678901234567890123,"\ud800"]', "application/json")
     assert result.output == '{"status":200,"body":[0.12345678901234567890123,"?"]}'
 
@@ -111,19 +111,19 @@ def fetch(helpdesk, server, send):
     return run
 
 
-def test_a_reply_that_unpacks_past_the_limit(fetch, server):
+def test_a_reply_that_unpacks_past_the_limit_is_refused(fetch, server):
     server.reply(200, gzip.compress(bytes(2**20)) * 33, content_encoding="gzip")
     result = fetch()
     assert "over the limit of 32 MiB" in result.output
     assert (result.ok, result.error.status) == (False, 200)
 
 
-def test_a_reply_that_does_not_unpack(fetch, server):
+def test_a_reply_that_does_not_unpack_is_a_failure(fetch, server):
     server.reply(200, b"plain", content_encoding="gzip")
     assert "DecodingError" in fetch().output
 
 
-def test_a_reply_that_never_ends(result_of, monkeypatch):
+def test_a_reply_that_never_ends_is_cut_off(result_of, monkeypatch):
     monkeypatch.setattr("toolcast.http.transfer.MAX_REPLY_SECONDS", 0)
     assert "0 seconds" in result_of(200, repeat(b"data: tick\n\n"), "text/event-stream").output
 

@@ -12,7 +12,7 @@ from tests.http.test_credentials import SCHEMES, needing
 from tests.support import document
 
 SECRET = "s3cret+To/ken==0123456789"
-MARK = "0123456789"  # No escaping changes it.
+MARK = "0123456789"  # A part of the secret that survives any escaping.
 
 
 def sign_header(request):
@@ -55,18 +55,18 @@ def api(generate_once):
 
 @pytest.fixture(params=WAYS)
 def fetch(request, api, server, send, caplog):
-    """Make one call that holds the secret, and hold that no result or log line shows it."""
+    """Make one call that holds the secret, and assert that no result or log line shows it."""
     options, settings = WAYS[request.param]
     base_url = options.get("base_url", "http://{}").format(server.url.removeprefix("http://"))
     options = {**options, **clients(follow_redirects=True, **settings), "base_url": base_url}
     caplog.set_level(logging.DEBUG)
 
     def run():
-        tools, described = api.module.toolset(**options), api.module.stubs.fetch()
-        result = send(tools, described)
+        tools, stub_request = api.module.toolset(**options), api.module.stubs.fetch()
+        result = send(tools, stub_request)
         assert holds_secret(server.received[0])
         assert "HTTP Request: GET" in caplog.text
-        assert MARK not in f"{result.output} {result.error!r} {tools!r} {described!r} {caplog.text}"
+        assert MARK not in f"{result!r} {tools!r} {stub_request!r} {caplog.text}"
         return result
 
     return run
@@ -141,7 +141,7 @@ def test_a_credential_that_was_not_sent_is_masked_too(api):
     assert reply_to(api, [SECRET], "public", credentials={"header": SECRET}) == ["***"]
 
 
-def test_masking_keeps_json_whole(api):
+def test_masking_a_number_leaves_valid_json(api):
     body = {"key": 123456789, "longer": 1234567890, "on": True}
     options = {"credentials": {"header": "123456789"}, "headers": {"X-Debug": "true"}}
     assert reply_to(api, body, **options) == body | {"key": "***"}
@@ -159,11 +159,11 @@ def test_masking_keeps_json_whole(api):
         ({}, "keep-alive at 127.0.0.1"),
     ],
 )
-def test_masking_spares_what_is_no_secret(api, options, text):
+def test_text_that_is_not_a_secret_is_not_masked(api, options, text):
     assert reply_to(api, text, **options) == text
 
 
-def test_other_requests_are_logged_as_ever(api, caplog):
+def test_the_logs_of_other_requests_are_unchanged(api, caplog):
     caplog.set_level(logging.INFO)
     api.round_trip({}, "fetch", credentials={"query": SECRET})
     httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200))).get(

@@ -47,7 +47,7 @@ def api(generate_once):
         ("unfilled", {"server_variables": {"tenant": "a"}}, "http://127.0.0.1/a/open"),
     ],
 )
-def test_the_server_that_applies(api, name, options, url):
+def test_the_most_specific_server_is_used(api, name, options, url):
     assert api.round_trip({}, name, **options).url == url
 
 
@@ -65,7 +65,7 @@ def test_a_password_in_a_server_url_is_not_generated(api):
         ("root", {"base_url": "http://u:hunter22@127.0.0.1:port"}, "base_url"),
     ],
 )
-def test_an_unusable_server_is_for_the_application_to_mend(api, name, options, remedy):
+def test_an_unusable_server_is_a_setup_error(api, name, options, remedy):
     result = api.toolset(**options).dispatch(name, "{}")
     assert isinstance(result.error, toolcast.SetupError)
     assert remedy in str(result.error)
@@ -80,15 +80,15 @@ def test_a_relative_server_starts_from_the_base_url_of_the_client(api):
 
 
 @pytest.mark.parametrize(
-    ("said", "url"),
+    ("declared", "url"),
     [
         ({"basePath": "/"}, "http://127.0.0.1/a"),
         ({"schemes": ["http", "https"], "basePath": "v2/"}, "https://127.0.0.1/v2/a"),
         ({"schemes": [], "host": "http://127.0.0.1/"}, "http://127.0.0.1/a"),
     ],
 )
-def test_swagger_hosts(generate, said, url):
-    assert generate(swagger({"/a": get("send")}, **said)).round_trip({}).url == url
+def test_a_swagger_url_is_built_from_host_and_base_path(generate, declared, url):
+    assert generate(swagger({"/a": get("send")}, **declared)).round_trip({}).url == url
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,10 @@ def path_for(name, location):
 def styled(generate_once):
     paths = {}
     for name, (location, style, explode) in ROWS.items():
-        said = {k: v for k, v in {"style": style, "explode": explode}.items() if v is not None}
-        paths[path_for(name, location)] = get(name, parameter("color", location, ANY_SHAPE, **said))
+        declared = {k: v for k, v in {"style": style, "explode": explode}.items() if v is not None}
+        paths[path_for(name, location)] = get(
+            name, parameter("color", location, ANY_SHAPE, **declared)
+        )
     return generate_once(document(paths, version="3.2.0"))
 
 

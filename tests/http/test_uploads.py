@@ -50,21 +50,21 @@ PATHS = {
 }
 
 
-def old_post(name, **parameter):
+def swagger_post(name, **parameter):
     return {"post": {"operationId": name, "parameters": [{"name": "file", **parameter}]}}
 
 
-OLD_PATHS = {
-    "/one": old_post("one", type="file", **{"in": "formData"}),
-    "/many": old_post("many", **array({"type": "file"}), **{"in": "formData"}),
-    "/raw": old_post("raw", schema=BINARY, **{"in": "body"}),
+SWAGGER_PATHS = {
+    "/one": swagger_post("one", type="file", **{"in": "formData"}),
+    "/many": swagger_post("many", **array({"type": "file"}), **{"in": "formData"}),
+    "/raw": swagger_post("raw", schema=BINARY, **{"in": "body"}),
 }
 
 
 @pytest.fixture(scope="module")
 def apis(generate_once):
     return {
-        "2.0": generate_once(swagger(OLD_PATHS)),
+        "2.0": generate_once(swagger(SWAGGER_PATHS)),
         "3.0": generate_once(document(PATHS, version="3.0.3")),
         "3.1": generate_once(document(PATHS)),
     }
@@ -86,7 +86,7 @@ def upload(apis, server):
     [("2.0", "one"), ("3.0", "binary"), ("3.0", "encoded")]
     + [("3.1", name) for name in ("binary", "media", "untyped", "encoded", "styled", "nullable")],
 )
-def test_each_spelling_of_a_file(upload, version, name):
+def test_every_way_to_declare_a_file_is_read(upload, version, name):
     assert parts_of(upload(name, {"file": NOTE}, version)) == [("file", *NOTE_PART)]
 
 
@@ -155,7 +155,7 @@ def test_a_binary_body(upload, version, name, media_type):
 
 
 @pytest.mark.parametrize("filename", ['a"\r\nX-Evil: 1', "data:text/html,a"])
-def test_a_filename_stays_a_filename(upload, filename):
+def test_a_filename_cannot_add_a_header_or_choose_the_media_type(upload, filename):
     file = {"filename": filename, "text": "a"}
     request = upload("binary", {"file": file})
     assert [part[2:] for part in parts_of(request)] == [(BYTES, b"a")]
