@@ -75,7 +75,9 @@ class CallCodec:
             rest = parse(jsontext.dump(dict(call)))
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"The call is not JSON: {error}") from None
-        remove_supplied(rest, self._spec)
+        for supplied, value in remove_supplied(rest, self._spec):
+            if supplied.pin is not None and value != parse(supplied.pin):
+                raise mismatch((supplied.path,), "is pinned to another value.")
         whole = copy.deepcopy(rest)
         values: dict[str, Any] = {}
         for argument in self._arguments:
@@ -95,6 +97,12 @@ class CallCodec:
 
     def encode_argument(self, name: str, value: Any) -> dict[str, Any]:
         """Return one argument's key and value as a model writes them, or raise ArgumentError."""
+        if self.supplier.has_values:
+            argument = next(one for one in self._arguments if one.name == name)
+            call: dict[str, Any] = {}
+            self._put(call, argument, copy.deepcopy(value))
+            remove_supplied(call, self._spec)
+            value = self._take(call, argument)
         for key, source_name in self._root.fields.items():
             if source_name == name:
                 encoded = Encoder().encode(value, self._root.properties[key], (name,))

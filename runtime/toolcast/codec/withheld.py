@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from toolcast.codec.position import Path, mismatch
-from toolcast.json.jsontext import parse
+from toolcast.codec.position import Path
 from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
 from toolcast.json.schemas import Schema
 from toolcast.package.model import ToolSpec
 from toolcast.package.places import BodyField
+from toolcast.package.withheld import WithheldValue
 
 
 class _Occurrence(NamedTuple):
@@ -33,14 +33,14 @@ def withheld_in(call: dict[str, Any], spec: ToolSpec) -> Iterator[Path]:
         yield from (one.path for one in _occurrences(call, keys, [spec.schema], spec.named_schemas))
 
 
-def remove_supplied(call: dict[str, Any], spec: ToolSpec) -> None:
-    """Remove pins and hidden fields from a call. Raise ArgumentError if it contradicts a pin."""
-    for supplied in [one for one in spec.withheld if one.is_supplied]:
-        for one in _occurrences(call, supplied.keys, [spec.schema], spec.named_schemas):
-            if one.key == supplied.keys[-1]:
-                value = one.holder.pop(one.key)
-                if supplied.pin is not None and value != parse(supplied.pin):
-                    raise mismatch((supplied.path,), "is pinned to another value.")
+def remove_supplied(call: dict[str, Any], spec: ToolSpec) -> list[tuple[WithheldValue, Any]]:
+    """Remove pins and hidden fields from a call, and return each with the value that it had."""
+    removed = [
+        (supplied, one.holder.pop(one.key))
+        for supplied in spec.withheld
+        for one in _occurrences(call, supplied.keys, [spec.schema], spec.named_schemas)
+        if supplied.is_supplied and one.key == supplied.keys[-1]
+    ]
     for supplied in spec.withheld:
         # An object that the model cannot see may have been there only to hold such a value.
         for length in range(len(supplied.keys) - 1, 0, -1):
@@ -49,6 +49,7 @@ def remove_supplied(call: dict[str, Any], spec: ToolSpec) -> None:
                 for one in _occurrences(call, keys, [spec.schema], spec.named_schemas):
                     if one.holder[one.key] == {}:
                         del one.holder[one.key]
+    return removed
 
 
 def hidden_texts(call: Mapping[str, Any], spec: ToolSpec) -> Iterator[str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
+from toolcast.codec.withheld import hidden_texts
 from toolcast.errors import ArgumentError
 from toolcast.http import cursors, styles
 from toolcast.http.escaping import text_of
@@ -52,6 +53,10 @@ class Pager:
                 if RequestParameter(location, name) not in shown:
                     hidden.add(*map(text_of, value if isinstance(value, list) else [value]))
                     url = re.sub(rf"(?<=[?&]{re.escape(name)}=)[^&#]*", MASK, url)
+        for field in [one.keys[-1] for one in self.spec.withheld if one.context_key]:
+            name = rf"([^=&#]*(\[|%5B))?{re.escape(field)}(\]|%5D)?"  # Alone or in brackets.
+            url = re.sub(rf"([?&]{name}=)[^&#]*", rf"\g<1>{MASK}", url)
+        hidden.add(*hidden_texts({"query": self.request.query}, self.spec))
         return hidden.mask(url)
 
     @cached_property

@@ -172,6 +172,11 @@ def _inner_lists_joined(name: str, value: Any, styles: Sequence[str]) -> Any:
     return [_joined(name, item, delimiter, str) for item in inner]
 
 
+def sends_keys_as_names(style: WireStyle) -> bool:
+    """Say whether `pairs` writes an object's keys without the name of the object."""
+    return style.media_type is None and style.style != "deepObject" and _explodes(style)
+
+
 def _explodes(style: WireStyle) -> bool:
     return style.style in (None, "form", "cookie") if style.explode is None else style.explode
 

@@ -12,6 +12,7 @@ from toolcast.http import styles
 from toolcast.http.auth import AuthValues
 from toolcast.http.bodies import encode_body
 from toolcast.http.clients import AnyClient
+from toolcast.http.collisions import refuse_collisions
 from toolcast.http.escaping import escape, escape_cookie
 from toolcast.http.request import Request
 from toolcast.http.secrets import named_values, secrets_in
@@ -43,6 +44,7 @@ class RequestBuilder:
         self, request: Request, auth: AuthValues, client: AnyClient, secrets: Secrets
     ) -> httpx2.Request:
         """Return the request to send. The client's own secrets are added to `secrets`."""
+        refuse_collisions(self._spec, request)
         path, _, fixed_query = self._route.path.partition("#")[0].partition("?")
         path = "/" + self._fill(path.removeprefix("/"), request)
         content_type, content = self._body(request)

@@ -1,0 +1,165 @@
+"""How a `[TOOL:]PATH` is matched, shown with `--drop`, `--describe` and `--keep`."""
+
+import json
+
+import pytest
+
+from tests.pipeline.support import INTEGER, STRING, getting, query, record, ref
+from tests.shaping.orders import LINES, ORDERS, fields, listing, mapping, sent_body
+from tests.support import posting, toolcast, write_source
+
+
+@pytest.mark.parametrize(
+    ("path", "gone"),
+    [
+        ("shipping.street", {"shipping.street"}),
+        ("lines.quantity", {"lines.quantity"}),
+        ("extras.quantity", {"extras.value.quantity"}),
+        ("payment.issuer", {"payment.issuer"}),
+        ("payment.iban", {"payment.iban"}),
+        ("category.secret", {"category.secret"}),
+        ("category.children.secret", {"category.children.secret"}),
+        ("*.street", {"billing.street", "shipping.street"}),
+        ("*e", {"note"}),
+    ],
+)
+def test_a_drop_reaches_no_other_path_and_no_other_tool(generate, path, gone):
+    whole, shaped = generate(ORDERS), generate(ORDERS, "--drop", f"order:{path}")
+    assert fields(whole) - fields(shaped) == gone
+    assert shaped.definitions["quote"] == whole.definitions["quote"]
+
+
+def test_a_path_passes_through_containers_that_hold_themselves(generate):
+    tree = {"anyOf": [record("id", id=INTEGER, x=INTEGER), listing(ref("T")), mapping(ref("T"))]}
+    source = posting(record(a=ref("T"), b=ref("T")), schemas={"T": tree})
+    package = generate(source, "--pin", "a.x=1")
+    arguments = package.toolset().encode(
+        "send", {"body": {"a": [[{"k": {"id": 7}}]], "b": [{"id": 8}]}}
+    )
+    assert sent_body(package, arguments, "send") == {
+        "a": [[{"k": {"id": 7, "x": 1}}]],
+        "b": [{"id": 8}],
+    }
+
+
+def test_a_name_with_a_dot_wins(generate):
+    inner = record(**{"b": STRING, "c.d": STRING, "c": record(d=STRING)})
+    package = generate(
+        posting(record(**{"a.b": STRING, "a": inner})), "--drop", "a.b", "--drop", "a.c.d"
+    )
+    assert list(package.parameters()["properties"]) == ["a"]
+    assert list(package.parameters()["properties"]["a"]["properties"]) == ["b", "c"]
+
+
+@pytest.mark.parametrize("pattern", ["dc:title", "find:dc:title", "*:dc:title", "page[size]"])
+def test_a_name_may_have_a_colon_or_brackets(generate, pattern):
+    package = generate(getting(query("dc:title"), query("page[size]")), "--drop", pattern)
+    assert len(package.parameters("find")["properties"]) == 1
+
+
+def test_a_path_enters_a_whole_body(generate):
+    source = posting(
+        {"oneOf": [record("a", a=STRING, tenant=STRING), listing(record(tenant=STRING))]}
+    )
+    package = generate(source, "--hide", "body.tenant")
+    assert "warning" not in package.printed
+    body = sent_body(package, {"body": [{}]}, "send", context={"body.tenant": "t"})
+    assert body == [{"tenant": "t"}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--keep order:shipping.stret", "Did you mean shipping.street"),
+        ("--hide shiping.street", "Did you mean shipping"),
+        ("--drop warehouse", "lines.warehouse"),
+        ("--pin note.length=1", "matches no argument"),
+        ("--describe order:lines.skew=Text", "Did you mean lines.sku"),
+        ("--keep oder:note", "No chosen tool is named 'oder'. Did you mean order"),
+        ("--drop shipping.city", "`shipping.city`, which order requires"),
+        ("--drop lines.sku", "`lines.sku`, which order requires"),
+        ("--drop payment.code --drop payment.iban", "which order requires"),
+        ('--pin shipping.country="XX"', "`shipping.country` must be one of"),
+        ('--pin billing={"street":"x"}', "`billing.city` is required"),
+        ("--pin note=hello", "Text needs double quotes"),
+        ("--pin dry_run=NaN", "is not PATH=JSON"),
+    ],
+)
+def test_a_setting_that_cannot_apply_is_an_error(tmp_path, flags, message):
+    done = toolcast("list", write_source(tmp_path, ORDERS), *flags.split())
+    assert done.exit_code == 2
+    assert message in done.stderr
+
+
+def test_a_description_reaches_only_its_path(generate):
+    flags = ["--describe", "order:billing.city=Where to bill, as a=b.", "--describe", "*:note=Hi."]
+    package = generate(ORDERS, *flags)
+    order, quote = (package.parameters(name) for name in ("order", "quote"))
+    assert json.dumps(order).count("Where to bill, as a=b.") == 1
+    assert "Where to bill" in json.dumps(order["properties"]["billing"])
+    assert "Where to bill" not in json.dumps(quote)
+    assert quote["properties"]["note"]["description"] == "Hi."
+
+
+@pytest.mark.parametrize(
+    ("paths", "shown"),
+    [
+        ("note", "note"),
+        ("billing", "billing billing.city billing.street billing.country"),
+        ("billing.street", "billing billing.city billing.street"),
+        ("lines.quantity dry_run", "lines.quantity dry_run"),
+        ("payment.issuer", "payment payment.code payment.issuer"),
+        (
+            "extras.quantity",
+            "extras extras.key extras.value extras.value.sku extras.value.quantity",
+        ),
+        ("category.children.name", "category category.children category.children.name"),
+    ],
+)
+def test_keep_shows_the_paths_and_what_they_require(generate, paths, shown):
+    package = generate(ORDERS, *(f"--keep=order:{path}" for path in paths.split()))
+    assert fields(package) == {"lines", "lines.sku", *shown.split()}
+    assert package.definitions["quote"] == generate(ORDERS).definitions["quote"]
+    package.round_trip({"body": {"lines": LINES}}, "order")
+
+
+def test_a_keep_without_a_tool_applies_where_the_path_is(generate):
+    assert "note" in fields(generate(ORDERS, "--keep", "dry_run"), "quote")
+    assert "note" not in fields(generate(ORDERS, "--keep", "*:dry_run"), "quote")
+
+
+@pytest.mark.parametrize(
+    ("conditions", "shown"),
+    [
+        ({"dependentRequired": {"a": ["b"], "b": ["c"]}}, "abc"),
+        ({"anyOf": [{"required": ["b", "c"]}, {"required": ["d"]}]}, "ad"),
+        ({"anyOf": [{"required": ["d"]}, {"required": ["a"]}]}, "a"),
+        ({"if": {"required": ["a"]}, "then": {"required": ["c"]}}, "ac"),
+        ({"minProperties": 2}, "abcd"),
+        ({"additionalProperties": STRING}, "a"),
+    ],
+)
+def test_keep_follows_an_objects_conditions(generate, conditions, shown):
+    holder = record(**dict.fromkeys("abcd", STRING)) | conditions
+    assert fields(generate(posting(holder), "--keep", "a"), "send") == set(shown)
+    nested = generate(posting(record(x=holder)), "--keep", "x.a")
+    assert fields(nested, "send") == {"x", *(f"x.{key}" for key in shown)}
+    nested.round_trip({"body": {"x": dict.fromkeys(shown, "v")}})
+
+
+def test_an_optional_body_requires_its_fields_only_if_one_is_kept(generate):
+    source = posting(record("a", a=STRING, b=STRING), required=False)
+    source["paths"]["/things"]["post"]["parameters"] = [query("q")]
+    assert fields(generate(source, "--keep", "b"), "send") == {"a", "b"}
+    package = generate(source, "--keep", "q")
+    assert fields(package, "send") == {"q"}
+    assert package.round_trip({"query": {"q": "x"}}).content == b""
+
+
+def test_keep_ends_in_a_schema_that_requires_itself(generate):
+    node = record("id", "children", id=INTEGER, label=STRING, children=listing(ref("Node")))
+    package = generate(
+        posting(record("root", root=ref("Node"), q=STRING), schemas={"Node": node}), "--keep", "q"
+    )
+    assert "label" not in json.dumps(package.parameters())
+    package.round_trip({"body": {"root": {"id": 1, "children": [{"id": 2, "children": []}]}}})
