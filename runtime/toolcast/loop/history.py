@@ -48,6 +48,8 @@ class History:
             usable = call.id and call.id not in self._call_ids
             ids.append(call.id if usable else new_call_id())
             self._call_ids.add(ids[-1])
+        if ids == [call.id for call, _ in reply.calls]:
+            return
         if not self._server_keeps_state():  # If it does, results need the ids that it stored.
             self._adapter.set_call_ids(reply.items, ids)
         reply.calls = calls_with_ids(self._adapter, reply.items, ids)

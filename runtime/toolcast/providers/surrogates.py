@@ -23,7 +23,7 @@ def repair(value: Any) -> Any:
 
 def _repair_arguments(arguments: Any) -> Any:
     """Write a half as a JSON escape, so that the call is refused and not run with other text."""
-    if not isinstance(arguments, str):
+    if not isinstance(arguments, str) or arguments.isascii():
         return repair(arguments)
     return _paired(arguments, errors="surrogatepass").encode(errors="backslashreplace").decode()
 
