@@ -21,3 +21,17 @@ def test_any_schema_is_strict_and_any_value_survives(tmp_path_factory, drawn, da
     for value in data.draw(st.lists(values, min_size=4, max_size=4)):
         request = package.round_trip({"body": {"it": value}})
         assert as_json(json.loads(request.content)) == as_json({"it": value})
+
+
+@seed(2026)
+@settings(max_examples=80, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(drawn=st.lists(SCHEMAS_WITH_VALUES, min_size=3, max_size=3), data=st.data())
+def test_any_value_survives_any_budget(tmp_path_factory, drawn, data):
+    fields = dict(zip(["more_fields", "b", "c"], drawn, strict=True))
+    body = {"type": "object", "properties": {name: one[0] for name, one in fields.items()}}
+    source, budget = posting(body, schemas={"Tree": TREE}), data.draw(st.integers(60, 500))
+    package = generate_into(tmp_path_factory.mktemp("drawn"), source, "--budget", budget)
+    assert toolcast("lint", package.folder / "chat.json").exit_code == 0
+    bodies = st.fixed_dictionaries({name: one[1] for name, one in fields.items()})
+    for value in data.draw(st.lists(bodies, min_size=3, max_size=3)):
+        assert as_json(json.loads(package.round_trip({"body": value}).content)) == as_json(value)

@@ -84,6 +84,11 @@ RISKY = {
         Configured(ONE, 'metadata = {find = {risk = "low"}}'),
         'The metadata `risk` was not set and is `"low"`.',
     ),
+    "folding-changed": (
+        getting(query("a"), query("b"), query("c"), query("d")),
+        (getting(query("a"), query("b"), query("c"), query("d")), "--budget", 1),
+        "Folded into JSON strings: `a`, `b`, `c`, `d`.",
+    ),
     "definition-changed": (
         getting(query("a"), query("b")),
         getting(query("b"), query("a")),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from toolcast.json.schemas import reachable
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
+from toolcast_gen.diff.folding import compare_folding
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.routes import compare_routes, route_of
 from toolcast_gen.diff.shaping import compare_hidden_fields, compare_metadata, compare_pins
@@ -39,6 +40,7 @@ RULES = {
         "context-changed",
         "pin-changed",
         "metadata-changed",
+        "folding-changed",
         "definition-changed",
     ),
     "compatible": (
@@ -92,6 +94,11 @@ def _route(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
 def _set_by_the_application(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     for compare in (compare_pins, compare_hidden_fields, compare_metadata):
         yield from compare(old.spec, new.spec)
+
+
+@check
+def _folding(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    yield from compare_folding(old, new)
 
 
 @check

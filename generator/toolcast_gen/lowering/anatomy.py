@@ -23,6 +23,16 @@ def folded_paths(root: Position) -> list[str]:
     return [".".join(path) for path in sorted(dict.fromkeys(paths), key=len)]
 
 
+def real_paths(root: Position) -> set[str]:
+    """Return the fields that the definition spells out. One in a shared schema is given once."""
+    return {
+        ".".join((*path, name))
+        for path, position in _walk(root)
+        for key, name in position.fields.items()
+        if not position.properties[key].step.folded
+    }
+
+
 def costliest_paths(root: Position, count: int) -> list[tuple[str, int]]:
     """Return paths that do not overlap, each with its size in bytes, the largest first.
 
