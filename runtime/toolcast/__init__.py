@@ -1,7 +1,11 @@
 """The runtime of packages that `toolcast generate` writes.
 
-The names here and in `toolcast.testing` are the public surface. Other modules may change.
+The public surface is the names here and in `toolcast.testing`, `toolcast.mcp` and the modules of
+`toolcast.integrations`. Other modules may change.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from toolcast.dispatch.approval import PAUSE, Verdict
 from toolcast.dispatch.job import current_call
@@ -50,3 +54,11 @@ __all__ = [
 ]
 
 warn_if_installed_twice()
+
+if not TYPE_CHECKING:  # A type checker would take this function to allow any name.
+
+    def __getattr__(name: str) -> object:
+        """Import the hosts on first use, since each needs an extra."""
+        if name not in ("integrations", "mcp"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.{name}")

@@ -1,5 +1,8 @@
 """The exceptions that applications raise, catch or find in `Result.error`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ToolError(Exception):
     """A failure whose text the model may read. Raise it from a tool or a handler.
@@ -29,3 +32,18 @@ def missing_from_context(tool: str, key: str) -> SetupError:
         f"{tool} takes {key!r} from the context, which does not have it. "
         f"Pass context={{{key!r}: ...}} to toolset() or with the call."
     )
+
+
+@contextmanager
+def needing_extra(extra: str, *modules: str) -> Iterator[None]:
+    """Name the extra to install if an import in the block cannot find one of `modules`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in modules:
+            raise
+        raise ModuleNotFoundError(
+            f"This needs {error.name}. Install toolcast with its {extra} extra, as in "
+            f'pip install "./toolcast[{extra}]".',
+            name=error.name,
+        ) from None

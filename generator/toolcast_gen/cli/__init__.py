@@ -22,6 +22,7 @@ _MODULES = {
     "list": "listing",
     "call": "call",
     "run": "run",
+    "serve": "serve",
 }
 
 

@@ -19,7 +19,7 @@ DEFAULT_MAX_PARALLEL = 8
 DEFAULT_CALL_TIMEOUT = 120.0
 
 _STILL_IN_USE = (
-    "The call did not run, because an earlier call that timed out is still using the same "
+    "The call did not run, because an earlier call that was given up is still using the same "
     "resources. Try it again later."
 )
 
@@ -63,6 +63,9 @@ class Batch:
                         pending.result = await job.arun()
             except TimeoutError:
                 self._time_out(pending, job, deadline)
+            except asyncio.CancelledError:
+                self._leave_running(job)
+                raise
             finally:
                 schedule.release(pending)
 
@@ -113,7 +116,11 @@ class Batch:
         deadline.expire()
         pending.abandon(deadline.explain())
         job.span.end("timeout")
-        self._timed_out.append(job)
+        self._leave_running(job)
+
+    def _leave_running(self, job: Job) -> None:
+        """Remember a call that nobody waits for, for as long as its thread is still at work."""
+        self._timed_out[:] = [one for one in (*self._timed_out, job) if one.in_thread]
 
 
 class _Schedule:

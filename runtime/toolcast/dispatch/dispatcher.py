@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from toolcast.codec.parsing import as_text
 from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
 from toolcast.dispatch.reader import ResultReader
@@ -16,7 +17,7 @@ from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
-from toolcast.providers.adapter import Adapter, Item, ModelReply
+from toolcast.providers.adapter import Item, ModelReply, Provider
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, failed
 from toolcast.results.store import Reading
 
@@ -33,7 +34,8 @@ class Dispatcher:
     default takes its definition from `reader`, and passes a `Reading` with every call.
     """
 
-    def __init__(self, tools: Iterable[LoadedTool]) -> None:
+    def __init__(self, tools: Iterable[LoadedTool], *, strict: Dispatcher | None = None) -> None:
+        self._strict = strict  # Set only in the plain counterpart of a dispatcher.
         self.tools: dict[str, LoadedTool] = {}
         for tool in tools:
             if not tool.is_built_in:  # A combined toolset gets one reader for all its packages.
@@ -41,7 +43,7 @@ class Dispatcher:
         self.reader: ResultReader | None = None
         """None if every toolset has `read_results=False`, or one of the tools has its name."""
         if readable := [package for package in self.packages if package.read_results is not False]:
-            reader = ResultReader(readable)
+            reader = ResultReader(readable, is_plain=strict is not None)
             if any(package.read_results for package in readable):
                 self._add(reader)
             if self.tools.get(reader.spec.name, reader) is reader:
@@ -58,6 +60,15 @@ class Dispatcher:
     @cached_property
     def packages(self) -> list[LoadedPackage]:
         return list(dict.fromkeys(tool.package for tool in self.tools.values()))
+
+    def in_dialect(self, plain: bool) -> Dispatcher:
+        """Return this dispatcher, or one for the same tools that takes plain arguments."""
+        return self._plain if plain else self
+
+    @cached_property
+    def _plain(self) -> Dispatcher:
+        own = (tool for tool in self.tools.values() if not tool.is_built_in)
+        return Dispatcher((replace(tool, is_plain=True) for tool in own), strict=self)
 
     def find(self, name: str) -> LoadedTool:
         """Return a tool by name, or raise ArgumentError with the nearest names."""
@@ -77,7 +88,7 @@ class Dispatcher:
 
     @cached_property
     def index(self) -> Index:
-        return index_of(self.tools.values())
+        return self._strict.index if self._strict else index_of(self.tools.values())
 
     def prepare_search(self, call: Call) -> Pending:
         """Prepare a call of `search_tools`, for a host that offers it."""
@@ -111,6 +122,22 @@ class Dispatcher:
             limit = tool.max_output if tool else DEFAULT_MAX_OUTPUT
             return Pending(call, failed(as_exception(error), limit))
 
+    def prepare_arguments(
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        context: Context | None,
+        *,
+        call_id: str = "",
+        reading: Reading | None = None,
+    ) -> Pending:
+        """Like `prepare`, for arguments that may already be parsed."""
+        try:
+            call = Call(id=call_id, name=name, arguments=as_text(arguments))
+        except ArgumentError as error:
+            return Pending(Call(id=call_id, name=name, arguments=""), failed(error))
+        return self.prepare(call, context, reading)
+
     def prepare_turn(
         self,
         turn: ModelReply,
@@ -127,10 +154,10 @@ class Dispatcher:
         return [intercept(call) or self.prepare(call, context, reading) for call in calls]
 
 
-def result_items(adapter: Adapter, turn: ModelReply, calls: list[Pending]) -> list[Item]:
+def result_items(provider: Provider, turn: ModelReply, calls: list[Pending]) -> list[Item]:
     """Return the items that give a provider the result of each call."""
     answered = zip(turn.calls, calls, strict=True)
-    return [{**item, adapter.output_key: pending.result.output} for (_, item), pending in answered]
+    return [provider.with_result(item, pending.result) for (_, item), pending in answered]
 
 
 def _where(tool: LoadedTool) -> str:

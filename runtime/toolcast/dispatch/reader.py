@@ -19,10 +19,10 @@ class ResultReader(LoadedTool):
 
     is_built_in = True
 
-    def __init__(self, packages: Sequence[LoadedPackage]) -> None:
+    def __init__(self, packages: Sequence[LoadedPackage], *, is_plain: bool) -> None:
         # A page is sized for the package that stored the result, and must not be cut again.
         widest = max(packages, key=lambda package: package.max_output)
-        super().__init__(_SPEC, _SPEC.definition(), widest, self._read)
+        super().__init__(_SPEC, _SPEC.definition(), widest, self._read, is_plain=is_plain)
         self._packages = packages
 
     def context(self, per_call: Context | None) -> Context:

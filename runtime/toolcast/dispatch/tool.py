@@ -9,13 +9,17 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from toolcast.codec.calls import CallCodec
+from toolcast.codec.plain import PlainCodec
+from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
 from toolcast.http.report import result_of
 from toolcast.http.request import Request
 from toolcast.http.sender import Present, Sender
+from toolcast.json.schemas import Schema
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.unset import UNSET
+from toolcast.providers.mcp import mcp_definition
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
 from toolcast.results.store import Owner, Reading, ResultStore
 from toolcast.results.writer import ResultWriter
@@ -57,6 +61,7 @@ class LoadedTool:
     definition: dict[str, Any]  # In the format of the Responses API.
     package: LoadedPackage
     target: Callable[..., Any]  # The stub, or the handler that replaces it.
+    is_plain: bool = field(default=False, kw_only=True)  # The dialect of its arguments.
 
     @property
     def max_output(self) -> int:
@@ -69,7 +74,14 @@ class LoadedTool:
 
     @cached_property
     def codec(self) -> CallCodec:
-        return CallCodec(self.spec, self.definition["parameters"])
+        codec = PlainCodec if self.is_plain else CallCodec
+        return codec(self.spec, self.definition["parameters"])
+
+    def plain_schema(self) -> Schema:
+        return plain_schema(self.spec, self.definition["parameters"])
+
+    def mcp_definition(self) -> dict[str, Any]:
+        return mcp_definition(self.spec, self.plain_schema())
 
     def context(self, per_call: Context | None) -> Context:
         return self.package.context(per_call)

@@ -10,12 +10,14 @@ from toolcast.codec.parsing import as_text
 from toolcast.dispatch.approval import Approve, Pending
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
 from toolcast.dispatch.dispatcher import Dispatcher, result_items
-from toolcast.errors import APIError, ArgumentError
+from toolcast.errors import APIError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
-from toolcast.providers import ADAPTERS, adapter_for
-from toolcast.providers.adapter import Adapter, ModelReply, plain
-from toolcast.results.result import Call, Result, Value, failed
+from toolcast.providers import ADAPTERS, provider_of
+from toolcast.providers.adapter import Adapter, ModelReply, Provider
+from toolcast.providers.adapter import plain as as_json
+from toolcast.providers.anthropic import anthropic_definition
+from toolcast.results.result import Call, Result, Value
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
@@ -28,7 +30,8 @@ class Toolset:
     Get one from a generated package's `toolset()`, or from `combine`. It is safe to share between
     threads. Close it, or use it in a `with` block, to release its HTTP connections.
 
-    Methods that take `context` add those values to the toolset's own, for that call only.
+    Methods that take `context` add those values to the toolset's own, for that call only. With
+    `plain=True`, arguments are those of `mcp_tools()` and `anthropic_tools()`, not strict ones.
     """
 
     def __init__(self, dispatcher: Dispatcher) -> None:
@@ -47,6 +50,15 @@ class Toolset:
         """Return the definitions for `client.chat.completions.create(tools=...)`."""
         return self._definitions(ADAPTERS["chat"])
 
+    def mcp_tools(self) -> list[dict[str, Any]]:
+        """Return the definitions for MCP's `tools/list`. Dispatch their calls with `plain=True`."""
+        return [tool.mcp_definition() for tool in self._dispatcher.tools.values()]
+
+    def anthropic_tools(self) -> list[Any]:
+        """Return the definitions for Anthropic's `client.messages.create(tools=...)`."""
+        tools = self._dispatcher.tools.values()
+        return [anthropic_definition(tool.spec, tool.plain_schema()) for tool in tools]
+
     def search(self, query: str, limit: int = 5) -> list[str]:
         """Return the names of up to `limit` tools that match a query, best first.
 
@@ -56,39 +68,59 @@ class Toolset:
         return self._dispatcher.index.search(query, limit)
 
     def encode(
-        self, name: str, call: Mapping[str, Any], *, context: Context | None = None
+        self,
+        name: str,
+        call: Mapping[str, Any],
+        *,
+        context: Context | None = None,
+        plain: bool = False,
     ) -> dict[str, Any]:
         """Return the arguments that a model would write to make a call.
 
         `call` is in the source's terms, such as `{"path": {"id": 7}, "body": {...}}`. Raises
         ValueError if it is invalid, or if no arguments can express it.
         """
-        tool = self._dispatcher.find(name)
+        tool = self._dispatcher.in_dialect(plain).find(name)
         return tool.codec.encode(call, tool.context(context))
 
     def decode(
-        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        *,
+        context: Context | None = None,
+        plain: bool = False,
     ) -> dict[str, Any]:
         """Return the call that a model's arguments mean. Raises ValueError if they are invalid."""
         call = Call(id="", name=name, arguments=as_text(arguments))
-        return self._dispatcher.job_for(call, context).call.decoded
+        return self._dispatcher.in_dialect(plain).job_for(call, context).call.decoded
 
     def dispatch(
-        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        *,
+        context: Context | None = None,
+        plain: bool = False,
     ) -> Result:
         """Validate and run one call in this thread, with no approval and no overall time limit.
 
         `arguments` is the JSON text that a model wrote, or a mapping parsed from it. A failure is
         returned in the result, and never raised.
         """
-        pending = self._prepare(name, arguments, context)
+        pending = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, context)
         return pending.job.run() if pending.job else pending.result
 
     async def adispatch(
-        self, name: str, arguments: str | Mapping[str, Any], *, context: Context | None = None
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        *,
+        context: Context | None = None,
+        plain: bool = False,
     ) -> Result:
         """Like `dispatch`, for asyncio. A sync function runs in a worker thread."""
-        pending = self._prepare(name, arguments, context)
+        pending = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, context)
         return await pending.job.arun() if pending.job else pending.result
 
     def send(self, request: Request[Value], *, context: Context | None = None) -> Result[Value]:
@@ -128,7 +160,7 @@ class Toolset:
         """Run the calls in a model's reply, and return a result item for each, in order.
 
         Args:
-            reply: A whole reply, as the SDK's object or as a dict.
+            reply: A whole reply of OpenAI's or message of Anthropic's, as an SDK object or a dict.
             approve: Sees each valid call before any runs. Only True lets the call run. There is no
                 run to pause here, so PAUSE denies it.
             context: Values for hidden and injected arguments.
@@ -136,10 +168,9 @@ class Toolset:
             call_timeout: Seconds for each call, or None for no limit. Python cannot stop a sync
                 function, so one that times out keeps running in the background.
         """
-        adapter, turn = _read(reply)
-        calls = self._dispatcher.prepare_turn(turn, context)
+        provider, turn, calls = self._prepare_reply(reply, context)
         Batch(approve, max_parallel, call_timeout).run(calls)
-        return result_items(adapter, turn, calls)
+        return result_items(provider, turn, calls)
 
     async def aanswer(
         self,
@@ -151,10 +182,9 @@ class Toolset:
         call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
     ) -> list[Any]:
         """Like `answer`, for asyncio."""
-        adapter, turn = _read(reply)
-        calls = self._dispatcher.prepare_turn(turn, context)
+        provider, turn, calls = self._prepare_reply(reply, context)
         await Batch(approve, max_parallel, call_timeout).arun(calls)
-        return result_items(adapter, turn, calls)
+        return result_items(provider, turn, calls)
 
     def close(self) -> None:
         """Close the HTTP clients that the toolset opened. Clients that you passed stay open."""
@@ -181,14 +211,14 @@ class Toolset:
     def __repr__(self) -> str:
         return f"<Toolset of {len(self._dispatcher.tools)} tools>"
 
-    def _prepare(
-        self, name: str, arguments: str | Mapping[str, Any], context: Context | None
-    ) -> Pending:
-        try:
-            call = Call(id="", name=name, arguments=as_text(arguments))
-        except ArgumentError as error:
-            return Pending(Call(id="", name=name, arguments=""), failed(error))
-        return self._dispatcher.prepare(call, context)
+    def _prepare_reply(
+        self, reply: object, context: Context | None
+    ) -> tuple[Provider, ModelReply, list[Pending]]:
+        sent = as_json(reply)
+        provider = provider_of(sent)
+        turn = provider.read(sent)
+        dispatcher = self._dispatcher.in_dialect(provider.is_plain)
+        return provider, turn, dispatcher.prepare_turn(turn, context)
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
@@ -210,9 +240,3 @@ def combine(*toolsets: Toolset) -> Toolset:
 def dispatcher_of(toolset: Toolset) -> Dispatcher:
     """Return a toolset's dispatcher. This is for toolcast's own code, and is not public."""
     return toolset._dispatcher
-
-
-def _read(reply: object) -> tuple[Adapter, ModelReply]:
-    sent = plain(reply)
-    adapter = adapter_for(sent)
-    return adapter, adapter.read(sent)

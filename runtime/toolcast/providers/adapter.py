@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from toolcast.json.jsontext import dump
-from toolcast.results.result import Call
+from toolcast.results.result import Call, Result
 
 Item = dict[str, Any]
 ReplyStatus = Literal["completed", "refusal", "cut_off", "content_filter", "failed"]
@@ -55,8 +55,20 @@ class Assembler(Protocol):
         """Return the reply, or None if the stream ended before the reply did."""
 
 
-class Adapter(Protocol):
-    """Translates between toolcast and the message format of one API."""
+class Provider(Protocol):
+    """What `answer` needs to know of an API's messages."""
+
+    is_plain: bool  # Whether the model's arguments are in the plain dialect.
+
+    def read(self, reply: Item) -> ModelReply:
+        """Read a whole reply. A call that it repeats under the same id is kept once."""
+
+    def with_result(self, item: Item, result: Result) -> Item:
+        """Complete one of the result items in `ModelReply.calls`."""
+
+
+class Adapter(Provider, Protocol):
+    """What the loop needs in order to drive one of OpenAI's APIs."""
 
     history_key: str  # The request's field for the history.
     output_key: str  # A result item's field for the output.
@@ -77,9 +89,6 @@ class Adapter(Protocol):
 
     def defaults(self, request: Item, *, stream: bool) -> Item:
         """Return the fields that the loop needs in a request, beside the application's own."""
-
-    def read(self, reply: Item) -> ModelReply:
-        """Read a whole reply. A call that it repeats under the same id is kept once."""
 
     def as_input(self, item: Item) -> Item:
         """Return an item without the fields that the API does not accept as input."""

@@ -15,7 +15,7 @@ from toolcast.providers.adapter import (
 )
 from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
 from toolcast.providers.surrogates import repair
-from toolcast.results.result import Call
+from toolcast.results.result import Call, Result
 
 _STATUSES: dict[str, ReplyStatus] = {
     "length": "cut_off",
@@ -27,6 +27,7 @@ _SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in eve
 
 
 class Chat:
+    is_plain = False
     history_key = "messages"
     output_key = "content"
     max_tools: int | None = OPENAI.max_chat_tools
@@ -71,6 +72,9 @@ class Chat:
             usage=usage,
             unanswered=["custom" for call in listed or [] if _is_custom(call)],
         )
+
+    def with_result(self, item: Item, result: Result) -> Item:
+        return {**item, self.output_key: result.output}
 
     def as_input(self, item: Item) -> Item:
         # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.

@@ -14,13 +14,14 @@ from toolcast.providers.adapter import (
 )
 from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
 from toolcast.providers.surrogates import repair
-from toolcast.results.result import Call, log
+from toolcast.results.result import Call, Result, log
 
 _ENCRYPTED_REASONING = "reasoning.encrypted_content"
 _LAST_EVENTS = {"response.completed", "response.incomplete", "response.failed"}
 
 
 class Responses:
+    is_plain = False
     history_key = "input"
     output_key = "output"
     max_tools: int | None = None
@@ -66,6 +67,9 @@ class Responses:
             server_continues=bool(items) and not answers,
             unanswered=_unanswered(items),
         )
+
+    def with_result(self, item: Item, result: Result) -> Item:
+        return {**item, self.output_key: result.output}
 
     def as_input(self, item: Item) -> Item:
         # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.
