@@ -17,6 +17,8 @@ _ESCAPE = re.compile(
     rf"|&(?:#[0-9]{{1,32}}|#[xX]{_HEX}{{1,32}}|[a-zA-Z][a-zA-Z0-9]{{1,31}});?"
     rf"|\\\\*(?:u[dD][89abAB]{_HEX}{{2}}\\+u{_HEX}{{4}}|u{_HEX}{{4}}|x{_HEX}{{2}}|[bfnrt])?"
 )
+# JSON has many of these. Replacing them first gives the same text, several times faster.
+_FREQUENT = (r"\"", r"\/", r"\n", r"\r")
 
 
 def decodings(text: str) -> Iterator[str]:
@@ -25,7 +27,10 @@ def decodings(text: str) -> Iterator[str]:
     for _ in range(_MAX_LAYERS):
         if not ("%" in text or "&" in text or "\\" in text):
             return
-        text, escaped = _ESCAPE.sub(lambda found: _unescape(found[0]), text), text
+        escaped = text
+        for escape in _FREQUENT:
+            text = text.replace(escape, _unescape(escape))
+        text = _ESCAPE.sub(lambda found: _unescape(found[0]), text)
         if text == escaped:
             return
         yield text
