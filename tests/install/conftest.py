@@ -37,9 +37,9 @@ class Project:
         return execute(self.venv / "bin" / "python", *arguments, cwd=self.folder)
 
 
-def wheel(folder):
+def wheel(folder, project=ROOT):
     """Built by way of the source distribution, so that a file which either lacks is missed."""
-    execute(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
+    execute(sys.executable, "-m", "build", "--outdir", folder, project, cwd=folder)
     [built] = folder.glob("*.whl")
     return built
 
