@@ -20,13 +20,16 @@ def result_of(reply: HttpReply | APIError, pager: Pager, writer: ResultWriter) -
     if isinstance(reply, APIError):
         return writer.write_error(reply)
     is_error_page = reply.problem and isinstance(reply.body, str)
+    content = _content(reply, pager)
+    is_as_sent = content.get("body") is reply.body and isinstance(reply.body, dict | list)
     report = Report(
-        _content(reply, pager),
+        content,
         reply.body,
         reply.error,
         reply.status,
         reply.headers,
         max_output=_MAX_ERROR_PAGE if is_error_page else None,
+        text=reply.text if is_as_sent else None,
     )
     return writer.write(report)
 

@@ -95,6 +95,8 @@ def dotted(path: Iterable[str | int]) -> str:
 
 def _number(text: str) -> float | Decimal:
     number = float(text)
+    if len(text) <= 16 and 1e-300 < abs(number) < 1e300:  # A float holds any 15 digits.
+        return number
     if not math.isfinite(number):
         _not_finite(text[:40])
     try:

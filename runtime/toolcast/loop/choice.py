@@ -25,21 +25,22 @@ class ChoiceRule:
             raise ValueError('tool_choice is empty. To allow no tool, pass "none".')
         self._references = [self._reference(name, functions, built_in) for name in self.names]
 
-    def request(self) -> Item:
-        """Return the choice as fields of a request."""
+    def request(self, helpers: Sequence[str]) -> Item:
+        """Return the choice as fields of a request. `helpers` are allowed beside any subset."""
         if self._forced:
             return {"tool_choice": self._adapter.choice(self._forced)}
         if self._is_subset:
-            return {"tool_choice": self._adapter.subset(self._mode, self._references)}
+            references = [*self._references, *map(self._adapter.choice, self._added(helpers))]
+            return {"tool_choice": self._adapter.subset(self._mode, references)}
         if self.names:
             return {"tool_choice": self._references[0]}
         return {} if self._mode == "auto" else {"tool_choice": self._mode}
 
-    def allowed(self) -> list[str] | None:
+    def allowed(self, helpers: Sequence[str]) -> list[str] | None:
         """Return the names that the model may call now, or None if it may call any."""
         if self._forced:
             return [self._forced]
-        return self.names or ([] if self._mode == "none" else None)
+        return [*self.names, *self._added(helpers)] or ([] if self._mode == "none" else None)
 
     def ever_allows(self, name: str) -> bool:
         """Whether a tool may be called once the rule is relaxed."""
@@ -59,6 +60,11 @@ class ChoiceRule:
     def as_option(self) -> ToolChoice:
         """Return the `tool_choice` option that means what the relaxed rule does."""
         return self.names or self._mode
+
+    def _added(self, helpers: Sequence[str]) -> list[str]:
+        """Return the helpers that join a subset. They cannot stand in for a required call."""
+        joins = self._is_subset and self._mode == "auto"
+        return [name for name in helpers if joins and name not in self.names]
 
     def _reference(self, name: str, functions: Container[str], built_in: list[Item]) -> Item:
         """Return the object that names a tool in the API's `tool_choice`."""

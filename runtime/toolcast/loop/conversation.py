@@ -63,7 +63,8 @@ class Conversation:
             self._request["stream"] = True
         self._history = History(adapter, items, given)
         choice, search = options.get("tool_choice", "auto"), options.get("search")
-        self._offer = Offer(tools, adapter, self._history, choice, search, options.get("stop_at"))
+        stop_at, context = options.get("stop_at"), options.get("context")
+        self._offer = Offer(tools, adapter, self._history, choice, search, stop_at, context)
         self.batch = batch_for(options)
         self.run = Run(history=self._history.items)
         self.trace = RunTrace(self.run, self._options["api"], self._request)
@@ -100,8 +101,8 @@ class Conversation:
             raise self._failure(reply.text)
         self._history.make_call_ids_unique(reply)
         log.debug("The turn is %s, with %d calls", reply.status, len(reply.calls))
-        context = self._options.get("context")
-        self.calls = self._offer.dispatcher.prepare_turn(reply, context, self._offer.intercept)
+        offer, context = self._offer, self._options.get("context")
+        self.calls = offer.dispatcher.prepare_turn(reply, context, offer.intercept, offer.reading)
 
     @contextmanager
     def running_calls(self, calls: list[Pending]) -> Iterator[list[Result]]:
@@ -169,8 +170,8 @@ class Conversation:
 
     def _restore(self, saved: SavedRun, resume: Resume) -> None:
         def prepare(call: Call) -> Pending:
-            context = self._options.get("context")
-            return self._offer.intercept(call) or self._offer.dispatcher.prepare(call, context)
+            offer, context = self._offer, self._options.get("context")
+            return offer.intercept(call) or offer.dispatcher.prepare(call, context, offer.reading)
 
         self._history.held_by_server = saved["held_by_server"]
         self._offer.restore(saved["offer"])

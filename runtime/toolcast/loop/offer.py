@@ -8,8 +8,11 @@ from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
 from toolcast.errors import ToolError
 from toolcast.loop.choice import ChoiceRule, ToolChoice
 from toolcast.loop.history import History
+from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
 from toolcast.results.result import Call, failed
+from toolcast.results.store import Reading
+from toolcast.results.writer import has_result_id
 from toolcast.search import tool as search_tool
 
 Tools = Toolset | Sequence[Toolset | Mapping[str, Any]]
@@ -19,7 +22,7 @@ _MAX_LOADED = 40
 
 
 class Offer:
-    """The tools of one run. A search or a forced call changes them from turn to turn."""
+    """The tools of one run. A search, a digest or a forced call changes them from turn to turn."""
 
     def __init__(
         self,
@@ -29,6 +32,7 @@ class Offer:
         choice: ToolChoice,
         search: Search | None,
         final_tool: str | None,
+        context: Context | None,
     ) -> None:
         toolset, self._built_in = _split(tools)
         self.dispatcher = dispatcher_of(toolset)
@@ -44,11 +48,20 @@ class Offer:
         if search == "server" and all(tool.get("type") != "tool_search" for tool in self._built_in):
             self._built_in.append({"type": "tool_search"})
         self._check()
+        reader = self._reader = self.dispatcher.reader if self._has_room_for_reader() else None
+        self.reading = Reading() if reader else None
+        """Given to the dispatcher with each call, so that a digest gets a result id."""
+        # Earlier digests are out of sight if the server holds the history.
+        is_held = any(map(history.server_state.get, ("previous_response_id", "conversation")))
+        self._may_hold_digest = bool(is_held and reader and reader.has_results_for(context))
 
     def request(self) -> Item:
         """Return the `tools` and `tool_choice` fields of the next request."""
-        offered = [*map(self._adapter.definition, self._functions()), *self._built_in]
-        return {"tools": offered, **self._choice.request()} if offered else {}
+        functions = self._functions()
+        if self._reader and self._reader_names():
+            functions.append(self._reader.definition)
+        offered = [*map(self._adapter.definition, functions), *self._built_in]
+        return {"tools": offered, **self._choice.request(self._reader_names())} if offered else {}
 
     def next_turn(self, *, force_final: bool) -> None:
         """End a forced choice. With `force_final`, the model must call the `stop_at` tool next."""
@@ -72,7 +85,7 @@ class Offer:
 
     def intercept(self, call: Call) -> Pending | None:
         """Prepare a call that the choice forbids, or a search. Return None for any other call."""
-        allowed = self._choice.allowed()
+        allowed = self._choice.allowed(self._reader_names())
         if allowed is not None and call.name not in allowed:  # Some servers ignore tool_choice.
             why = f"That tool cannot be called now. Allowed: {', '.join(allowed) or 'none'}."
             return Pending(call, failed(ToolError(why)))
@@ -88,16 +101,34 @@ class Offer:
             found = [*(name for name in found if name not in loaded), *loaded]
         return found[-_MAX_LOADED:]
 
+    def _reader_names(self) -> list[str]:
+        """Return the name of `read_result` if the next request offers it."""
+        if not self._reader:
+            return []
+        outputs = (item.get(self._adapter.output_key) for item in self._history.items)
+        is_always = self._reader.spec.name in self._tools
+        is_offered = is_always or self._may_hold_digest or any(map(has_result_id, outputs))
+        return [self._reader.spec.name] if is_offered else []
+
+    def _has_room_for_reader(self) -> bool:
+        limit = self._adapter.max_tools
+        return not limit or len(self._functions()) < limit
+
     def _functions(self) -> list[Item]:
+        """Return the definitions of the toolsets' own tools, and of search."""
+        tools = {name: tool for name, tool in self._tools.items() if not tool.is_built_in}
         if self._search == "local":
             loaded = dict.fromkeys([*self._always_loaded, *self._found()])
-            return [search_tool.DEFINITION, *(self._tools[name].definition for name in loaded)]
+            return [
+                search_tool.DEFINITION,
+                *(tools[name].definition for name in loaded if name in tools),
+            ]
         if self._search == "server":
             return [
                 {**tool.definition, "defer_loading": name not in self._always_loaded}
-                for name, tool in self._tools.items()
+                for name, tool in tools.items()
             ]
-        return [tool.definition for tool in self._tools.values()]
+        return [tool.definition for tool in tools.values()]
 
     def _check(self) -> None:
         if (final := self._final_tool) is not None:
@@ -112,7 +143,8 @@ class Offer:
         if self._built_in and not self._adapter.has_built_in_tools:
             raise ValueError('Built-in tools and search="server" need api="responses".')
         limit = self._adapter.max_tools
-        if limit and (count := len(self._functions())) > limit:
+        count = len(self._functions()) + sum(tool.is_built_in for tool in self._tools.values())
+        if limit and count > limit:
             raise ValueError(
                 f"This API takes at most {limit} tools, and {count} were given. "
                 'Pass search="local", or generate fewer with --include.'

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from toolcast.json import jsontext
+from toolcast.json.arrays import from_numpy
 from toolcast.results.masking import masked
 from toolcast.results.result import Result, log
 
@@ -23,6 +24,8 @@ class Report:
     """Whether a body that fits is written by itself, as a function's return value is."""
     max_output: int | None = None
     """A lower limit than the toolset's, for content of little use."""
+    text: str | None = None
+    """The JSON text that the body was parsed from, if nothing in it was masked."""
 
 
 def report_of_value(value: Any) -> Report:
@@ -41,12 +44,16 @@ def report_of_value(value: Any) -> Report:
     from pydantic_core import to_json  # Imported on use: a toolset of HTTP calls never needs it.
 
     try:
-        text = to_json(value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings").decode()
-        return Report({"body": masked(jsontext.parse(text), text)}, value, is_bare=True)
+        text = to_json(
+            value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings", fallback=from_numpy
+        ).decode()
+        parsed = jsontext.parse(text)
     except ValueError as error:
         log.error("A tool returned a %s, which is not JSON", type(value).__name__, exc_info=error)
         problem = "The tool ran, but its result cannot be written as JSON."
         return Report({"error": problem}, value, error)
+    body = masked(parsed, text)
+    return Report({"body": body}, value, is_bare=True, text=text if body is parsed else None)
 
 
 def _report_of_output(result: Result) -> Report:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from toolcast.json import jsontext
 from toolcast.results.fields import only_fields
@@ -46,21 +47,32 @@ class ResultWriter:
         return replace(failed(error, self.max_output), call_id=self.call_id, duration=duration)
 
     def _output(self, report: Report) -> str:
-        content = dict(report.content)
+        content, text = dict(report.content), report.text
         limit = min(self.max_output, report.max_output or self.max_output)
         if self.fields and report.error is None and "body" in content:
-            content["body"] = only_fields(content["body"], self.fields)
-        body = jsontext.dump(content.get("body"))
-        if len(body) <= limit:
-            text = body if report.is_bare else jsontext.dump(content)
-            if len(text) <= limit:
-                return text
+            content["body"], text = only_fields(content["body"], self.fields), None
+        whole = content["body"] if report.is_bare else content
+        if _may_fit(whole, limit) and len(output := jsontext.dump(whole)) <= limit:
+            return output
 
         from toolcast.results.digest.report import digest  # Imported on use, for a quick start.
 
-        if self.store and "body" in content and (result_id := self.store(body)):
-            content["result_id"] = result_id
+        if self.store and "body" in content:
+            result_id = self.store(text or jsontext.dump(content["body"]))
+            content |= {"result_id": result_id} if result_id else {}
         return jsontext.dump(digest(content, limit))
+
+
+def _may_fit(value: Any, room: int) -> bool:
+    """Say whether a value's JSON could fit. Unlike writing it, this stops early for a large one."""
+    waiting = [value]
+    while waiting and room >= 0:
+        value = waiting.pop()
+        if isinstance(value, str | list | dict):
+            room -= len(value)
+            if room >= 0 and not isinstance(value, str):
+                waiting += value.values() if isinstance(value, dict) else value
+    return room >= 0
 
 
 def has_result_id(output: object) -> bool:

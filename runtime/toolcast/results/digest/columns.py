@@ -15,6 +15,7 @@ from typing import Any
 from toolcast.json.jsontext import dump
 
 _MAX_FIELDS = 1_000  # An object with more keys is treated as a map.
+_MAX_NESTED_OBJECTS = 100  # So is one with more values, if they are all objects.
 _MIN_MAP_ENTRIES = 5
 
 
@@ -49,11 +50,17 @@ class Column:
         for record in self.records:
             for key, value in record.items():
                 by_key[key].append(value)
-        keys = list(by_key)
-        if len(keys) > _MAX_FIELDS:
-            counts = Counter(chain.from_iterable(self.records))
-            keys = [key for key, _ in counts.most_common(_MAX_FIELDS)]
-        return {key: Column(by_key[key], self, key) for key in keys}
+            if len(by_key) > _MAX_FIELDS:
+                return self._commonest_fields()
+        return {key: Column(values, self, key) for key, values in by_key.items()}
+
+    def _commonest_fields(self) -> dict[str, Column]:
+        """Return the likeliest columns of records that mostly have keys of their own."""
+        counts = Counter(chain.from_iterable(self.records[:20]))
+        return {
+            key: Column([record[key] for record in self.records if key in record], self, key)
+            for key, _ in counts.most_common(100)
+        }
 
     @cached_property
     def items(self) -> Column:
@@ -131,4 +138,5 @@ def _is_map(value: dict[str, Any]) -> bool:
     if len(value) < _MIN_MAP_ENTRIES or not all(isinstance(v, dict) for v in value.values()):
         return False
     keys = [set(entry) for entry in islice(value.values(), _MIN_MAP_ENTRIES)]
-    return 2 * len(set.intersection(*keys)) >= max(1, min(map(len, keys)))
+    are_alike = 2 * len(set.intersection(*keys)) >= max(1, min(map(len, keys)))
+    return are_alike or len(value) > _MAX_NESTED_OBJECTS

@@ -48,6 +48,8 @@ _NAMING_ROLES = (Role.NAME, Role.TITLE, Role.IDENTIFIER, Role.KIND)
 _MAIN_DATES = {"created", "creation", "updated", "modified", "date", "timestamp", "due"}
 _FEW_FIELDS = 12
 _MAX_DEPTH = 30
+_MIN_COLUMNS = 1_500  # About as many are ranked as could be shown, and at least these.
+_MIN_FIELD_SIZE = len('"ab":{"c":1},')
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,20 @@ class Outline:
     collections: list[tuple[Column, float]]
 
 
-def outline(record: Column, max_columns: int, *, is_related: bool = False) -> Outline:
+def outline(record: Column, room: int, *, is_related: bool = False, brief: bool = False) -> Outline:
     """Rank a column and those in it, without entering lists or maps.
 
     A nested object with no identifier, such as `attributes`, is part of the record. So is the one
     that holds the identifier of a record that has none, such as `metadata`. Any other is a related
     record, of which only the name ranks well. `is_related` says so of `record` itself.
+
+    To save time, objects that cannot fit in `room` characters are not entered. With `brief`, nor
+    are related records, other than a state such as `status.name`.
     """
     fields, collections = [], []
     queue = deque([(record, 0.0, is_related, False, 0)])
-    while queue and (max_columns := max_columns - 1) >= 0:
+    columns_left = max(_MIN_COLUMNS, room // 10)
+    while queue:
         column, penalty, related, identified, depth = queue.popleft()
         if column.is_empty or any(value is not None for value in column.scalars):
             fields.append(_ranked(column, penalty))
@@ -92,11 +98,16 @@ def outline(record: Column, max_columns: int, *, is_related: bool = False) -> Ou
             fields.append(Ranked(column, Role.PLAIN, RANKS[Role.PLAIN] + penalty, WHOLE))
         if column.longest_collection:
             collections.append((column, penalty))
-        if not column.records or depth == _MAX_DEPTH or len(queue) > max_columns:
+        fits = not depth or len(column.records) * _MIN_FIELD_SIZE <= room
+        if not column.records or not fits or depth == _MAX_DEPTH or columns_left <= 0:
             continue
         has_own = has_identifier(column)
+        related = related or (identified and has_own)
+        if related and brief and role_of_key(column.key) is not Role.STATE:
+            continue
         children = list(column.fields.values())
-        if related or (identified and has_own):
+        columns_left -= len(children)
+        if related:
             if name := _name_among(children):
                 children.remove(name.column)
                 rank = min(RANKS[role_of_key(column.key)], _RELATED_NAME)

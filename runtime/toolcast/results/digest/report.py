@@ -11,6 +11,7 @@ from toolcast.results.shorten import shorten_text, start_of
 _FRAME = len('"body":,"note":,')
 _MIN_NOTE = len('"10000000 more items left out."')
 _MIN_BODY = 20
+_SHORTEST_ERROR = "Failed."
 _HOW_TO_READ = " Use read_result to get what you need of it."
 _PAGE_SKIPS = " next_page starts after the items that are left out."
 
@@ -57,10 +58,10 @@ def _fitted(head: dict[str, Any], room: int) -> dict[str, Any]:
     """Cut an error's text, and drop the largest other values, which are useless if cut."""
     while (excess := len(dump(head)) - room) > 0:
         largest = max(head, key=lambda key: (key != "result_id", len(dump(head[key]))))
-        size = len(dump(head[largest])) - excess
-        if largest == "error" and isinstance(head[largest], str):
-            fits = size > 50
-            head[largest] = shorten_text(head[largest], size) if fits else "Failed."
+        value = head[largest]
+        if largest == "error" and isinstance(value, str) and value != _SHORTEST_ERROR:
+            size = len(dump(value)) - excess
+            head[largest] = shorten_text(value, size) if size > 50 else _SHORTEST_ERROR
         else:
             del head[largest]
     return head

@@ -11,7 +11,8 @@ from toolcast.results.digest.columns import Column, cut
 from toolcast.results.digest.ranking import RANKS, WHOLE, Ranked, essentials, outline
 from toolcast.results.digest.roles import Role, is_for_paging
 
-_MIN_COLUMNS = 1_500  # At least so many are ranked. More would cost time and could not be shown.
+# These bound the time for a value with very many lists. The ones nearest its top come first.
+_MAX_MAIN_LISTS, _MAX_LISTS, _MAX_OFFERS = 30, 100, 2_000
 _OUTSIDE_LISTS = -2.0  # Added to the rank of a field that is written once, and so costs little.
 _NESTED_LIST = 0.3  # Added to the ranks in a list that lies inside an item.
 
@@ -28,13 +29,13 @@ class Selection:
         """The length to which the texts of each shown column are cut."""
         self._sizes: dict[Column, int] = {}
         self._used = 0
-        self._max_columns = max(_MIN_COLUMNS, room // 10)
+        self._room = room
 
-        top = outline(self.root, self._max_columns)
+        top = outline(self.root, room)
         self._show_each((field for field in top.fields if is_for_paging(field.column)), room)
         brief = (field for field in top.fields if field.rank < RANKS[Role.LINK])
         self._show_each(brief, self._used + (room - self._used) // 4)
-        lists = [column for column, _ in top.collections]
+        lists = [column for column, _ in top.collections[:_MAX_MAIN_LISTS]]
         self._show_items(lists, room, spare)
         offers = [replace(field, rank=field.rank + _OUTSIDE_LISTS) for field in top.fields]
         offers += self._offers_inside(top.collections, room - spare)
@@ -69,13 +70,15 @@ class Selection:
         """Rank the fields of the items of `lists`, and of the lists nested in those."""
         offers: list[Ranked] = []
         queue = deque(lists)
-        while queue and len(offers) < self._max_columns:
+        for _ in range(_MAX_LISTS):
+            if not queue or len(offers) > _MAX_OFFERS:
+                break
             column, penalty = queue.popleft()
             free = max(room - self._used, 0)
             if column not in self.shown and self._items_cost(column, free, most=1) > free:
                 self._shorten(column, free // 2)
             is_related = column.key is not None and len(column.values) > 1
-            inside = outline(column.items, self._max_columns, is_related=is_related)
+            inside = outline(column.items, free, is_related=is_related)
             offers += [replace(field, rank=field.rank + penalty) for field in inside.fields]
             queue += [(c, penalty + own + _NESTED_LIST) for c, own in inside.collections]
         return offers
@@ -85,7 +88,7 @@ class Selection:
         items = collection.items
         if items.longest_collection and not items.records and 2 * items.item_count <= room:
             return self._essentials(items, room)
-        return essentials(outline(items, self._max_columns).fields)
+        return essentials(outline(items, self._room, brief=True).fields)
 
     def _items_cost(self, collection: Column, room: int, most: int | None = None) -> int:
         """Return the size of a list's items with `most` essential fields, if it may fit `room`."""
@@ -101,12 +104,17 @@ class Selection:
 
     def _shorten(self, collection: Column, room: int) -> None:
         """Keep as many of a list's first items as fit in `room`, and at least one."""
+        most = collection.longest_collection
 
-        def cost(count: int) -> int:
+        def estimate(count: int) -> int:
             collection.keep_first(count)
-            return self._items_cost(collection, room)
+            return max(1, min(most, count * room // self._items_cost(collection, room)))
 
-        collection.keep_first(max(1, _most(cost, room, collection.longest_collection)))
+        count = 1
+        for _ in range(3):  # Each estimate comes from more items than the last.
+            count = min(estimate(count), 100 * count)
+        while (fewer := estimate(count)) < count:
+            count = fewer
 
     def _lengthen_texts(self, room: int) -> None:
         """Give the room that is left to the texts that were cut, in equal lengths."""

@@ -6,7 +6,7 @@ from typing import Any
 from toolcast.errors import ArgumentError
 from toolcast.json.jsontext import dump, parse
 from toolcast.results.digest.note import step
-from toolcast.results.digest.report import digest
+from toolcast.results.digest.selection import Selection
 from toolcast.results.reading.query import evaluate
 from toolcast.results.shorten import start_of
 
@@ -39,7 +39,7 @@ def _page(value: Any, offset: int, limit: int, query: str | None) -> dict[str, A
     """Return as much of `value` from `offset` as fits in `limit` characters of JSON.
 
     `offset` counts the characters of a text, the items of a list or the entries of an object. An
-    item that is too large for a page comes alone, as a digest, with the `rest_query` that reads it.
+    item that is too large for a page comes alone, shortened, with the `rest_query` that reads it.
     `query` is the one that selected `value`.
     """
     if not isinstance(value, str | list | dict):
@@ -72,18 +72,18 @@ def _large_item(value: Any, index: int, limit: int, query: str | None) -> dict[s
     head = _next_offset(value, index + 1)
     if isinstance(value, list):
         part: Any = [value[index]]
+        placeholder: Any = ["…"]
         head["rest_query"] = _then(query, f"[{index}]", limit)
     else:
         key = next(islice(value, index, None))
-        part = {key: value[key]}
+        part, placeholder = {key: value[key]}, {key: "…"}
         if len(dump(step(key))) > _query_room(limit) // 2:
             head["key_query"] = _then(query, f"keys(@)[{index}]", limit // 2)
             head["rest_query"] = _then(query, f"values(@)[{index}]", limit // 2)
             return {"body": {}, **head}
         head["rest_query"] = _then(query, step(key), limit)
-    # The digest's note is dropped, since its paths and offsets are not those of the query.
-    shown = digest({"body": part}, limit - len(dump(head)))["body"]
-    return {"body": shown if type(shown) is type(part) else type(part)(), **head}
+    shown = Selection(part, limit - len(dump({"body": 0, **head})), spare=0).value()
+    return {"body": placeholder if shown in (None, {}, "…") else shown, **head}
 
 
 def _next_offset(value: Any, end: int) -> dict[str, Any]:

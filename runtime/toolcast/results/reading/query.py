@@ -21,7 +21,7 @@ from toolcast.results.shorten import excerpt
 MAX_QUERY_LENGTH = 2_000
 _EXAMPLE = "[?state=='open' && id>`7`].{id: id, by: user.login}"
 
-_MIN_STEPS, _MAX_STEPS = 300_000, 5_000_000
+_MIN_STEPS, _MAX_STEPS = 100_000, 5_000_000
 _MIN_CHARACTERS = 2_000_000
 _PASSES = 6  # How many times over a query may read or copy the body.
 _CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
@@ -41,7 +41,7 @@ def evaluate(query: str, body: Any, size: int) -> Any:
     try:
         interpreter = _BoundedInterpreter(size)
         value = interpreter.visit(jmespath.compile(query).parsed, body)
-        interpreter.charge_for(value)
+        interpreter.check_result(value)
     except JMESPathTypeError as error:
         if isinstance(error.current_value, Decimal):  # The library computes only with floats.
             return evaluate(query, json.loads(jsontext.dump(body)), size)
@@ -110,8 +110,10 @@ class _BoundedInterpreter(TreeInterpreter):
                 return jsontext.dump(argument)  # The library's would round decimals.
         return _FUNCTIONS.call_function(name, arguments)
 
-    def charge_for(self, value: Any) -> None:
+    def check_result(self, value: Any) -> None:
+        """Raise unless the value can be written: `&name` and infinity are not JSON."""
         self._charge(characters=self._size(value))
+        jsontext.dump(value)
 
     def _size(self, value: Any) -> int:
         """Estimate the length of a value's JSON text, visiting a shared part only once."""

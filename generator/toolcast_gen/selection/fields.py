@@ -1,0 +1,82 @@
+"""Checks the paths of `--fields` against the schema of a tool's reply."""
+
+from collections.abc import Iterator, Mapping
+
+from toolcast.json.schemas import Schema
+from toolcast_gen.config.settings import Settings, nearest
+from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.schemas.flat import NEVER, choice_of
+from toolcast_gen.selection.choosing import Chosen
+
+_MAX_LISTED = 12
+
+
+def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
+    """Return the paths of a tool's reply that the model may see, as sorted lists of keys.
+
+    Raises `Fatal` for a name that the reply's schema lacks. Where the schema does not say which
+    fields there are, any name is accepted.
+    """
+    paths = settings.fields.get(chosen.name, settings.fields.get(chosen.base_name))
+    if paths is None:
+        return []
+    if not paths or not all(all(path.split(".")) for path in paths):
+        raise Fatal(f"fields: {chosen.name} needs names or paths, such as id,user.login.")
+    reply = chosen.candidate.read_reply()
+    schema, named_schemas = (reply.schema, reply.named_schemas) if reply else ({}, {})
+    resolved = {tuple(_keys(path, schema, named_schemas, chosen.name)) for path in paths}
+    return [list(keys) for keys in sorted(resolved)]
+
+
+def _keys(path: str, schema: Schema, named_schemas: Mapping[str, Schema], tool: str) -> list[str]:
+    keys: list[str] = []
+    rest, schemas = path, [schema]
+    while rest:
+        seen: set[int] = set()
+        objects = [one for schema in schemas for one in _objects(schema, named_schemas, seen)]
+        declared = [
+            (name, inner)
+            for one in objects
+            for name, inner in one.get("properties", {}).items()
+            if inner != NEVER
+        ]
+        names = dict.fromkeys(name for name, _ in declared)
+        # A field whose own name has a dot wins.
+        matching = [name for name in names if rest == name or rest.startswith(f"{name}.")]
+        key = max(matching, key=len, default=rest.partition(".")[0])
+        schemas = [inner for name, inner in declared if key in (name, "*")]
+        schemas += [inner for one in objects for inner in _other_values(one)]
+        if not schemas:
+            raise Fatal(f"fields: {_not_found(key, keys, list(names), tool)}")
+        keys.append(key)
+        rest = rest[len(key) + 1 :]
+    return keys
+
+
+def _objects(schema: Schema, named: Mapping[str, Schema], seen: set[int]) -> Iterator[Schema]:
+    """Yield the objects and untyped schemas that a value, or an item of it, may be."""
+    for alternative in choice_of(schema, named).alternatives:
+        one = alternative.schema
+        if id(one) in seen:
+            continue
+        seen.add(id(one))
+        if one.get("type") == "array":
+            for item in (*one.get("prefixItems", ()), one.get("items", {})):
+                yield from _objects(item, named, seen) if item else [{}]
+        elif one.get("type", "object") == "object":
+            yield one
+
+
+def _other_values(schema: Schema) -> list[Schema]:
+    """Return the schema of an object's undeclared fields, if it is meant to have any."""
+    others = schema.get("additionalProperties")
+    if isinstance(others, dict) and others and others != NEVER:
+        return [others]
+    return [] if schema.get("properties") else [{}]
+
+
+def _not_found(key: str, before: list[str], names: list[str], tool: str) -> str:
+    where = f"`{'.'.join(before)}` in the reply" if before else "the reply"
+    more = ", …" if names[_MAX_LISTED:] else ""
+    listed = f" It has {', '.join(names[:_MAX_LISTED])}{more}." if names else ""
+    return f"{where} of {tool} has no field `{key}`.{nearest(key, names, most=1) or listed}"
