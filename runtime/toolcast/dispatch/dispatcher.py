@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from toolcast.codec.hidden import with_functions_called
 from toolcast.codec.parsing import as_text
 from toolcast.dispatch.approval import Pending
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
@@ -16,6 +18,7 @@ from toolcast.dispatch.searcher import ToolSearcher, index_of
 from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
+from toolcast.package.metadata import Metadata
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Item, ModelReply, Provider
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, failed
@@ -103,9 +106,12 @@ class Dispatcher:
         tool = (
             reader if reading and reader and call.name == reader.spec.name else self.find(call.name)
         )
-        context = tool.context(per_call)
+        context = with_functions_called(tool.spec, tool.context(per_call))
         decoded = tool.codec.decode(call.arguments, context)
-        valid = replace(call, decoded=decoded, read_only=tool.spec.read_only, context=context)
+        metadata = Metadata(copy.deepcopy(tool.spec.metadata))
+        valid = replace(
+            call, decoded=decoded, read_only=tool.spec.read_only, context=context, metadata=metadata
+        )
         keywords = tool.keywords(decoded, context)
         if tool is reader and reading:
             keywords["scope"] = reading.scope
