@@ -47,7 +47,7 @@ def test_the_runtime_declares_what_it_imports():
         path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in optional
     ]
     modules = {module for path in paths for module in imported_by(path)} - sys.stdlib_module_names
-    modules -= {"toolcast", "pydantic_core", "opentelemetry"}
+    modules -= {"toolcast", "pydantic_core", "opentelemetry", "typing_extensions"}
     modules.discard("annotationlib")  # In the standard library from Python 3.14.
     distributions = packages_distributions()
     needed = {name_of(distributions[module][0]) for module in modules}

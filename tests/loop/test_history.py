@@ -1,5 +1,6 @@
 """Which items each request replays, with and without server-side state."""
 
+import openai
 import pytest
 
 from tests.loop.support import Loop, Server, calling, items_of, outputs, results_in, user
@@ -128,3 +129,12 @@ def test_streamed_items_come_from_their_own_events_in_index_order(tools, driver)
     run = Loop("responses", driver)(Server(events), tools, max_turns=1)
     assert run.history[1:3] == [THOUGHT, call]
     assert results_in(run.history) == [("c1", "pong")]
+
+
+def test_an_input_item_may_hold_sdk_objects_and_omitted_values(responses, tools):
+    model = ScriptedModel("Hello.", "Done.")
+    (said,) = model.client().responses.create(model="m", input="Hi.").output
+    item = {"role": "assistant", "content": said.content, "phase": openai.omit}
+    responses(model, tools, [item, user("Go.")])
+    content = [{"type": "output_text", "text": "Hello.", "annotations": []}]
+    assert model.requests[1]["input"][0] == {"role": "assistant", "content": content}

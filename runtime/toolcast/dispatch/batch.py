@@ -48,7 +48,7 @@ class Batch:
         if self.max_parallel == 1 and self.timeout is None:  # For tools that need this thread.
             for pending in approved:
                 pending.result = pending.start().run()
-        else:
+        elif approved:
             with Deadline():  # An interrupt expires it, so running calls send nothing more.
                 self._run_in_threads(_Schedule(approved, self.max_parallel, self._timed_out))
 

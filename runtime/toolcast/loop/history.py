@@ -1,6 +1,6 @@
 """The items of a conversation, and which of them the next request must send."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +15,12 @@ _SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
 class History:
     def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        items = (dict(item) if isinstance(item, Mapping) else plain(item) for item in given)
+        items = (_as_json(item if isinstance(item, Mapping) else plain(item)) for item in given)
         self._adapter = adapter
         self.items: list[Item] = [repair(adapter.as_input(item)) for item in items]
-        self.server_state = {key: request[key] for key in _SERVER_STATE_KEYS if key in request}
+        self.server_state = _as_json(
+            {key: request[key] for key in _SERVER_STATE_KEYS if key in request}
+        )
         self.held_by_server = 0  # This many items need not be sent again.
         self._call_ids = {call.id for call in self.calls()}
 
@@ -39,7 +41,7 @@ class History:
 
     def request(self) -> Item:
         """Return the fields of the next request that carry the conversation."""
-        return {**self.server_state, self._adapter.history_key: self.items[self.held_by_server :]}
+        return {**self.server_state, **self._adapter.history(self.items[self.held_by_server :])}
 
     def make_call_ids_unique(self, reply: ModelReply) -> None:
         """Replace each id that is missing or already used, as compatible servers send them."""
@@ -68,6 +70,19 @@ class History:
         state = self.server_state
         chained = "previous_response_id" in state and state.get("store") is not False
         return chained or bool(state.get("conversation"))
+
+
+def _as_json(value: Any) -> Any:
+    """Convert what the SDK accepts in a request to plain JSON, which a paused run can save."""
+    if isinstance(value, str | None):
+        return value
+    if isinstance(value, Mapping):
+        from openai import NotGiven, Omit
+
+        return {k: _as_json(v) for k, v in value.items() if not isinstance(v, Omit | NotGiven)}
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    return [_as_json(item) for item in value] if isinstance(value, Iterable) else value
 
 
 def calls_with_ids(adapter: Adapter, items: list[Item], ids: list[str]) -> list[tuple[Call, Item]]:

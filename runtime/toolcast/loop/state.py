@@ -8,7 +8,7 @@ import hashlib
 import json
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
-from toolcast.providers.adapter import Item, plain
+from toolcast.providers.adapter import Item
 
 FORMAT = 1
 
@@ -42,8 +42,7 @@ class SavedRun(TypedDict):
 
 
 def write_state(saved: SavedRun) -> str:
-    # The application's input may hold SDK objects, or the SDK's marker for a value left out.
-    body = json.loads(json.dumps(saved, default=lambda value: plain(value) if value else None))
+    body = json.loads(json.dumps(saved))  # As it will be read, so that the checksum matches.
     state = {"format": FORMAT, "checksum": _checksum(body), **body}
     return json.dumps(state, separators=(",", ":"))
 

@@ -70,7 +70,6 @@ class Provider(Protocol):
 class Adapter(Provider, Protocol):
     """What the loop needs in order to drive one of OpenAI's APIs."""
 
-    history_key: str  # The request's field for the history.
     output_key: str  # A result item's field for the output.
     max_tools: int | None
     has_built_in_tools: bool
@@ -89,6 +88,9 @@ class Adapter(Provider, Protocol):
 
     def defaults(self, request: Item, *, stream: bool) -> Item:
         """Return the fields that the loop needs in a request, beside the application's own."""
+
+    def history(self, items: list[Item]) -> Item:
+        """Return the field of a request that holds these items."""
 
     def as_input(self, item: Item) -> Item:
         """Return an item without the fields that the API does not accept as input."""

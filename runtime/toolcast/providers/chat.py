@@ -28,7 +28,6 @@ _SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in eve
 
 class Chat:
     is_plain = False
-    history_key = "messages"
     output_key = "content"
     max_tools: int | None = OPENAI.max_chat_tools
     has_built_in_tools = False
@@ -50,6 +49,9 @@ class Chat:
             return {}
         given = request.get("stream_options") or {}
         return {"stream_options": {"include_usage": True, **given}}
+
+    def history(self, items: list[Item]) -> Item:
+        return {"messages": items}
 
     def read(self, reply: Item) -> ModelReply:
         usage = usage_of(reply, "prompt", "completion")

@@ -22,7 +22,6 @@ _LAST_EVENTS = {"response.completed", "response.incomplete", "response.failed"}
 
 class Responses:
     is_plain = False
-    history_key = "input"
     output_key = "output"
     max_tools: int | None = None
     has_built_in_tools = True
@@ -45,6 +44,11 @@ class Responses:
         # With nothing stored, reasoning can be replayed only if it comes back encrypted.
         included = [*(request.get("include") or ()), _ENCRYPTED_REASONING]
         return {"include": list(dict.fromkeys(included))}
+
+    def history(self, items: list[Item]) -> Item:
+        # The SDK sends a tuple as it is. It would walk a list against dozens of item types on
+        # every turn, which is a large share of the time that a request takes here.
+        return {"input": tuple(items)}
 
     def read(self, reply: Item) -> ModelReply:
         output = [self.as_input(item) for item in reply.get("output") or []]
