@@ -81,3 +81,29 @@ def test_the_markdown_parser_is_loaded_only_for_markup(tmp_path, text, is_loaded
     command = [sys.executable, "-X", "importtime", "-m", "toolcast_gen", "list", source]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert ("markdown_it" in imports) == is_loaded
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Give it in cents, so 100 is one euro.",
+        "A positive integer in the smallest currency unit.",
+        "Seconds.",
+        "Defaults to 10 seconds.",
+        "Measured in furlongs.",
+        "Use YYYY-MM-DD.",
+        "Must be an RFC 3339 timestamp.",
+        "A comma-separated list.",
+        "It has the format `owner/name`.",
+    ],
+)
+def test_compact_keeps_a_sentence_that_gives_a_unit_or_a_format(generate, sentence):
+    written = f"The value. It is stored in a structured format. {sentence} Try a second time."
+    assert described(generate, "--compact", description=written) == f"The value. {sentence}"
+
+
+def test_compact_cuts_a_long_sentence_to_the_clause_with_the_format(generate):
+    written = f"The value. {'It is old, ' * 30}and in the form `{{a, b}}`, as ever."
+    assert described(generate, "--compact", description=written) == (
+        "The value. …and in the form `{a, b}`."
+    )

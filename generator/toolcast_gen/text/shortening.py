@@ -6,27 +6,32 @@ from functools import lru_cache
 
 from toolcast_gen.text import prose
 
-_UNITS = (
-    r"(?:(?:milli|micro|nano)?second|minute|hour|day|week|month|year|(?:kilo|mega|giga|kibi|mebi"
+_UNIT = (
+    r"(?:(?:(?:milli|micro|nano)?second|minute|hour|day|week|month|year|(?:kilo|mega|giga|kibi|mebi"
     r"|gibi)?byte|bit|pixel|(?:kilo|centi|milli)?met(?:er|re)|mile|(?:kilo)?gram|ounce|pound|degree"
-    r"|radian|dollar|euro|micro|millicore|token)s|inches|feet|ms|secs?|[kmgt]i?b|px|k[gm]|[cm]m|usd"
-    r"|eur|hz|celsius|fahrenheit|kelvin"
+    r"|radian|dollar|euro|micro|millicore|token|lit(?:er|re))s|inches|feet|ms|secs?|[kmgt]i?b|px"
+    r"|k[gm]|[cm]m|kwh|usd|eur|hz|celsius|fahrenheit|kelvin)"
 )
-_UNIT_OR_FORMAT = re.compile(
-    r"(?<![/-])\b(?:"
-    r"(?:in|as|number of|units?(?: is| are|:)) (?:whole )?"
-    rf"(?:{_UNITS})\b"
-    rf"|(?<=\()(?:{_UNITS})\)"
-    r"|(?:cents|pence|basis points|percent(?:age)?|epoch|utc|base ?64(?:url)?|cidr|pem|cron|uuid"
-    r"|markdown|hex(?:adecimal)?|(?:smallest|minor|lowest) (?:\w+ )?(?:units?|denomination)"
-    r"|unix ?time(?:stamp)?|iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47"
-    r"|iana time ?zone"
-    r"|yyyy\S*|hh:mm\S*|(?:comma|space|semicolon|pipe)[- ](?:separated|delimited)"
-    r"|separated by \w+|(?:url|json)[- ]encoded|formatted as|(?:in|of) the form"
-    r"|(?:in|of|uses?|has|with|follows?) (?!an? (?-i:[a-z]+ ))(?:\S+ ){1,3}format"
-    r"|format (?:is|must|should))\b|format:)",
-    re.IGNORECASE,
-)
+_PHRASES = [
+    # Units.
+    rf"(?:in|as|number of|units?(?: is| are|:)) (?:whole )?{_UNIT}",
+    rf"(?:^|(?<=\()){_UNIT}(?= since| until|[.)])",
+    rf"(?:defaults?|minimum|maximum)(?: \w+){{0,5}} [\d.,]+ ?{_UNIT}",
+    r"(?:measured|expressed|denominated) (?:in|as) \w+",
+    r"cents|pence|basis points|percent(?:age)?",
+    r"(?:smallest|minor|lowest) (?:\w+ )?(?:units?|denomination)",
+    # Times.
+    r"epoch|utc|unix ?time(?:stamp)?|yyyy|hh:mm|iana time ?zone|cron",
+    # Standards and encodings.
+    r"iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47|cidr|pem|an? uuid",
+    r"base ?64(?:url)?|hex(?:adecimal)?|(?:url|json)[- ]encoded|(?:in|as|supports?) markdown",
+    r"(?:comma|space|semicolon|pipe)[- ](?:separated|delimited)|separated by \w+",
+    # Any other format. "In a structured format" names none.
+    r"(?:in|of|uses?|using|has|with|follows?) (?!an? (?-i:[a-z]+ ))(?:\S+ ){1,3}format",
+    r"format(?= is| must| should|:)|formatted(?= as| like| `)|(?:in|of) the form(?!\.)",
+]
+_UNIT_OR_FORMAT = re.compile(rf"(?<![/-])\b(?:{'|'.join(_PHRASES)})\b", re.IGNORECASE)
+_CODE_SPAN = re.compile(r"`[^`]{1,120}`")
 _CLAUSE_END = re.compile(r"(?<=[,;]) | (?=\(|- |— )|\n")
 _MAX_EXTRA_SENTENCES = 2
 _MAX_EXTRA_LENGTH = 200
@@ -73,10 +78,12 @@ def _around_unit(sentence: str, length: int) -> str:
     if len(sentence) <= length:
         return sentence
     clauses = []
-    for clause in _CLAUSE_END.split(sentence):
+    protected = _CODE_SPAN.sub(lambda code: code[0].replace(" ", "\0"), sentence)  # Never cut.
+    for clause in _CLAUSE_END.split(protected):
         if found := _UNIT_OR_FORMAT.search(clause):
             start = clause.rfind(" ", 0, max(found.start() - 40, 0)) + 1
             end = clause.find(" ", found.end() + 50)
-            clauses.append(clause[start : end if end > 0 else None].strip("(,;. "))
-    text = ", ".join(one if "(" in one else one.removesuffix(")") for one in clauses[:3])
+            words = clause[start : end if end > 0 else None].strip("(,;. ")
+            clauses.append(words if "(" in words else words.replace(")", ""))
+    text = ", ".join(clauses[:3]).replace("\0", " ")
     return f"{'' if sentence.startswith(text[:10]) else '…'}{text}." if text else sentence
