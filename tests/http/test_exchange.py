@@ -98,8 +98,11 @@ def test_a_read_timeout_is_retried_only_if_idempotent(call, server, method, atte
     assert (len(sent), result.error.status) == (attempts, None)
 
 
-def test_the_timeout_option_reaches_the_request(api):
-    assert api.round_trip({}, "get", timeout=3).extensions["timeout"]["read"] == 3
+@pytest.mark.parametrize(
+    ("timeout", "read"), [(3, 3), (httpx2.Timeout(1, read=900), 900), (None, None)]
+)
+def test_the_timeout_option_reaches_the_request(api, timeout, read):
+    assert api.round_trip({}, "get", timeout=timeout).extensions["timeout"]["read"] == read
 
 
 def test_a_write_that_lost_its_connection_has_an_unknown_outcome(call, server):

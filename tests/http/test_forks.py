@@ -3,11 +3,14 @@
 import asyncio
 import multiprocessing
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 
 import toolcast
+from toolcast.codec.calls import CallCodec
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here."),
@@ -53,7 +56,7 @@ def test_a_child_opens_its_own_connection_and_leaves_the_parents(helpdesk, serve
 
 
 @pytest.mark.parametrize("given", [False, True])
-def test_so_does_an_async_child(helpdesk, server, given):
+def test_an_async_child_opens_its_own_connection(helpdesk, server, given):
     options = {"async_http_client": httpx2.AsyncClient(verify=False)} if given else {}
     tools = helpdesk.module.toolset(base_url=server.url, **options)
     with asyncio.Runner() as runner:
@@ -64,11 +67,28 @@ def test_so_does_an_async_child(helpdesk, server, given):
     assert parent == parent_again != child
 
 
-def test_locks_that_are_held_at_the_fork_do_not_block_the_child(helpdesk, server):
+def test_a_pool_that_is_locked_at_the_fork_does_not_block_the_child(helpdesk, server):
     client = httpx2.Client(verify=False, cookies={"a": "b"})
     tools = helpdesk.module.toolset(base_url=server.url, http_client=client)
     with client._transport._pool._optional_thread_lock:
         assert in_child(lambda: listed(tools).ok)
+
+
+def test_a_thread_in_its_first_call_at_the_fork_does_not_block_the_child(helpdesk, monkeypatch):
+    def slow_codec(*arguments):
+        if os.getpid() == parent:
+            entered.set()
+            forked.wait(PATIENCE)
+        return CallCodec(*arguments)
+
+    parent, entered, forked = os.getpid(), threading.Event(), threading.Event()
+    monkeypatch.setattr("toolcast.dispatch.tool.CallCodec", slow_codec)
+    tools = helpdesk.toolset()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(listed, tools)
+        assert entered.wait(PATIENCE)
+        assert in_child(lambda: listed(tools).ok)
+        forked.set()
 
 
 def test_a_mock_transport_is_safe(helpdesk):

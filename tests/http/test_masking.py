@@ -88,7 +88,7 @@ def test_what_a_handler_returns_is_masked(api, dispatch, handler):
     assert result.value == {"echo": "Bearer the-token"}
 
 
-def test_so_is_a_fixed_credential_in_a_handler_that_sends_nothing(api, dispatch):
+def test_a_fixed_credential_is_masked_in_a_handler_that_sends_nothing(api, dispatch):
     tools = echoing(
         api, lambda _: "x" * 140 + SECRET * 9, credentials={"Token": SECRET}, max_output=200
     )
@@ -96,7 +96,7 @@ def test_so_is_a_fixed_credential_in_a_handler_that_sends_nothing(api, dispatch)
 
 
 @pytest.mark.parametrize("kind", [toolcast.ToolError, RuntimeError])
-def test_so_is_an_error_that_a_handler_raises(api, dispatch, caplog, kind):
+def test_an_error_that_a_handler_raises_is_masked(api, dispatch, caplog, kind):
     def handler(fetch):
         raise kind(f"Refused {fetch().value}")
 

@@ -6,10 +6,11 @@ asyncio is imported on use, to keep start-up quick.
 import contextvars
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,9 +24,6 @@ _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
 _MAX_IDLE = 8
 _idle: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_idle.clear)
-
 _worker = threading.local()  # `loop` is the event loop that waits for this thread, if one does.
 
 
@@ -114,3 +112,20 @@ def resolve(value: T | Awaitable[T]) -> T:
 
 async def _awaited(awaitable: Awaitable[T]) -> T:
     return await awaitable
+
+
+def _after_fork() -> None:
+    """Forget the parent's threads, which a forked child does not have, and the locks they held."""
+    _idle.clear()
+    if sys.version_info >= (3, 12):
+        return
+    # Up to Python 3.11, a `cached_property` has one lock for all instances of its class.
+    modules = [module for name, module in sys.modules.items() if name.startswith("toolcast.")]
+    for owner in (value for module in modules for value in vars(module).values()):
+        for member in vars(owner).values() if isinstance(owner, type) else ():
+            if isinstance(member, cached_property):
+                vars(member)["lock"] = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

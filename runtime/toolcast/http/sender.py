@@ -95,7 +95,7 @@ class Sender:
 
     def _deadline(self, client: AnyClient) -> Deadline:
         """Return the limit for a call that has none, so that no server can hold it for ever."""
-        timeout = self._options.get("timeout", client.timeout.read)
+        timeout = httpx2.Timeout(self._options.get("timeout", client.timeout)).read
         if timeout is None or current_deadline().is_limited:
             return Deadline()
         return Deadline(timeout + MAX_REPLY_SECONDS)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 MAX_DEPTH = 100
 MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer.
+_LONG_TEXT = 2**20  # Characters.
 
 
 def parse(text: str, *, unique_keys: bool = False) -> Any:
@@ -21,6 +22,10 @@ def parse(text: str, *, unique_keys: bool = False) -> Any:
         hooks["object_pairs_hook"] = _unique
         hooks["parse_float"] = lambda number: _number(_short(number))
         hooks["parse_int"] = lambda number: int(_short(number))
+    elif len(text) > _LONG_TEXT:
+        # The C parser holds the GIL, and so stalls an event loop even from another thread. Each
+        # call of a Python function lets other threads run.
+        hooks["object_hook"] = lambda fields: fields
     return parse_within(text, MAX_DEPTH, **hooks)
 
 
