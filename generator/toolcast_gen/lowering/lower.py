@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolcast.dialects import notes
+from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums
@@ -79,11 +80,14 @@ class Lowering:
         if len(choice.alternatives) == 1:
             slot = self._alternative(choice.alternatives[0], context)
             return slot._replace(nullable=True) if choice.nullable else slot
-        branches = [
-            self._described(self._alternative(one, context), one.annotations, one.schema)
+        branches = {
+            self._described(self._alternative(one, context), one.annotations, one.schema): one
             for one in choice.alternatives
-        ]
-        union = Shape(context.name, branches=list(dict.fromkeys(branches)))
+        }
+        union = Shape(context.name, branches=list(branches))
+        tags = [self._open_tag(one.schema, one.annotations) for one in branches.values()]
+        if any(tags):
+            union.step = {"selected_by": tags}
         return Slot(self.intern(union), nullable=choice.nullable)
 
     def _alternative(self, one: Alternative, context: ValueContext) -> Slot:
@@ -139,13 +143,16 @@ class Lowering:
             added.append("Deprecated.")
         if default is not None and self.options.description_length != 0:
             added.append(constraints.default_note(default, text))
-        if TAG in annotations:
-            added.append(self._discriminator_note(schema, *annotations[TAG]))
+        if tag := self._open_tag(schema, annotations):
+            name, *values = (word if isinstance(word, str) else dump(word) for word in tag)
+            added.append(f"Set {name} to {' or '.join(values)}.")
         return slot._replace(description=prose.sentences(text, *added))
 
-    def _discriminator_note(self, schema: Schema, name: str, value: str) -> str:
-        """Say which discriminator value selects a branch, unless the branch's schema fixes it."""
-        declared = schema.get("properties", {}).get(name, {})
-        tag = choice_of(declared, self._named_schemas).only or {}
-        is_open = tag.get("type") == "string" and len(tag.get("enum", ())) != 1
-        return f"Set {name} to {value}." if is_open else ""
+    def _open_tag(self, schema: Schema, annotations: Schema) -> list[Any]:
+        """Return a branch's discriminator and its values, unless its schema has only one value."""
+        if TAG not in annotations:
+            return []
+        declared = schema.get("properties", {}).get(annotations[TAG][0], {})
+        field = choice_of(declared, self._named_schemas).only or {}
+        is_open = "type" in field and len(field.get("enum", ())) != 1
+        return list(annotations[TAG]) if is_open else []

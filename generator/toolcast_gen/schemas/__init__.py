@@ -2,7 +2,8 @@
 
 A flattened schema is JSON Schema 2020-12 in one of four shapes: a `$ref`, an `anyOf`, a schema
 with a single `type`, or one with no type. Null is always a separate branch. `allOf` holds only
-extra conditions, which never add a property or an item.
+extra conditions, which never add a property or an item. Wherever flattening would allow more than
+the source does, one of those conditions is the source's own schema (see `conditions.py`).
 
 `parts.py` reads schemas as they are written, `flatten.py` flattens them, and `flat.py` helps
 other stages to inspect the result.

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from toolcast.json.jsontext import dump
+from toolcast.json.schemas import TAG as TAG
 from toolcast.json.schemas import Schema, referred_name
 
 NEVER: Schema = {"not": {}}
 NULL: Schema = {"type": "null"}
 NULL_IS_DEFAULT = "x-null-is-default"  # Leaving the value out and giving null mean the same.
-TAG = "x-tag"  # The discriminator's name and value for a branch of a union.
-ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG)
+# On a union's branch: refuses the discriminator values that select other branches. Validators
+# enforce this keyword, but it belongs to the place of use, and so it is copied as an annotation.
+OTHER_TAGS = "dependentSchemas"
+ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS)
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,20 @@ def _choice(
 
 def annotations_of(schema: Schema) -> Schema:
     return {key: schema[key] for key in ANNOTATIONS if key in schema}
+
+
+def refusing_tags(name: str, values: list[Any]) -> Schema:
+    """Return the annotation for a branch that refuses these values of its discriminator."""
+    return {OTHER_TAGS: {name: {"properties": {name: {"not": {"enum": values}}}}}}
+
+
+def refused_tags(annotations: Schema) -> set[tuple[str, str]]:
+    """Return the discriminator's name with each value that a branch refuses, as JSON."""
+    return {
+        (name, dump(value))
+        for name, rule in annotations.get(OTHER_TAGS, {}).items()
+        for value in rule["properties"][name]["not"]["enum"]
+    }
 
 
 def any_of(branches: Iterable[Schema]) -> Schema:

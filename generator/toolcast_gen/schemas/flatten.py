@@ -7,18 +7,20 @@ a reference wherever nothing is added to it, so that a shared schema is flattene
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.schemas import merge, places
+from toolcast_gen.schemas import keywords, merge, places
+from toolcast_gen.schemas.conditions import ConditionWriter
+from toolcast_gen.schemas.discriminators import tag_annotations
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
 from toolcast_gen.schemas.graph import (
     Branches,
+    CycleFinder,
     Direction,
     declared_properties,
     included_parts,
-    includes_itself,
 )
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.schemas.parts import SchemaPart
@@ -54,16 +56,23 @@ class Flattener:
         self._diagnostics = diagnostics
         self._direction = direction
         self._pending: deque[tuple[str, _Intersection]] = deque()
-        self._named: set[SchemaName] = set()
-        self._includes_itself = cache(includes_itself)
+        self._cycles = CycleFinder()
+        self._writer = ConditionWriter(self.named_schemas, direction)
 
     def flatten(self, part: SchemaPart) -> Schema:
         """Return the flattened schema, and add everything that it refers to to `named_schemas`."""
-        schema = self._value([part])
-        while self._pending:
-            name, goal = self._pending.popleft()
-            self.named_schemas[name] = {}  # This stays if a RecursionError follows.
-            self.named_schemas[name] = self._flatten_or_relax(goal)
+        count = len(self.named_schemas)
+        try:
+            schema = self._value([part])
+            while self._pending:
+                name, goal = self._pending.popleft()
+                self.named_schemas[name] = self._flatten_or_relax(goal)
+        except RecursionError:  # An unfinished named schema would let another tool send anything.
+            for name in list(self.named_schemas)[count:]:
+                del self.named_schemas[name]
+            self._pending.clear()
+            self._writer = ConditionWriter(self.named_schemas, self._direction)
+            raise
         return schema
 
     def _value(
@@ -80,8 +89,8 @@ class Flattener:
         return self._refer(target.name, _Intersection((target,)))
 
     def _refer(self, name: SchemaName, goal: _Intersection) -> Schema:
-        if name not in self._named:
-            self._named.add(name)
+        if str(name) not in self.named_schemas:
+            self.named_schemas[str(name)] = {}  # Reserved, since it may refer to itself.
             self._pending.append((str(name), goal))
         return {"$ref": f"{DEFINITION_PREFIX}{name}"}
 
@@ -97,7 +106,7 @@ class Flattener:
         except _TooManyAlternatives:
             message = f"Over {MAX_ALTERNATIVES:,} alternatives. The value is free-form."
             self._diagnostics.warn("too-many-alternatives", place, message)
-            schema = {}
+            schema = {"allOf": [self._writer.whole(part, goal.parts) for part in goal.parts]}
         return _annotated(schema, goal.parts)
 
     def _flatten(self, goal: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
@@ -115,20 +124,25 @@ class Flattener:
         if has_reference and goal.nested and any(part.children or part.unions for part in parts):
             return self._as_named_schema(goal, next(part.target for part in inline if part.target))
         conditions = []
-        for union in _undecided(goal, parts):
-            if declared_properties(parts) and any(branch.target in parts for branch in union):
-                continue  # A subtype extends a parent that lists it, so the branch is decided.
-            if not _only_conditions(union, parts):
-                return self._branches(goal, union, parts, budget, lenient=lenient)
-            conditions.append(union)
+        for union, owner in _undecided(goal, parts):
+            included = [branch for branch in union if branch.target in parts]
+            if included and (declared_properties(parts) or len(included) == len(union)):
+                # A subtype extends a parent that lists it, so the branch is decided.
+                conditions += [] if any(map(_only_refers, included)) else [union]
+            elif _only_conditions(union, parts):
+                conditions.append(union)
+            else:
+                tags = tag_annotations(union, owner, parts)
+                return self._branches(goal, union, tags, parts, budget, lenient=lenient)
         value = partial(self._value, nested=goal.nested or has_reference, copies=goal.copies)
-        builder = TypedSchemaBuilder(value, self._reference, parts, conditions, self._direction)
+        builder = TypedSchemaBuilder(value, self._writer, parts, conditions, self._direction)
         return builder.schema(lenient=lenient)
 
     def _branches(
         self,
         goal: _Intersection,
         union: Branches,
+        tags: dict[SchemaPart, Schema],
         parts: list[SchemaPart],
         budget: Iterator[int],
         *,
@@ -142,8 +156,9 @@ class Flattener:
                 narrower = _Intersection(
                     (*goal.parts, branch), goal.chosen | {union}, goal.nested, copies
                 )
-                found.append(_annotated(self._flatten(narrower, budget, lenient=lenient), [branch]))
-        return any_of(found) if found else {}
+                schema = _annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
+                found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
+        return any_of(found)
 
     def _as_reference(self, goal: _Intersection, inline: list[SchemaPart]) -> Schema | None:
         """Return a plain `$ref` if the parts refer to one named schema and add nothing to it."""
@@ -152,30 +167,41 @@ class Flattener:
         if len(targets) > 1 or goal.parts[0].subtypes in goal.chosen:
             return None
         (target,) = targets
-        if self._includes_itself(target) and (
+        if self._cycles.includes_itself(target) and (
             goal.chosen or not included_parts([target])[0].children
         ):
             return None
         if any(_adds_more_than_a_type(part, goal) for part in inline):
             return None
-        types = set(merge.types_allowed(included_parts([target])) or ["any"]) - {"null"}
+        referred = included_parts([target])
+        types = set(merge.types_allowed(referred) or ["any"])
+        if any(
+            part.node.flag("nullable") or part.node.flag("x-nullable")
+            for part in (*inline, *referred)
+        ):
+            types.discard("null")  # `nullable` is meant to hold, whatever type stands beside it.
         if any(not types <= set(part.constraints.get("type", types)) for part in inline):
             return None
         nullable = any(part.nullable for part in inline)
         return any_of([self._reference(target), NULL if nullable else NEVER])
 
     def _as_named_schema(self, goal: _Intersection, namesake: SchemaPart) -> Schema:
-        addresses = " ".join(places.address(part.node) for part in goal.parts)
+        addresses = " ".join(places.address(p.node) + p.reader.variant for p in goal.parts)
         name = SchemaName(namesake.name.title, naming.short_hash(addresses))
         return self._refer(name, replace(goal, nested=False, copies=1))
 
 
-def _undecided(goal: _Intersection, parts: list[SchemaPart]) -> list[Branches]:
-    """Return the unions for which no branch has been chosen yet."""
-    unions = [union for part in parts for union in part.unions]
+def _undecided(goal: _Intersection, parts: list[SchemaPart]) -> list[tuple[Branches, SchemaPart]]:
+    """Return each union for which no branch has been chosen yet, with the part that has it."""
+    unions = [(union, part) for part in parts for union in part.unions]
     # A parent stands for its subtypes where it is used directly, but not where it is extended.
-    unions += [goal.parts[0].subtypes] if goal.parts[0].subtypes else []
-    return [union for union in unions if union not in goal.chosen]
+    first = goal.parts[0]
+    unions += [(first.subtypes, first)] if first.discriminator and first.subtypes else []
+    return [(union, part) for union, part in unions if union not in goal.chosen]
+
+
+def _only_refers(part: SchemaPart) -> bool:
+    return not (part.never or part.constraints or part.children or part.all_of or part.unions)
 
 
 def _adds_more_than_a_type(part: SchemaPart, goal: _Intersection) -> bool:
@@ -205,4 +231,6 @@ def _annotated(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:
     annotations: Schema = {}
     for part in inline if refers else [*included_parts(parts), *inline]:
         annotations |= part.annotations
+    if "default" in annotations and (types := merge.types_allowed(included_parts(parts))):
+        annotations["default"] = keywords.as_type(annotations["default"], types)
     return schema | annotations if annotations else schema

@@ -1,12 +1,14 @@
 """Reads one schema's own keywords as JSON Schema 2020-12, and warns of malformed ones."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.json.jsontext import dump
+from toolcast.json.jsontext import dump, parse
 from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
@@ -18,6 +20,10 @@ BOUNDS = [
     ("minItems", "maxItems"),
     ("minProperties", "maxProperties"),
 ]
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_COUNTS = (*(name for pair in BOUNDS[1:] for name in pair), "minContains", "maxContains")
+_NEVER_TEXT = frozenset([*_NUMBERS, *_COUNTS, "multipleOf", "uniqueItems"])
+_DECIMAL = re.compile(r"[-+]?([0-9]{1,400}|[0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-9]+)?")
 _TYPE_SPELLINGS = {"file": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
 
@@ -33,7 +39,8 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
-def _is_json(value: Any) -> bool:
+def is_json(value: Any) -> bool:
+    """Say whether a value can be written as JSON, which rules out NaN and half a character."""
     try:
         dump(value).encode()
     except ValueError:
@@ -42,16 +49,15 @@ def _is_json(value: Any) -> bool:
 
 
 _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], _is_number),
-    **dict.fromkeys([name for pair in BOUNDS[1:] for name in pair], _is_count),
-    **dict.fromkeys(["minContains", "maxContains"], _is_count),
+    **dict.fromkeys(_NUMBERS, _is_number),
+    **dict.fromkeys(_COUNTS, _is_count),
     "multipleOf": lambda value: _is_number(value) and value > 0,
     "uniqueItems": lambda value: isinstance(value, bool),
     "format": lambda value: isinstance(value, str),
     "pattern": lambda value: isinstance(value, str),
     "required": _is_names,
     "dependentRequired": lambda v: isinstance(v, dict) and all(map(_is_names, v.values())),
-    "enum": lambda value: isinstance(value, list) and bool(value) and _is_json(value),
+    "enum": lambda value: isinstance(value, list) and bool(value) and is_json(value),
 }
 
 
@@ -62,6 +68,25 @@ def compiles(pattern: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def as_type(value: Any, types: Sequence[str]) -> Any:
+    """Undo wrong quoting: "50" for an integer is 50, and 50 for a string is "50".
+
+    A value that has one of `types` already, or has no such reading, is returned as it is.
+    """
+    if not is_json(value) or has_type(value, list(types)):
+        return value
+    if not isinstance(value, str):  # A float's own digits are lost by now: 1.10 would be "1.1".
+        return dump(value) if "string" in types and isinstance(value, int) else value
+    text, meant = value.strip(), None
+    with suppress(ValueError):
+        if _DECIMAL.fullmatch(text):
+            meant = int(text) if text.lstrip("+-").isdecimal() else float(text)
+        else:
+            meant = parse(text.lower() if text.isalpha() else text)
+    is_typed = meant is not None and is_json(meant) and has_type(meant, list(types))
+    return plain(meant) if is_typed else value
 
 
 def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
@@ -84,7 +109,7 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
         own = {"type": ["string"], **own, "format": "binary"}
     if "enum" in own:
         _repair_enum(own, node, diagnostics)
-    return {keyword: _plain(value) for keyword, value in own.items()}
+    return {keyword: plain(value) for keyword, value in own.items()}
 
 
 def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
@@ -95,28 +120,31 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     if text := text and prose.clean(text):
         found["description"] = text
     if (default := node.get("default")) is not None:
-        if _is_json(default) and has_type(default, own.get("type", TYPES)):
-            found["default"] = _plain(default)
+        default = as_type(default, own.get("type", TYPES))
+        if is_json(default) and has_type(default, own.get("type", TYPES)):
+            found["default"] = plain(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
     for flag in ("deprecated", NULL_IS_DEFAULT):
-        if node.get(flag) is True:
+        if node.flag(flag):
             found[flag] = True
     return found
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Turn 1.0 into 1, and a YamlList into a plain list, since the validator needs one."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
 
 
 def _modernised(node: Node) -> Schema:
     """Return a schema's keywords, with the spellings of older drafts replaced."""
     written = dict(node.value)
+    for keyword in _NEVER_TEXT.intersection(written):
+        written[keyword] = as_type(written[keyword], ("number", "boolean"))
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if written.get(exclusive) is True:
             written[exclusive] = written.pop(bound, None)
@@ -128,7 +156,9 @@ def _modernised(node: Node) -> Schema:
         texts = getattr(written["required"], "texts", written["required"])
         written["required"] = list(texts)
     if isinstance(older := written.get("dependencies"), dict):
-        written["dependentRequired"] = {k: v for k, v in older.items() if isinstance(v, list)}
+        names = {name: others for name, others in older.items() if isinstance(others, list)}
+        newer = node.get("dependentRequired")
+        written["dependentRequired"] = names | (newer if isinstance(newer, dict) else {})
     return written
 
 
@@ -136,6 +166,8 @@ def _types(node: Node, diagnostics: Diagnostics) -> list[str]:
     if "type" not in node:
         return []
     written = node.get("type")
+    if written in TYPES:
+        return [written]
     listed = written if isinstance(written, list) else [written or ""]
     spelled = ["null" if name is None else str(name).lower() for name in listed]
     types = list(dict.fromkeys(_TYPE_SPELLINGS.get(name, name) for name in spelled))
@@ -152,12 +184,14 @@ def _is_file(node: Node) -> bool:
 
 
 def _repair_enum(own: Schema, node: Node, diagnostics: Diagnostics) -> None:
-    """Read unquoted numbers in a string enum as text, and drop an enum of the wrong type."""
+    """Undo wrong quoting of an enum's values, and drop an enum of the wrong type."""
     values, types = own["enum"], own.get("type", TYPES)
     if set(types) - {"null"} == {"string"}:
         texts = getattr(values, "texts", None) or [dump(value) for value in values]
         spelled = zip(values, texts, strict=True)
         values = [text if isinstance(value, int | float) else value for value, text in spelled]
+    elif not any(has_type(value, types) for value in values if value is not None):
+        values = [as_type(value, types) for value in values]
     if any(value is None or has_type(value, types) for value in values):
         own["enum"] = list({dump(value): value for value in values}.values())
     else:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from toolcast.json.jsontext import dump, kind_of
-from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
+from toolcast.json.schemas import Schema, compile_schema, has_type
 from toolcast_gen.schemas.keywords import BOUNDS
 from toolcast_gen.schemas.parts import SchemaPart
 
@@ -38,7 +38,7 @@ def types_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list
     allowed: list[str] | None = None
     for part in parts:
         if (types := part.constraints.get("type")) is not None:
-            common = _common_types(allowed or TYPES, types) if allowed != [] else []
+            common = types if allowed is None else _common_types(allowed, types)
             allowed = common or (types if lenient else [])
     values = values_allowed(parts, lenient=lenient)
     if allowed is None and values is not None:
@@ -53,13 +53,10 @@ def types_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list
 def allows_null(parts: Sequence[SchemaPart]) -> bool:
     if any(part.nullable for part in parts):
         return True
-    typed = [part.constraints["type"] for part in parts if "type" in part.constraints]
-    if typed:  # A nullable type allows null even if the enum beside it does not list null.
-        return all("null" in types for types in typed) and all(
-            "type" in part.constraints or None in part.constraints.get("enum", [None])
-            for part in parts
-        )
-    return None in (values_allowed(parts) or ())
+    values = values_allowed(parts)
+    if typed := [part.constraints["type"] for part in parts if "type" in part.constraints]:
+        return all("null" in types for types in typed) and (values is None or None in values)
+    return None in (values or ())
 
 
 def values_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list[Any] | None:
@@ -97,7 +94,7 @@ def constraints_for(kind: str, parts: Sequence[SchemaPart], *, lenient: bool) ->
 
 def _implied_types(part: SchemaPart) -> list[str]:
     """Infer a missing `type` from keywords such as `properties` and `items`."""
-    others = part.children.get("additionalProperties")
+    others = part.others
     is_map = others is not None and not others.is_blank
     kinds = [kind for keyword, kind in _IMPLIED_BY.items() if keyword in part.children]
     return [*kinds, "object"] if is_map else kinds

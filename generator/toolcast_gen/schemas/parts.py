@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from toolcast.documents.loading import DocumentError
@@ -12,22 +12,19 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.references import RemoteReference
 from toolcast.json.schemas import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.schemas import keywords, places
-from toolcast_gen.schemas.flat import TAG
+from toolcast_gen.schemas import dynamic, keywords, places
 from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.subtypes import SubtypeFinder
+from toolcast_gen.text import naming
 
 _SINGLE = (
-    "items",
-    "additionalProperties",
-    "propertyNames",
-    "contains",
-    "not",
-    "if",
-    "then",
-    "else",
+    *("items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems"),
+    *("propertyNames", "contains", "not", "if", "then", "else"),
 )
 _NAMED = ("properties", "patternProperties", "dependentSchemas")
+_WITH_CHILDREN = frozenset([*_SINGLE, *_NAMED, "prefixItems", "dependencies"])
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_MAY_HOLD_ANCHORS = frozenset(["$id", "$defs", "$dynamicAnchor"])
 _BESIDE_A_LEGACY_REFERENCE = {
     "$ref",
     "description",
@@ -51,6 +48,9 @@ class SchemaPart:
     children: dict[str, Any] = field(default_factory=dict)  # Subschemas by keyword.
     all_of: list[SchemaPart] = field(default_factory=list)
     unions: list[tuple[SchemaPart, ...]] = field(default_factory=list)
+    one_of: tuple[SchemaPart, ...] = ()  # Which of the unions was written as `oneOf`.
+    reference: str = ""  # Which of `$ref` and its dynamic forms it has.
+    discriminator: str = ""  # The name of the property that selects a branch or a subtype.
     never: bool = False  # No value matches, as with the schema `false`.
     nullable: bool = False  # Null is allowed, whatever the other parts say.
     read_only: bool = False
@@ -58,13 +58,18 @@ class SchemaPart:
 
     @cached_property
     def target(self) -> SchemaPart | None:
-        """The schema that `$ref` points at. It is read on first use."""
-        return self.reader.target_of(self.node)
+        """The schema that the reference points at. It is read on first use."""
+        return self.reader.target_of(self.node, self.reference) if self.reference else None
 
     @cached_property
     def subtypes(self) -> tuple[SchemaPart, ...]:
-        """The schemas that extend this one, if it has a discriminator, and last itself."""
-        return () if self.unions else self.reader.subtypes_of(self.node)
+        """The union that a parent stands for: each schema that extends it, and last itself."""
+        return self.reader.subtypes_of(self.node) if self.discriminator and not self.unions else ()
+
+    @property
+    def others(self) -> SchemaPart | None:
+        """The schema of the properties that are not declared."""
+        return self.children.get("additionalProperties", self.children.get("unevaluatedProperties"))
 
     @property
     def is_blank(self) -> bool:
@@ -73,76 +78,103 @@ class SchemaPart:
 
     @cached_property
     def name(self) -> SchemaName:
-        name = places.schema_name(self.node)
-        return name._replace(title=self.reader.prefix + name.title)
+        return self.reader.name_of(self.node)
 
 
 class PartReader:
     """Reads schemas, each `$ref` target once. `prefix` starts the name of each named schema."""
 
     def __init__(self, diagnostics: Diagnostics, *, legacy: bool, prefix: str = "") -> None:
-        self.prefix = prefix
+        self.subtypes = SubtypeFinder()
+        self._prefix = prefix
         self._diagnostics = diagnostics
         self._legacy = legacy  # Before OpenAPI 3.1, constraints beside a $ref mean nothing.
-        self._targets: dict[tuple[Path, str], SchemaPart] = {}
+        self._scope: dynamic.Scope = {}
+        self.variant = ""  # Tells apart the readings of one named schema in different scopes.
+        self._targets: dict[object, SchemaPart] = {}
 
     def read(self, node: Node) -> SchemaPart:
         if not isinstance(node.value, dict):
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
             return SchemaPart(node, self, never=node.value is False)
-        if self._legacy and node.text("$ref"):
-            node = node.holding(
-                {k: node.value[k] for k in node.value if k in _BESIDE_A_LEGACY_REFERENCE}
-            )
-        node = _with_enum_on_items(node)
-        part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
-        part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
-        part.children = self._children(node)
-        part.all_of = self._listed(node, "allOf")
-        unions = (self._listed(node, keyword) for keyword in ("oneOf", "anyOf"))
-        part.unions = [_tagged(branches, node) for branches in unions if branches]
-        part.never = node.get("not") in ({}, True)
-        part.read_only = node.get("readOnly") is True
-        part.write_only = node.get("writeOnly") is True
-        if node.flag("nullable") or node.flag("x-nullable"):
-            if "type" in part.constraints and not (part.all_of or part.unions or "$ref" in node):
-                part.constraints["type"] = list(dict.fromkeys([*part.constraints["type"], "null"]))
-            else:
-                part.nullable = True
-        return part
+        if self._legacy:
+            if node.text("$ref"):
+                kept = {k: v for k, v in node.value.items() if k in _BESIDE_A_LEGACY_REFERENCE}
+                node = node.holding(kept)
+        elif not _MAY_HOLD_ANCHORS.isdisjoint(node.value):
+            scope = {**dynamic.anchors_passed(node), **self._scope}
+            return self._within(scope, self.variant)._read_keywords(node)
+        return self._read_keywords(node)
 
-    def target_of(self, node: Node) -> SchemaPart | None:
-        keyword = next((keyword for keyword in _REFERENCES if node.text(keyword)), None)
-        if keyword is None:
-            return None
+    def target_of(self, node: Node, keyword: str) -> SchemaPart | None:
         try:
             target = places.referred(node, keyword)
         except DocumentError as error:
             self._diagnostics.warn(reference_rule(error), node, f"{error} The value is free-form.")
             return None
-        if (target.file, target.at) not in self._targets:
-            self._targets[target.file, target.at] = self.read(target)
-        return self._targets[target.file, target.at]
+        if keyword != "$ref":
+            target = dynamic.dynamic_target(target, node.text(keyword), self._scope)
+        return self._read_once(target)
 
-    def subtypes_of(self, node: Node) -> tuple[SchemaPart, ...]:
-        home, _, name = node.at.rpartition("/")
-        if "discriminator" not in node or f"{home}/" not in places.SCHEMA_SECTIONS:
+    def subtypes_of(self, parent: Node) -> tuple[SchemaPart, ...]:
+        if not (children := self.subtypes.subtypes(parent)):
             return ()
-        family = [name]
-        for parent in family:  # The list grows during the loop, so grandchildren are found too.
-            family += [
-                child
-                for child, schema in node.target(home).entries()
-                if child not in family
-                and any(
-                    one.text("$ref") == f"{home}/{parent}" for one in schema["allOf"].elements()
-                )
-            ]
         # Each branch needs a distinct location, because schema names are made from locations.
-        written = [*({"$ref": f"{home}/{child}"} for child in sorted(family[1:])), {}]
-        branches = [self.read(one) for one in node["discriminator"].holding(written).elements()]
-        return _tagged(branches, node) if family[1:] else ()
+        nodes = parent["discriminator"].holding([{}] * (len(children) + 1)).elements()
+        branches = tuple(SchemaPart(node, self) for node in nodes)
+        for branch, child in zip(branches, children, strict=False):
+            branch.target = self._read_once(child)
+        return branches
+
+    def name_of(self, node: Node) -> SchemaName:
+        title, location_hash = places.schema_name(node)
+        if self.variant:
+            location_hash = naming.short_hash(places.address(node) + self.variant)
+        return SchemaName(self._prefix + title, location_hash)
+
+    def _read_once(self, target: Node) -> SchemaPart:
+        if not self._scope and (known := self._targets.get((target.location, ""))):
+            return known
+        own = {} if self._legacy else dynamic.anchors_passed(target)
+        outer = {name: node for name, node in self._scope.items() if own.get(name) != node}
+        if outer and not dynamic.reaches_dynamic_reference(target):
+            outer = {}
+        variant = " ".join(sorted(places.address(node) for node in outer.values()))
+        key = (target.location, variant)
+        if key not in self._targets:
+            self._targets[key] = self._within({**own, **outer}, variant).read(target)
+        return self._targets[key]
+
+    def _within(self, scope: dynamic.Scope, variant: str) -> PartReader:
+        """Return a reader for another dynamic scope, which shares what this one has read."""
+        if not (scope or self._scope):
+            return self
+        reader = copy.copy(self)
+        reader._scope, reader.variant = scope, variant
+        return reader
+
+    def _read_keywords(self, node: Node) -> SchemaPart:
+        node = _with_enum_on_items(_with_one_reference(node))
+        written = node.value
+        part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
+        part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
+        if not _WITH_CHILDREN.isdisjoint(written):
+            part.children = self._children(node)
+        part.all_of = self._listed(node, "allOf")
+        part.one_of = tuple(self._listed(node, "oneOf"))
+        part.unions = [
+            union for union in (part.one_of, tuple(self._listed(node, "anyOf"))) if union
+        ]
+        part.reference = next((k for k in _REFERENCES if k in written and node.text(k)), "")
+        if "discriminator" in written:
+            name = node["discriminator"].text("propertyName")
+            part.discriminator = name or node.text("discriminator")  # Swagger gives only the name.
+        part.never = written.get("not") in ({}, True) or _has_const_outside_enum(written)
+        part.read_only, part.write_only = node.flag("readOnly"), node.flag("writeOnly")
+        if node.flag("nullable") or node.flag("x-nullable"):
+            _allow_null(part)
+        return part
 
     def _has(self, node: Node, keyword: str, kind: type) -> bool:
         value = node.get(keyword)
@@ -152,7 +184,7 @@ class PartReader:
         return bool(value)
 
     def _listed(self, node: Node, keyword: str) -> list[SchemaPart]:
-        present = self._has(node, keyword, list)
+        present = keyword in node.value and self._has(node, keyword, list)
         return [self.read(child) for child in node[keyword].elements()] if present else []
 
     def _children(self, node: Node) -> dict[str, Any]:
@@ -160,8 +192,6 @@ class PartReader:
         spelled = {keyword: keyword for keyword in (*_SINGLE, "prefixItems")}
         if isinstance(node.get("items"), list):  # The older way to write a tuple.
             spelled |= {"prefixItems": "items", "items": "additionalItems"}
-        if "additionalProperties" not in node:
-            spelled["additionalProperties"] = "unevaluatedProperties"
         for keyword in _SINGLE:
             if node.get(spelled[keyword]) is not None:
                 found[keyword] = self.read(node[spelled[keyword]])
@@ -181,23 +211,40 @@ class PartReader:
         return found
 
 
-def _tagged(branches: list[SchemaPart], node: Node) -> tuple[SchemaPart, ...]:
-    """Annotate each branch with the discriminator value that selects it."""
-    if name := node["discriminator"].text("propertyName") or node.text("discriminator"):
-        mapping = node["discriminator"]["mapping"].entries()
-        values = {_last_step(str(to.value)): value for value, to in reversed(list(mapping))}
-        for branch in branches:
-            if schema_name := _last_step(branch.node.text("$ref")):
-                branch.annotations[TAG] = [name, values.get(schema_name, schema_name)]
-    return tuple(branches)
-
-
 def reference_rule(error: DocumentError) -> str:
     return "remote-reference" if isinstance(error, RemoteReference) else "dangling-reference"
 
 
-def _last_step(reference: str) -> str:
-    return reference.rpartition("/")[2]
+def _allow_null(part: SchemaPart) -> None:
+    """Apply `nullable`. Authors mean it to override an enum, a reference or a union beside it."""
+    own = part.constraints
+    if "type" not in own or part.all_of or part.unions or part.reference:
+        part.nullable = True
+        return
+    own["type"] = list(dict.fromkeys([*own["type"], "null"]))
+    if None not in own.get("enum", [None]):
+        own["enum"] = [*own["enum"], None]
+
+
+def _with_one_reference(node: Node) -> Node:
+    """A part has one reference, so move a `$dynamicRef` beside a `$ref` into `allOf`."""
+    if "$ref" not in node or "$dynamicRef" not in node:
+        return node
+    members = [
+        *(one.value for one in node["allOf"].elements()),
+        {"$dynamicRef": node.get("$dynamicRef")},
+    ]
+    return node.holding(node.value | {"allOf": members})
+
+
+def _has_const_outside_enum(written: Schema) -> bool:
+    values = written.get("enum")
+    return (
+        "const" in written
+        and isinstance(values, list)
+        and bool(values)
+        and written["const"] not in values
+    )
 
 
 def _with_enum_on_items(node: Node) -> Node:

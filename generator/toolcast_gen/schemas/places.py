@@ -39,9 +39,10 @@ def schema_name(node: Node) -> SchemaName:
 
 def referred(node: Node, keyword: str) -> Node:
     """Return what a schema's reference keyword points at, or raise DocumentError."""
-    if keyword == "$recursiveRef":  # It refers to the named schema that contains it.
+    if keyword == "$recursiveRef":  # It refers to the `$id` or the named schema that contains it.
         section, rest = _section_and_rest(node.at)
-        return node.target(section + rest.partition("/")[0] if section else "#")
+        is_in_section = section and node.resource().at == "#"
+        return node.target(section + rest.partition("/")[0] if is_in_section else "#")
     reference = node.text(keyword)
     if reference.startswith(("#/$defs/", "#/definitions/")):
         return _found(node, reference) or _embedded(node, reference) or node.target(reference)

@@ -7,10 +7,12 @@ from typing import Any
 
 from toolcast.json.schemas import Schema, compile_schema
 from toolcast_gen.schemas import merge
+from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of
 from toolcast_gen.schemas.graph import (
     Branches,
     Direction,
+    applied_parts,
     declared_properties,
     included_parts,
     is_omitted,
@@ -25,30 +27,52 @@ _CONDITIONS = (
     ("contains", "minContains", "maxContains"),
 )
 
+# These are flattened only for a value that has a type, and do not imply one.
+_NEED_A_TYPE = (
+    "additionalProperties",
+    "unevaluatedProperties",
+    "unevaluatedItems",
+    "propertyNames",
+)
+
 
 @dataclass
 class TypedSchemaBuilder:
     """Merges `parts` into one schema for each type that they all allow."""
 
     flatten: Callable[[Sequence[SchemaPart]], Schema]  # For a property or an item.
-    refer: Callable[[SchemaPart], Schema]  # Returns a `$ref` to a part.
+    writer: ConditionWriter
     parts: list[SchemaPart]
-    condition_unions: list[Branches]  # Unions whose branches differ only in `required`.
+    condition_unions: list[Branches]  # Unions that are checked, but add no structure.
     direction: Direction
 
     def schema(self, *, lenient: bool) -> Schema:
         kinds = merge.types_allowed(self.parts, lenient=lenient)
         if kinds is None:
             loose = [part.constraints for part in self.parts if part.constraints]
-            return self._with_conditions(dict(loose[0]) if loose else {}, loose[1:])
+            unflattened = [part for part in self.parts if _restricts(part, *_NEED_A_TYPE)]
+            return self._with_conditions(dict(loose[0]) if loose else {}, loose[1:], unflattened)
         found = [self._typed(kind, lenient) for kind in kinds if kind != "null"]
-        return any_of([*found, NULL if merge.allows_null(self.parts) else NEVER])
+        if self._allows_null():
+            found.append(NULL)
+        return found[0] if len(found) == 1 else any_of(found)
+
+    def _allows_null(self) -> bool:
+        """The null branch carries no conditions, so they are applied to null here."""
+        if not merge.allows_null(self.parts):
+            return False
+        if any(part.nullable for part in self.parts):
+            return True
+        conditions = self._conditions()
+        return not conditions or self.writer.allow_null(conditions)
 
     def _typed(self, kind: str, lenient: bool) -> Schema:
         schema = merge.constraints_for(kind, self.parts, lenient=lenient)
         if schema is None:
             return NEVER
+        unflattened = []
         if kind == "array":
+            unflattened = [part for part in self.parts if _restricts(part, "unevaluatedItems")]
             schema |= self._array()
             if schema.get("minItems", 0) > _most_items(schema):
                 if not lenient:
@@ -58,7 +82,8 @@ class TypedSchemaBuilder:
             if not lenient and self._requires_the_impossible():
                 return NEVER
             schema |= self._object()
-        return self._with_conditions(schema, schema.pop("allOf", []))
+            unflattened = [part for part in self.parts if self._evaluates_less(part, schema)]
+        return self._with_conditions(schema, schema.pop("allOf", []), unflattened)
 
     def _value(self, parts: Sequence[SchemaPart]) -> Schema:
         return self.flatten(parts) if parts else {}
@@ -117,11 +142,10 @@ class TypedSchemaBuilder:
     def _object(self) -> Schema:
         properties = self._properties()
         patterns = {
-            pattern: self._value([part])
-            for named in self._children("patternProperties")
-            for pattern, part in named.items()
+            pattern: self._value(parts)
+            for pattern, parts in declared_properties(self.parts, "patternProperties").items()
         }
-        stated = self._children("additionalProperties")
+        stated = [part.others for part in self.parts if part.others and not self._is_moot(part)]
         others = self._value(stated) if stated else None
         if others is None and not (properties or patterns) and self._required():
             others = {}
@@ -141,33 +165,53 @@ class TypedSchemaBuilder:
             schema["propertyNames"] = self._value([*names, text])
         return schema
 
-    def _with_conditions(self, schema: Schema, conditions: list[Schema]) -> Schema:
-        conditions += [
-            self._condition(part, group)
+    def _is_moot(self, part: SchemaPart) -> bool:
+        """Say whether a schema inside a part leaves nothing for its `unevaluatedProperties`."""
+        return "additionalProperties" not in part.children and any(
+            inner.others for inner in applied_parts(part, self.parts) if inner is not part
+        )
+
+    def _evaluates_less(self, part: SchemaPart, merged: Schema) -> bool:
+        """Say whether a part's `unevaluatedProperties` applies to a property of the merged object.
+
+        Otherwise it means the same as the merged object's `additionalProperties`.
+        """
+        if not _restricts(part, "unevaluatedProperties"):
+            return False
+        inside = applied_parts(part, self.parts)
+        if any("additionalProperties" in one.children for one in inside):
+            return False
+        if self._is_moot(part):  # It stays moot only if the inner schema is not in a branch.
+            return not any(one.others for one in included_parts([part]) if one is not part)
+        return any(
+            merged.get(keyword, {}).keys() - declared_properties(inside, keyword).keys()
+            for keyword in ("properties", "patternProperties")
+        )
+
+    def _with_conditions(
+        self, schema: Schema, conditions: list[Schema], unflattened: list[SchemaPart]
+    ) -> Schema:
+        """Add the conditions, and the source's own schema for each part in `unflattened`."""
+        conditions += self._conditions()
+        for part in unflattened:
+            conditions.append(self.writer.remainder(part, self.parts))
+        return schema | {"allOf": conditions} if conditions else schema
+
+    def _conditions(self) -> list[Schema]:
+        conditions = [
+            self.writer.keywords(part, group, self.parts)
             for part in self.parts
+            if part.children
             for group in _CONDITIONS
             if group[0] in part.children
         ]
-        conditions += [{"anyOf": self._as_written(list(u))} for u in self.condition_unions]
-        return schema | {"allOf": conditions} if conditions else schema
+        return conditions + [self.writer.union(one, self.parts) for one in self.condition_unions]
 
-    def _condition(self, part: SchemaPart, group: tuple[str, ...]) -> Schema:
-        schemas = {k: self._as_written(part.children[k]) for k in group if k in part.children}
-        return schemas | {k: v for k, v in part.constraints.items() if k in group}
 
-    def _as_written(self, child: SchemaPart | list[SchemaPart] | dict[str, SchemaPart]) -> Any:
-        """Copy a condition without flattening it. Inferring a type would change its meaning."""
-        if isinstance(child, list):
-            return [self._as_written(part) for part in child]
-        if isinstance(child, dict):
-            return {name: self._as_written(part) for name, part in child.items()}
-        if child.never:
-            return NEVER
-        schema = child.constraints | {k: self._as_written(v) for k, v in child.children.items()}
-        included = self._as_written(child.all_of)
-        included += [{"anyOf": self._as_written(list(union))} for union in child.unions]
-        included += [self.refer(child.target)] if child.target else []
-        return schema | {"allOf": included} if included else schema
+def _restricts(part: SchemaPart, *keywords: str) -> bool:
+    """Say whether one of these keywords has a schema that some value fails."""
+    children = [part.children[keyword] for keyword in keywords if keyword in part.children]
+    return any(child.never or not child.is_blank for child in children)
 
 
 def _most_items(array: Schema) -> float:

@@ -50,7 +50,8 @@ def _branch(value: Any, position: Position, path: Path) -> Position:
         if branch.fits(value):
             return branch
     # No branch fits exactly. The nearest one either decodes the value or gives the best error.
-    return min(typed, key=lambda branch: _distance(value, branch))
+    named = [branch for branch in position.selected(value) if branch in typed]
+    return min(named or typed, key=lambda branch: _distance(value, branch))
 
 
 def _wanted(position: Position) -> str:
@@ -70,8 +71,10 @@ def _distance(value: Any, branch: Position) -> tuple[int, ...]:
         return ()
     properties = branch.properties
     wrong = [key for key in value.keys() & properties if not properties[key].fits(value[key])]
+    enums = [properties[key].schema.get("enum", ()) for key in wrong]
     return (
-        sum("enum" in properties[key].schema for key in wrong),
+        sum(len(enum) == 1 for enum in enums),  # A constant usually tells the branches apart.
+        sum(map(bool, enums)),
         len(value.keys() - properties),
         len(wrong),
         len(properties.keys() - value - set(branch.step.optional)),

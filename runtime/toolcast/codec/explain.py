@@ -1,19 +1,21 @@
 """Says where a value breaks its source's schema, in sentences that tell a model what to change."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonschema_rs import Draft202012Validator, ValidationError
 
+from toolcast.codec.faults import Fault, nearest
 from toolcast.codec.position import Path
 from toolcast.json import jsontext
-from toolcast.json.schemas import Schema, compile_schema, reachable, resolve
+from toolcast.json.schemas import TAG, Schema, compile_schema, reachable, referred_name, resolve
 from toolcast.results.shorten import excerpt
 
 MAX_PROBLEMS = 8
-_MAX_COUNTED = 100  # Causes in one branch of a union, enough to rank it.
+_MAX_COUNTED = 100  # Faults in one branch of a union, enough to rank it.
 _MAX_QUOTED = 400
+_DESCENDED = ("$ref", "anyOf", "allOf", "items", "prefixItems")
 _REMEDIES = {
     "required": "is required. Give it a value.",
     "enum": "must be one of {options}.",
@@ -37,63 +39,89 @@ _REMEDIES = {
 }
 
 
-class _Cause(NamedTuple):
-    path: Path
-    error: ValidationError
-
-
 def explain(
-    value: Any, schema: Schema, definitions: Mapping[str, Schema]
+    value: Any, schema: Schema, named_schemas: Mapping[str, Schema]
 ) -> Iterator[tuple[Path, str]]:
-    """Yield the place and the remedy for the first few faults."""
-    for path, error in islice(_Search(definitions).causes(value, schema, ()), MAX_PROBLEMS):
-        details = error.kind.as_dict()
-        if error.kind.name == "required":
-            path = (*path, str(details["property"]))
-        name = "falseSchema" if details.get("schema") == {} else error.kind.name
-        if remedy := _REMEDIES.get(name):
+    """Yield the path and the remedy for each of the first few faults in a value."""
+    faults = _FaultFinder(named_schemas).faults(value, schema, ())
+    for place, keyword, details, message in islice(faults, MAX_PROBLEMS):
+        path = (*place, str(details["property"])) if keyword == "required" else place
+        if remedy := _REMEDIES.get("falseSchema" if details.get("schema") == {} else keyword):
             quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in details.items()}
             yield path, remedy.format_map(quoted)
         else:
-            yield path, f"is invalid: {excerpt(error.message, _MAX_QUOTED)}."
+            yield path, f"is invalid: {excerpt(message, _MAX_QUOTED)}."
 
 
-class _Search:
-    """Validates one level at a time.
+class _FaultFinder:
+    """Validates a value against a flattened schema, one level at a time.
 
-    Given a whole value, the validator reports on every way through a recursive union, and those
-    are exponential in number.
+    Given a whole value, the validator reports on every route through a recursive union, and their
+    number is exponential.
     """
 
-    def __init__(self, definitions: Mapping[str, Schema]) -> None:
-        self._definitions = definitions
+    def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
+        self._named_schemas = named_schemas
         self._validators: dict[int, Draft202012Validator] = {}
-        self._unions: dict[tuple[int, Path], list[_Cause]] = {}
+        self._unions: dict[tuple[int, Path], list[Fault]] = {}
 
-    def causes(self, value: Any, schema: Schema, path: Path) -> Iterator[_Cause]:
-        schema = resolve(schema, self._definitions)
-        if "anyOf" in schema:
-            if (id(schema), path) not in self._unions:
-                likeliest = sorted(schema["anyOf"], key=lambda one: -self._known_keys(value, one))
-                branches = (self.causes(value, branch, path) for branch in likeliest)
-                self._unions[id(schema), path] = _nearest(branches, path)
-            yield from self._unions[id(schema), path]
-            return
-        yield from _opened(self._validator(schema).iter_errors(value), path)
-        for key, inner in _members(value, schema):
-            yield from self.causes(value[key], inner, (*path, key))
+    def faults(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
+        own = list(self._own_faults(value, schema, path))
+        yield from own
+        if "$ref" in schema:
+            inner = self.faults(value, self._named_schemas[referred_name(schema)], path)
+        elif "anyOf" in schema:
+            inner = iter(self._union_faults(value, schema, path))
+        else:
+            members = _members(value, schema)
+            inner = (f for key, one in members for f in self.faults(value[key], one, (*path, key)))
+        is_faulty = bool(own)
+        for fault in inner:
+            is_faulty = True
+            yield fault
+        if not is_faulty:  # These may descend into the members, so they wait until those are valid.
+            for condition in filter(self._refers, schema.get("allOf", ())):
+                yield from _faults(self._validator(condition, dict).iter_errors(value), path)
+
+    def _own_faults(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
+        return _faults(self._validator(schema, self._one_level).iter_errors(value), path)
+
+    def _union_faults(self, value: Any, union: Schema, path: Path) -> list[Fault]:
+        if (id(union), path) not in self._unions:
+            branches = sorted(union["anyOf"], key=lambda one: -self._known_keys(value, one))
+            found = [list(islice(self.faults(value, b, path), _MAX_COUNTED)) for b in branches]
+            named = [f for b, f in zip(branches, found, strict=True) if _is_named(b, value)]
+            self._unions[id(union), path] = nearest(named or found, path) if all(found) else []
+        return self._unions[id(union), path]
 
     def _known_keys(self, value: Any, branch: Schema) -> int:
-        """Of branches that come equally near, the one that declares the given keys was meant."""
-        declared = resolve(branch, self._definitions).get("properties", {})
+        """Among branches that come equally near, the one that declares the given keys was meant."""
+        declared = resolve(branch, self._named_schemas).get("properties", {})
         return len(value.keys() & declared) if isinstance(value, dict) else 0
 
-    def _validator(self, schema: Schema) -> Draft202012Validator:
+    def _refers(self, condition: Schema) -> bool:
+        return bool(reachable(condition, self._named_schemas))
+
+    def _one_level(self, schema: Schema) -> Schema:
+        """Return a schema without the parts that `faults` descends into."""
+        level = {key: rule for key, rule in schema.items() if key not in _DESCENDED}
+        level["properties"] = {key: {} for key in schema.get("properties", ())}
+        if conditions := [one for one in schema.get("allOf", ()) if not self._refers(one)]:
+            level["allOf"] = conditions
+        return level | {"additionalProperties": True} if _other_values(schema) else level
+
+    def _validator(self, schema: Schema, trim: Callable[[Schema], Schema]) -> Draft202012Validator:
         if id(schema) not in self._validators:
-            level = _without_members(schema)
-            level["$defs"] = reachable(level, self._definitions)
-            self._validators[id(schema)] = compile_schema(level)
+            trimmed = trim(schema)
+            trimmed["$defs"] = reachable(trimmed, self._named_schemas)
+            self._validators[id(schema)] = compile_schema(trimmed)
         return self._validators[id(schema)]
+
+
+def _is_named(branch: Schema, value: Any) -> bool:
+    """Say whether the value's discriminator selects this branch of a union."""
+    name, *selecting = branch.get(TAG, [None])
+    return isinstance(value, dict) and name in value and value[name] in selecting
 
 
 def _members(value: Any, schema: Schema) -> Iterator[tuple[str | int, Schema]]:
@@ -108,34 +136,18 @@ def _members(value: Any, schema: Schema) -> Iterator[tuple[str | int, Schema]]:
                 yield index, inner
 
 
-def _without_members(schema: Schema) -> Schema:
-    level = {key: rule for key, rule in schema.items() if key not in ("items", "prefixItems")}
-    level["properties"] = {key: {} for key in schema.get("properties", ())}
-    return level | {"additionalProperties": True} if _other_values(schema) else level
-
-
 def _other_values(schema: Schema) -> Schema | None:
-    """Beside patterns, it is left to the validator to say which keys are the others."""
+    """Return the schema of undeclared keys. With patterns, the validator has to sort those out."""
     others = schema.get("additionalProperties")
     return others if isinstance(others, dict) and "patternProperties" not in schema else None
 
 
-def _opened(errors: Iterable[ValidationError], base: Path) -> Iterator[_Cause]:
-    """A condition may hold a union too."""
+def _faults(errors: Iterable[ValidationError], base: Path) -> Iterator[Fault]:
+    """Convert the validator's errors. For a union in a condition, take its nearest branch."""
     for error in errors:
         path = (*base, *error.instance_path)
         if error.kind.name == "anyOf" and (branches := getattr(error.kind, "context", ())):
-            yield from _nearest((_opened(branch, base) for branch in branches), path)
+            found = [list(islice(_faults(branch, base), _MAX_COUNTED)) for branch in branches]
+            yield from nearest(found, path)
         else:
-            yield _Cause(path, error)
-
-
-def _nearest(branches: Iterable[Iterator[_Cause]], path: Path) -> list[_Cause]:
-    """A failed union says little, so report the branch that came nearest."""
-
-    def distance(causes: list[_Cause]) -> tuple[int, int, int]:
-        wrong_type = sum(c.error.kind.name == "type" and c.path == path for c in causes)
-        wrong_tag = sum(c.error.kind.name in ("enum", "const") for c in causes)
-        return wrong_type, wrong_tag, len(causes)
-
-    return min((list(islice(causes, _MAX_COUNTED)) for causes in branches), key=distance)
+            yield Fault(path, error.kind.name, error.kind.as_dict(), error.message)

@@ -58,6 +58,15 @@ class Position:
         listed = enumerate(self.schema["anyOf"])
         return [leaf for i, branch in listed for leaf in self._child(branch, "anyOf", i).branches]
 
+    def selected(self, value: Any) -> list[Position]:
+        """Return the branches that a value's discriminator names."""
+        if "anyOf" not in self.schema or not isinstance(value, dict):
+            return []
+        children = [self._child(one, "anyOf", i) for i, one in enumerate(self.schema["anyOf"])]
+        tags = zip(children, self.step.selected_by, strict=False)
+        named = [child for child, tag in tags if tag and value.get(tag[0]) in tag[1:]]
+        return named or [branch for child in children for branch in child.selected(value)]
+
     @cached_property
     def fields(self) -> dict[str, str]:
         """The source's key for each key of an object, except the keys that lowering added."""

@@ -61,6 +61,7 @@ class FileIndex:
     anchors: dict[str, dict[str, str]] = field(default_factory=dict)
     dynamic_anchors: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     references: list[tuple[str, str]] = field(default_factory=list)  # Location and reference.
+    has_dynamic_reference: bool = False
 
 
 def index_file(content: Any, file_uri: str) -> FileIndex:
@@ -100,6 +101,7 @@ def _record(index: FileIndex, schema: dict[str, Any], at: str, resource: Resourc
         dynamic = ""  # The forerunner of `$dynamicAnchor`, which had no name.
     if isinstance(dynamic, str):
         index.dynamic_anchors.setdefault(resource.at, {}).setdefault(dynamic, []).append(at)
+    index.has_dynamic_reference |= "$dynamicRef" in schema or "$recursiveRef" in schema
     mapping = member(schema.get("discriminator"), "mapping")
     mapped = mapping.values() if isinstance(mapping, dict) else ()
     for reference in (schema.get("$ref"), schema.get("$dynamicRef"), *mapped):

@@ -9,6 +9,7 @@ from toolcast.json.jsontext import kind_of
 
 DEFINITION_PREFIX = "#/$defs/"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+TAG = "x-tag"  # On a union's branch: the discriminator's name, then the values that select it.
 
 Schema = dict[str, Any]
 
@@ -66,5 +67,10 @@ def _references(schema: Any) -> Iterator[str]:
                     yield referred_name(node)
                 elif keyword in ("properties", "patternProperties", "dependentSchemas"):
                     pending += value.values()
-                elif keyword not in ("enum", "default", "dependentRequired"):  # These hold data.
+                elif keyword not in (
+                    "enum",
+                    "default",
+                    "dependentRequired",
+                    TAG,
+                ):  # These hold data.
                     pending.append(value)

@@ -25,6 +25,7 @@ class Step(TypedDict, total=False):
     json: str
     aliases: dict[str, str]
     tag: str
+    selected_by: list[list[Any]]
     described: list[str]
     folded: bool
     group: str

@@ -7,6 +7,7 @@ application with a thousand tools usually calls a few of them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Entry, Manifest, require_format
@@ -40,6 +41,8 @@ class PlanStep:
     json: str | None = None  # A string that holds JSON of this type, or of "any" type.
     aliases: Mapping[str, str] = field(default_factory=dict)  # The source's value for each new one.
     tag: str | None = None  # A union branch, wrapped in an object with this one key.
+    # For each branch of a union: its discriminator and the values that select it, or nothing.
+    selected_by: Sequence[Sequence[Any]] = ()
     described: Sequence[str] = ()  # Keywords that are only described. Validation enforces them.
     folded: bool = False  # This JSON string stands for fields that did not fit the budget.
     group: str | None = None  # The added key whose JSON string holds several optional fields.

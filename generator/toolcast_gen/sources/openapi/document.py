@@ -25,6 +25,7 @@ class Document:
         self._parts = PartReader(diagnostics, legacy=self.legacy)
         self._flattener = Flattener(diagnostics)
         self.named_schemas = self._flattener.named_schemas
+        self.parameter_schemas: dict[object, Schema] = {}  # Many operations share a parameter.
         sections = (
             root["securityDefinitions"],
             root["components"].followed_or_empty()["securitySchemes"],

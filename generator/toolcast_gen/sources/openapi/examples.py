@@ -1,4 +1,4 @@
-"""The examples that a document gives of an operation's request body."""
+"""Reads the examples that a document gives."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,16 +16,18 @@ def example_calls(operation: Operation) -> list[dict[str, Any]]:
     parameters = (one.followed_or_empty() for one in operation.node["parameters"].elements())
     holders += [parameter for parameter in parameters if parameter.text("in") == "body"]
     holders += [holder["schema"].followed_or_empty() for holder in holders]
-    return [{"body": _parsed(value)} for holder in holders for value in _examples(holder)]
+    return [{"body": _parsed(value)} for holder in holders for value in examples_in(holder)]
 
 
-def _examples(holder: Node) -> Iterator[Any]:
-    if "example" in holder:
-        yield holder.get("example")
-    yield from (one.value for one in holder["examples"].elements())
-    for _, named in holder["examples"].entries():
-        example = named.followed_or_empty()
-        yield example.get("dataValue") or example.get("value")
+def examples_in(holder: Node) -> Iterator[Any]:
+    """Yield the examples of a parameter, a media type or a schema."""
+    found = [holder.get("example"), holder.get("x-example")]  # Swagger has only the extension.
+    if "examples" in holder:
+        found += [item.value for item in holder["examples"].elements()]
+        for _, written in holder["examples"].entries():
+            example = written.followed_or_empty()
+            found += [example.get("dataValue"), example.get("value")]
+    return (value for value in found if value is not None)
 
 
 def _parsed(example: Any) -> Any:

@@ -10,6 +10,7 @@ from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Style
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.sources.openapi.parameter_examples import with_example
 from toolcast_gen.text import prose
 
 DeclaredParameters = dict[tuple[str, str], Node]
@@ -91,14 +92,26 @@ def read_parameters(
 
 
 def parameter_schema(document: Document, node: Node) -> Schema:
-    """Return a parameter's flattened schema, with the parameter's description."""
-    content = next((media for _, media in node["content"].entries()), None)
+    """Return a parameter's flattened schema, with the parameter's description and example."""
+    key = (node.location, node.text("description"))  # A `$ref` may override the description.
+    if key not in document.parameter_schemas:
+        document.parameter_schemas[key] = _parameter_schema(document, node)
+    return document.parameter_schemas[key]
+
+
+def _parameter_schema(document: Document, node: Node) -> Schema:
+    holders = [node]
+    if content := next((media for _, media in node["content"].entries()), None):
+        holders.append(content.followed_or_empty())
     if content or "schema" in node:
-        schema = document.schema((content.followed_or_empty() if content else node)["schema"])
+        written = holders[-1]["schema"]
+        holders += [written, written.followed_or_empty()] if "$ref" in written else [written]
     else:  # Swagger writes the schema's keywords on the parameter.
         untyped = not {"type", "items", "enum"} & node.value.keys()
-        schema = document.schema(node.holding({"type": "string"} | node.value) if untyped else node)
-    return schema if schema == NEVER else described(schema, node)
+        written = node.holding({"type": "string"} | node.value) if untyped else node
+    if (schema := document.schema(written)) == NEVER:
+        return NEVER
+    return with_example(described(schema, node), holders, document.named_schemas)
 
 
 def described(schema: Schema, holder: Node) -> Schema:

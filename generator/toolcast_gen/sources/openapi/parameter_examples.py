@@ -1,0 +1,52 @@
+"""Adds a parameter's example to its description, to show a model the format."""
+
+import re
+
+from toolcast.documents.nodes import Node
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast_gen.schemas import keywords
+from toolcast_gen.schemas.flat import SchemaChoice, choice_of
+from toolcast_gen.sources.openapi.examples import examples_in
+from toolcast_gen.text import prose
+
+MAX_EXAMPLE_CHARACTERS = 60
+
+_GIVES_AN_EXAMPLE = re.compile(r"(?i)\bexamples?\b|\be\.?g\b|\bsuch as\b|\bfor instance\b")
+_PLACEHOLDERS = ("", "string", [], ["string"], {})  # What documentation tools fill in.
+
+
+def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, Schema]) -> Schema:
+    """Add the first short and valid example among `holders`, unless the description has one."""
+    examples = [value for holder in holders for value in examples_in(holder)]
+    if not examples:
+        return schema
+    choice = choice_of(schema, named_schemas)
+    description = choice.annotations.get("description", "")
+    if _GIVES_AN_EXAMPLE.search(description) or _lists_its_values(choice, named_schemas):
+        return schema
+    types = [one.schema["type"] for one in choice.alternatives if "type" in one.schema]
+    validator = compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
+    for written in filter(keywords.is_json, examples):
+        value = keywords.plain(keywords.as_type(written, types) if types else written)
+        text = dump(value)
+        if len(text) > MAX_EXAMPLE_CHARACTERS or value in _PLACEHOLDERS:
+            continue
+        is_described = re.search(rf"(?<!\w){re.escape(text.strip(chr(34)))}(?!\w)", description)
+        default = choice.annotations.get("default")
+        # A number's default shows its format already, and another number would only compete.
+        if is_described or value == default or isinstance(default, int | float):
+            return schema
+        if validator.is_valid(value):
+            return schema | {"description": prose.sentences(description, f"Example: {text}.")}
+    return schema
+
+
+def _lists_its_values(choice: SchemaChoice, named_schemas: dict[str, Schema]) -> bool:
+    """An example of a boolean, an enum or a list of either shows nothing more."""
+    values = [
+        inner.schema
+        for one in choice.alternatives
+        for inner in choice_of(one.schema.get("items", one.schema), named_schemas).alternatives
+    ]
+    return all("enum" in schema or schema.get("type") == "boolean" for schema in values)
