@@ -111,7 +111,7 @@ def test_further_candidates_are_named_and_can_be_loaded(loop, many):
     first, second = outputs(loop(model, many, search="local"))
     assert (len(first["loaded"]), len(first["more"])) == (5, 15)
     assert first["more"]["thing_11"] == "Reads group2x."
-    assert second["loaded"] == ["thing_99", "paint_fence"]
+    assert second == {"loaded": ["thing_99", "paint_fence"]}
     assert offered(model.requests[2]) == ["search_tools", *first["loaded"], *second["loaded"]]
 
 
@@ -142,3 +142,11 @@ def test_a_stored_history_keeps_what_its_searches_loaded(many, output, loaded):
     model = ScriptedModel("Done.")
     Loop("responses", "run")(model, many, history, search="local")
     assert offered(model.requests[0]) == ["search_tools", *loaded]
+
+
+@pytest.mark.parametrize("query", ["refund", "refund, list_refundz"])
+def test_a_name_that_may_be_a_search_loads_other_matches_too(generate, query):
+    paths = {"/a": operation("refund", "Pay back."), "/b": operation("list_refunds", "List them.")}
+    model = ScriptedModel(searching(query), "Done.")
+    run = Loop("chat", "run")(model, generate(document(paths)).toolset(), search="local")
+    assert outputs(run) == [{"loaded": ["refund", "list_refunds"]}]

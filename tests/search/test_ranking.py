@@ -28,6 +28,8 @@ PHRASES = api(
     "GET /f get_pull Get a pull request.",
     "PUT /g merge_pull Merge a pull request.",
     "PUT /h merge_branch Merge a branch.",
+    "GET /check-runs list_check_runs List check runs.",
+    "GET /runs list_runs List runs. " + "They are the newest first. " * 9,
     "POST /i fork_repo Fork it.",
     "POST /j fork_gist Fork it.",
     "POST /projectCategory create_project_category Create a project category.",
@@ -89,6 +91,8 @@ def test_the_route_tells_what_a_tool_does(by_route, query, best):
         ("fork repository", "fork_repo"),
         ("create project", "create_project"),
         ("create category", "create_project_category"),
+        ("list runs", "list_runs"),
+        ("list check runs", "list_check_runs"),
     ],
 )
 def test_a_phrase_is_found_however_it_is_written(by_phrase, query, best):

@@ -11,9 +11,10 @@ _VERBS = {
     "get": "get fetch retrieve read show view inspect describe download 获取 查询 查看 取得 表示",
     "create": "create add new make insert post register upload send set_up "
     "创建 新建 添加 作成 追加 登録",
-    "update": "update edit modify change patch replace set rename move mark "
+    "update": "update edit modify change patch replace set rename move mark close reopen "
     "更新 修改 编辑 変更 編集",
-    "delete": "delete remove destroy erase drop purge clear detach revoke get_rid 删除 移除 削除",
+    "delete": "delete remove destroy erase drop purge clear detach revoke kick get_rid "
+    "删除 移除 削除",
     "cancel": "cancel stop abort terminate end 取消 停止 中止",
     "enable": "enable activate turn_on",
     "disable": "disable deactivate turn_off",

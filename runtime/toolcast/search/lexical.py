@@ -9,7 +9,7 @@ import math
 import sqlite3
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from toolcast.search import actions
 from toolcast.search.entry import SearchEntry
@@ -96,8 +96,12 @@ class LexicalIndex:
     def _titles_of(self, entry: SearchEntry) -> list[frozenset[str]]:
         """Return what a tool acts on, according to its name, summary, path and last segment."""
         segments = [words for words in entry.segment_words if words]
-        titles = [entry.name_words, entry.summary_words, entry.path_words, *segments[-1:]]
-        return [nouns for words in titles if (nouns := _noun_roots(self._phrases.split(words)))]
+        sentences = map(self._phrases.split, [entry.name_words, entry.summary_words])
+        titles = [_noun_roots(words) for words in sentences]
+        for words in map(self._phrases.split, [entry.path_words, *segments[-1:]]):
+            # In a path only the last word can be a verb, as in `/orders/{id}/cancel`.
+            titles.append(roots_of(words[:-1]) | _noun_roots(words[-1:]))
+        return [title for title in titles if title]
 
     def _views_of(self, entry: SearchEntry) -> dict[str, list[str]]:
         headline = [*entry.name_words, *entry.summary_words]
@@ -113,8 +117,10 @@ class LexicalIndex:
         }
 
 
-def _noun_roots(words: Iterable[str]) -> frozenset[str]:
-    return roots_of(w for w in words if w not in FILLER_WORDS and not actions.is_verb(w))
+def _noun_roots(words: Sequence[str]) -> frozenset[str]:
+    """Only the first verb is left out, since a later one is a noun, as in `list check runs`."""
+    verb = next(filter(actions.is_verb, words), None)
+    return roots_of(word for word in words if word != verb and word not in FILLER_WORDS)
 
 
 def _terms(words: list[str]) -> list[str]:

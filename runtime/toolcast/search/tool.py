@@ -63,9 +63,11 @@ def answer(
     query = _field(arguments, "query")
     if not isinstance(query, str):
         return failed(ArgumentError('The arguments must be {"query": "some words"}.'))
-    ranked = index.search(query, _CANDIDATES_PER_SEARCH)
-    named = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
-    loaded = named or ranked[:_LOADED_PER_SEARCH]
+    if _is_only_names(query, index):
+        loaded = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
+    else:
+        ranked = index.search(query, _CANDIDATES_PER_SEARCH)
+        loaded = ranked[:_LOADED_PER_SEARCH]
     report: dict[str, Any] = {"loaded": [show(name) for name in loaded]}
     more = {name: _line(index, name) for name in ranked if name not in loaded}
     while more and len(jsontext.dump(report | {"more": more})) > max_output:
@@ -81,6 +83,12 @@ def loaded_by(output: object) -> list[str]:
     """Return the names that a recorded output loaded. An error or a damaged output loaded none."""
     names = _field(output, "loaded")
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def _is_only_names(query: str, index: Index) -> bool:
+    """One plain word, such as `refund`, is a search even if a tool has that name."""
+    parts = query.replace(",", " ").split()
+    return not query.strip().isalpha() and set(parts) == set(index.named_in(query))
 
 
 def _field(value: object, key: str) -> object:
