@@ -112,9 +112,12 @@ class Package:
     def round_trip(self, call, name="send", **options):
         """Hold that a call is lossless, and return the request that it makes."""
         tools = self.toolset(**options)
-        arguments = tools.encode(name, call)
-        jsonschema_rs.Draft202012Validator(self.parameters(name)).validate(arguments)
-        assert as_json(tools.decode(name, json.dumps(arguments))) == as_json(call)
+        plain = next(tool for tool in tools.mcp_tools() if tool["name"] == name)["inputSchema"]
+        for is_plain, schema in [(True, plain), (False, self.parameters(name))]:
+            arguments = tools.encode(name, call, plain=is_plain)
+            jsonschema_rs.Draft202012Validator(schema).validate(arguments)
+            decoded = tools.decode(name, json.dumps(arguments), plain=is_plain)
+            assert as_json(decoded) == as_json(call)
         result = tools.dispatch(name, json.dumps(arguments))
         assert result.ok, result.output
         return self.sent[-1]

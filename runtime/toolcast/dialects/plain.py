@@ -125,8 +125,7 @@ class _Undoing:
         if step.others is None:
             return plain | {"additionalProperties": False}
         others = self._others(strict, at, step.others)
-        values = _described(others.get("additionalProperties", {}), others.get("description", ""))
-        return plain | {"additionalProperties": values}
+        return plain | {"additionalProperties": others.get("additionalProperties", True)}
 
     def _tuple(self, strict: Schema, at: str, step: PlanStep) -> Schema:
         fields = self._fields(strict, at, step)

@@ -6,7 +6,8 @@ from toolcast.package.model import ToolSpec
 from toolcast.providers.adapter import Item, ModelReply, ReplyStatus
 from toolcast.results.result import Call, Result
 
-_STATUSES: dict[str, ReplyStatus] = {
+_STATUSES: dict[str | None, ReplyStatus] = {
+    None: "cut_off",  # The message is still being streamed.
     "max_tokens": "cut_off",
     "model_context_window_exceeded": "cut_off",
     "refusal": "refusal",
@@ -31,7 +32,7 @@ class Anthropic:
                 for id, name, text in calls
             ],
             text="",
-            status=_STATUSES.get(reply.get("stop_reason") or "", "completed"),
+            status=_STATUSES.get(reply["stop_reason"], "completed"),
         )
 
     def with_result(self, item: Item, result: Result) -> Item:

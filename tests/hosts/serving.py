@@ -1,0 +1,34 @@
+"""Starts `toolcast serve`, and connects the official MCP client to it."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from mcp import Client, StdioServerParameters
+
+from tests.support import ROOT
+
+
+@contextmanager
+def served(transport, folder, *flags, **environment):
+    """Yield what `Client` takes: a command for stdio, or the URL of a running server."""
+    arguments = ["-m", "toolcast_gen", "serve", str(folder), *map(str, flags)]
+    if transport == "stdio":
+        yield StdioServerParameters(
+            command=sys.executable, args=arguments, cwd=ROOT, env=environment
+        )
+        return
+    command = [sys.executable, *arguments, "--transport", "http", "--port", "0"]
+    options = {"cwd": ROOT, "env": environment, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process.stderr.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+async def call(client: Client, name, **arguments):
+    """Return whether a call succeeded, and its parsed output."""
+    result = await client.call_tool(name, arguments)
+    return not result.is_error, json.loads(result.content[0].text)
