@@ -201,6 +201,31 @@ def test_results_become_json(functions, expression, output):
     assert json.loads(tools.dispatch("f", "{}").output) == output
 
 
+@pytest.mark.parametrize(
+    ("expression", "output"),
+    [
+        ("[np.int64(2), np.uint8(1), np.bool_(True), np.str_('a')]", [2, 1, True, "a"]),
+        ("np.array([[0.1, np.nan]], dtype='float32')", [[0.1, "NaN"]]),
+        ("[np.float64(0.1), np.float16(0.1), np.longdouble(0.5), np.array(3)]", [0.1, 0.1, 0.5, 3]),
+        ("{np.int64(1): np.arange(2), np.float32(0.5): np.array([])}", {"1": [0, 1], "0.5": []}),
+        ("np.array(['2020-01-02T03'], 'datetime64[ns]')", ["2020-01-02T03:00:00.000000000"]),
+        ("np.timedelta64(5, 'D')", "5 days"),
+        ("np.array([(1, 'a')], dtype=[('id', int), ('name', 'U1')])", [{"id": 1, "name": "a"}]),
+        ("np.ma.array([1, 2], mask=[0, 1], dtype='float32')", [1, None]),
+        ("np.array([{'a': np.int8(1)}, None], dtype=object)", [{"a": 1}, None]),
+        ("Free(data=np.arange(2))", {"data": [0, 1], "note": "none"}),
+        (
+            "np.array([object()])",
+            {"error": "The tool ran, but its result cannot be written as JSON."},
+        ),
+    ],
+)
+def test_numpy_results_become_json(functions, expression, output):
+    imports = "import numpy as np\nfrom tests.functions.shapes import Free\n"
+    tools = functions(f"{imports}def f(): return {expression}").toolset()
+    assert json.loads(tools.dispatch("f", "{}").output) == output
+
+
 def test_the_model_sees_only_the_text_of_a_tool_error(functions):
     tools = functions("""
         from typing import Annotated
