@@ -1,6 +1,7 @@
 """`--budget`: what is shortened and folded, in which order, and that no call is lost."""
 
 import json
+from functools import reduce
 
 import pytest
 
@@ -201,6 +202,19 @@ def test_a_tool_that_cannot_fit_is_as_small_as_it_gets_with_a_warning(generate):
     assert "over-budget" in package.printed
     assert tokens(package) <= tokens(generate(SOURCE, "--budget", 150))
     assert_survives(package, FULL_CALL)
+
+
+def test_schemas_that_all_lead_to_each_other_fit(generate):
+    def node(number):
+        links = {f"link{step}": ref(f"S{(number * 3 + step) % 300}") for step in range(1, 4)}
+        return obj(["id"], id=COUNT, **links)
+
+    schemas = {f"S{number}": node(number) for number in range(300)}
+    package = generate(posting(ref("S0"), schemas=schemas), "--budget", 500)
+    assert tokens(package) <= 500
+    assert_survives(
+        package, reduce(lambda inner, n: {"id": n, "link3": inner}, range(9), {"id": 0})
+    )
 
 
 def test_a_budget_rescues_a_tool_with_too_many_arguments(generate):

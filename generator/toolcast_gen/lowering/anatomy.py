@@ -10,7 +10,7 @@ FieldPath = tuple[str, ...]
 """Lists and unions add nothing to a path, as in `--drop` and `--keep`."""
 
 _HOLD_SCHEMAS = ("properties", "items", "anyOf", "$defs")
-_DOMINANT_SHARE = 1 / 3  # A larger path is reported as its parts.
+_DOMINANT_SHARE = 0.5  # A path with more of the tool than this is reported as its parts.
 
 
 def folded_paths(root: Position) -> list[str]:

@@ -18,6 +18,7 @@ from toolcast_gen.text.reporting import bytes_within
 _LENGTHS = (2000, 1400, 1000, 800, 650, 520, 420, 340, 280, 230, 190, 160, 135, 115, 100, 90, 80)
 _SHORT = _LENGTHS[-1]  # Fields are folded before descriptions get shorter than this.
 _SKETCH_TO_DESCRIPTION_LENGTH = 2.5
+_SMALLEST_FIELD = 25  # Bytes. It bounds how many fields could fit, and so how many are ranked.
 _MAX_SKIPPED = 4  # Details that are too large for the room left, before the search gives up.
 _FULL_ENOUGH = 0.95  # With this share of the budget used, it looks for no smaller detail.
 
@@ -51,7 +52,7 @@ class BudgetSearch:
 
     @cached_property
     def _details(self) -> list[Detail]:
-        return ranked_details(self._tool, self._facts)
+        return ranked_details(self._tool, self._facts, self._room // _SMALLEST_FIELD)
 
     def _is_full(self, attempt: Attempt) -> bool:
         return attempt.size > _FULL_ENOUGH * self._room

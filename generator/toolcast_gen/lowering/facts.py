@@ -14,6 +14,7 @@ ObjectId = int
 
 ROOT: ObjectId = 0  # A tool's own list of arguments.
 
+_MAX_WEIGHT = 600  # Counting stops here, since in some APIs every object leads to every other.
 _Answer = TypeVar("_Answer")
 
 
@@ -68,6 +69,8 @@ class SchemaFacts:
         """Count a value and the fields at any depth inside it. A shared object counts once."""
         fields, seen = [schema], set()
         for field in fields:
+            if len(fields) >= _MAX_WEIGHT:
+                return _MAX_WEIGHT
             for key, one in self.objects_in(field).items():
                 if key not in seen:
                     seen.add(key)

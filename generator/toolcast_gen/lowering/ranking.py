@@ -53,8 +53,11 @@ class _Ranked:
     examples: Sequence[Any] = field(compare=False, default=())
 
 
-def ranked_details(tool: Tool, facts: SchemaFacts) -> list[Detail]:
-    """Return everything that a tool's definition could spell out, the most useful first."""
+def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
+    """Return the `most` useful things that a definition could spell out, the best first.
+
+    The large enums of those fields follow, whatever their own rank.
+    """
     visible = [argument for argument in tool.arguments if argument.context is None]
     arguments = {
         "properties": {argument.name: argument.schema for argument in visible},
@@ -70,7 +73,7 @@ def ranked_details(tool: Tool, facts: SchemaFacts) -> list[Detail]:
     queue = sorted(_fields(start, {ROOT: arguments}, facts, numbers))
     found: list[Detail] = []
     seen: set[object] = set()
-    while queue:
+    while queue and len(found) < most:
         best = heapq.heappop(queue)
         found.append(best.detail)
         objects = facts.objects_in(best.schema)
@@ -80,6 +83,7 @@ def ranked_details(tool: Tool, facts: SchemaFacts) -> list[Detail]:
             inside += _fields(best, objects, facts, numbers)
         for one in inside:
             heapq.heappush(queue, one)
+    found += [one.detail for one in sorted(queue) if one.detail.enum]
     return list(dict.fromkeys(found))
 
 
@@ -103,7 +107,6 @@ def _fields(
         required = schema.get("required", ())
         fields = {n: s for n, s in schema["properties"].items() if facts.allows_a_value(s)}
         optional_count = len(fields.keys() - required)
-        total_weight = sum(map(facts.weight, fields.values()))
         for name, child in fields.items():
             choice = facts.choice(child)
             shown = [example[name] for example in examples if name in example]
@@ -115,9 +118,9 @@ def _fields(
             else:
                 tier = Tier.OTHER if inner else Tier.BESIDE_REQUIRED
                 cost = signals.optional_cost(name, choice, optional_count) + 0.4 * bool(inner)
-                if facts.weight(child) >= _LARGE_OBJECT and any(o.get("required") for o in inner):
+                if any(o.get("required") for o in inner) and facts.weight(child) >= _LARGE_OBJECT:
                     # The more of its parent such an object is, the likelier it is the payload.
-                    cost *= 1.05 - facts.weight(child) / total_weight
+                    cost *= 1.05 - facts.weight(child) / sum(map(facts.weight, fields.values()))
                 if shown:
                     cost /= 3
                 elif signals.is_rarely_set(choice):
