@@ -66,7 +66,7 @@ def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
 
 
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:
-    carries_null = body.wire["encoding"] in ("json", "lines")
+    carries_null = body.wire["encoding"] in ("json", "json_or_text", "lines")
     if not body.flat:
         yield Argument("body", WholeBody(), body.schema, body.wire["required"], carries_null)
         return

@@ -14,6 +14,7 @@ from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,
     described,
+    field_styles,
     parameter_schema,
     style_of,
 )
@@ -98,15 +99,8 @@ def _from_request_body(
     schema = document.schema(media["schema"])
     if "itemSchema" in media and "schema" not in media:
         schema = {"type": "array", "items": document.schema(media["itemSchema"])}
-    fields = {name: _field_style(node, document) for name, node in media["encoding"].entries()}
-    fields = {name: style for name, style in fields.items() if style}
+    fields = field_styles(media, document)
     return _DeclaredBody(media_type, schema, holder.flag("required"), holder, fields)
-
-
-def _field_style(encoding: Node, document: Document) -> Style:
-    if {"style", "explode", "allowReserved"} & dict(encoding.entries()).keys():
-        return {"style": "form", **style_of(encoding, document)}
-    return {"media_type": encoding.text("contentType")} if encoding.text("contentType") else {}
 
 
 def _from_parameters(
@@ -184,12 +178,16 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     media_type = " ".join(written.media_type.split())
     essence = _essence(media_type)
     binary = is_binary(written.schema, document.named_schemas)
-    untyped = choice_of(written.schema, document.named_schemas).free
+    choice = choice_of(written.schema, document.named_schemas)
+    untyped = choice.free
+    may_be_text = untyped or any(one.schema.get("type") == "string" for one in choice.alternatives)
+    if essence in ("*/*", "") and may_be_text and not binary:
+        return _JSON, "json_or_text"
     if essence in ("*/*", "application/*", "application/*+json", "") and not binary:
         return _JSON, "json"
     if essence.endswith(("+json", "/json")) or "amz-json" in essence:
         return media_type, "json"
-    if essence.endswith(("ndjson", "jsonl", "jsonlines")) and not (binary or untyped):
+    if essence.endswith(("ndjson", "jsonl", "jsonlines", "json-seq")) and not (binary or untyped):
         return media_type, "text" if _is_scalar(written.schema, document) else "lines"
     if essence == _FORM:
         return media_type, "form"
@@ -199,7 +197,11 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     if binary or (untyped and not is_text):
         return media_type, "file"
     media_type = "text/plain" if "*" in essence else media_type
-    if untyped or _is_scalar(written.schema, document) or essence.endswith(("xml", "csv")):
+    if (
+        untyped
+        or _is_scalar(written.schema, document)
+        or essence.endswith(("xml", "csv", "event-stream"))
+    ):
         return media_type, "text"
     return media_type, "json"  # An object under a vague media type, or YAML: JSON is valid YAML.
 

@@ -1,6 +1,7 @@
 """Reads an operation's path, query, header and cookie parameters."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from toolcast.documents.nodes import Node
@@ -8,6 +9,7 @@ from toolcast.documents.openapi import Operation
 from toolcast.http.wire import SLOT
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Style
+from toolcast.package.routes import OTHER_FIELDS
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameter_examples import with_example
@@ -128,11 +130,15 @@ def style_of(node: Node, document: Document) -> Style:
     style: Style = {}
     location = node.text("in")
     default = "simple" if location in ("path", "header") else "form"
-    media_type = next((name for name, _ in node["content"].entries()), "")
+    media_type, media = next(iter(node["content"].entries()), ("", node))
+    if "urlencoded" in media_type and (fields := field_styles(media.followed_or_empty(), document)):
+        style["fields"] = fields
     kind, explode = node.text("style") or default, node.get("explode")
     if "swagger" in document.root and node.get("type") == "array":
         collection = node.text("collectionFormat")
         kind, explode = _COLLECTION_STYLES.get(collection, default), collection == "multi"
+        if nested := list(_nested_styles(node["items"])):
+            style["nested"] = nested
     if location == "querystring":
         kind, explode = "querystring", True
         media_type = "" if "urlencoded" in media_type else media_type
@@ -143,11 +149,43 @@ def style_of(node: Node, document: Document) -> Style:
         style["explode"] = explode
     if media_type:
         style["media_type"] = media_type
-    if node.flag("allowReserved") and location != "path":
+    if node.flag("allowReserved") and (location != "path" or _is_3_2(document)):
         style["allow_reserved"] = True
     if node.flag("x-multi-segment"):
         style["multi_segment"] = True
     return style
+
+
+def field_styles(media: Node, document: Document) -> dict[str, Style]:
+    """Return the styles that a form or a multipart body gives its fields, or its items by index."""
+    encodings = dict(media["encoding"].entries())
+    encodings |= {str(index): node for index, node in enumerate(media["prefixEncoding"].elements())}
+    if "itemEncoding" in media:
+        encodings[OTHER_FIELDS] = media["itemEncoding"]
+    styles = {name: _field_style(node, document) for name, node in encodings.items()}
+    # An empty style at an index is kept, since it exempts that item from `itemEncoding`.
+    return {name: style for name, style in styles.items() if style or name.isdecimal()}
+
+
+def _field_style(encoding: Node, document: Document) -> Style:
+    if {"style", "explode", "allowReserved"} & dict(encoding.entries()).keys():
+        return {"style": "form", **style_of(encoding, document)}
+    media_type = encoding.text("contentType")
+    if "json" in media_type and _is_3_2(document):  # It applies to each item of a list.
+        return {"media_type": media_type, "explode": True}
+    return {"media_type": media_type} if media_type else {}
+
+
+def _nested_styles(items: Node) -> Iterator[str]:
+    """Yield the style of each level of lists inside a Swagger list."""
+    while items.get("type") == "array":
+        yield _COLLECTION_STYLES.get(items.text("collectionFormat"), "form")
+        items = items["items"]
+
+
+def _is_3_2(document: Document) -> bool:
+    """Return whether the document follows OpenAPI 3.2 or later."""
+    return not document.legacy and not document.root.text("openapi").startswith("3.1")
 
 
 def _set_by_the_application(

@@ -1,9 +1,11 @@
 """Replaces binary values in a body with a file object, so a model never names a local path."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Style
+from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
 from toolcast_gen.sources.openapi.document import Document
 
@@ -26,12 +28,13 @@ def is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
 def with_files(
     body: Schema, fields: Mapping[str, Style], document: Document
 ) -> tuple[Schema, list[str]]:
-    """Return a multipart body's schema, and its fields that hold files ("" for the whole body)."""
+    """Return a multipart body's schema, and the names of its fields that hold files."""
     names: dict[str, None] = {}
 
-    def replaced(schema: Schema, name: str, *, in_array: bool = False) -> Schema:
+    def replaced(schema: Schema, name: str, encoding: str, nested: bool = False) -> Schema:
+        """`encoding` is the key in `fields` that applies. `nested` means inside a list or a map."""
         choice = choice_of(schema, document.named_schemas)
-        media_type = fields.get(name, {}).get("media_type", "")
+        media_type = fields.get(encoding, {}).get("media_type", "")
         raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
         before = [one.schema for one in choice.alternatives]
         after = []
@@ -43,15 +46,30 @@ def with_files(
                 # From 3.1 a field with no type is a file, but the type may just be forgotten.
                 names[name] = None
                 after += [FILE, {"type": "string"}]
-            elif "items" in one and not in_array:
-                after.append(one | {"items": replaced(one["items"], name, in_array=True)})
-            elif "properties" in one and not name:
-                changed = {key: replaced(field, key) for key, field in one["properties"].items()}
-                after.append(one | {"properties": changed})
             else:
-                after.append(one)
+                after.append(one | dict(inside(one, name, encoding, nested)))
         if after == before:
             return schema
         return any_of([*after, NULL if choice.nullable else NEVER]) | choice.annotations
 
-    return replaced(body, ""), list(names)
+    def inside(one: Schema, name: str, encoding: str, nested: bool) -> Iterator[tuple[str, Any]]:
+        """Yield the keywords of a list or an object whose schemas can be parts of their own."""
+        is_body = name == WHOLE_BODY
+        if isinstance(one.get("items"), dict) and not nested:
+            yield "items", replaced(one["items"], name, OTHER_FIELDS if is_body else encoding, True)
+        if is_body and not nested and (prefix := one.get("prefixItems")):
+            yield (
+                "prefixItems",
+                [replaced(item, name, str(i), True) for i, item in enumerate(prefix)],
+            )
+        if is_body and (declared := one.get("properties")):
+            yield "properties", {key: replaced(field, key, key) for key, field in declared.items()}
+        others = one.get("additionalProperties")
+        if not isinstance(others, dict) or choice_of(others, document.named_schemas).free:
+            return
+        if is_body:
+            yield "additionalProperties", replaced(others, OTHER_FIELDS, OTHER_FIELDS)
+        elif not nested and not one.get("properties") and is_binary(others, document.named_schemas):
+            yield "additionalProperties", replaced(others, name, encoding, True)
+
+    return replaced(body, WHOLE_BODY, WHOLE_BODY), list(names)
