@@ -173,6 +173,15 @@ def test_a_malformed_folded_string_is_refused_with_its_fields(folded, written):
     assert "healthProbe" in folded.refusal(worker(written))
 
 
+def test_a_folded_union_shows_its_discriminator_values(generate):
+    pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": {"propertyName": "kind"}}
+    schemas = {name: obj(["kind"], kind=TEXT, **texts(name, 12)) for name in ("Cat", "Dog")}
+    package = generate(posting(obj(pet=pet), schemas=schemas), "--budget", 180)
+    text = package.parameters()["properties"]["pet"]["description"]
+    assert "{kind: 'Cat', CatOption0?" in text
+    assert "{kind: 'Dog', DogOption0?" in text
+
+
 def test_a_field_in_the_wrong_place_is_told_the_right_one(folded):
     assert "Give it in its own field" in folded.refusal(worker('{"name": "b"}'))
     outside = {"workers": [{"name": "a", "healthProbe": {"port": 1}}]}

@@ -190,3 +190,53 @@ def test_enum_values_and_keys_with_unsafe_characters_get_aliases(generate):
     }
     for value in sizes["enum"]:
         assert_survives(package, {'the "size"': value})
+
+
+CODE, IBAN = obj(["code"], code=TEXT), obj(["iban"], iban=TEXT)
+FIXED = obj(["kind"], kind={"const": "gift_card"})
+
+
+@pytest.mark.parametrize(
+    ("variants", "labels"),
+    [
+        ([CODE | {"title": "Voucher"}, IBAN | {"title": "Debit"}], ["Voucher", "Debit"]),
+        ([ref("Voucher"), ref("Titled")], ["Voucher", "Direct debit"]),
+        ([COUNT | {"title": "User id"}, TEXT | {"title": "Login"}], ["User id", "Login"]),
+        ([CODE | {"title": "Gift", "description": "Once."}, IBAN], ["Gift. Once.", None]),
+        ([CODE | {"title": "Gift", "description": "A gift."}, IBAN], ["A gift.", None]),
+        ([FIXED | {"title": "GiftCard"}, ref("Voucher")], [None, "Voucher"]),
+        ([CODE | {"title": "Param"}, IBAN | {"title": "Param"}], [None, None]),
+        ([ref("Voucher"), TEXT], [None, None]),
+    ],
+)
+def test_a_variant_gets_a_label_where_it_adds_something(generate, variants, labels):
+    schemas = {"Voucher": CODE, "Titled": IBAN | {"title": "Direct debit"}}
+    package = generate(posting(obj(["it"], it={"oneOf": variants}), schemas=schemas))
+    branches = package.parameters()["properties"]["it"]["anyOf"]
+    assert [branch.get("description") for branch in branches] == labels
+
+
+USE_SET_NULL = " To send null, list the field in set_null."
+
+
+@pytest.mark.parametrize(
+    ("text", "types", "required", "added"),
+    [
+        ("Pass null to remove it.", ["string", "null"], [], USE_SET_NULL),
+        ("`null` clears it.", ["string", "null"], [], USE_SET_NULL),
+        ("Pass null to remove it.", ["string", "null"], ["it"], ""),
+        ("Set it to null to remove it.", "string", [], " Here, null only leaves the field out."),
+        ("None of the nullable kinds.", ["string", "null"], [], ""),
+    ],
+)
+def test_a_description_that_asks_for_null_says_how(generate, text, types, required, added):
+    package = generate(posting(obj(required, it={"type": types, "description": text})))
+    assert package.parameters()["properties"]["it"]["description"] == text + added
+    (plain,) = package.toolset().mcp_tools()
+    assert plain["inputSchema"]["properties"]["it"]["description"] == text
+
+
+def test_a_tools_description_that_asks_for_null_says_how(generate):
+    source = posting(obj(set_null=TEXT, owner={"type": ["string", "null"]}))
+    source["paths"]["/things"]["post"]["description"] = "Set owner to null to remove it."
+    assert generate(source).definitions["send"]["description"].endswith("in set_null_2.")

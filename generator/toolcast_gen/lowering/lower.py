@@ -10,6 +10,7 @@ from toolcast.json.schemas import Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.enums import Enums
 from toolcast_gen.lowering.facts import ROOT
+from toolcast_gen.lowering.labels import variant_labels
 from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import Shape, Slot
@@ -84,7 +85,12 @@ class Lowering:
             self._described(self._alternative(one, context), one.annotations, one.schema): one
             for one in choice.alternatives
         }
-        union = Shape(context.name, branches=list(branches))
+        labels = variant_labels(list(branches.values()), self._named_schemas)
+        labelled = [
+            slot._replace(description=prose.sentences(label, slot.description))
+            for slot, label in zip(branches, labels, strict=True)
+        ]
+        union = Shape(context.name, branches=labelled)
         tags = [self._open_tag(one.schema, one.annotations) for one in branches.values()]
         if any(tags):
             union.step = {"selected_by": tags}

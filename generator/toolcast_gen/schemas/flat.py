@@ -14,7 +14,8 @@ NULL_IS_DEFAULT = "x-null-is-default"  # Leaving the value out and giving null m
 # On a union's branch: refuses the discriminator values that select other branches. Validators
 # enforce this keyword, but it belongs to the place of use, and so it is copied as an annotation.
 OTHER_TAGS = "dependentSchemas"
-ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS)
+TITLE = "x-title"  # On a union's branch: its title, which labels it for the model.
+ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS, TITLE)
 
 
 @dataclass(frozen=True)

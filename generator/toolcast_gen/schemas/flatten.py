@@ -14,7 +14,7 @@ from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, places
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations
-from toolcast_gen.schemas.flat import NEVER, NULL, any_of
+from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
 from toolcast_gen.schemas.graph import (
     Branches,
     CycleFinder,
@@ -25,7 +25,7 @@ from toolcast_gen.schemas.graph import (
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.schemas.parts import SchemaPart
 from toolcast_gen.schemas.structure import TypedSchemaBuilder
-from toolcast_gen.text import naming
+from toolcast_gen.text import naming, prose
 
 MAX_ALTERNATIVES = 1_000
 _MAX_COPIES = 100  # A schema that unions would repeat more often becomes a named schema.
@@ -150,7 +150,7 @@ class Flattener:
     ) -> Schema:
         """Flatten each branch of a union together with the keywords beside the union."""
         copies = goal.copies * (len(union) if any(part.children for part in parts) else 1)
-        found = []
+        found, titles = [], {}
         for branch in union:
             if branch.target not in parts:
                 narrower = _Intersection(
@@ -158,7 +158,8 @@ class Flattener:
                 )
                 schema = _annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
-        return any_of(found)
+                titles[id(found[-1])] = _title(branch)
+        return _titled(any_of(found), titles)
 
     def _as_reference(self, goal: _Intersection, inline: list[SchemaPart]) -> Schema | None:
         """Return a plain `$ref` if the parts refer to one named schema and add nothing to it."""
@@ -220,6 +221,22 @@ def _only_conditions(union: Branches, parts: list[SchemaPart]) -> bool:
         and set(part.constraints.get("required", ())) <= names
         for part in included_parts(union)
     )
+
+
+def _title(branch: SchemaPart) -> str:
+    named = branch.target if branch.target and "title" not in branch.node else branch
+    return prose.clean(named.node.text("title"))
+
+
+def _titled(union: Schema, titles: dict[int, str]) -> Schema:
+    """Add titles, by each branch's `id()`. This comes last, so that equal branches still merge."""
+    if sum(branch != NULL for branch in union.get("anyOf", ())) < 2:
+        return union
+    branches = [
+        one | {TITLE: titles[id(one)]} if titles.get(id(one)) and "enum" not in one else one
+        for one in union["anyOf"]
+    ]
+    return union | {"anyOf": branches}
 
 
 def _annotated(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema, resolve
+from toolcast.json.schemas import TAG, Schema, resolve
 
 _MAX_DEPTH = 3
+_ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.
 _MAX_ENUM_VALUES = 8
 _NUMBER_SIZES = {"int32", "int64", "float", "double"}
 
@@ -17,9 +18,10 @@ def alternatives(schema: Schema, named_schemas: Mapping[str, Schema]) -> list[Sc
     found: dict[int, Schema] = {}
     pending = [schema]
     while pending:
-        one = resolve(pending.pop(), named_schemas)
+        use = pending.pop()
+        one = resolve(use, named_schemas)
         if id(one) not in found:
-            found[id(one)] = one
+            found[id(one)] = one | {TAG: use[TAG]} if TAG in use else one
             pending += reversed(one.get("anyOf", ()))
     return [one for one in found.values() if "anyOf" not in one and one.get("not") != {}]
 
@@ -27,7 +29,7 @@ def alternatives(schema: Schema, named_schemas: Mapping[str, Schema]) -> list[Sc
 def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> str:
     """Return the most detailed sketch that has at most `length` characters.
 
-    The least detailed one has every field's name and no types, and is returned even if it is
+    The least detailed one has every field's name and no plain types, and is returned even if it is
     longer.
     """
     best = _Sketcher(named_schemas, with_types=False).value(schema, 1)
@@ -68,11 +70,13 @@ class _Sketcher:
 
     def _object(self, schema: Schema, depth: int) -> str:
         fields = []
+        discriminator, *tags = schema.get(TAG, [None])
         for name, child in schema.get("properties", {}).items():
             if inner := self.value(child, depth - 1):
+                inner = "|".join(map(_literal, tags)) if name == discriminator else inner
                 key = name if re.fullmatch(r"[\w$.-]+", name) else dump(name)
                 key += "" if name in schema.get("required", ()) else "?"
-                is_shown = self._with_types or "{…}" in inner or "[…]" in inner
+                is_shown = self._with_types or name == discriminator or _ALWAYS_SHOWN.search(inner)
                 fields.append(f"{key}: {inner}" if is_shown else key)
         others = schema.get("additionalProperties", False if "properties" in schema else {})
         if others is not False:
