@@ -21,6 +21,7 @@ TWO = document({"/things": {"get": operation("find"), "delete": operation("clear
 OPTIONAL, REQUIRED = taking(STRING), taking(STRING, required=True)
 FEW, MORE = taking(STRING | {"enum": ["a"]}), taking(STRING | {"enum": ["a", "b"]})
 SHORT, LONG = taking(STRING | {"maxLength": 5}), taking(STRING | {"maxLength": 9})
+COUNTING = getting(responses={"200": {"content": {"application/json": {"schema": INTEGER}}}})
 HEADER = query("q") | {"in": "header"}
 
 BREAKING = {
@@ -68,6 +69,11 @@ RISKY = {
         secured("B"),
         "Authentication changed from `Key (header A)` to `Key (header B)`.",
     ),
+    "fields-changed": (
+        ONE,
+        (ONE, "--fields", "find=name,id"),
+        "Of the result, the model saw every field and now sees `id`, `name`.",
+    ),
     "read-only-changed": (
         (TWO, "--mark-read-only", "clear"),
         TWO,
@@ -96,6 +102,11 @@ RISKY = {
     ),
 }
 COMPATIBLE = {
+    "result-type-changed": (
+        COUNTING,
+        (COUNTING, "--result-types"),
+        "The result's type changed from none to `int | None`.",
+    ),
     "tool-added": (ONE, TWO, "The tool for `DELETE /things` is new."),
     "argument-added": (ONE, OPTIONAL, "`q` is new, and optional."),
     "argument-now-optional": (REQUIRED, OPTIONAL, "`q` is now optional."),

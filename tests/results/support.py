@@ -5,7 +5,9 @@ import json
 import httpx2
 from hypothesis import strategies as st
 
+from tests.loop.support import items_of, results_in
 from tests.support import document
+from toolcast.testing import ScriptedModel, Turn
 
 API = document(
     {"/things": {"get": {"operationId": "fetch"}}},
@@ -85,3 +87,24 @@ def read_whole(tools, result_id, query=None, *, limit=16_000):
         whole = part if not offset else whole | part if isinstance(part, dict) else whole + part
         offset = page.get("next_offset")
     return whole
+
+
+def reading(result_id, query=None, offset=None):
+    """A turn that calls `read_result`."""
+    arguments = {"result_id": result_id, "query": query, "offset": offset}
+    return Turn(calls=[("read_result", arguments)])
+
+
+class Reactive(ScriptedModel):
+    """A model whose turns come from `script(outputs)`, a generator. The list stays up to date."""
+
+    def __init__(self, script):
+        super().__init__()
+        self._outputs = []
+        self._script = script(self._outputs)
+
+    def _answer(self, request):
+        items = items_of(json.loads(request.content))
+        self._outputs[:] = [output for _, output in results_in(items)]
+        self._turns.append(next(self._script, Turn(text="Done.")))
+        return super()._answer(request)

@@ -6,28 +6,20 @@ import pytest
 
 import toolcast
 from tests.loop.support import offered, outputs, user
-from tests.results.support import ISSUES, fetch, read, serving
+from tests.results.support import ISSUES, Reactive, fetch, read, reading, serving
 from tests.support import document
 from toolcast.testing import ScriptedModel, Turn
 
 FETCH = Turn(calls=[("fetch", {})])
 
 
-class Reader(ScriptedModel):
-    """Puts the latest result id that it was sent in place of RESULT_ID in its calls."""
-
-    def _answer(self, request):
-        reply = super()._answer(request)
-        sent = request.content.decode().replace("\\", "")
-        result_id = sent.rpartition('"result_id":"')[2][:24]
-        content = reply.read().replace(b"RESULT_ID", result_id.encode())
-        return type(reply)(
-            200, content=content, headers={"content-type": reply.headers["content-type"]}
-        )
+def count(outputs):
+    yield reading(outputs[0]["result_id"], "length(@)")
 
 
-def reading(query):
-    return Turn(calls=[("read_result", {"result_id": "RESULT_ID", "query": query, "offset": None})])
+def fetch_and_count(outputs):
+    yield FETCH
+    yield from count(outputs)
 
 
 def named(*names):
@@ -43,8 +35,7 @@ def test_the_loop_offers_it_from_the_turn_after_the_first_digest(loop, api):
     assert [result.call_id for result in run.results] == [call.id for call in run.calls]
 
     # A later run finds the digest in the history, and the result in the toolset.
-    arguments = {"result_id": outputs(run)[0]["result_id"], "query": "[3].body", "offset": None}
-    model = ScriptedModel(Turn(calls=[("read_result", arguments)]), "Done.")
+    model = ScriptedModel(reading(outputs(run)[0]["result_id"], "[3].body"), "Done.")
     later = loop(model, tools, [*run.history, user("And?")], approve=lambda call: False)
     assert offered(model.requests[0]) == with_reader
     assert later.results[0].value == ISSUES[3]["body"]
@@ -75,8 +66,7 @@ def test_outside_the_loop_a_digest_has_no_id_by_default(api):
 
 def test_answer_runs_it_without_approval(api):
     tools = serving(api, ISSUES, read_results=True)
-    arguments = {"result_id": fetch(tools)["result_id"], "query": "length(@)", "offset": None}
-    model = ScriptedModel(Turn(calls=[("read_result", arguments)]))
+    model = ScriptedModel(reading(fetch(tools)["result_id"], "length(@)"))
     reply = model.client().responses.create(model="m", input="Go.", tools=tools.responses_tools())
     [item] = tools.answer(reply, approve=lambda call: False)
     assert json.loads(item["output"]) == {"body": 40}
@@ -84,22 +74,22 @@ def test_answer_runs_it_without_approval(api):
 
 def test_the_context_of_a_run_owns_its_results(each_api, api):
     tools = serving(api, ISSUES)
-    first = each_api(Reader(FETCH, reading("length(@)"), "Done."), tools, context={"user": 1})
+    first = each_api(Reactive(fetch_and_count), tools, context={"user": 1})
     assert first.results[1].value == 40
     stolen = [*first.history, user("Again.")]
-    other = each_api(Reader(reading("length(@)"), "Done."), tools, stolen, context={"user": 2})
+    other = each_api(Reactive(count), tools, stolen, context={"user": 2})
     assert "expired" in other.results[0].output
 
 
 @pytest.mark.parametrize("choice", ["fetch", ["fetch"], {"required": ["fetch"]}])
 def test_a_tool_choice_leaves_the_digest_readable(each_api, api, choice):
-    model = Reader(FETCH, reading("length(@)"), "Done.")
+    model = Reactive(fetch_and_count)
     assert each_api(model, serving(api, ISSUES), tool_choice=choice).results[1].value == 40
 
 
 @pytest.mark.parametrize("state", [None, True])
 def test_it_needs_no_search(each_api, api, state):
-    model = Reader(FETCH, reading("length(@)"), "Done.")
+    model = Reactive(fetch_and_count)
     tools = serving(api, ISSUES, read_results=state)
     run = each_api(model, tools, search="local", tool_choice="fetch")
     assert offered(model.requests[1]) == ["search_tools", "fetch", "read_result"]
@@ -110,7 +100,7 @@ def test_a_resumed_run_stores_and_reads(each_api, api):
     tools = serving(api, ISSUES)
     paused = each_api(ScriptedModel(FETCH), tools, approve=lambda call: toolcast.PAUSE)
     resume = toolcast.Resume(paused.state, {paused.pending[0].id: True})
-    run = each_api(Reader(reading("length(@)"), "Done."), tools, resume)
+    run = each_api(Reactive(count), tools, resume)
     assert run.results[-1].value == 40
 
 

@@ -51,6 +51,9 @@ def list_command(verbose: bool, **flags: Any) -> None:
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
         )
+        if settings.result_types:
+            typed = sum(one.tool.reply is not None for one in build.tools)
+            click.echo(f"Result types: {typed:,} of {counted(len(sizes), 'tool')}.")
         if settings.overlay:
             click.echo(plain(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)
@@ -64,6 +67,7 @@ def _shaping_notes(tool: Tool) -> list[str]:
         "hidden": hidden + [one.path for one in tool.withheld if one.context_key],
         "pinned": [f"{one.path}={one.pin}" for one in tool.withheld if one.pin],
         "described": tool.described,
+        "fields": [".".join(path) for path in tool.fields],
         "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],
     }
     return [f"{label}: {', '.join(items)}" for label, items in notes.items() if items]

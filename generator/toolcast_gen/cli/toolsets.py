@@ -23,6 +23,18 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     return dict(text.split("=", 1) for text in given)
 
 
+def _fields(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    fields: dict[str, list[str]] = {}
+    for text in given:
+        tool, equals, paths = text.partition("=")
+        if not equals:
+            raise click.BadParameter(
+                "write the tool's name, then =, then fields, as in find=id,name"
+            )
+        fields.setdefault(tool, []).extend(path.strip() for path in paths.split(","))
+    return fields
+
+
 def _pins(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     return dict(map(_pin, given))
 
@@ -76,6 +88,14 @@ def toolset_options(command: CommandFunction) -> CommandFunction:
         _repeatable("--drop", "[TOOL:]PATH", "Remove an optional argument or field."),
         _repeatable("--multi-segment", "[TOOL:]ARG", "Let a path value hold slashes."),
         _repeatable("--media-type", "TOOL=TYPE", "Send a tool's body in this media type."),
+        click.option(
+            "--fields",
+            multiple=True,
+            metavar="TOOL=PATH,...",
+            callback=_fields,
+            help="Show the model only these fields of a tool's result.",
+        ),
+        _flag("--result-types", "Generate static types for replies too."),
         _flag("--compact", "Cut descriptions to a sentence, keeping units and formats."),
         click.option(
             "--budget",

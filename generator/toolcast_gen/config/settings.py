@@ -51,6 +51,8 @@ class Settings(BaseModel):
     multi_segment: list[str] = []
     media_type: dict[str, str] = {}
     metadata: dict[str, dict[str, _JsonValue]] = {}
+    fields: dict[str, list[str]] = {}
+    result_types: bool = False
     compact: bool = False
     budget: int | None = Field(None, ge=1)
     profile: Literal["openai", "portable"] = "openai"

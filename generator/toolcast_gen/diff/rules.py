@@ -11,7 +11,7 @@ from toolcast.json.schemas import reachable
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.folding import compare_folding
-from toolcast_gen.diff.quoting import code
+from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.routes import compare_routes, route_of
 from toolcast_gen.diff.shaping import compare_hidden_fields, compare_metadata, compare_pins
 from toolcast_gen.diff.snapshot import ToolVersion
@@ -36,6 +36,7 @@ RULES = {
         "format-changed",
         "route-changed",
         "authentication-changed",
+        "fields-changed",
         "read-only-changed",
         "context-changed",
         "pin-changed",
@@ -44,6 +45,7 @@ RULES = {
         "definition-changed",
     ),
     "compatible": (
+        "result-type-changed",
         "tool-added",
         "argument-added",
         "argument-now-optional",
@@ -99,6 +101,18 @@ def _set_by_the_application(old: ToolVersion, new: ToolVersion) -> Iterator[Find
 @check
 def _folding(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     yield from compare_folding(old, new)
+
+
+@check
+def _result(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    was, now = ({".".join(path) for path in one.spec.fields} for one in (old, new))
+    if was != now:
+        seen = (", ".join(map(code, sorted(paths))) or "every field" for paths in (was, now))
+        message = "Of the result, the model saw {} and now sees {}.".format(*seen)
+        yield Finding("fields-changed", "", message)
+    if old.spec.result_type != new.spec.result_type:
+        message = changed("The result's type", old.spec.result_type, new.spec.result_type)
+        yield Finding("result-type-changed", "", message)
 
 
 @check

@@ -41,7 +41,8 @@ def package_files(build: Build) -> dict[str, str]:
         }.items()
     }
     if types := stubs.types.source():
-        files["types.py"] = f'{header}\n"""The types of the stubs\' arguments."""\n\n{types}'
+        of = "arguments and results" if any(one.result_type for one in stubs.stubs) else "arguments"
+        files["types.py"] = f'{header}\n"""The types of the stubs\' {of}."""\n\n{types}'
     files["responses.json"] = _json(definitions)
     files["chat.json"] = _json([ADAPTERS["chat"].definition(one) for one in definitions])
     files["manifest.json"] = _json(_manifest(build, stubs.stubs))
@@ -110,6 +111,10 @@ def _entry(built: Built, stub: Stub) -> Entry:
         entry["withheld"] = [_withheld(value) for value in tool.withheld]
     if tool.source_schema:
         entry["source_schema"] = tool.source_schema
+    if tool.fields:
+        entry["fields"] = tool.fields
+    if stub.result_type:
+        entry["result_type"] = stub.result_type
     if tool.metadata:
         entry["metadata"] = tool.metadata
     if isinstance(tool, OperationTool):

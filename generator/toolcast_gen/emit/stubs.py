@@ -62,6 +62,7 @@ class Stub:
     name: str
     protocol: str  # The name of the Protocol class that types its handler.
     parameters: list[StubParameter]  # One for each of the tool's arguments.
+    result_type: str | None  # The annotation of its result's value, with `--result-types`.
 
     @property
     def is_plain_key(self) -> bool:
@@ -84,7 +85,8 @@ class Stub:
         lead = "async def" if call and call.is_async else "def"
         instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
         items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
-        returns = Annotation(") -> ", call.returns if call else "Request", ":")
+        request = f"Request[{self.result_type}]" if self.result_type else "Request"
+        returns = Annotation(") -> ", call.returns if call else request, ":")
         return format_code(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
 
     @property
@@ -190,13 +192,15 @@ class Stubs:
             protocol = naming.unused(_protocol_name(tool.name), protocols, separator="_")
             names.add(name)
             protocols.add(protocol)
-            self.stubs.append(Stub(tool, name, protocol, self._parameters(tool)))
+            result_type = self.types.result_annotation(tool)
+            self.stubs.append(Stub(tool, name, protocol, self._parameters(tool), result_type))
 
     @property
     def stub_imports(self) -> Imports:
         owners = [self.owner] if self.takes_instance else []
+        results = [stub.result_type for stub in self.stubs if stub.result_type]
         return self._imports(
-            [*self._annotations(), *owners, *(c.returns for c in self._signatures)]
+            [*self._annotations(), *owners, *results, *(c.returns for c in self._signatures)]
         )
 
     @property

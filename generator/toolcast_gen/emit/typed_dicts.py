@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
-from toolcast_gen.emit.lines import Annotation, Brackets, format_code
+from toolcast_gen.emit.lines import Annotation, Brackets, Code, format_code
 from toolcast_gen.text import literals
 
 TYPING_NAMES = ("Any", "Literal", "NotRequired", "TypeAlias", "TypedDict")
@@ -177,7 +177,7 @@ def _code(name: str, statement: _Statement, referred: list[str], *, quoted: bool
         heading = format_code(Brackets(f"class {name}(", ["TypedDict"], "):"), depth=0)
         return "\n".join([heading, *(format_code(line, depth=1) for line in lines)])
     entries = [Annotation(f"{literals.string(key)}: ", text) for key, text in annotations.items()]
-    arguments = [literals.string(name), Brackets("{", entries, "}")]
+    arguments: list[Code] = [literals.string(name), Brackets("{", entries, "}")]
     return format_code(Brackets(f"{name} = TypedDict(", arguments, ")"), depth=0)
 
 

@@ -1,4 +1,4 @@
-"""Static types for the arguments of OpenAPI stubs.
+"""Static types for the arguments and the results of OpenAPI stubs.
 
 Schemas are reduced to what a static type can express. Those that need a class or an alias go to
 `typed_dicts.py`. Each type is named here after its own path, so that adding an operation never
@@ -6,7 +6,7 @@ renames the types of another.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from toolcast.json.schemas import Schema, referred_name
@@ -32,36 +32,73 @@ _MAX_INLINE = 56  # Characters. A longer annotation gets an alias.
 TypePath = tuple[str, ...]
 """Where a type is: a tool or a named schema, then the steps to a schema inside it."""
 
+# A path into a reply starts with one of these, since a named schema differs from a request's.
+_IN_REPLY = ("result ", "reply ")
+
 
 @dataclass
 class Types:
-    """The annotations of all the stubs' parameters, and the `types.py` that they refer to."""
+    """The annotations of the stubs' parameters and results, and the `types.py` that they use."""
 
     build: Build
     _schemas: dict[TypePath, Schema] = field(default_factory=dict)  # A `$ref` holds a TypePath.
     _arguments: dict[tuple[str, str], Schema] = field(default_factory=dict)
+    _results: dict[str, Schema] = field(default_factory=dict)  # By tool.
+    _waiting: list[TypePath] = field(default_factory=list)  # Named schemas yet to be simplified.
     _names: dict[TypePath, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for built in self.build.tools:
-            for argument in built.tool.arguments if isinstance(built.tool, OperationTool) else ():
+        tools = [built.tool for built in self.build.tools if isinstance(built.tool, OperationTool)]
+        for tool in tools:
+            for argument in tool.arguments:
                 others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
-                path = (f"tool {built.tool.name}", *argument.place.keys, *others)
-                simple = self._simplify(argument.schema, path)
-                if "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE:
-                    simple = self._declare((*path, "argument"), simple)
-                self._arguments[built.tool.name, argument.name] = simple
-        self._name_all()
+                path = (f"tool {tool.name}", *argument.place.keys, *others)
+                simple = self._short(argument.schema, path, "argument")
+                self._arguments[tool.name, argument.name] = simple
+        self._simplify_named(self.build.named_schemas)
+        self._name_new(warn=True)
+        # Results are named afterwards, so that asking for them renames no argument's type.
+        for tool in tools:
+            if tool.reply:
+                path = (f"result {tool.name}",)
+                self._results[tool.name] = self._short(tool.reply.schema, path, "value")
+                self._simplify_named(tool.reply.named_schemas)
+        self._name_new(warn=False)
 
     def annotation(self, tool: Tool, argument: Argument) -> str:
         return _annotation(self._arguments[tool.name, argument.name], self._names.__getitem__)
 
+    def result_annotation(self, tool: Tool) -> str | None:
+        """Return the type of a result's value. It is None if the reply is empty or never came."""
+        if not tool.reply:
+            return None
+        typed = _annotation(self._results[tool.name], self._names.__getitem__)
+        if typed == "Any":
+            return None
+        others = ["str", "bytes"] if tool.reply.may_be_other else []
+        members = [typed.removesuffix(" | None"), *others, "None"]
+        return " | ".join(dict.fromkeys(members))
+
     def source(self) -> str:
-        """Return the body of `types.py`, which is empty if no argument needs a type of its own."""
+        """Return the body of `types.py`, which is empty if nothing needs a type of its own."""
         if not self._schemas:
             return ""
         schemas = self._schemas.items()
         return types_module({self._names[path]: self._linked(one) for path, one in schemas})
+
+    def _short(self, schema: Schema, path: TypePath, last_step: str) -> Schema:
+        """Simplify a schema for a stub's signature, with an alias if its annotation is long."""
+        simple = self._simplify(schema, path)
+        is_long = "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE
+        return self._declare((*path, last_step), simple) if is_long else simple
+
+    def _simplify_named(self, named_schemas: Mapping[str, Schema]) -> None:
+        """Simplify the named schemas met so far. Their chains are too long for recursion."""
+        while self._waiting:
+            path = self._waiting.pop()
+            simple = self._simplify(named_schemas[path[0].partition(" ")[2]], path)
+            if simple != {"$ref": path}:
+                self._schemas[path] = simple
 
     def _declare(self, path: TypePath, simple: Schema) -> Schema:
         self._schemas[path] = simple
@@ -70,12 +107,10 @@ class Types:
     def _simplify(self, schema: Schema, path: TypePath) -> Schema:
         """Reduce a schema to what a type can express. Each object in it becomes a class."""
         if name := referred_name(schema):
-            target = (f"definition {name}",)
+            target = (f"{'reply' if path[0].startswith(_IN_REPLY) else 'definition'} {name}",)
             if target not in self._schemas:
-                self._schemas[target] = {}  # It may refer to itself.
-                simple = self._simplify(self.build.named_schemas[name], target)
-                if simple != {"$ref": target}:
-                    self._schemas[target] = simple
+                self._schemas[target] = {}
+                self._waiting.append(target)
             return {"$ref": target}
         if "anyOf" in schema:
             return self._union(_union_branches(schema), path)
@@ -97,9 +132,7 @@ class Types:
             for index, branch in enumerate(branches, start=1)
         ]
         values = [value for member in members for value in member.get("enum", ())]
-        distinct = list(
-            {repr(value): value for value in values}.values()
-        )  # By repr, since True == 1.
+        distinct = list({repr(value): value for value in values}.values())  # In Python, True == 1.
         literal = [{"enum": distinct}] if distinct else []
         others = {repr(member): member for member in members if "enum" not in member}
         members = sorted([*literal, *others.values()], key=lambda member: member == NULL)
@@ -130,15 +163,15 @@ class Types:
                 linked[keyword] = self._linked(simple[keyword])
         return linked
 
-    def _name_all(self) -> None:
-        """Name every type. Types that would share a name each get a hash of their path."""
-        preferred = {path: _preferred_name(path) for path in self._schemas}
-        counts = Counter(preferred.values())
+    def _name_new(self, *, warn: bool) -> None:
+        """Name the unnamed types. Those that would share a name each get a hash of their path."""
+        preferred = {p: _preferred_name(p) for p in self._schemas if p not in self._names}
+        counts = Counter([*preferred.values(), *self._names.values()])
         owners = Counter(name for name, _ in {(name, path[0]) for path, name in preferred.items()})
         for path, name in preferred.items():
             suffix = naming.short_hash(repr(path), 6).upper() if counts[name] > 1 else ""
             self._names[path] = name + suffix
-            if owners[name] > 1:
+            if warn and owners[name] > 1:
                 message = f"Several types want the name {name}, so each has a suffix."
                 self.build.diagnostics.warn(
                     "type-name-clash", Place(self.build.source.name), message
@@ -147,7 +180,8 @@ class Types:
 
 def _preferred_name(path: TypePath) -> str:
     owner = SchemaName.parse(path[0].partition(" ")[2])
-    name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, path[1:]))
+    steps = ("result", *path[1:]) if path[0].startswith(_IN_REPLY) else path[1:]
+    name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, steps))
     return name if name[:1].isalpha() and name not in _RESERVED else f"Type{name}"
 
 

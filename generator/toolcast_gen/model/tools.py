@@ -49,6 +49,16 @@ class Signature:
     is_shadowed: bool  # True if the module's package binds the module's name to something else.
 
 
+@dataclass(frozen=True)
+class ReplySchema:
+    """What an operation's successful JSON replies hold, or what a function returns."""
+
+    schema: Schema  # Flattened, without `writeOnly` properties. It is {} if the source gives none.
+    named_schemas: dict[str, Schema]  # Shared by all replies, and separate from the requests'.
+    may_be_empty: bool  # True if another successful reply has no body.
+    may_be_other: bool  # True if another successful reply has a body that is not JSON.
+
+
 @dataclass(kw_only=True)
 class Tool:
     """What every kind of tool has. Readers return an `OperationTool` or a `PythonTool`."""
@@ -67,6 +77,8 @@ class Tool:
     source_schema: Schema | None = None
     kept: list[str] = field(default_factory=list)  # Paths, for `list`.
     described: list[str] = field(default_factory=list)
+    fields: list[list[str]] = field(default_factory=list)  # The paths that `--fields` chose.
+    reply: ReplySchema | None = None  # Read only for `--result-types`.
 
     def is_required_in_part(self, argument: Argument) -> bool:
         """Say whether an argument's part, such as an optional body, needs it once it is given."""
@@ -99,16 +111,6 @@ class PythonTool(Tool):
             annotations=self.signature.annotations | {name: self.bound[name]},
             optional=self.signature.optional | {name},
         )
-
-
-@dataclass(frozen=True)
-class ReplySchema:
-    """What an operation's successful JSON replies hold."""
-
-    schema: Schema  # Flattened, without `writeOnly` properties. It is {} if the source gives none.
-    named_schemas: dict[str, Schema]  # Shared by all replies, and separate from the requests'.
-    may_be_empty: bool  # True if another successful reply has no body.
-    may_be_other: bool  # True if another successful reply has a body that is not JSON.
 
 
 @dataclass

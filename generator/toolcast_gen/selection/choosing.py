@@ -59,11 +59,12 @@ def choose(
 
 def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
     base_names = [one.base_name for one in every]
-    all_names = [name for one in every for name in (one.base_name, one.name)]
+    all_names = list(dict.fromkeys(name for one in every for name in (one.base_name, one.name)))
     for key, named, known in (
         ("rename", settings.rename, base_names),
         ("describe", [name for name in settings.describe if ":" not in name], all_names),
         ("media-type", settings.media_type, all_names),
+        ("fields", settings.fields, all_names),
     ):
         for name in named:
             if name not in known:

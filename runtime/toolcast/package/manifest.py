@@ -121,6 +121,7 @@ class Entry(TypedDict):
     source_schema: NotRequired[Schema]
     metadata: NotRequired[dict[str, Any]]
     fields: NotRequired[list[list[str]]]
+    result_type: NotRequired[str]
     tags: NotRequired[list[str]]
     route: NotRequired[Route]
     function: NotRequired[StoredFunction]

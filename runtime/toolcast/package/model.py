@@ -68,6 +68,7 @@ class ToolSpec:
         self.metadata = entry.get("metadata", {})  # For the application, and never for a model.
         # The only paths of a result that the model sees, as lists of keys. Empty means all.
         self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
+        self.result_type = entry.get("result_type")  # As source code, with `--result-types`.
 
     @cached_property
     def arguments(self) -> list[ArgumentSpec]:

@@ -22,12 +22,21 @@ from toolcast.package.places import (
     InjectedParameter,
 )
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
-from toolcast_gen.model.tools import Argument, Candidate, PythonTool, Signature, Source, Tool
+from toolcast_gen.model.tools import (
+    Argument,
+    Candidate,
+    PythonTool,
+    ReplySchema,
+    Signature,
+    Source,
+    Tool,
+)
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.docstrings import read_docstring
 from toolcast_gen.sources.python.json_schema import annotated_text, schema_of
 from toolcast_gen.sources.python.members import members_of
+from toolcast_gen.sources.python.returns import returned_schema
 from toolcast_gen.sources.python.secrets import hide_secret_default
 from toolcast_gen.text import literals, naming, prose
 
@@ -56,6 +65,7 @@ class _FunctionReader:
             place=place,
             read_only=is_read_only(function.callable),
             read=partial(self._tool, name, function),
+            read_reply=partial(self._reply, function),
             deprecated=hasattr(function.callable, "__deprecated__"),
         )
 
@@ -97,6 +107,16 @@ class _FunctionReader:
         parts = PartReader(self.diagnostics, legacy=False, prefix=f"{name}.")
         flat = self.flattener.flatten(parts.read(files.top(files.root)))
         return {"type": "object", "properties": {}} | flat
+
+    def _reply(self, function: SourceFunction) -> ReplySchema | None:
+        written = returned_schema(function.returns)
+        if written is None:
+            return None
+        unreported = Diagnostics()  # A result is never validated.
+        files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
+        flattener = Flattener(unreported, "reply")
+        schema = flattener.flatten(PartReader(unreported, legacy=False).read(files.top(files.root)))
+        return ReplySchema(schema, flattener.named_schemas, may_be_empty=False, may_be_other=False)
 
     def _signature(
         self,
