@@ -97,6 +97,14 @@ class Benchmarks:
         work = f"Two turns, against a loop by hand (Agents SDK: {agents:.2f} ms)"
         yield ratio_row(work, ours, by_hand, "ms", 1.25)
 
+    def digest(self) -> Iterator[Row]:
+        package = next(self.folders)
+        once(self.generate(WORKLOADS / "large_reply.yaml", into=package))
+        for shape in ("issues", "rows", "texts"):
+            printed = once([sys.executable, WORKLOADS / "digest.py", package, shape]).printed
+            ours, loads = map(float, printed.split())
+            yield ratio_row(f"Digest 10 MB of {shape}, against `json.loads`", ours, loads, "ms", 5)
+
     def scaling(self) -> Iterator[Row]:
         """Another process writes the documents: a child inherits its parent's peak memory."""
         script, github = WORKLOADS / "copy_operations.py", self.corpus / "github.json"
@@ -117,7 +125,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    groups = ["github", "stripe", "loop", "scaling", "search"]
+    groups = ["github", "stripe", "loop", "digest", "scaling", "search"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True, help="has github.json, stripe.yaml")
     parser.add_argument("--bfcl", type=Path, required=True, help="has questions, possible_answer/")
