@@ -72,7 +72,14 @@ def test_a_link_becomes_typed_arguments_under_the_models_names(linked, link, exp
 
 @pytest.mark.parametrize(
     "link",
-    ["/tenant-1/page/2", "?tenant=tenant-1", "?cursor=x&per_page=30", "?page=last", "?page=1"],
+    [
+        "/tenant-1/page/2",
+        "?tenant=tenant-1",
+        "?cursor=x&sort=new",
+        "?other=x&per_page=30",
+        "?page=last",
+        "?page=1",
+    ],
 )
 def test_a_link_that_no_arguments_can_follow_only_says_that_there_is_more(linked, link):
     report = report_of(linked, {"page": 1}, link=link, **PRIVATE)

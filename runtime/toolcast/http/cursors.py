@@ -35,6 +35,11 @@ def is_position(name: str) -> bool:
     return bool(_POSITION.fullmatch(_snake(name)))
 
 
+def is_page_size(name: str) -> bool:
+    """Return whether a parameter's name says that it limits the length of a page."""
+    return _snake(name) in _PAGE_SIZES
+
+
 @dataclass(frozen=True)
 class Page:
     """The body of a reply, as far as paging goes."""

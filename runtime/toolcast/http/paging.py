@@ -97,13 +97,13 @@ class Pager:
             if is_new and not written and cursors.is_position(name):
                 return {}
             found |= written
-            if is_new and written:
+            if is_new and written and not cursors.is_page_size(name):
                 changed += [name, *texts] if isinstance(texts, dict) else [name]
         if any(map(cursors.is_position, changed)):
             return found
-        # A server may write out a default, such as the page size. That alone leads nowhere new if
-        # the position is in a parameter that the tool lacks.
-        known = {argument.place.keys[-1] for argument in self._arguments} | set(self.request.query)
+        # A server may write out a default, such as the sort order. That alone leads nowhere new if
+        # the position is in a parameter that the model cannot set.
+        known = {argument.place.keys[-1] for argument in self._arguments}
         unknown = {key.partition("[")[0] for key in query} - known
         return found if changed and not any(map(cursors.is_position, unknown)) else {}
 

@@ -1,6 +1,5 @@
 """Finds text that a server has escaped: for a URL, for HTML or as a string literal, in any mix."""
 
-import html
 import json
 import re
 from bisect import bisect_right
@@ -66,6 +65,8 @@ def _unescape(escape: str) -> str:
     if escape[0] == "%":
         return unquote(escape)
     if escape[0] == "&":
+        import html  # Imported on use, since it loads a table of every entity.
+
         return html.unescape(escape)
     # Each further layer of quoting doubles the backslashes, so any number of them counts as one.
     code = re.sub(r"\\+", r"\\", escape).replace("\\x", "\\u00")
