@@ -8,7 +8,7 @@ from toolcast_gen.schemas.flat import TAG, TITLE, Alternative, choice_of
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming, prose
 
-_MAX_LABEL = 60
+_MAX_LABEL = 100
 
 
 def variant_labels(variants: Sequence[Alternative], named: Mapping[str, Schema]) -> list[str]:
