@@ -1,12 +1,13 @@
 """Shaping the tools of Python functions."""
 
+import importlib
 import inspect
 import json
 
 import pytest
 
 from tests.shaping.orders import fields
-from tests.support import toolcast, write_source
+from tests.support import Package, toolcast, write_source
 from toolcast import SetupError
 
 CODE = """
@@ -82,3 +83,34 @@ def test_a_field_is_described_and_dropped(functions):
 def test_a_supplied_field_needs_its_parameter(tmp_path, flag):
     done = toolcast("list", write_source(tmp_path, CODE, "shop.py"), *FLAGS, flag)
     assert "`lines` cannot be dropped, pinned or hidden too" in done.stderr
+
+
+def test_a_dropped_field_cannot_be_set_under_its_other_name(functions):
+    code = """
+        import pydantic
+        class User(pydantic.BaseModel, populate_by_name=True):
+            name: str
+            is_admin: bool = pydantic.Field(False, alias="root")
+        def save(user: User | dict[str, bool]):
+            return user
+        def add(user: User):
+            return user
+    """
+    tools = functions(code, "--drop", "user.root").toolset()
+    assert not tools.dispatch("add", {"user": {"name": "a", "is_admin": True}}, plain=True).ok
+    assert not tools.dispatch("save", {"user": {"root": True}}, plain=True).ok
+
+
+def test_a_methods_parameter_is_pinned(write):
+    code = """
+        class Shop:
+            async def refund(self, order: str, limit: int = 5):
+                return [order, limit]
+    """
+    source = write("shop_methods.py", code)
+    done = toolcast("generate", f"{source}:Shop", "-o", "shop_tools", "--pin", "limit=9")
+    assert done.exit_code == 0, done.output
+    package = Package(source.parent / "shop_tools")
+    tools = package.module.toolset(importlib.import_module("shop_methods").Shop())
+    assert tools.dispatch("refund", '{"order": "A"}').value == ["A", 9]
+    assert "or_default" not in (package.folder / "stubs.py").read_text()

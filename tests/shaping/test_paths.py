@@ -42,6 +42,13 @@ def test_a_path_passes_through_containers_that_hold_themselves(generate):
     }
 
 
+def test_a_changed_branch_of_a_union_keeps_its_label(generate):
+    schemas = {"Voucher": record(code=STRING, x=STRING), "Debit": record(iban=STRING, x=STRING)}
+    source = posting(record(pay={"oneOf": [ref("Voucher"), ref("Debit")]}), schemas=schemas)
+    shown = json.dumps(generate(source, "--drop", "pay.x").parameters())
+    assert "Voucher" in shown and "Debit" in shown
+
+
 def test_a_name_with_a_dot_wins(generate):
     inner = record(**{"b": STRING, "c.d": STRING, "c": record(d=STRING)})
     package = generate(

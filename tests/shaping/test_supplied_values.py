@@ -9,7 +9,7 @@ import httpx2
 import pytest
 from pydantic import SecretStr
 
-from tests.pipeline.support import INTEGER, STRING, getting, operation, query, record
+from tests.pipeline.support import INTEGER, STRING, getting, operation, query, record, ref
 from tests.shaping.orders import LINES, ORDERS, fields, listing, mapping, sent_body
 from tests.support import Configured, document, posting, toolcast
 from toolcast import ArgumentError, SetupError
@@ -68,6 +68,33 @@ def test_a_pinned_tag_removes_the_other_branches(generate):
     assert {path for path in fields(package) if path.startswith("payment.")} == {"payment.iban"}
     body = sent_body(package, {"lines": [], "payment": {"iban": "i"}})
     assert body["payment"] == {"iban": "i", "kind": "debit"}
+
+
+def test_a_pinned_discriminator_selects_its_branch(generate):
+    schemas = {
+        "Cat": record(kind=STRING, lives=INTEGER),
+        "Dog": record(kind=STRING, tricks=INTEGER),
+    }
+    pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": {"propertyName": "kind"}}
+    package = generate(posting(record(pet=pet), schemas=schemas), "--pin", 'pet.kind="Dog"')
+    assert fields(package, "send") == {"pet", "pet.tricks"}
+    assert sent_body(package, {}, "send") == {"pet": {"kind": "Dog"}}
+
+
+def test_keep_shows_a_field_that_a_pin_requires(generate):
+    holder = record(a=STRING, b=STRING, c=STRING, d=STRING) | {"dependentRequired": {"a": ["b"]}}
+    package = generate(posting(record(x=holder)), "--pin", 'x.a="v"', "--keep", "x.c")
+    assert fields(package, "send") == {"x", "x.b", "x.c"}
+
+
+def test_the_plain_dialect_is_shaped_too(generate):
+    package = generate(ORDERS, "--hide", "lines.warehouse", "--pin", 'note="agent"')
+    tools = package.toolset(context=NORTH)
+    assert "warehouse" not in json.dumps(tools.mcp_tools()[0]["inputSchema"]["properties"]["lines"])
+    for arguments in ({"lines": STORED}, {"lines": LINES, "note": "other"}):
+        assert not tools.dispatch("order", arguments, plain=True).ok
+    assert tools.dispatch("order", {"lines": LINES}, plain=True).ok
+    assert json.loads(package.sent[0].content) == {"lines": STORED, "note": "agent"}
 
 
 def test_the_pin_that_names_the_tool_wins_and_may_be_a_toml_date(generate):

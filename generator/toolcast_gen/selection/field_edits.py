@@ -1,12 +1,16 @@
 """Replaces, drops or withholds the field at the end of one path in a call's schema."""
 
 from collections.abc import Callable, MutableMapping
+from typing import Any
 
 from toolcast.json.jsontext import dump
 from toolcast.json.paths import declares, schemas_at
 from toolcast.json.schemas import Schema
-from toolcast_gen.schemas.flat import NEVER, NULL, choice_of
+from toolcast_gen.schemas.flat import NEVER, NULL, TAG, choice_of
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property, without_property
+
+FieldChange = Callable[[Schema, str], Schema]
+"""Takes an object's schema and one of its keys, and returns the changed schema."""
 
 
 class NoValueLeft(Exception):
@@ -23,7 +27,7 @@ class FieldEdit(SchemaRewriter[Keys]):
         self,
         named_schemas: MutableMapping[str, Schema],
         purpose: str,
-        change: Callable[[Schema, str], Schema],
+        change: FieldChange,
     ) -> None:
         super().__init__(named_schemas, purpose)
         self._change = change
@@ -71,6 +75,27 @@ class SuppliedFieldEdit(FieldEdit):
         )
 
 
+class PinnedFieldEdit(SuppliedFieldEdit):
+    """Also removes the branches of a union that a pinned discriminator does not select."""
+
+    def __init__(
+        self,
+        named_schemas: MutableMapping[str, Schema],
+        purpose: str,
+        change: FieldChange,
+        value: Any,
+    ) -> None:
+        super().__init__(named_schemas, purpose, change)
+        self._value = value
+
+    def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:
+        tagged = [branch for branch in branches if tuple(branch.get(TAG, ())[:1]) == paths]
+        others = [branch for branch in tagged if self._value not in branch[TAG][1:]]
+        if others != tagged:
+            branches = [branch for branch in branches if branch not in others]
+        return super().branches(branches, paths)
+
+
 def _without_conditions(holder: Schema, keys: Keys) -> Schema:
     """Remove the conditions on a supplied field. The completed call must still meet them."""
     quoted, changed = dump(keys[0]), dict(holder)
@@ -80,13 +105,16 @@ def _without_conditions(holder: Schema, keys: Keys) -> Schema:
         if not any(word in dump(condition) for word in (quoted, '"$ref"'))
     ]
     if len(keys) == 1 and declares(holder, keys[0]):
+        companions = holder.get("dependentRequired", {}).get(keys[0], ())
+        settable = [name for name in companions if holder["properties"].get(name) != NEVER]
+        changed["required"] = list(dict.fromkeys([*holder.get("required", ()), *settable]))
         changed["dependentRequired"] = {
             name: [other for other in others if other != keys[0]]
             for name, others in holder.get("dependentRequired", {}).items()
             if name != keys[0]
         }
         changed["minProperties"] = max(holder.get("minProperties", 0) - 1, 0)
-    emptied = {"allOf", "dependentRequired", "minProperties"}
+    emptied = {"allOf", "required", "dependentRequired", "minProperties"}
     return {keyword: rule for keyword, rule in changed.items() if rule or keyword not in emptied}
 
 

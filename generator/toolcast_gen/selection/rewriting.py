@@ -4,7 +4,7 @@ from collections.abc import Hashable, MutableMapping
 from typing import Generic, TypeVar
 
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
-from toolcast_gen.schemas.flat import NEVER, NULL, any_of
+from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
@@ -33,7 +33,7 @@ class SchemaRewriter(Generic[Paths]):
             copy = self._copy(name, paths)
             return schema if copy == self.named_schemas[name] else _replaced(schema, "$ref", copy)
         if "anyOf" in schema:
-            union = any_of(self.branches(schema["anyOf"], paths))
+            union = any_of(self.branches(self._titled(schema["anyOf"], paths), paths))
             return NEVER if union == NULL else _replaced(schema, "anyOf", union)
         if schema.get("type") == "array":
             return self._array(schema, paths)
@@ -56,6 +56,18 @@ class SchemaRewriter(Generic[Paths]):
         if patterns := schema.get("patternProperties"):
             changed["patternProperties"] = {p: self.rewrite(s, paths) for p, s in patterns.items()}
         return NEVER if changed.get("additionalProperties") == NEVER else changed
+
+    def _titled(self, branches: list[Schema], paths: Paths) -> list[Schema]:
+        """Give branches their names as titles, since a copy has no name to be labelled with."""
+        if sum(branch != NULL for branch in branches) < 2:
+            return branches
+        titled = []
+        for branch in branches:
+            name = referred_name(branch)
+            if name and TITLE not in self.named_schemas[name] and self.affects(branch, paths):
+                branch = {TITLE: SchemaName.parse(name).short_title} | branch
+            titled.append(branch)
+        return titled
 
     def _array(self, schema: Schema, paths: Paths) -> Schema:
         changed = dict(schema)

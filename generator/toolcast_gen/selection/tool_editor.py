@@ -1,6 +1,7 @@
 """Describes, pins, hides, drops and keeps the paths of one tool."""
 
 from collections.abc import Callable, MutableMapping
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,8 +15,10 @@ from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument, PythonTool, Tool
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.selection.field_edits import (
+    FieldChange,
     FieldEdit,
     NoValueLeft,
+    PinnedFieldEdit,
     SuppliedFieldEdit,
     closed,
     dropped,
@@ -23,6 +26,8 @@ from toolcast_gen.selection.field_edits import (
 from toolcast_gen.selection.keeping import Pruner, with_requirements, without_other_values
 from toolcast_gen.selection.patterns import PathMatch
 from toolcast_gen.selection.rewriting import Keys, with_property, without_property
+
+_EditFactory = Callable[[MutableMapping[str, Schema], str, FieldChange], FieldEdit]
 
 
 class ToolEditor:
@@ -52,11 +57,12 @@ class ToolEditor:
             is_valid = self._is_valid(value, holder["properties"][key])
             return without_property(holder, key) if is_valid else NEVER
 
+        withheld = WithheldValue(match.path, match.keys, pin=dump(value))
         try:
-            self._withhold(match, pinned, WithheldValue(match.path, match.keys, pin=dump(value)))
+            self._withhold(match, withheld, pinned, partial(PinnedFieldEdit, value=value))
         except NoValueLeft:
             fields = schemas_at([self._source_schema], match.keys, self._named_schemas)
-            wrong = next(f for f in fields if f != NEVER and not self._is_valid(value, f))
+            wrong = next((f for f in fields if f != NEVER and not self._is_valid(value, f)), NEVER)
             inside, problem = next(explain(value, wrong, self._named_schemas))
             raise Fatal(
                 f"pin: {dump(value)[:80]} does not fit {self._tool.name}. "
@@ -65,14 +71,14 @@ class ToolEditor:
 
     def hide_field(self, match: PathMatch) -> None:
         hidden = WithheldValue(match.path, match.keys, context_key=match.path)
-        self._withhold(match, without_property, hidden)
+        self._withhold(match, hidden, without_property, SuppliedFieldEdit)
 
     def drop(self, match: PathMatch) -> None:
         if match.is_other_body_fields:
             self._tool.arguments.remove(match.argument)
             return
         try:
-            self._withhold(match, dropped, WithheldValue(match.path, match.keys))
+            self._withhold(match, WithheldValue(match.path, match.keys), dropped, FieldEdit)
         except NoValueLeft:
             raise Fatal(
                 f"drop: {match.pattern!r} matches `{match.path}`, which {self._tool.name} "
@@ -121,22 +127,17 @@ class ToolEditor:
         self._edit(argument.place.keys, replaced)
 
     def _withhold(
-        self, match: PathMatch, change: Callable[[Schema, str], Schema], value: WithheldValue
+        self, match: PathMatch, value: WithheldValue, change: FieldChange, kind: _EditFactory
     ) -> None:
         def removed(holder: Schema, key: str) -> Schema:
             return closed(change(holder, key)) if match.fields else change(holder, key)
 
-        self._edit(match.keys, removed, SuppliedFieldEdit if value.is_supplied else FieldEdit)
+        self._edit(match.keys, removed, kind)
         self._tool.withheld.append(value)
         if value.is_supplied:
             self._tool.source_schema = self._source_schema
 
-    def _edit(
-        self,
-        keys: Keys,
-        change: Callable[[Schema, str], Schema],
-        kind: type[FieldEdit] = FieldEdit,
-    ) -> None:
+    def _edit(self, keys: Keys, change: FieldChange, kind: _EditFactory = FieldEdit) -> None:
         tool = self._tool
         edit = kind(self._named_schemas, f"{tool.name} {next(self._edit_numbers)}", change)
         tool.schema = edit.apply(tool.schema, keys)
