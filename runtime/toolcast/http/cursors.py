@@ -30,6 +30,7 @@ _TOTALS = ("total", "total_count", "total_results", "total_entries", "total_item
 _PAGE_COUNTS = ("pages", "total_pages", "page_count", "last_page")
 
 
+@lru_cache(maxsize=1024)
 def is_position(name: str) -> bool:
     """Return whether a parameter's name says that it tells where a page starts."""
     return bool(_POSITION.fullmatch(_snake(name)))
@@ -81,6 +82,8 @@ class Page:
 
         `sent` has every argument of the tool, with its value in the last call or None.
         """
+        if not any(map(is_position, sent)):
+            return {}
         names = {_snake(name): name for name in sent}
         last = {snake: sent[name] for snake, name in names.items()}
         backwards = any(_BACKWARD.fullmatch(name) and last[name] is not None for name in last)

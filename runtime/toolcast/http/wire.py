@@ -179,5 +179,6 @@ def _is_http(server: str, client: AnyClient) -> bool:
 
 
 def _add_query(request: httpx2.Request, parts: Iterable[str]) -> None:
-    query = "&".join(filter(None, [request.url.query.decode(), *parts]))
-    request.url = request.url.copy_with(query=query.encode() or None)
+    if added := "&".join(filter(None, parts)):
+        query = "&".join(filter(None, [request.url.query.decode(), added]))
+        request.url = request.url.copy_with(query=query.encode())
