@@ -169,6 +169,20 @@ def test_an_overlay_cannot_grow_the_document_without_bound(monkeypatch):
     assert "adds over 10,000 values" in done.stderr
 
 
+def test_a_fastapi_application_takes_an_overlay(generate):
+    pytest.importorskip("fastapi")
+    code = """
+        import fastapi
+        app = fastapi.FastAPI()
+        @app.get("/cats")
+        def cats(limit: int = 5): ...
+    """
+    source = write_source(Path(), code, "cat_service.py")
+    action = {"target": f"{CATS}.parameters[0].schema", "update": {"maximum": 9}}
+    package = generate(Path(f"{source}:app"), *overlay(action), "--names", "route")
+    assert arguments(package, "get_cats")["limit"]["maximum"] == 9
+
+
 def test_a_python_source_takes_no_overlay():
     source = write_source(Path(), "def add(a: int) -> int: ...", "sums.py")
     assert "is for OpenAPI" in toolcast("list", source, *overlay({"target": "$"})).stderr

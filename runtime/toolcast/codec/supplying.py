@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any
 
 import jsonschema_rs
@@ -42,11 +43,11 @@ class Supplier:
         for one in self._spec.withheld:
             if one.pin is not None:
                 additions.append(_Addition(one.keys, jsontext.parse(one.pin), is_pinned=True))
-            elif (key := one.context_key) and (
-                value := hidden_value(self._spec, key, context)
-            ) is not None:
-                self._check_hidden(key, value, one.keys)
-                additions.append(_Addition(one.keys, value, is_pinned=False))
+            elif one.context_key is not None:
+                value = hidden_value(self._spec, one.context_key, context)
+                if value is not None:
+                    self._check_hidden(one.context_key, value, one.keys)
+                    additions.append(_Addition(one.keys, value, is_pinned=False))
         completed: dict[str, Any] = self._add(call, self._spec.source_schema, additions)
         return completed
 
@@ -82,13 +83,8 @@ class Supplier:
         if "anyOf" in schema:
             return self._add_in_union(value, schema["anyOf"], additions)
         if schema.get("type") == "array" and isinstance(value, list | tuple):
-            positions = schema.get("prefixItems", [])
-            return [
-                self._add(
-                    item, positions[n] if n < len(positions) else schema.get("items", {}), additions
-                )
-                for n, item in enumerate(value)
-            ]
+            schemas = chain(schema.get("prefixItems", ()), repeat(schema.get("items", {})))
+            return [self._add(*pair, additions) for pair in zip(value, schemas, strict=False)]
         if schema.get("type") == "object" and isinstance(value, Mapping):
             return self._add_in_object(dict(value), schema, additions)
         return value
