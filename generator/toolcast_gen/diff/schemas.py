@@ -16,11 +16,12 @@ from toolcast_gen.diff.branches import (
 )
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.constraints import compare_constraints
+from toolcast_gen.diff.discriminators import compare_discriminators
 from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.wording import description_changed
 from toolcast_gen.lowering.containers import other_values
-from toolcast_gen.schemas.flat import NEVER, refused_tags
+from toolcast_gen.schemas.flat import NEVER
 
 _ANY_KEY: Schema = {"type": "string"}
 
@@ -69,6 +70,7 @@ class SchemaDiff:
             yield retyped(was, now, path, narrowed=was.choice.free)
             return
         yield from compare_types(was, now, pairs, path)
+        yield from compare_discriminators(pairs, self._old_named, self._new_named, path)
         for one, other in pairs.items():
             yield from self._branch(one.schema, other.schema, path)
 
@@ -140,22 +142,9 @@ def _annotations(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
     if old.get("deprecated") != new.get("deprecated"):
         state = "now" if new.get("deprecated") else "no longer"
         yield Finding("description-changed", path, f"{code(path)} is {state} deprecated.")
-    yield from _refused_tags(old, new, path)
     was, now = _default(old), _default(new)
     if was != now:
         yield Finding("default-changed", path, changed(f"The default of {code(path)}", was, now))
-
-
-def _refused_tags(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
-    """Compare the discriminator values that a branch refuses because they select another."""
-    was, now = refused_tags(old), refused_tags(new)
-    for rule, tags, verb in (
-        ("constraint-narrowed", now - was, "must now"),
-        ("constraint-widened", was - now, "no longer has to"),
-    ):
-        for name, value in sorted(tags):
-            subject = f"{code(path)} with {code(f'{name}: {value}')}"
-            yield Finding(rule, path, f"{subject} {verb} fit the branch that this selects.")
 
 
 def _default(annotations: Schema) -> str | None:

@@ -29,8 +29,7 @@ class Attempt:
         self.root = self.lowering.root(
             [_field(tool, one) for one in tool.arguments if one.context is None]
         )
-        for shape in [shape for shape in walk(self.root) if shape.branches]:
-            unions.separate(shape, options.dialect)
+        unions.separate_all([shape for shape in walk(self.root) if shape.branches], options.dialect)
         layout = Layout(self.root, options.dialect, share_enums=options.share_enums)
         self.plan = layout.plan
         description = _description(tool, options, self.root.step.get("set_null"))

@@ -1,5 +1,7 @@
 """Makes the lowered branches of a union distinguishable, so that a value decodes in one way."""
 
+from collections import ChainMap, defaultdict
+from collections.abc import MutableMapping
 from itertools import combinations
 
 from toolcast.dialects.strict import StrictDialect
@@ -7,17 +9,29 @@ from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 
+_Pairs = MutableMapping[tuple[Shape, Shape], None]  # A set of pairs that ChainMap can layer.
+
 _PER_KEY_STEPS = ("optional", "null_is_absent")
 
 
-def separate(union: Shape, dialect: StrictDialect) -> None:
+def separate_all(unions: list[Shape], dialect: StrictDialect) -> None:
+    distinct: _Pairs = {}  # Shared, so nested unions are compared only once.
+    for union in unions:
+        _separate(union, dialect, distinct)
+
+
+def _separate(union: Shape, dialect: StrictDialect, distinct: _Pairs) -> None:
     """Wrap a branch in a tag if it could match another's value and decode it differently."""
     plain: list[Shape] = []
+    groups = _groups([branch.shape for branch in union.branches])
+    rivals: dict[object, list[Shape]] = defaultdict(list)
     keys = {key for branch in union.branches for key in branch.shape.properties}
     # Branches without a step come first, so the tags go to branches that are rewritten anyway.
     ordered = sorted(enumerate(union.branches), key=lambda entry: bool(entry[1].shape.step))
     for index, branch in ordered:
-        if not any(_confusable(branch.shape, other, set()) for other in plain):
+        similar = rivals[groups[branch.shape]]
+        if all(_are_distinct(branch.shape, other, distinct) for other in similar):
+            similar.append(branch.shape)
             plain.append(branch.shape)
             continue
         tag = naming.unused(f"as_{_tag_name(branch.shape)}", keys)
@@ -26,6 +40,27 @@ def separate(union: Shape, dialect: StrictDialect) -> None:
         union.branches[index] = Slot(wrapper)
     if dialect.needs_distinct_first_keys:
         _vary_first_keys([shape for shape in plain if shape.properties])
+
+
+def _groups(shapes: list[Shape]) -> dict[Shape, object]:
+    """Label branches so that those with different labels are disjoint, and need no comparing."""
+    constants = {shape: _constants(shape) for shape in shapes}
+    common: dict[frozenset[str], set[str]] = {}  # The keys that are constant wherever they occur.
+    for shape, own in constants.items():
+        common.setdefault(frozenset(shape.properties), set(own)).intersection_update(own)
+    groups: dict[Shape, object] = {}
+    for shape, own in constants.items():
+        keys = frozenset(shape.properties)
+        groups[shape] = _kind(shape), keys, frozenset((key, own[key]) for key in common[keys])
+    return groups
+
+
+def _constants(shape: Shape) -> dict[str, object]:
+    return {
+        key: slot.shape.keywords["enum"][0]
+        for key, slot in shape.properties.items()
+        if len(slot.shape.keywords.get("enum", ())) == 1 and not slot.nullable
+    }
 
 
 def _tag_name(shape: Shape) -> str:
@@ -86,11 +121,20 @@ def _rewrites(shape: Shape) -> dict[str, object]:
     return {name: how for name, how in shape.step.items() if name not in _PER_KEY_STEPS}
 
 
-def _confusable(left: Shape, right: Shape, assumed: set[tuple[Shape, Shape]]) -> bool:
+def _are_distinct(left: Shape, right: Shape, distinct: _Pairs) -> bool:
+    """Compare two shapes. If they are distinct, so is every pair that was assumed to be."""
+    assumed: _Pairs = {}
+    if _confusable(left, right, ChainMap(assumed, distinct)):
+        return False
+    distinct.update(assumed)
+    return True
+
+
+def _confusable(left: Shape, right: Shape, assumed: _Pairs) -> bool:
     """Say whether one strict value might fit both shapes and decode to two different values."""
     if left is right or (left, right) in assumed:
         return False
-    assumed.add((left, right))
+    assumed[left, right] = None
     if left.branches or right.branches:
         lefts, rights = ([slot.shape for slot in s.branches] or [s] for s in (left, right))
         return any(_confusable(one, other, assumed) for one in lefts for other in rights)

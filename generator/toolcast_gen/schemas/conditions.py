@@ -30,10 +30,13 @@ _CONSEQUENCES = ("then", "else", "dependentSchemas")
 class Surroundings:
     """What a schema's copy needs to know of the other schemas that apply to the same value."""
 
-    declared: frozenset[str] = frozenset()  # A closed object allows these properties too.
-    omitted: frozenset[str] = frozenset()  # These are not required, as they are never sent.
+    declared: tuple[str, ...] = ()  # A closed object allows these properties too.
+    omitted: tuple[str, ...] = ()  # These are not required, as they are never sent.
     members_are_checked: bool = False  # The flattened schema validates its properties and items.
     exact_one_of: bool = False  # Otherwise a value may match several branches of a `oneOf`.
+    # In a union, the surroundings of the outermost one. Each branch starts from these, since adding
+    # up every enclosing branch would need a copy for each route through nested unions.
+    outside_unions: "Surroundings | None" = None
 
 
 class ConditionWriter:
@@ -82,7 +85,9 @@ class ConditionWriter:
         properties = declared_properties(included_parts(parts))
         omitted = {name for name, one in properties.items() if is_omitted(one, self._direction)}
         return replace(
-            outer, declared=outer.declared.union(properties), omitted=outer.omitted | omitted
+            outer,
+            declared=tuple(sorted({*outer.declared, *properties})),
+            omitted=tuple(sorted({*outer.omitted, *omitted})),
         )
 
     def _copy(self, part: SchemaPart, around: Surroundings) -> Schema:
@@ -95,7 +100,7 @@ class ConditionWriter:
             schema["type"] = [*schema["type"], "object"]
         if "additionalProperties" in schema:
             branches = [branch for union in part.unions for branch in union]
-            if names := sorted(self._among(branches, around).declared):
+            if names := self._among(branches, around).declared:
                 schema["properties"] = {name: {} for name in names} | schema.get("properties", {})
         included = [self._copy(member, around) for member in part.all_of]
         for union in part.unions:
@@ -106,12 +111,13 @@ class ConditionWriter:
         return {"anyOf": [schema, NULL]} if part.nullable else schema
 
     def _branches(self, union: Branches, around: Surroundings) -> list[Schema]:
-        around = replace(around, members_are_checked=False)
+        outside = around.outside_unions or replace(around, members_are_checked=False)
+        around = replace(outside, outside_unions=outside)
         return [self._copy(branch, self._among([branch], around)) for branch in union]
 
     def _child(self, part: SchemaPart, keyword: str, around: Surroundings) -> Any:
         outer = Surroundings(
-            omitted=around.omitted if keyword in _CONSEQUENCES else frozenset(),
+            omitted=around.omitted if keyword in _CONSEQUENCES else (),
             exact_one_of=around.exact_one_of or keyword in ("not", "if"),
         )
 
@@ -126,8 +132,7 @@ class ConditionWriter:
 
     def _refer(self, target: SchemaPart, around: Surroundings) -> Schema:
         """Return a reference to a copy, which is a named schema apart from the flattened one."""
-        settings = [sorted(one) if isinstance(one, frozenset) else one for one in astuple(around)]
-        location_hash = naming.short_hash(repr([str(target.name), *settings]))
+        location_hash = naming.short_hash(repr((str(target.name), astuple(around))))
         name = str(target.name._replace(hash=location_hash))
         if name not in self._named_schemas:
             self._named_schemas[name] = {}  # Reserved, since it may refer to itself.

@@ -40,7 +40,7 @@ class _Intersection:
     """The schemas that one value must match together."""
 
     parts: tuple[SchemaPart, ...]
-    chosen: frozenset[Branches] = frozenset()  # Unions whose chosen branch is in `parts`.
+    chosen: frozenset[int] = frozenset()  # The `id()` of each union with a branch in `parts`.
     nested: bool = False  # Inside an inlined named schema, where more inlining might never end.
     copies: int = 1  # How many times the enclosing unions repeat this value.
 
@@ -154,7 +154,7 @@ class Flattener:
         for branch in union:
             if branch.target not in parts:
                 narrower = _Intersection(
-                    (*goal.parts, branch), goal.chosen | {union}, goal.nested, copies
+                    (*goal.parts, branch), goal.chosen | {id(union)}, goal.nested, copies
                 )
                 schema = _annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
@@ -165,7 +165,7 @@ class Flattener:
         """Return a plain `$ref` if the parts refer to one named schema and add nothing to it."""
         targets = {part.target for part in inline if part.target}
         # A subtype may add nothing to its parent, and then each would only refer to the other.
-        if len(targets) > 1 or goal.parts[0].subtypes in goal.chosen:
+        if len(targets) > 1 or id(goal.parts[0].subtypes) in goal.chosen:
             return None
         (target,) = targets
         if self._cycles.includes_itself(target) and (
@@ -198,7 +198,7 @@ def _undecided(goal: _Intersection, parts: list[SchemaPart]) -> list[tuple[Branc
     # A parent stands for its subtypes where it is used directly, but not where it is extended.
     first = goal.parts[0]
     unions += [(first.subtypes, first)] if first.discriminator and first.subtypes else []
-    return [(union, part) for union, part in unions if union not in goal.chosen]
+    return [(union, part) for union, part in unions if id(union) not in goal.chosen]
 
 
 def _only_refers(part: SchemaPart) -> bool:
@@ -206,7 +206,7 @@ def _only_refers(part: SchemaPart) -> bool:
 
 
 def _adds_more_than_a_type(part: SchemaPart, goal: _Intersection) -> bool:
-    has_open_union = not goal.chosen.issuperset(part.unions)
+    has_open_union = not goal.chosen.issuperset(map(id, part.unions))
     return has_open_union or bool(part.children or part.constraints.keys() - {"type"})
 
 

@@ -1,5 +1,6 @@
 """Decodes the arguments that a model wrote into values in the source's terms."""
 
+import sys
 from decimal import Decimal
 from typing import Any
 
@@ -46,12 +47,26 @@ def _branch(value: Any, position: Position, path: Path) -> Position:
         raise mismatch(path, problem + _contents(position))
     if len(typed) == 1:
         return typed[0]
-    for branch in typed:
+    likely = [branch for branch in typed if _has_keys_and_constants(value, branch)]
+    named = [branch for branch in position.selected(value) if branch in typed]
+    if len(likely) == 1 and (not named or likely[0] in named):
+        return likely[0]  # Validating the whole value at each level would take quadratic time.
+    for branch in likely:
         if branch.fits(value):
             return branch
     # No branch fits exactly. The nearest one either decodes the value or gives the best error.
-    named = [branch for branch in position.selected(value) if branch in typed]
     return min(named or typed, key=lambda branch: _distance(value, branch))
+
+
+def _has_keys_and_constants(value: Any, branch: Position) -> bool:
+    """A quick test that every value passes if it fits the branch."""
+    if not isinstance(value, dict):
+        return True
+    return value.keys() == branch.properties.keys() and all(
+        value[key] in inner.schema["enum"]
+        for key, inner in branch.properties.items()
+        if "enum" in inner.schema
+    )
 
 
 def _wanted(position: Position) -> str:
@@ -65,8 +80,9 @@ def _wanted(position: Position) -> str:
 
 def _distance(value: Any, branch: Position) -> tuple[int, ...]:
     """Count a value's faults against a branch, with the most telling kind first."""
-    if isinstance(value, list) and value and branch.items.branches:
-        return min(_distance(value[0], item) for item in branch.items.branches)
+    if isinstance(value, list) and value:
+        items = [item for item in branch.items.branches if has_type(value[0], item.types)]
+        return min((_distance(value[0], item) for item in items), default=(sys.maxsize,))
     if not isinstance(value, dict):
         return ()
     properties = branch.properties

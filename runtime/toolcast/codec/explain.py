@@ -1,6 +1,6 @@
 """Says where a value breaks its source's schema, in sentences that tell a model what to change."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ MAX_PROBLEMS = 8
 _MAX_COUNTED = 100  # Faults in one branch of a union, enough to rank it.
 _MAX_QUOTED = 400
 _DESCENDED = ("$ref", "anyOf", "allOf", "items", "prefixItems")
+_NEED_THE_WHOLE = ("unevaluatedProperties", "unevaluatedItems")
 _REMEDIES = {
     "required": "is required. Give it a value.",
     "enum": "must be one of {options}.",
@@ -46,7 +47,9 @@ def explain(
     faults = _FaultFinder(named_schemas).faults(value, schema, ())
     for place, keyword, details, message in islice(faults, MAX_PROBLEMS):
         path = (*place, str(details["property"])) if keyword == "required" else place
-        if remedy := _REMEDIES.get("falseSchema" if details.get("schema") == {} else keyword):
+        if keyword == "pattern" and "pattern" not in details:  # The regex engine gave up.
+            yield path, "could not be checked against its pattern. Write a simpler value."
+        elif remedy := _REMEDIES.get("falseSchema" if details.get("schema") == {} else keyword):
             quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in details.items()}
             yield path, remedy.format_map(quoted)
         else:
@@ -62,60 +65,55 @@ class _FaultFinder:
 
     def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
         self._named_schemas = named_schemas
-        self._validators: dict[int, Draft202012Validator] = {}
-        self._unions: dict[tuple[int, Path], list[Fault]] = {}
+        self._validators: dict[tuple[int, bool], Draft202012Validator] = {}
+        self._found: dict[tuple[str, Path], list[Fault]] = {}
 
     def faults(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
-        own = list(self._own_faults(value, schema, path))
-        yield from own
-        if "$ref" in schema:
-            inner = self.faults(value, self._named_schemas[referred_name(schema)], path)
-        elif "anyOf" in schema:
-            inner = iter(self._union_faults(value, schema, path))
-        else:
-            members = _members(value, schema)
-            inner = (f for key, one in members for f in self.faults(value[key], one, (*path, key)))
-        is_faulty = bool(own)
-        for fault in inner:
-            is_faulty = True
+        is_valid = True
+        for fault in self._faults_by_level(value, schema, path):
+            is_valid = False
             yield fault
-        if not is_faulty:  # These may descend into the members, so they wait until those are valid.
-            for condition in filter(self._refers, schema.get("allOf", ())):
-                yield from _faults(self._validator(condition, dict).iter_errors(value), path)
+        if is_valid and not schema.keys().isdisjoint(_NEED_THE_WHOLE):
+            yield from _faults(self._validator(schema, whole=True).iter_errors(value), path)
 
-    def _own_faults(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
-        return _faults(self._validator(schema, self._one_level).iter_errors(value), path)
-
-    def _union_faults(self, value: Any, union: Schema, path: Path) -> list[Fault]:
-        if (id(union), path) not in self._unions:
-            branches = sorted(union["anyOf"], key=lambda one: -self._known_keys(value, one))
-            found = [list(islice(self.faults(value, b, path), _MAX_COUNTED)) for b in branches]
+    def _faults_by_level(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
+        yield from _faults(self._validator(schema, whole=False).iter_errors(value), path)
+        for condition in schema.get("allOf", ()):
+            yield from self.faults(value, condition, path)
+        if name := referred_name(schema):
+            if (name, path) not in self._found:
+                self._found[name, path] = []  # A condition may refer to itself.
+                self._found[name, path] = self._first(value, self._named_schemas[name], path)
+            yield from self._found[name, path]
+        if "anyOf" in schema:
+            branches = sorted(schema["anyOf"], key=lambda one: -self._known_keys(value, one))
+            found = [self._first(value, branch, path) for branch in branches]
             named = [f for b, f in zip(branches, found, strict=True) if _is_named(b, value)]
-            self._unions[id(union), path] = nearest(named or found, path) if all(found) else []
-        return self._unions[id(union), path]
+            yield from nearest(named or found, path) if all(found) else ()
+        for key, inner in _members(value, schema):
+            yield from self.faults(value[key], inner, (*path, key))
+
+    def _first(self, value: Any, schema: Schema, path: Path) -> list[Fault]:
+        return list(islice(self.faults(value, schema, path), _MAX_COUNTED))
 
     def _known_keys(self, value: Any, branch: Schema) -> int:
         """Among branches that come equally near, the one that declares the given keys was meant."""
         declared = resolve(branch, self._named_schemas).get("properties", {})
         return len(value.keys() & declared) if isinstance(value, dict) else 0
 
-    def _refers(self, condition: Schema) -> bool:
-        return bool(reachable(condition, self._named_schemas))
+    def _validator(self, schema: Schema, *, whole: bool) -> Draft202012Validator:
+        if (id(schema), whole) not in self._validators:
+            checked = schema if whole else _one_level(schema)
+            named = reachable(checked, self._named_schemas)
+            self._validators[id(schema), whole] = compile_schema({**checked, "$defs": named})
+        return self._validators[id(schema), whole]
 
-    def _one_level(self, schema: Schema) -> Schema:
-        """Return a schema without the parts that `faults` descends into."""
-        level = {key: rule for key, rule in schema.items() if key not in _DESCENDED}
-        level["properties"] = {key: {} for key in schema.get("properties", ())}
-        if conditions := [one for one in schema.get("allOf", ()) if not self._refers(one)]:
-            level["allOf"] = conditions
-        return level | {"additionalProperties": True} if _other_values(schema) else level
 
-    def _validator(self, schema: Schema, trim: Callable[[Schema], Schema]) -> Draft202012Validator:
-        if id(schema) not in self._validators:
-            trimmed = trim(schema)
-            trimmed["$defs"] = reachable(trimmed, self._named_schemas)
-            self._validators[id(schema)] = compile_schema(trimmed)
-        return self._validators[id(schema)]
+def _one_level(schema: Schema) -> Schema:
+    """Return a schema without the keywords that are checked by descending into them."""
+    level = {key: rule for key, rule in schema.items() if key not in _DESCENDED + _NEED_THE_WHOLE}
+    level["properties"] = {key: {} for key in schema.get("properties", ())}
+    return level | {"additionalProperties": True} if _other_values(schema) else level
 
 
 def _is_named(branch: Schema, value: Any) -> bool:

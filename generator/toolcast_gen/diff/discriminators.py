@@ -1,0 +1,43 @@
+"""Compares which branch of a union each value of its discriminator must fit."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from toolcast.json.jsontext import dump
+from toolcast.json.schemas import TAG, Schema
+from toolcast_gen.diff.branches import Branch
+from toolcast_gen.diff.changes import Finding
+from toolcast_gen.diff.quoting import code
+from toolcast_gen.schemas.flat import choice_of, refused_tags
+
+NamedSchemas = Mapping[str, Schema]
+
+
+def compare_discriminators(
+    pairs: dict[Branch, Branch], old_named: NamedSchemas, new_named: NamedSchemas, path: str
+) -> Iterator[Finding]:
+    """Report the values that a branch starts or stops refusing because they select another."""
+    narrowed = _newly_refused(pairs.items(), old_named)
+    widened = _newly_refused([(now, was) for was, now in pairs.items()], new_named)
+    for name, value in sorted(narrowed | widened):
+        subject = f"{code(path)} with {code(f'{name}: {value}')}"
+        if (name, value) in narrowed:
+            message = f"{subject} can no longer fit a branch that it could before."
+            yield Finding("constraint-narrowed", path, message)
+        else:
+            yield Finding("constraint-widened", path, f"{subject} may fit further branches.")
+
+
+def _newly_refused(
+    pairs: Iterable[tuple[Branch, Branch]], named_before: NamedSchemas
+) -> set[tuple[str, str]]:
+    """Leave out the values of an added branch or enum member, which other rules report."""
+    refused, selecting = set(), set()
+    for before, after in pairs:
+        name, *values = after.annotations.get(TAG, [""])
+        selecting |= {(name, dump(value)) for value in values}
+        for name, value in refused_tags(after.annotations) - refused_tags(before.annotations):
+            declared = before.schema.get("properties", {}).get(name, {})
+            enum = (choice_of(declared, named_before).only or {}).get("enum")
+            if enum is None or value in map(dump, enum):
+                refused.add((name, value))
+    return refused & selecting
