@@ -111,6 +111,21 @@ def test_another_hidden_value(generate, wrap):
     assert not runs(paused, tools)
 
 
+def test_another_hidden_value_from_a_function_or_inside_an_argument(generate):
+    payer = {"type": "object", "properties": {"id": {"type": "string"}, "note": {"type": "string"}}}
+    package = generate(api(payer=payer), "--hide", "payer.id")
+    tools = package.toolset(context={"payer.id": lambda context: context["user"]})
+    paused = pause(tools, {"payer": {"note": "Late."}}, context={"user": "ada"})
+    assert [runs(paused, tools, context={"user": user}) for user in ("ada", "bo")] == [True, False]
+
+
+@pytest.mark.parametrize("flags", [("--pin", 'tenant="two"'), ("--drop", "tenant"), ()])
+def test_another_pinned_value(generate, flags):
+    tools = generate(api(), "--pin", 'tenant="one"').toolset()
+    assert runs(pause(tools), tools)
+    assert not runs(pause(tools), generate(api(), *flags).toolset())
+
+
 def test_a_renewed_credential_is_used(generate):
     package = generate(api())
     paused = pause(package.toolset(credentials={"Token": "old-token"}))
@@ -150,9 +165,9 @@ def functions(generate, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
-    def build(source=FUNCTION):
+    def build(source=FUNCTION, *flags):
         sys.modules.pop(name, None)
-        return generate(source, name=f"{name}.py").module.toolset()
+        return generate(source, *flags, name=f"{name}.py").module.toolset()
 
     return build
 
@@ -187,3 +202,10 @@ def test_a_function_that_was_edited(functions, old, new, is_same):
     context = {"log": [], "user": "ada"}
     paused = pause(functions(), context=context)
     assert runs(paused, functions(FUNCTION.replace(old, new)), context=context) == is_same
+
+
+def test_another_pinned_value_of_a_function(functions):
+    context = {"log": [], "user": "ada"}
+    paused = pause(functions(FUNCTION, "--pin", 'scope="one"'), context=context)
+    assert runs(paused, functions(FUNCTION, "--pin", 'scope="one"'), context=context)
+    assert not runs(paused, functions(FUNCTION, "--pin", 'scope="all"'), context=context)

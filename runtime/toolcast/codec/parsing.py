@@ -66,7 +66,7 @@ def _parse(text: str, path: Path) -> Any:
     if len(text) > MAX_ARGUMENT_CHARACTERS:
         raise mismatch(path, f"is over {MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
     try:
-        value = jsontext.parse(text, unique_keys=True)
+        value = jsontext.parse(text, as_arguments=True)
         jsontext.dump(value).encode()
     except json.JSONDecodeError:
         raise

@@ -11,14 +11,14 @@ MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer
 _LONG_TEXT = 2**20  # Characters.
 
 
-def parse(text: str, *, unique_keys: bool = False) -> Any:
+def parse(text: str, *, as_arguments: bool = False) -> Any:
     """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal.
 
-    `unique_keys` is for a model's arguments. It refuses a repeated key, and also a very long
+    `as_arguments` is for what a model wrote. It refuses a repeated key, and also a very long
     number, because the time to validate one grows with the square of its length.
     """
     hooks: dict[str, Any] = {"parse_float": _number, "parse_constant": _not_finite}
-    if unique_keys:
+    if as_arguments:
         hooks["object_pairs_hook"] = _unique
         hooks["parse_float"] = lambda number: _number(_short(number))
         hooks["parse_int"] = lambda number: int(_short(number))

@@ -34,7 +34,7 @@ Input = str | Sequence[Any] | Resume
 
 
 class Conversation:
-    """Raises TypeError or ValueError for a wrong option or a wrong `Resume`."""
+    """One run. Making it raises TypeError or ValueError for a wrong option or `Resume`."""
 
     def __init__(
         self, tools: Tools, model: str, input: Input, options: RunOptions, *, stream: bool

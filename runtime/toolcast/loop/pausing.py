@@ -65,13 +65,9 @@ def save_reply(reply: ModelReply, calls: list[Pending], salt: str) -> SavedReply
 
 
 def _save_call(pending: Pending, salt: str) -> SavedCall:
-    call_id, result = pending.call.id, pending.result
+    call_id = pending.call.id
     if pending.job is None:
-        return {
-            "id": call_id,
-            "status": "answered" if result.ok else "failed",
-            "output": result.output,
-        }
+        return {"id": call_id, "status": "failed", "output": pending.result.output}
     hashes = hash_facts(pending.job, salt)
     return {
         "id": call_id,
@@ -102,8 +98,9 @@ def restore_calls(
     _check_decisions(saved_calls, decisions)
     calls = []
     for (call, _), stored in zip(reply.calls, saved_calls, strict=True):
-        if "output" in stored:
-            calls.append(Pending(call, _saved_result(stored)))
+        if stored["status"] == "failed":
+            error = ToolError(json.loads(stored["output"])["error"])
+            calls.append(Pending(call, Result(output=stored["output"], error=error)))
             continue
         calls.append(pending := prepare(call))
         if pending.job is None:
@@ -129,12 +126,3 @@ def _check_decisions(calls: list[SavedCall], decisions: Mapping[str, Verdict]) -
         if statuses.get(call_id) not in ("waiting", "approved" if decision is True else "failed"):
             waiting = ", ".join(key for key, status in statuses.items() if status == "waiting")
             raise ValueError(f"No call with the id {call_id!r} is waiting. These are: {waiting}.")
-
-
-def _saved_result(stored: SavedCall) -> Result:
-    output = stored["output"]
-    if stored["status"] == "answered":
-        return Result(output=output)
-    report = json.loads(output)
-    message = report.get("error", output) if isinstance(report, dict) else output
-    return Result(output=output, error=ToolError(message))

@@ -15,9 +15,9 @@ FORMAT = 1
 
 class SavedCall(TypedDict):
     id: str
-    status: Literal["waiting", "approved", "answered", "failed"]
+    status: Literal["waiting", "approved", "failed"]
     hashes: NotRequired[dict[str, str]]  # If waiting or approved: see `meaning.py`.
-    output: NotRequired[str]  # If answered, as a search is, or failed, as a denied call is.
+    output: NotRequired[str]  # If failed, because it was invalid or denied.
 
 
 class SavedReply(TypedDict):
