@@ -4,18 +4,29 @@ JSON can spell such a half, but UTF-8 cannot. One of them in the history would m
 request fail.
 """
 
+import json
 from typing import Any
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def repair(value: Any) -> Any:
-    """Return a copy of a JSON value in which every string can be encoded."""
+    """Return a JSON value in which every string can be encoded. It is copied only if need be."""
+    try:
+        _ENCODER.encode(value).encode()
+    except UnicodeEncodeError:
+        return _repaired(value)
+    return value
+
+
+def _repaired(value: Any) -> Any:
     if isinstance(value, str):
-        return value if value.isascii() else _paired(value, errors="replace")
+        return _paired(value, errors="replace")
     if isinstance(value, list):
-        return [repair(item) for item in value]
+        return [_repaired(item) for item in value]
     if isinstance(value, dict):
         return {
-            repair(key): _repair_arguments(item) if key == "arguments" else repair(item)
+            _repaired(key): _repair_arguments(item) if key == "arguments" else _repaired(item)
             for key, item in value.items()
         }
     return value
@@ -23,8 +34,8 @@ def repair(value: Any) -> Any:
 
 def _repair_arguments(arguments: Any) -> Any:
     """Write a half as a JSON escape, so that the call is refused and not run with other text."""
-    if not isinstance(arguments, str) or arguments.isascii():
-        return repair(arguments)
+    if not isinstance(arguments, str):
+        return _repaired(arguments)
     return _paired(arguments, errors="surrogatepass").encode(errors="backslashreplace").decode()
 
 
