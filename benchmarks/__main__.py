@@ -63,16 +63,16 @@ class Benchmarks:
             start=lambda: start,
         )
         peer = costs["peer"]
-        yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.7)
+        yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.3)
         yield ratio_row(
-            "Generate GitHub: memory", costs["whole"].megabytes, peer.megabytes, "MB", 1
+            "Generate GitHub: memory", costs["whole"].megabytes, peer.megabytes, "MB", 0.64
         )
         yield ratio_row(
-            "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.15
+            "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.08
         )
-        yield ratio_row("Start an application", costs["start"].seconds, peer.seconds, "s", 0.08)
+        yield ratio_row("Start an application", costs["start"].seconds, peer.seconds, "s", 0.035)
         size = int(peer.printed) / 1000
-        yield ratio_row("GitHub's definitions", minified_kilobytes(whole), size, "KB", 0.9)
+        yield ratio_row("GitHub's definitions", minified_kilobytes(whole), size, "KB", 0.92)
         yield ratio_row("The same, `--compact`", minified_kilobytes(compact), size, "KB", 0.6)
 
     def stripe(self) -> Iterator[Row]:
@@ -80,7 +80,22 @@ class Benchmarks:
         costs = medians(
             self.runs, peer=lambda: self.fastmcp(source), ours=lambda: self.generate(source)
         )
-        yield ratio_row("Generate Stripe", costs["ours"].seconds, costs["peer"].seconds, "s", 0.25)
+        yield ratio_row("Generate Stripe", costs["ours"].seconds, costs["peer"].seconds, "s", 0.12)
+
+    def serve(self) -> Iterator[Row]:
+        source, package = self.corpus / "github.json", next(self.folders)
+        once(self.generate(source, into=package))
+        servers: list[Command] = [
+            [TOOLCAST, "serve", package],
+            [self.peer, WORKLOADS / "fastmcp_serve.py", source],
+        ]
+        timer: Command = [sys.executable, WORKLOADS / "first_list.py"]
+        rounds = [
+            [float(once(timer + server).printed) for server in servers]
+            for _ in range(self.runs + 1)
+        ]
+        ours, peer = map(statistics.median, zip(*rounds[1:], strict=True))  # The first warms up.
+        yield ratio_row("Serve GitHub over MCP, to the first list", ours, peer, "s", 0.25)
 
     def loop(self) -> Iterator[Row]:
         package, script = next(self.folders), WORKLOADS / "two_turns.py"
@@ -95,7 +110,7 @@ class Benchmarks:
         ]
         ours, by_hand, agents = (statistics.median(r[loop] for r in rounds) for loop in pythons)
         work = f"Two turns, against a loop by hand (Agents SDK: {agents:.2f} ms)"
-        yield ratio_row(work, ours, by_hand, "ms", 1.25)
+        yield ratio_row(work, ours, by_hand, "ms", 1.2)
 
     def digest(self) -> Iterator[Row]:
         package = next(self.folders)
@@ -125,7 +140,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    groups = ["github", "stripe", "loop", "digest", "scaling", "search"]
+    groups = ["github", "stripe", "serve", "loop", "digest", "scaling", "search"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True, help="has github.json, stripe.yaml")
     parser.add_argument("--bfcl", type=Path, required=True, help="has questions, possible_answer/")

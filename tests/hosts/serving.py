@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
 
 from tests.support import ROOT
 
@@ -28,7 +28,7 @@ def served(transport, folder, *flags, **environment):
             process.terminate()
 
 
-async def call(client: Client, name, **arguments):
+async def call(client, name, /, **arguments):
     """Return whether a call succeeded, and its parsed output."""
     result = await client.call_tool(name, arguments)
     return not result.is_error, json.loads(result.content[0].text)

@@ -17,6 +17,8 @@ GITEA = "1.25.5"
 ETCD = "3.4.16"
 KUBERNETES = "1.34.3"
 LLAMA_CPP = "9222"
+NODE = "22"
+MCP_CONFORMANCE = "0.1.16"
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MODEL_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
@@ -42,6 +44,16 @@ def kube_apiserver():
 def llama_server():
     folder = cached(f"llama.cpp-{LLAMA_CPP}", from_conda_forge, f"llama.cpp={LLAMA_CPP}=cpu*")
     return folder / "bin" / "llama-server"
+
+
+def mcp_conformance():
+    """The command that runs the suite."""
+    node = cached(f"nodejs-{NODE}", from_conda_forge, f"nodejs={NODE}") / "bin"
+    package = "@modelcontextprotocol/conformance"
+    folder = cached(
+        f"conformance-{MCP_CONFORMANCE}", from_npm, node, f"{package}@{MCP_CONFORMANCE}"
+    )
+    return [node / "node", folder / "node_modules" / ".bin" / "conformance"]
 
 
 def model():
@@ -73,6 +85,10 @@ def from_conda_forge(folder, package):
         )
     channel = ["--override-channels", "--channel", "conda-forge"]
     execute("micromamba", "create", "--yes", "--prefix", folder, *channel, package)
+
+
+def from_npm(folder, node, package):
+    execute(node / "node", node / "npm", "install", "--prefix", folder, package)
 
 
 def from_hugging_face(folder, name):

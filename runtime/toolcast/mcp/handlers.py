@@ -28,6 +28,7 @@ def server(
     tools: Toolset,
     *,
     name: str = "toolcast",
+    version: str = "1",
     search: bool = False,
     approve: Approve | None = None,
     context: Callable[[RequestContext], Context] | None = None,
@@ -41,6 +42,7 @@ def server(
     Args:
         tools: What a generated package's `toolset()` returned.
         name: The name that the server gives to clients.
+        version: The version that it gives with its name.
         search: Offer `search_tools` and `call_tool` in place of every tool.
         approve: Sees each valid call. Only True lets it run. There is no run to pause here.
         context: Gets the SDK's request context, and returns values for hidden and injected
@@ -51,6 +53,7 @@ def server(
     handlers = _Handlers(hosted, search, context or (lambda _: {}))
     return Server(
         name,
+        version=version,
         lifespan=_new_connection,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
