@@ -57,11 +57,12 @@ class Offer:
 
     def request(self) -> Item:
         """Return the `tools` and `tool_choice` fields of the next request."""
-        functions = self._functions()
-        if self._reader and self._reader_names():
+        functions, reader_names = self._functions(), self._reader_names()
+        if self._reader and reader_names:
             functions.append(self._reader.definition)
-        offered = [*map(self._adapter.definition, functions), *self._built_in]
-        return {"tools": offered, **self._choice.request(self._reader_names())} if offered else {}
+        # Before it sends a request, the SDK scans every list in it for large media, but no tuple.
+        offered = (*map(self._adapter.definition, functions), *self._built_in)
+        return {"tools": offered, **self._choice.request(reader_names)} if offered else {}
 
     def next_turn(self, *, force_final: bool) -> None:
         """End a forced choice. With `force_final`, the model must call the `stop_at` tool next."""

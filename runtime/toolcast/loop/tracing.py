@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 
-from toolcast.dispatch.tracing import Span, start_span
+from toolcast.dispatch.tracing import Span, is_tracing, start_span
 from toolcast.loop.events import Run
 from toolcast.providers.adapter import Item, ModelReply, Usage
 
@@ -38,6 +38,9 @@ class RunTrace:
     @contextmanager
     def recording(self, client: object) -> Iterator[None]:
         """Keep the run's span open for a block. It is not made current, so the block may yield."""
+        if not is_tracing():
+            yield
+            return
         self._server = getattr(client, "base_url", None)
         self.run_span = start_span("invoke_agent", "", self._common())
         first_turn = len(self._run.usage_by_turn)  # Turns before a pause had their own span.
@@ -51,11 +54,10 @@ class RunTrace:
             failure = error.__cause__ or error
             raise
         finally:
-            if self.run_span:
-                usage = sum(self._run.usage_by_turn[first_turn:], Usage())
-                self.run_span.set({"toolcast.outcome": self._run.outcome, **_usage(usage)})
-                self._request_span.end(failure)
-                self.run_span.end(failure)
+            usage = sum(self._run.usage_by_turn[first_turn:], Usage())
+            self.run_span.set({"toolcast.outcome": self._run.outcome, **_usage(usage)})
+            self._request_span.end(failure)
+            self.run_span.end(failure)
 
     def start_request(self) -> Span:
         if not self.run_span:

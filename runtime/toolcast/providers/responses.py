@@ -154,6 +154,8 @@ def _with_whole_calls(indexed: list[tuple[int, Item]]) -> list[Item]:
 def _unanswered(items: list[Item]) -> list[str]:
     """Return the types of the items that wait for an answer from the application."""
     kinds = [str(item.get("type")) for item in items]
+    if {*kinds} <= {"message", "reasoning", "function_call"}:
+        return []
     answered = {
         item.get("call_id") if kind.endswith("_output") else item.get("approval_request_id")
         for kind, item in zip(kinds, items, strict=True)
