@@ -73,7 +73,9 @@ def split(schema: Schema, dialect: StrictDialect | None = None) -> SplitConstrai
     if patterns := schema.get("patternProperties"):
         result.notes["patternProperties"] = f"Keys match {' or '.join(patterns)}"
     if conditions := schema.get("allOf"):
-        result.notes["allOf"] = " ".join(word for c in conditions for word in _condition(c))
+        result.notes["allOf"] = " ".join(
+            dict.fromkeys(s for c in conditions for s in _condition(c))
+        )
     return result
 
 

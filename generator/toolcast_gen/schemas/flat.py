@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG as TAG
-from toolcast.json.schemas import Schema, referred_name
+from toolcast.json.schemas import TAG, Schema, referred_name
 
 NEVER: Schema = {"not": {}}
 NULL: Schema = {"type": "null"}

@@ -12,9 +12,10 @@ from functools import partial
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, places
+from toolcast_gen.schemas.annotations import annotated, title_of, titled
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations
-from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
+from toolcast_gen.schemas.flat import NEVER, NULL, any_of
 from toolcast_gen.schemas.graph import (
     Branches,
     CycleFinder,
@@ -25,7 +26,7 @@ from toolcast_gen.schemas.graph import (
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.schemas.parts import SchemaPart
 from toolcast_gen.schemas.structure import TypedSchemaBuilder
-from toolcast_gen.text import naming, prose
+from toolcast_gen.text import naming
 
 MAX_ALTERNATIVES = 1_000
 _MAX_COPIES = 100  # A schema that unions would repeat more often becomes a named schema.
@@ -65,8 +66,8 @@ class Flattener:
         try:
             schema = self._value([part])
             while self._pending:
-                name, goal = self._pending.popleft()
-                self.named_schemas[name] = self._flatten_or_relax(goal)
+                name, value = self._pending.popleft()
+                self.named_schemas[name] = self._flatten_or_relax(value)
         except RecursionError:  # An unfinished named schema would let another tool send anything.
             for name in list(self.named_schemas)[count:]:
                 del self.named_schemas[name]
@@ -78,53 +79,53 @@ class Flattener:
     def _value(
         self, parts: Sequence[SchemaPart], *, nested: bool = False, copies: int = 1
     ) -> Schema:
-        goal = _Intersection(tuple(parts), nested=nested, copies=copies)
+        value = _Intersection(tuple(parts), nested=nested, copies=copies)
         if copies > _MAX_COPIES and any(
             part.children for part in included_parts(parts, references=False)
         ):
-            return self._as_named_schema(goal, parts[0])
-        return self._flatten_or_relax(goal)
+            return self._as_named_schema(value, parts[0])
+        return self._flatten_or_relax(value)
 
     def _reference(self, target: SchemaPart) -> Schema:
         return self._refer(target.name, _Intersection((target,)))
 
-    def _refer(self, name: SchemaName, goal: _Intersection) -> Schema:
+    def _refer(self, name: SchemaName, value: _Intersection) -> Schema:
         if str(name) not in self.named_schemas:
             self.named_schemas[str(name)] = {}  # Reserved, since it may refer to itself.
-            self._pending.append((str(name), goal))
+            self._pending.append((str(name), value))
         return {"$ref": f"{DEFINITION_PREFIX}{name}"}
 
-    def _flatten_or_relax(self, goal: _Intersection) -> Schema:
+    def _flatten_or_relax(self, value: _Intersection) -> Schema:
         """Flatten a value. If its keywords contradict each other, warn and try again leniently."""
-        place = goal.parts[-1].node
+        place = value.parts[-1].node
         try:
-            schema = self._flatten(goal, iter(range(MAX_ALTERNATIVES)), lenient=False)
-            if schema == NEVER and not any(part.never for part in included_parts(goal.parts)):
+            schema = self._flatten(value, iter(range(MAX_ALTERNATIVES)), lenient=False)
+            if schema == NEVER and not any(part.never for part in included_parts(value.parts)):
                 message = "No value fits this schema, so later keywords override earlier ones."
                 self._diagnostics.warn("contradiction", place, message)
-                schema = self._flatten(goal, iter(range(MAX_ALTERNATIVES)), lenient=True)
+                schema = self._flatten(value, iter(range(MAX_ALTERNATIVES)), lenient=True)
         except _TooManyAlternatives:
-            message = f"Over {MAX_ALTERNATIVES:,} alternatives. The value is free-form."
+            message = f"Over {MAX_ALTERNATIVES:,} alternatives. The value is given as JSON text."
             self._diagnostics.warn("too-many-alternatives", place, message)
-            schema = {"allOf": [self._writer.whole(part, goal.parts) for part in goal.parts]}
-        return _annotated(schema, goal.parts)
+            schema = {"allOf": [self._writer.whole(part, value.parts) for part in value.parts]}
+        return annotated(schema, value.parts)
 
-    def _flatten(self, goal: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
+    def _flatten(self, value: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
         # The branches of a single union of constants become one enum, so they are not counted.
-        is_constant = len(goal.chosen) == 1 and "enum" in goal.parts[-1].constraints
+        is_constant = len(value.chosen) == 1 and "enum" in value.parts[-1].constraints
         if not is_constant and next(budget, None) is None:
             raise _TooManyAlternatives
-        parts = included_parts(goal.parts)
+        parts = included_parts(value.parts)
         if any(part.never for part in parts):
             return NEVER
-        inline = included_parts(goal.parts, references=False)
+        inline = included_parts(value.parts, references=False)
         has_reference = any(part.target for part in inline)
-        if has_reference and (reference := self._as_reference(goal, inline)):
+        if has_reference and (reference := self._as_reference(value, inline)):
             return reference
-        if has_reference and goal.nested and any(part.children or part.unions for part in parts):
-            return self._as_named_schema(goal, next(part.target for part in inline if part.target))
+        if has_reference and value.nested and any(part.children or part.unions for part in parts):
+            return self._as_named_schema(value, next(part.target for part in inline if part.target))
         conditions = []
-        for union, owner in _undecided(goal, parts):
+        for union, owner in _undecided(value, parts):
             included = [branch for branch in union if branch.target in parts]
             if included and (declared_properties(parts) or len(included) == len(union)):
                 # A subtype extends a parent that lists it, so the branch is decided.
@@ -133,14 +134,14 @@ class Flattener:
                 conditions.append(union)
             else:
                 tags = tag_annotations(union, owner, parts)
-                return self._branches(goal, union, tags, parts, budget, lenient=lenient)
-        value = partial(self._value, nested=goal.nested or has_reference, copies=goal.copies)
-        builder = TypedSchemaBuilder(value, self._writer, parts, conditions, self._direction)
+                return self._branches(value, union, tags, parts, budget, lenient=lenient)
+        member = partial(self._value, nested=value.nested or has_reference, copies=value.copies)
+        builder = TypedSchemaBuilder(member, self._writer, parts, conditions, self._direction)
         return builder.schema(lenient=lenient)
 
     def _branches(
         self,
-        goal: _Intersection,
+        value: _Intersection,
         union: Branches,
         tags: dict[SchemaPart, Schema],
         parts: list[SchemaPart],
@@ -149,64 +150,61 @@ class Flattener:
         lenient: bool,
     ) -> Schema:
         """Flatten each branch of a union together with the keywords beside the union."""
-        copies = goal.copies * (len(union) if any(part.children for part in parts) else 1)
+        copies = value.copies * (len(union) if any(part.children for part in parts) else 1)
         found, titles = [], {}
         for branch in union:
             if branch.target not in parts:
                 narrower = _Intersection(
-                    (*goal.parts, branch), goal.chosen | {id(union)}, goal.nested, copies
+                    (*value.parts, branch), value.chosen | {id(union)}, value.nested, copies
                 )
-                schema = _annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
+                schema = annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
-                titles[id(found[-1])] = _title(branch)
-        return _titled(any_of(found), titles)
+                titles[id(found[-1])] = title_of(branch)
+        return titled(any_of(found), titles)
 
-    def _as_reference(self, goal: _Intersection, inline: list[SchemaPart]) -> Schema | None:
+    def _as_reference(self, value: _Intersection, inline: list[SchemaPart]) -> Schema | None:
         """Return a plain `$ref` if the parts refer to one named schema and add nothing to it."""
         targets = {part.target for part in inline if part.target}
         # A subtype may add nothing to its parent, and then each would only refer to the other.
-        if len(targets) > 1 or id(goal.parts[0].subtypes) in goal.chosen:
+        if len(targets) > 1 or id(value.parts[0].subtypes) in value.chosen:
             return None
         (target,) = targets
         if self._cycles.includes_itself(target) and (
-            goal.chosen or not included_parts([target])[0].children
+            value.chosen or not included_parts([target])[0].children
         ):
             return None
-        if any(_adds_more_than_a_type(part, goal) for part in inline):
+        if any(_adds_more_than_a_type(part, value) for part in inline):
             return None
         referred = included_parts([target])
         types = set(merge.types_allowed(referred) or ["any"])
-        if any(
-            part.node.flag("nullable") or part.node.flag("x-nullable")
-            for part in (*inline, *referred)
-        ):
+        if any(keywords.says_nullable(part.node) for part in (*inline, *referred)):
             types.discard("null")  # `nullable` is meant to hold, whatever type stands beside it.
         if any(not types <= set(part.constraints.get("type", types)) for part in inline):
             return None
         nullable = any(part.nullable for part in inline)
         return any_of([self._reference(target), NULL if nullable else NEVER])
 
-    def _as_named_schema(self, goal: _Intersection, namesake: SchemaPart) -> Schema:
-        addresses = " ".join(places.address(p.node) + p.reader.variant for p in goal.parts)
+    def _as_named_schema(self, value: _Intersection, namesake: SchemaPart) -> Schema:
+        addresses = " ".join(places.address(p.node) + p.reader.variant for p in value.parts)
         name = SchemaName(namesake.name.title, naming.short_hash(addresses))
-        return self._refer(name, replace(goal, nested=False, copies=1))
+        return self._refer(name, replace(value, nested=False, copies=1))
 
 
-def _undecided(goal: _Intersection, parts: list[SchemaPart]) -> list[tuple[Branches, SchemaPart]]:
+def _undecided(value: _Intersection, parts: list[SchemaPart]) -> list[tuple[Branches, SchemaPart]]:
     """Return each union for which no branch has been chosen yet, with the part that has it."""
     unions = [(union, part) for part in parts for union in part.unions]
     # A parent stands for its subtypes where it is used directly, but not where it is extended.
-    first = goal.parts[0]
+    first = value.parts[0]
     unions += [(first.subtypes, first)] if first.discriminator and first.subtypes else []
-    return [(union, part) for union, part in unions if id(union) not in goal.chosen]
+    return [(union, part) for union, part in unions if id(union) not in value.chosen]
 
 
 def _only_refers(part: SchemaPart) -> bool:
     return not (part.never or part.constraints or part.children or part.all_of or part.unions)
 
 
-def _adds_more_than_a_type(part: SchemaPart, goal: _Intersection) -> bool:
-    has_open_union = not goal.chosen.issuperset(map(id, part.unions))
+def _adds_more_than_a_type(part: SchemaPart, value: _Intersection) -> bool:
+    has_open_union = not value.chosen.issuperset(map(id, part.unions))
     return has_open_union or bool(part.children or part.constraints.keys() - {"type"})
 
 
@@ -221,33 +219,3 @@ def _only_conditions(union: Branches, parts: list[SchemaPart]) -> bool:
         and set(part.constraints.get("required", ())) <= names
         for part in included_parts(union)
     )
-
-
-def _title(branch: SchemaPart) -> str:
-    named = branch.target if branch.target and "title" not in branch.node else branch
-    return prose.clean(named.node.text("title"))
-
-
-def _titled(union: Schema, titles: dict[int, str]) -> Schema:
-    """Add titles, by each branch's `id()`. This comes last, so that equal branches still merge."""
-    if sum(branch != NULL for branch in union.get("anyOf", ())) < 2:
-        return union
-    branches = [
-        one | {TITLE: titles[id(one)]} if titles.get(id(one)) and "enum" not in one else one
-        for one in union["anyOf"]
-    ]
-    return union | {"anyOf": branches}
-
-
-def _annotated(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:
-    """Add descriptions and defaults. The outermost wins, and a `$ref` target keeps its own."""
-    if schema == NEVER:
-        return NEVER
-    refers = any("$ref" in branch for branch in schema.get("anyOf", [schema]))
-    inline = included_parts(parts, references=False)
-    annotations: Schema = {}
-    for part in inline if refers else [*included_parts(parts), *inline]:
-        annotations |= part.annotations
-    if "default" in annotations and (types := merge.types_allowed(included_parts(parts))):
-        annotations["default"] = keywords.as_type(annotations["default"], types)
-    return schema | annotations if annotations else schema

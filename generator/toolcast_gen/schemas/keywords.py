@@ -131,6 +131,20 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     return found
 
 
+def has_const_outside_enum(written: Schema) -> bool:
+    values = written.get("enum")
+    return (
+        "const" in written
+        and isinstance(values, list)
+        and bool(values)
+        and written["const"] not in values
+    )
+
+
+def says_nullable(node: Node) -> bool:
+    return node.flag("nullable") or node.flag("x-nullable")
+
+
 def plain(value: Any) -> Any:
     """Turn 1.0 into 1, and a YamlList into a plain list, since the validator needs one."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:

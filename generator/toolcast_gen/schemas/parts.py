@@ -15,6 +15,7 @@ from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import dynamic, keywords, places
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.schemas.subtypes import SubtypeFinder
+from toolcast_gen.schemas.tidying import tidied
 from toolcast_gen.text import naming
 
 _SINGLE = (
@@ -25,16 +26,6 @@ _NAMED = ("properties", "patternProperties", "dependentSchemas")
 _WITH_CHILDREN = frozenset([*_SINGLE, *_NAMED, "prefixItems", "dependencies"])
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _MAY_HOLD_ANCHORS = frozenset(["$id", "$defs", "$dynamicAnchor"])
-_BESIDE_A_LEGACY_REFERENCE = {
-    "$ref",
-    "description",
-    "default",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "nullable",
-    "x-nullable",
-}
 
 
 @dataclass(eq=False)
@@ -98,11 +89,8 @@ class PartReader:
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
             return SchemaPart(node, self, never=node.value is False)
-        if self._legacy:
-            if node.text("$ref"):
-                kept = {k: v for k, v in node.value.items() if k in _BESIDE_A_LEGACY_REFERENCE}
-                node = node.holding(kept)
-        elif not _MAY_HOLD_ANCHORS.isdisjoint(node.value):
+        node = tidied(node, legacy=self._legacy)
+        if not self._legacy and not _MAY_HOLD_ANCHORS.isdisjoint(node.value):
             scope = {**dynamic.anchors_passed(node), **self._scope}
             return self._within(scope, self.variant)._read_keywords(node)
         return self._read_keywords(node)
@@ -155,7 +143,6 @@ class PartReader:
         return reader
 
     def _read_keywords(self, node: Node) -> SchemaPart:
-        node = _with_enum_on_items(_with_one_reference(node))
         written = node.value
         part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
         part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
@@ -170,9 +157,9 @@ class PartReader:
         if "discriminator" in written:
             name = node["discriminator"].text("propertyName")
             part.discriminator = name or node.text("discriminator")  # Swagger gives only the name.
-        part.never = written.get("not") in ({}, True) or _has_const_outside_enum(written)
+        part.never = written.get("not") in ({}, True) or keywords.has_const_outside_enum(written)
         part.read_only, part.write_only = node.flag("readOnly"), node.flag("writeOnly")
-        if node.flag("nullable") or node.flag("x-nullable"):
+        if keywords.says_nullable(node):
             _allow_null(part)
         return part
 
@@ -224,35 +211,3 @@ def _allow_null(part: SchemaPart) -> None:
     own["type"] = list(dict.fromkeys([*own["type"], "null"]))
     if None not in own.get("enum", [None]):
         own["enum"] = [*own["enum"], None]
-
-
-def _with_one_reference(node: Node) -> Node:
-    """A part has one reference, so move a `$dynamicRef` beside a `$ref` into `allOf`."""
-    if "$ref" not in node or "$dynamicRef" not in node:
-        return node
-    members = [
-        *(one.value for one in node["allOf"].elements()),
-        {"$dynamicRef": node.get("$dynamicRef")},
-    ]
-    return node.holding(node.value | {"allOf": members})
-
-
-def _has_const_outside_enum(written: Schema) -> bool:
-    values = written.get("enum")
-    return (
-        "const" in written
-        and isinstance(values, list)
-        and bool(values)
-        and written["const"] not in values
-    )
-
-
-def _with_enum_on_items(node: Node) -> Node:
-    """Move an array's enum of scalars to its items, which is what the author meant."""
-    values, items = node.get("enum"), node.get("items")
-    if node.get("type") != "array" or not isinstance(values, list) or not isinstance(items, dict):
-        return node
-    if any(isinstance(value, list) for value in values):
-        return node
-    rest = {keyword: value for keyword, value in node.value.items() if keyword != "enum"}
-    return node.holding(rest | {"items": {"enum": values, **items}})

@@ -5,8 +5,8 @@ from typing import Any
 
 from toolcast.json.jsontext import dump
 from toolcast.json.paths import declares, schemas_at
-from toolcast.json.schemas import Schema
-from toolcast_gen.schemas.flat import NEVER, NULL, TAG, choice_of
+from toolcast.json.schemas import TAG, Schema
+from toolcast_gen.schemas.flat import NEVER, NULL, choice_of
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property, without_property
 
 FieldChange = Callable[[Schema, str], Schema]

@@ -13,7 +13,13 @@ from toolcast_gen.text import prose
 MAX_EXAMPLE_CHARACTERS = 60
 
 _GIVES_AN_EXAMPLE = re.compile(r"(?i)\bexamples?\b|\be\.?g\b|\bsuch as\b|\bfor instance\b")
-_PLACEHOLDERS = ("", "string", [], ["string"], {})  # What documentation tools fill in.
+_PLACEHOLDERS: tuple[object, ...] = (
+    "",
+    "string",
+    [],
+    ["string"],
+    {},
+)  # What documentation tools fill in.
 
 
 def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, Schema]) -> Schema:
