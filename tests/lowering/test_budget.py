@@ -173,6 +173,19 @@ def test_a_malformed_folded_string_is_refused_with_its_fields(folded, written):
     assert "healthProbe" in folded.refusal(worker(written))
 
 
+@pytest.mark.parametrize("written", ["5", "[]", "null"])
+def test_the_error_shows_a_shape_that_the_definition_had_no_room_for(generate, written):
+    package = generate(posting(obj(["it"], it=WORKER), schemas={"Probe": PROBE}), "--budget", 1)
+    assert "healthProbe" not in json.dumps(package.definitions)
+    assert "healthProbe?: {port: integer" in package.refusal({"it": written})
+
+
+def test_the_further_items_of_a_tuple_can_be_folded(generate):
+    pair = {"type": "array", "prefixItems": [PROBE], "items": obj(**texts("a", 30))}
+    package = generate(posting(obj(["it"], it=pair)), "--budget", 200)
+    assert_survives(package, {"it": [{"port": 1}, {"aOption29": "x"}]})
+
+
 def test_a_folded_union_shows_its_discriminator_values(generate):
     pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": {"propertyName": "kind"}}
     schemas = {name: obj(["kind"], kind=TEXT, **texts(name, 12)) for name in ("Cat", "Dog")}

@@ -35,6 +35,8 @@ def test_a_folded_value_cannot_set_a_shaped_field(generate, kind, shaping):
         error = package.refusal({"it": theirs}, context=CONTEXT)
         assert "guarded?" not in error
         assert "ours" not in error
+        tools = package.toolset(context=CONTEXT)
+        assert not tools.dispatch("send", {"it": json.loads(theirs)}, plain=True).ok
 
     plain = {"it": json.dumps(wrap({"sku": "a"}))}
     assert package.toolset(context=CONTEXT).dispatch("send", plain).ok
@@ -56,7 +58,9 @@ def test_the_shared_string_cannot_set_a_shaped_argument(generate, flags):
 def test_another_spelling_of_a_dropped_field_is_refused(generate, key):
     """Some servers match keys without regard to case, and a form nests keys with brackets."""
     package = generate(posting(obj(it=LINE)), "--drop", "it.guarded", "--budget", 1)
-    assert f"`it.{key}` is not" in package.refusal({"it": json.dumps({"sku": "a", key: "x"})})
+    line = {"sku": "a", key: "x"}
+    assert f"`it.{key}` is not" in package.refusal({"it": json.dumps(line)})
+    assert not package.toolset().dispatch("send", {"it": line}, plain=True).ok
 
 
 def test_a_required_hidden_field_is_supplied_inside_a_folded_value(generate):

@@ -8,7 +8,7 @@ from functools import partial
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.attempt import Attempt
-from toolcast_gen.lowering.budget import BudgetSearch
+from toolcast_gen.lowering.budget.search import BudgetSearch
 from toolcast_gen.lowering.lower import Lowering
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import has_finite_value

@@ -8,8 +8,8 @@ from toolcast.dialects import notes
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import TAG, Schema
 from toolcast_gen.lowering import constraints, containers
+from toolcast_gen.lowering.budget.facts import ROOT
 from toolcast_gen.lowering.enums import Enums
-from toolcast_gen.lowering.facts import ROOT
 from toolcast_gen.lowering.labels import variant_labels
 from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
 from toolcast_gen.lowering.options import LoweringOptions

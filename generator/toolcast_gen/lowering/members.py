@@ -9,9 +9,9 @@ from toolcast.dialects.strict import StrictDialect
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Step
 from toolcast_gen.lowering import constraints, containers, nulls
+from toolcast_gen.lowering.budget.facts import ObjectId
+from toolcast_gen.lowering.budget.folding import Folding
 from toolcast_gen.lowering.enums import Enums, safe_spellings
-from toolcast_gen.lowering.facts import ObjectId
-from toolcast_gen.lowering.folding import Folding
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import naming, prose
@@ -97,32 +97,35 @@ class Members:
                 step.setdefault("renamed", {})[key] = name
             if not required:
                 step.setdefault("optional", []).append(key)
-                if slot.nullable and carries_null and not schema.get(NULL_IS_DEFAULT):
+                is_default = schema.get(NULL_IS_DEFAULT)
+                can_send_null = slot.nullable and carries_null
+                if can_send_null and not is_default:
                     settable.append(key)
                 elif slot.nullable:
                     step.setdefault("null_is_absent", []).append(key)
-                if not slot.nullable and nulls.asks_for_null(slot.description):
+                if not (can_send_null or is_default) and nulls.asks_for_null(slot.description):
                     note = prose.sentences(note, notes.NULL_IS_LEFT_OUT)
             text = prose.sentences(slot.description, note) if note else slot.description
             shape.properties[key] = Slot(
                 slot.shape, text, slot.nullable or not required, slot.described
             )
-        if settable:
-            key = step["set_null"] = naming.unused("set_null", shape.properties)
-            step["nullable"] = settable
-            for name in settable:
-                slot = shape.properties[name]
-                if nulls.mentions_null(slot.description):
-                    text = prose.sentences(slot.description, nulls.set_null_note(key))
-                    shape.properties[name] = slot._replace(description=text)
-            shape.properties[key] = self._set_null(settable)
         shape.step = step
+        if settable:
+            self._add_set_null(shape, settable)
 
-    def _set_null(self, keys: list[str]) -> Slot:
+    def _add_set_null(self, shape: Shape, keys: list[str]) -> None:
+        """Add the list in which a model names the optional fields that it wants to send as null."""
+        added = naming.unused("set_null", shape.properties)
+        shape.step |= {"set_null": added, "nullable": keys}
+        for key in keys:
+            slot = shape.properties[key]
+            if nulls.mentions_null(slot.description):
+                text = prose.sentences(slot.description, nulls.set_null_note(added))
+                shape.properties[key] = slot._replace(description=text)
         names = Shape("nullable field", {"type": "string"})
         listing = "" if self.enums.fill(names, keys) else constraints.enum_note(keys)
-        shape = Shape("set null", {"type": "array"}, items=Slot(self.values.intern(names), listing))
-        return Slot(self.values.intern(shape), notes.SET_NULL, nullable=True)
+        array = Shape("set null", {"type": "array"}, items=Slot(self.values.intern(names), listing))
+        shape.properties[added] = Slot(self.values.intern(array), notes.SET_NULL, nullable=True)
 
     def _fill_array(self, shape: Shape, schema: Schema, context: ValueContext) -> None:
         items = schema["prefixItems"][0] if "prefixItems" in schema else schema.get("items", {})

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from toolcast.dialects.strict import OPENAI, StrictDialect
+from toolcast_gen.lowering.budget.facts import ObjectId
+from toolcast_gen.lowering.budget.folding import Folding
 from toolcast_gen.lowering.enums import EnumValues
-from toolcast_gen.lowering.facts import ObjectId
-from toolcast_gen.lowering.folding import Folding
 from toolcast_gen.text import shortening
 
 
@@ -21,7 +21,7 @@ class LoweringOptions:
     described_enums: Collection[EnumValues] = ()  # These are left to the description.
     string_objects: Collection[ObjectId] = ()  # These become strings that hold JSON.
 
-    # `budget.py` sets these, and `described_enums`, to meet the budget.
+    # `budget/search.py` sets these, and `described_enums`, to meet the budget.
     description_length: int | None = None
     folding: Folding | None = None
 

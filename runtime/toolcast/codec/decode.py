@@ -22,10 +22,8 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
     if step.tag is not None:
         _refuse_unknown_keys(value, position, path)
         return decode(value.get(step.tag), position.properties[step.tag], path)
-    if step.folded:
-        return _unfolded(value, position, path)
     if step.json:
-        return parse_untyped(value, path) if step.json == "any" else parse(value, path)
+        return _json(value, position, path)
     if step.map:
         return _map(value, position, path)
     if isinstance(value, dict):
@@ -128,7 +126,7 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
         decoded |= _group(value, step.group, position, path)
     others = _added(value, step.others, position, path)
     if step.tuple:
-        return _tuple(decoded, others or [], position, path)
+        return _tuple(decoded, [] if others is None else others, position, path)
     if others is None or step.others is None:
         return decoded
     place = (*path, step.others)
@@ -141,16 +139,12 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
     return decoded | others
 
 
-def _unfolded(text: str, position: Position, path: Path) -> Any:
-    """Parse a string that the budget folded. `folds.py` checks what is inside it."""
-    kind = position.step.json
+def _json(text: str, position: Position, path: Path) -> Any:
+    """Parse a string that holds JSON. What is inside it is validated later, with the call."""
     try:
-        value = parse_untyped(text, path) if kind == "any" else parse(text, path)
+        return parse_untyped(text, path) if position.step.json == "any" else parse(text, path)
     except ArgumentError as error:
         raise ArgumentError(f"{error}{_contents(position)}") from None
-    if kind not in ("any", jsontext.kind_of(value)) and value is not None:
-        raise mismatch(path, f"must hold a JSON {kind}.{_contents(position)}")
-    return value
 
 
 def _contents(position: Position) -> str:
@@ -161,7 +155,12 @@ def _contents(position: Position) -> str:
 
 def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> dict[str, Any]:
     """Return the optional fields that the budget folded into one string."""
-    fields: dict[str, Any] = _added(value, key, position, path) or {}
+    fields = _added(value, key, position, path)
+    if fields is None:
+        return {}
+    if not isinstance(fields, dict):
+        contents = _contents(position.properties[key])
+        raise mismatch((*path, key), f"must hold a JSON object.{contents}")
     for name in fields:
         if name in position.fields.values():
             raise mismatch((*path, key), f"cannot hold `{name}`. Give it in its own field.")
@@ -178,7 +177,9 @@ def _added(value: dict[str, Any], key: str | None, position: Position, path: Pat
     return decode(value[key], position.properties[key], (*path, key))
 
 
-def _tuple(decoded: dict[str, Any], rest: list[Any], position: Position, path: Path) -> list[Any]:
+def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: Path) -> list[Any]:
+    if not isinstance(rest, list):
+        raise mismatch((*path, str(position.step.others)), "must hold a JSON array.")
     keys = list(position.fields)
     for key in keys if rest else keys[: len(decoded)]:
         if key not in decoded:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from toolcast.json.schemas import Schema
-from toolcast_gen.lowering.facts import ObjectId, SchemaFacts
+from toolcast_gen.lowering.budget.facts import ObjectId, SchemaFacts
 from toolcast_gen.text import prose
 
 _TERSE_SKETCH_LENGTH = 60

@@ -7,10 +7,10 @@ from functools import cache, cached_property, partial
 
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering.attempt import Attempt
-from toolcast_gen.lowering.facts import ROOT, ObjectId, SchemaFacts
-from toolcast_gen.lowering.folding import Folding
+from toolcast_gen.lowering.budget.facts import ROOT, ObjectId, SchemaFacts
+from toolcast_gen.lowering.budget.folding import Folding
+from toolcast_gen.lowering.budget.ranking import Detail, Tier, ranked_details
 from toolcast_gen.lowering.options import LoweringOptions
-from toolcast_gen.lowering.ranking import Detail, Tier, ranked_details
 from toolcast_gen.model.tools import Tool
 from toolcast_gen.text.reporting import bytes_within
 

@@ -14,9 +14,9 @@ from typing import Any
 
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
-from toolcast_gen.lowering import signals
+from toolcast_gen.lowering.budget import signals
+from toolcast_gen.lowering.budget.facts import ROOT, ObjectId, SchemaFacts
 from toolcast_gen.lowering.enums import EnumValues
-from toolcast_gen.lowering.facts import ROOT, ObjectId, SchemaFacts
 from toolcast_gen.model.tools import Argument, Tool
 
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
