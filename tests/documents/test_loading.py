@@ -33,6 +33,8 @@ def test_the_name_of_a_file_does_not_matter(tmp_path, name, encoding, text):
         (b'{"a": "\\ud83d\\ude00",\n"b": "cut', ":2:6: not valid JSON: Unterminated"),
         (b"{openapi: 3.1.0,\n paths: [}", ":2:10: not valid YAML"),
         (b"a: 1\nb: 'open\nc: 2\n", "while scanning a quoted scalar from line 2"),
+        ("é: ü\nb:\n\tc: 1\n".encode(), ":3:1: not valid YAML: a tab cannot indent"),
+        (b"```yaml\na: 1\n```\n", ":1:1: not valid YAML: '`' cannot start a value"),
         (b"a: 1\nb: caf\xe9\n", ":2: not UTF-8 text"),
         (b"\xef\xbb\xbfa: 1\n\nb: caf\xe9\n", ":3: not UTF-8 text"),
         (
@@ -52,3 +54,18 @@ def test_a_refusal_names_the_cause_and_the_line(tmp_path, content, message):
     done = toolcast("list", tmp_path / "api-docs")
     assert done.exit_code == 2
     assert message in done.output
+
+
+def test_half_of_an_escaped_emoji_becomes_the_replacement_character(generate):
+    source = posting({"properties": {"it": {"enum": ["cut \ud83d", r"\ud83d", FACE]}}})
+    offered = generate(source).parameters()["properties"]["it"]["enum"]
+    assert (offered[0], offered[2]) == ("cut \N{REPLACEMENT CHARACTER}", FACE)
+    assert offered[1].endswith("ud83d")
+
+
+def test_only_what_the_chosen_tools_reach_is_read(generate):
+    source = posting({}, schemas={"Unused": {"$ref": "missing.json"}})
+    source["paths"]["/things"]["put"] = {"operationId": "other"}
+    source["paths"]["/things"]["post"]["requestBody"] = {"$ref": "missing.json"}
+    assert "dangling-reference" in generate(source).printed
+    assert "dangling-reference" not in generate(source, "--include", "other").printed

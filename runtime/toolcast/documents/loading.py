@@ -14,6 +14,9 @@ MAX_FILE_BYTES = 128 * 2**20
 
 # YAML may start with a bracket too, but seldom with a quoted key after it.
 _STARTS_LIKE_JSON = re.compile(r'\s*(?://.*\s*)*(?:\[\s*)*\{\s*(?:"|/[/*])')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# An escaped backslash, a whole surrogate pair, or half of one.
+_ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>u[dD][89a-fA-F]\w\w))")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[0-9][0-9.eE+-]*')
 
 
@@ -30,13 +33,20 @@ def load(path: Path) -> Any:
         place = f"{path}:{error.lineno}:{error.colno}"
         raise DocumentError(f"{place}: not valid JSON: {error.msg.removesuffix(' at')}.") from None
     except yaml.MarkedYAMLError as error:
-        mark, start = error.problem_mark, error.context_mark
+        mark = error.problem_mark
         place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
-        context = f"{error.context} from line {start.line + 1}" if start else error.context
-        problem = ", ".join(filter(None, [context, error.problem]))
-        raise DocumentError(f"{place}: not valid YAML: {problem}.") from None
+        raise DocumentError(f"{place}: not valid YAML: {_yaml_problem(error, text)}.") from None
     except Refusal as error:
         raise DocumentError(f"{path}:{error.line}: cannot be read: {error}.") from None
+
+
+def _yaml_problem(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark, start = error.problem_mark, error.context_mark
+    if mark and "cannot start any token" in str(error.problem):  # libyaml does not say which.
+        character = text[mark.index : mark.index + 1]
+        return "a tab cannot indent" if character == "\t" else f"{character!r} cannot start a value"
+    context = f"{error.context} from line {start.line + 1}" if start else error.context
+    return ", ".join(filter(None, [context, error.problem]))
 
 
 def _read(path: Path) -> str:
@@ -69,12 +79,15 @@ def _parse(text: str, suffix: str) -> Any:
     try:
         return load_yaml(text)
     except (yaml.MarkedYAMLError, Refusal):
-        if _STARTS_LIKE_JSON.match(text):
+        if suffix == ".json" or _STARTS_LIKE_JSON.match(text):
             raise json_error from None
         raise
 
 
 def _parse_json(text: str) -> Any:
+    # Text that was cut inside an emoji holds half a character, which no file or request can carry.
+    if _SURROGATE.search(text):  # This is ten times quicker than the substitution.
+        text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape["half"] else escape[0], text)
     try:
         return parse_within(text, MAX_DEPTH)
     except json.JSONDecodeError:
