@@ -1,6 +1,7 @@
 """The output depends on the source and the configuration alone."""
 
 import ast
+import json
 import os
 import shutil
 import subprocess
@@ -94,3 +95,11 @@ def test_a_package_in_a_newer_format_says_what_to_do(generate):
     file.write_text(file.read_text().replace("require_format(1)", "require_format(99)"))
     with pytest.raises(SetupError, match=r"format 99.*Upgrade toolcast"):
         package.toolset()
+
+
+@pytest.mark.parametrize("default", [0.5, 1e-5, 1.5e-7, 1e16, 10**30, "é\x7f\u2028\0", {}])
+def test_json_files_are_written_as_the_standard_library_writes_them(generate, default):
+    package = generate(document({"/a": post("send", value={"default": default})}))
+    for name in ("responses.json", "manifest.json"):
+        text = (package.folder / name).read_bytes().decode()
+        assert text == json.dumps(json.loads(text), indent=2, ensure_ascii=False) + "\n"

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.results.support import ISSUES, VALUES, fetch, issue, serving
+from tests.support import document
 
 FILLER = {f"detail_{n}": f"https://a.example/{'x' * 80}" for n in range(12)}
 
@@ -125,6 +126,7 @@ def test_cursors_counts_and_flags_beside_a_list_stay_whole(digest, count):
         "total": count,
         "meta": {"continue": "c" * 3000},
         "links": {"next": f"https://a.example/?after={'a' * 2000}", "prev": None},
+        "cursor": '{"sorted by": "name"} ' * 20,
         "region": "eu",
     }
     shown = digest({"data": [{**ISSUES[0], "id": n} for n in range(count)], **beside})["body"]
@@ -132,12 +134,16 @@ def test_cursors_counts_and_flags_beside_a_list_stay_whole(digest, count):
     assert shown == beside
 
 
-def test_next_page_stays(api):
-    link = {"link": '<https://a.example/things?page=2>; rel="next"'}
+def test_next_page_stays_with_a_warning_if_it_would_skip_items(generate):
+    page = {"name": "page", "in": "query", "schema": {"type": "integer"}}
+    package = generate(
+        document({"/things": {"get": {"operationId": "fetch", "parameters": [page]}}})
+    )
+    link = {"link": '</v1/things?page=2>; rel="next"'}
     rows = [{"id": n} for n in range(9000)]
-    whole = fetch(api.toolset(answer=lambda _: httpx2.Response(200, json=[], headers=link)))
-    shown = fetch(api.toolset(answer=lambda _: httpx2.Response(200, json=rows, headers=link)))
-    assert {key: shown[key] for key in whole} | {"body": []} == whole
+    shown = fetch(package.toolset(answer=lambda _: httpx2.Response(200, json=rows, headers=link)))
+    assert shown["next_page"] == {"page": 2}
+    assert "next_page starts after the items that are left out" in shown["note"]
 
 
 def test_if_the_items_do_not_fit_the_first_stay_and_the_rest_are_counted(digest):
@@ -183,6 +189,10 @@ def test_a_single_object_keeps_its_small_fields_and_shares_the_rest_among_texts(
     assert shown["body"].keys() == record.keys() - {"body", "patch"}
     assert len(texts[0]) == len(texts[1]) > 6000
     assert f"of patch are left out, from offset {len(texts[1]) - 1}" in shown["note"]
+
+
+def test_a_text_is_not_taken_for_a_cursor_because_of_its_name(digest):
+    assert digest({"page": "一二三" * 9000})["body"]["page"].startswith("一二三" * 4000)
 
 
 def test_a_long_text_keeps_its_start(api):

@@ -176,3 +176,10 @@ def test_mypy_knows_the_value_of_a_result(generate, tmp_path):
     reported = {line.partition(": ")[0] for line in done.stdout.splitlines() if ": error" in line}
     lines = enumerate(program.splitlines(), 1)
     assert reported == {f"program.py:{n}" for n, line in lines if "# wrong" in line}, done.stdout
+
+
+def test_a_handler_that_returns_another_tools_result_shows_only_its_fields(generate):
+    package = generate(API, "--fields", "fetch=id")
+    inner = serving(package, ISSUES[:1]).send(package.module.stubs.fetch())
+    result = package.toolset(handlers={"clear": lambda: inner}).dispatch("clear", "{}")
+    assert json.loads(result.output)["body"] == [{"id": 7000}]

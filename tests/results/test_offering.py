@@ -140,3 +140,9 @@ def test_a_request_that_is_full_of_tools_gets_no_more(generate):
     model = ScriptedModel(FETCH, "Done.")
     run = toolcast.run(model.client(), tools, model="m", input="Go.", api="chat")
     assert (len(offered(model.requests[1])), "result_id" in outputs(run)[0]) == (128, False)
+
+
+def test_a_call_that_did_not_run_has_its_id_and_no_duration(loop, api):
+    model = ScriptedModel(Turn(calls=[("fetch", {}), ("unknown", {})]), "Done.")
+    run = loop(model, serving(api, ISSUES), approve=lambda call: False)
+    assert [(one.call_id, one.duration) for one in run.results] == [(c.id, 0) for c in run.calls]

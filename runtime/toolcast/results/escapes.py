@@ -24,15 +24,20 @@ def decodings(text: str) -> Iterator[str]:
     """Yield the text, and then the text with one more layer of escapes removed each time."""
     yield text
     for _ in range(_MAX_LAYERS):
-        if not ("%" in text or "&" in text or "\\" in text):
+        if not _may_have_escapes(text):
             return
         escaped = text
         for escape in _FREQUENT:
             text = text.replace(escape, _unescape(escape))
-        text = _ESCAPE.sub(lambda found: _unescape(found[0]), text)
+        if _may_have_escapes(text):
+            text = _ESCAPE.sub(lambda found: _unescape(found[0]), text)
         if text == escaped:
             return
         yield text
+
+
+def _may_have_escapes(text: str) -> bool:
+    return "%" in text or "&" in text or "\\" in text
 
 
 def spans_in(text: str, find: Callable[[str], Iterable[Span]]) -> list[Span]:

@@ -28,6 +28,9 @@ class ResultWriter:
 
     def write(self, report: Report) -> Result:
         duration = time.perf_counter() - self.started
+        if self.fields and report.error is None and "body" in report.content:
+            body = only_fields(report.content["body"], self.fields)
+            report = replace(report, content={**report.content, "body": body}, text=None)
         result: Result = Result(
             # No model API accepts half of a surrogate pair.
             output=self._output(report).encode(errors="replace").decode(),
@@ -38,7 +41,7 @@ class ResultWriter:
             call_id=self.call_id,
             duration=duration,
         )
-        if report.status is not None and not report.max_output:
+        if report.status is not None and not report.max_output:  # A handler may return this result.
             object.__setattr__(result, "_content", report.content)
         return result
 
@@ -47,10 +50,8 @@ class ResultWriter:
         return replace(failed(error, self.max_output), call_id=self.call_id, duration=duration)
 
     def _output(self, report: Report) -> str:
-        content, text = dict(report.content), report.text
+        content = dict(report.content)
         limit = min(self.max_output, report.max_output or self.max_output)
-        if self.fields and report.error is None and "body" in content:
-            content["body"], text = only_fields(content["body"], self.fields), None
         whole = content["body"] if report.is_bare else content
         if _may_fit(whole, limit) and len(output := jsontext.dump(whole)) <= limit:
             return output
@@ -58,7 +59,7 @@ class ResultWriter:
         from toolcast.results.digest.report import digest  # Imported on use, for a quick start.
 
         if self.store and "body" in content:
-            result_id = self.store(text or jsontext.dump(content["body"]))
+            result_id = self.store(report.text or jsontext.dump(content["body"]))
             content |= {"result_id": result_id} if result_id else {}
         return jsontext.dump(digest(content, limit))
 

@@ -92,6 +92,13 @@ class Column:
         most = self.max_items or self.longest_collection
         return sum(min(len(collection), most) for collection in self.collections)
 
+    @property
+    def least_size(self) -> int:
+        """A lower bound for the size of the items that stay, found without reading them."""
+        first = next((next(iter(part)) for part in self.collections if part), None)
+        shortest = '{"a":1},' if first and isinstance(first, dict) else "1,"
+        return len(shortest) * self.item_count
+
     def keep_first(self, count: int) -> None:
         """Limit each list or map here to its first `count` items."""
         self.max_items = count if count < self.longest_collection else None

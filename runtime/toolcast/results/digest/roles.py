@@ -42,9 +42,10 @@ _ROLE_OF_WORD = {
     }.items()
     for word in words.split()
 }
+_CURSOR_WORDS = frozenset("cursor token continue continuation marker bookmark scroll".split())
 _PAGING_WORDS = frozenset(
-    "cursor next previous prev page paging pagination continue continuation token marker bookmark "
-    "scroll after before offset limit total count more last truncated incomplete".split()
+    "next previous prev page paging pagination after before last offset limit total count more "
+    "truncated incomplete".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -100,10 +101,11 @@ def is_prose(column: Column) -> bool:
 
 def is_for_paging(column: Column) -> bool:
     """Say whether a column, or the object around it, is named like a cursor or a count."""
-    keys = (part.key for part in islice(column.lineage(), 2))
-    named = any(not _PAGING_WORDS.isdisjoint(words_of(key)) for key in keys)
-    has_spaces = column.longest_text > _LONG_TEXT and " " in "".join(_sample_texts(column))
-    return named and not has_spaces
+    if not _CURSOR_WORDS.isdisjoint(words_of(column.key)):
+        return True
+    words = {word for part in islice(column.lineage(), 2) for word in words_of(part.key)}
+    is_text = column.longest_text > _LONG_TEXT and any(map(_PROSE.search, _sample_texts(column)))
+    return not is_text and not words.isdisjoint(_CURSOR_WORDS | _PAGING_WORDS)
 
 
 def has_identifier(column: Column) -> bool:

@@ -86,7 +86,7 @@ class Selection:
     def _essentials(self, collection: Column, room: int = WHOLE) -> list[Ranked]:
         """Return the essential fields of a list's items. A row of plain values is all essential."""
         items = collection.items
-        if items.longest_collection and not items.records and 2 * items.item_count <= room:
+        if items.longest_collection and not items.records and items.least_size <= room:
             return self._essentials(items, room)
         return essentials(outline(items, self._room, brief=True).fields)
 
@@ -94,8 +94,8 @@ class Selection:
         """Return the size of a list's items with `most` essential fields, if it may fit `room`."""
         rows = collection
         while rows.longest_collection and (rows is collection or not rows.records):
-            if 2 * rows.item_count > room:
-                return room + rows.item_count
+            if (least := rows.least_size) > room:
+                return least
             rows = rows.items
         fields = self._essentials(collection)[:most]
         # Where items are left out anyway, titles may as well be long enough to read.
