@@ -61,3 +61,29 @@ def test_a_small_object_has_no_string_for_a_single_field(generate):
     package = generate(posting(obj(["id"], id=COUNT, large=large)), "--budget", 1)
     assert list(package.parameters()["properties"]) == ["id", "large"]
     assert json.loads(package.round_trip({"body": {"id": 1, "large": {}}}).content)["large"] == {}
+
+
+def test_the_range_of_a_javascript_integer_is_not_shown(generate):
+    package = generate(posting(obj(["id"], id=COUNT | {"maximum": 2**53 - 1})))
+    assert package.parameters()["properties"]["id"] == COUNT
+
+
+def test_a_field_that_needs_others_names_them_all(generate):
+    card = obj(number=TEXT, month=COUNT, year=COUNT)
+    card["dependentRequired"] = {"number": ["month", "year"]}
+    package = generate(posting(obj(["card"], card=card)))
+    assert "number needs month, year." in package.parameters()["properties"]["card"]["description"]
+
+
+def test_a_field_may_allow_only_null(generate):
+    assert_survives(generate(posting(obj(["none"], none={"type": "null"}))), {"none": None})
+
+
+def test_union_branches_with_the_same_optional_field_get_no_tag(generate):
+    branches = [
+        obj(["id"], id=COUNT | bound, note=TEXT) for bound in ({"maximum": 1}, {"minimum": 9})
+    ]
+    tools = generate(posting(obj(["value"], value={"anyOf": branches}))).toolset()
+    for number in (1, 9):
+        arguments = tools.encode("send", {"body": {"value": {"id": number}}})
+        assert arguments == {"value": {"id": number, "note": None}}

@@ -35,3 +35,10 @@ def test_a_hidden_model_is_sent_with_its_aliases(generate):
     tools = package.toolset(context={"owner": Owner(userId="u1")})
     assert tools.dispatch("send", "{}").ok
     assert json.loads(package.sent[-1].content) == {"owner": {"userId": "u1"}}
+
+
+def test_a_hidden_value_may_be_a_function_of_the_context(generate):
+    package = generate(posting(obj(tenant=TEXT)), "--hide", "tenant")
+    tools = package.toolset(context={"tenant": lambda context: context["user"].upper()})
+    assert tools.dispatch("send", "{}", context={"user": "u1"}).ok
+    assert json.loads(package.sent[-1].content) == {"tenant": "U1"}
