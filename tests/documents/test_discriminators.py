@@ -61,6 +61,21 @@ def test_a_mapping_that_contradicts_the_branches_loses_no_value(generate):
     assert_survives(package, {"it": {"kind": "pet", "Dog": "a"}})
 
 
+def test_a_nested_union_keeps_its_own_branch_for_a_mapped_value(generate):
+    schemas = {
+        name: obj(["kind", name], kind={"const": "pet"}, **{name: TEXT}) for name in SUBTYPES
+    }
+    either = {"oneOf": [ref("Cat"), {"oneOf": [ref("Dog"), obj(["fins"], fins=COUNT)]}]}
+    package = generate(posting(obj(it=either | discriminator(pet="Cat")), schemas=schemas))
+    assert_survives(package, {"it": {"kind": "pet", "Dog": "a"}})
+
+
+def test_subtypes_may_extend_their_parent_with_a_bare_reference(generate):
+    schemas = {name: ref("Pet") | one["allOf"][1] for name, one in SUBTYPES.items()}
+    package = generate(posting(obj(it=EITHER | MAPPED), schemas=schemas | {"Pet": PET}))
+    assert "`it.lives` is required" in package.refusal({"it": {"kind": "cat"}})
+
+
 def constant_union():
     colour = {"enum": ["red", "blue"]}
     return {

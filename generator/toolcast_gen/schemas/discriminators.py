@@ -1,6 +1,6 @@
-"""Finds a discriminator's subtypes, and the values that select each branch of its union."""
+"""Works out which values of a discriminator select each branch of its union."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -27,23 +27,28 @@ def tag_annotations(
     if holder is None:
         return {}
     name = holder.discriminator
-    mapping = mapped_schemas(holder.node)
-    properties = {
+    mapping = {key: _aliases(target) for key, target in mapped_schemas(holder.node).items()}
+    declared = {
         branch: included_parts(declared_properties(included_parts([*parts, branch])).get(name, []))
         for branch in union
         if "object" in (merge.types_allowed(included_parts([branch])) or ["object"])
     }
     named = {}
-    for branch, declared in properties.items():
-        texts = [text for text, target in mapping.items() if _is_mapped(branch, owner, target)]
+    for branch in declared:
+        implicit = _implicit_names(branch)
+        aliases = _aliases(_schema_of(branch, owner)) | set(implicit)
+        texts = [text for text, targets in mapping.items() if not aliases.isdisjoint(targets)]
         if not texts and (holder is owner or not mapping):
-            texts = [text for text in _implicit_names(branch) if text not in mapping]
-        named[branch] = _accepted(texts, declared)
+            texts = [text for text in implicit if text not in mapping]
+        named[branch] = _accepted(texts, declared[branch])
     every = {dump(value): value for values in named.values() for value in values}
-    return {
-        branch: _annotations(name, named[branch], every, merge.values_allowed(declared))
-        for branch, declared in properties.items()
-    }
+    annotations = {}
+    for branch, own in named.items():
+        # A nested union may have its own branch for a value that the mapping gives to another.
+        is_nested = not declared[branch] and any(one.unions for one in included_parts([branch]))
+        enum = merge.values_allowed(declared[branch])
+        annotations[branch] = _annotations(name, own, {} if is_nested else every, enum)
+    return annotations
 
 
 def _annotations(
@@ -66,20 +71,26 @@ def _common_parent(union: Branches) -> SchemaPart | None:
     return next(shared, None)
 
 
-def _is_mapped(branch: SchemaPart, owner: SchemaPart, target: Node | str) -> bool:
-    if isinstance(
-        target, str
-    ):  # The mapping's reference is broken, but its last word may be right.
-        return target.rpartition("/")[2] in _implicit_names(branch)
-    is_parent = branch in owner.subtypes and branch.target is None
-    node = owner.node if is_parent else branch.target.node if branch.target else branch.node
-    return target.location in _aliases(node) or node.location in _aliases(target)
+def _schema_of(branch: SchemaPart, owner: SchemaPart) -> Node:
+    """Return the schema that a mapping would point at. A parent is its own last subtype."""
+    if branch.target:
+        return branch.target.node
+    return owner.node if branch in owner.subtypes else branch.node
 
 
-def _aliases(node: Node) -> Iterator[object]:
-    yield node.location
+def _aliases(schema: Node | str) -> set[object]:
+    """Return the locations of a schema and of those it only renames with `$ref`."""
+    if isinstance(schema, str):  # A mapping's reference is broken, but its last word may be right.
+        return {schema.rpartition("/")[2]}
+    nodes = [schema]
     with suppress(DocumentError):
-        yield from (one.location for one in node.chain())
+        nodes = schema.chain()
+    aliases: set[object] = set()
+    for node in nodes:
+        aliases.add(node.location)
+        if any(keyword in node for keyword in ("properties", "required", "allOf")):
+            break  # It extends what it refers to, as two subtypes of one parent may.
+    return aliases
 
 
 def _implicit_names(branch: SchemaPart) -> list[str]:

@@ -82,7 +82,7 @@ class TypedSchemaBuilder:
             if not lenient and self._requires_the_impossible():
                 return NEVER
             schema |= self._object()
-            unflattened = [part for part in self.parts if self._evaluates_less(part, schema)]
+            unflattened = [part for part in self.parts if self._merges_inexactly(part, schema)]
         return self._with_conditions(schema, schema.pop("allOf", []), unflattened)
 
     def _value(self, parts: Sequence[SchemaPart]) -> Schema:
@@ -171,7 +171,7 @@ class TypedSchemaBuilder:
             inner.others for inner in applied_parts(part, self.parts) if inner is not part
         )
 
-    def _evaluates_less(self, part: SchemaPart, merged: Schema) -> bool:
+    def _merges_inexactly(self, part: SchemaPart, merged: Schema) -> bool:
         """Say whether a part's `unevaluatedProperties` applies to a property of the merged object.
 
         Otherwise it means the same as the merged object's `additionalProperties`.
@@ -181,7 +181,7 @@ class TypedSchemaBuilder:
         inside = applied_parts(part, self.parts)
         if any("additionalProperties" in one.children for one in inside):
             return False
-        if self._is_moot(part):  # It stays moot only if the inner schema is not in a branch.
+        if self._is_moot(part):  # If that is due to a branch, it matters which branches match.
             return not any(one.others for one in included_parts([part]) if one is not part)
         return any(
             merged.get(keyword, {}).keys() - declared_properties(inside, keyword).keys()

@@ -8,8 +8,8 @@ from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast_gen.schemas import places
 
-Location = tuple[Path, str]
-Children = dict[Location, list[Node]]
+NodeLocation = tuple[Path, str]
+Children = dict[NodeLocation, list[Node]]
 
 
 def mapped_schemas(holder: Node) -> dict[str, Node | str]:
@@ -27,8 +27,8 @@ class SubtypeFinder:
     """Looks among the document's named schemas, those beside the parent and those it maps."""
 
     def __init__(self) -> None:
-        self._children: dict[Location, Children] = {}  # By the section that holds them.
-        self._names: dict[Location, str] | None = None
+        self._children: dict[NodeLocation, Children] = {}  # By the section that holds them.
+        self._names: dict[NodeLocation, str] | None = None
 
     def subtypes(self, parent: Node) -> list[Node]:
         """Return a parent's descendants, sorted by name."""

@@ -1,6 +1,7 @@
 """Adds a parameter's example to its description, to show a model the format."""
 
 import re
+from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.json.jsontext import dump
@@ -13,13 +14,8 @@ from toolcast_gen.text import prose
 MAX_EXAMPLE_CHARACTERS = 60
 
 _GIVES_AN_EXAMPLE = re.compile(r"(?i)\bexamples?\b|\be\.?g\b|\bsuch as\b|\bfor instance\b")
-_PLACEHOLDERS: tuple[object, ...] = (
-    "",
-    "string",
-    [],
-    ["string"],
-    {},
-)  # What documentation tools fill in.
+# What documentation tools fill in where the author gave no example.
+_PLACEHOLDERS: tuple[object, ...] = ("", "string", [], ["string"], {})
 
 
 def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, Schema]) -> Schema:
@@ -32,20 +28,27 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
     if _GIVES_AN_EXAMPLE.search(description) or _lists_its_values(choice, named_schemas):
         return schema
     types = [one.schema["type"] for one in choice.alternatives if "type" in one.schema]
-    validator = compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
     for written in filter(keywords.is_json, examples):
         value = keywords.plain(keywords.as_type(written, types) if types else written)
         text = dump(value)
         if len(text) > MAX_EXAMPLE_CHARACTERS or value in _PLACEHOLDERS:
             continue
-        is_described = re.search(rf"(?<!\w){re.escape(text.strip(chr(34)))}(?!\w)", description)
+        words = re.escape(value if isinstance(value, str) else text)
+        is_described = re.search(rf"(?<!\w){words}(?!\w)", description)
         default = choice.annotations.get("default")
         # A number's default shows its format already, and another number would only compete.
         if is_described or value == default or isinstance(default, int | float):
             return schema
-        if validator.is_valid(value):
+        if _is_valid(value, schema, named_schemas):
             return schema | {"description": prose.sentences(description, f"Example: {text}.")}
     return schema
+
+
+def _is_valid(value: Any, schema: Schema, named_schemas: dict[str, Schema]) -> bool:
+    try:
+        return compile_schema({**schema, "$defs": reachable(schema, named_schemas)}).is_valid(value)
+    except ValueError:  # The build reports a schema that does not compile.
+        return False
 
 
 def _lists_its_values(choice: SchemaChoice, named_schemas: dict[str, Schema]) -> bool:
