@@ -1,7 +1,6 @@
 """Shortens a description without losing the units and formats that a value must be given in."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from toolcast_gen.text import prose
@@ -58,19 +57,18 @@ def shortened(text: str, length: int) -> str:
 
 @lru_cache(maxsize=8192)
 def _essentials(text: str) -> tuple[str, tuple[str, ...]]:
+    """Return the first sentence, and later ones that each add a unit or a format."""
     first, *rest = prose.split_sentences(text)
-    return first, tuple(_with_new_units(rest, _units(first)))[:_MAX_EXTRA_SENTENCES]
+    kept = [first]
+    for sentence in filter(_units, rest):
+        if _units(sentence).difference(*map(_units, kept)):
+            kept.append(sentence)
+    return first, tuple(kept[1 : 1 + _MAX_EXTRA_SENTENCES])
 
 
-def _with_new_units(sentences: list[str], known: set[str]) -> Iterator[str]:
-    for sentence in sentences:
-        if new := _units(sentence) - known:
-            known |= new
-            yield sentence
-
-
-def _units(text: str) -> set[str]:
-    return {found.lower() for found in _UNIT_OR_FORMAT.findall(text)}
+@lru_cache(maxsize=16_384)  # The search is slow, and documents repeat whole sentences.
+def _units(text: str) -> frozenset[str]:
+    return frozenset(found.lower() for found in _UNIT_OR_FORMAT.findall(text))
 
 
 def _around_unit(sentence: str, length: int) -> str:
