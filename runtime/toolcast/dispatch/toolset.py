@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import marshal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -222,10 +222,8 @@ class Toolset:
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
-        tools = self._dispatcher.tools.values()
-        copies: list[Any] = json.loads(
-            json.dumps([adapter.definition(t.definition) for t in tools])
-        )
+        definitions = [adapter.definition(t.definition) for t in self._dispatcher.tools.values()]
+        copies: list[Any] = marshal.loads(marshal.dumps(definitions))  # The quickest deep copy.
         return copies
 
 
