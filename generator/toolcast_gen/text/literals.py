@@ -25,6 +25,8 @@ def comment(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
+    if text.isascii() and text.isprintable():  # Nearly all text is, and the loop below is slow.
+        return text.replace("\\", "\\\\")
     # Unicode 3.2 decides what is printable, so that every Python version writes the same bytes.
     return "".join(c if c != "\\" and _is_plain(c) else ascii(c)[1:-1] for c in text)
 

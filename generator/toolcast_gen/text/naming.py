@@ -18,8 +18,10 @@ _COMPARISONS = {"<=": " at most", ">=": " at least", "<": " below", ">": " above
 @cache
 def words(text: str) -> tuple[str, ...]:
     """Split a name in any casing into its ASCII words."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return tuple(_WORD.findall(plain))
+    if not text.isascii():
+        decomposed = unicodedata.normalize("NFKD", text)
+        text = "".join(c for c in decomposed if not unicodedata.combining(c))
+    return tuple(_WORD.findall(text))
 
 
 def snake(text: str) -> str:
