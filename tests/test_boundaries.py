@@ -1,29 +1,61 @@
-"""An application imports only the libraries that it uses."""
+"""An application or a command imports only the libraries that it uses."""
 
+import ast
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
-from tests.support import ROOT
+import toolcast
+from tests.support import HELPDESK, ROOT
 
 BUILD_ONLY = {"toolcast_gen", "toolcast_templates", "click", "datamodel_code_generator", "griffe"}
 BUILD_ONLY |= {"jinja2", "openapi_spec_validator", "rich"}
 
 
+def loaded_by(program, *arguments):
+    """The modules that a new process has imported once it has run this program."""
+    program = f"import sys\n{program}\nprint(*sys.modules)"
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return set(subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1].split())
+
+
+def loaded_by_command(*arguments):
+    return loaded_by("from toolcast_gen.cli import main; main(standalone_mode=False)", *arguments)
+
+
 def test_dispatching_an_http_tool_loads_no_heavy_library():
     program = """
-import sys, httpx2
-before = set(sys.modules)
 from generated import helpdesk
 client = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200)))
 assert helpdesk.toolset(http_client=client).dispatch("get_ticket", '{"ticketId": 7}').ok
-print(*set(sys.modules) - before)
 """
-    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
-    assert not {
-        "openai",
-        "pydantic",
-        "yaml",
-        "sqlite3",
-        "generated.helpdesk.types",
-        *BUILD_ONLY,
-    } & set(loaded)
+    loaded = loaded_by(f"import httpx2\n{program}") - loaded_by("import httpx2")
+    unused = {"openai", "pydantic", "yaml", "sqlite3", "generated.helpdesk.types", "toolcast.loop"}
+    assert "toolcast.http" in loaded and not loaded & (unused | BUILD_ONLY)
+
+
+def test_marking_a_function_loads_no_library():
+    loaded = loaded_by("from toolcast import Injected, ToolError, read_only")
+    assert not loaded & {"httpx2", "jsonschema_rs", "pydantic", "toolcast.dispatch"}
+
+
+def test_generating_from_a_document_loads_nothing_that_runs_tools(tmp_path):
+    loaded = loaded_by_command("generate", HELPDESK, "-o", tmp_path / "package")
+    unused = {"griffe", "httpx2", "openai", "openapi_spec_validator", "rich", "toolcast.dispatch"}
+    assert "jinja2" in loaded and not loaded & unused
+
+
+def test_a_type_checker_and_a_program_find_the_same_public_names():
+    module = ast.parse(Path(toolcast.__file__).read_bytes())
+    for_type_checkers = next(node for node in module.body if isinstance(node, ast.If))
+    declared = {
+        alias.name: getattr(import_module(line.module), alias.name)
+        for line in for_type_checkers.body
+        for alias in line.names
+    }
+    assert declared == {name: getattr(toolcast, name) for name in toolcast.__all__}
+
+
+def test_public_names_are_listed_before_their_first_use():
+    assert "toolcast.loop" not in loaded_by("import toolcast; assert 'run' in dir(toolcast)")

@@ -7,21 +7,23 @@ The public surface is the names here and in `toolcast.testing`, `toolcast.mcp` a
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from toolcast.dispatch.approval import PAUSE, Verdict
-from toolcast.dispatch.job import current_call
-from toolcast.dispatch.toolset import Toolset, combine
-from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
-from toolcast.functions.marks import Injected, read_only
-from toolcast.http.request import Request
-from toolcast.loop.drivers import arun, astream, run, stream
-from toolcast.loop.events import Run, RunError, Text
-from toolcast.loop.options import RunOptions
-from toolcast.loop.pausing import Resume
 from toolcast.package.installation import warn_if_installed_twice
-from toolcast.package.options import Options
-from toolcast.package.unset import UNSET, Unset
-from toolcast.providers.adapter import Usage
-from toolcast.results.result import Call, Result
+
+if TYPE_CHECKING:
+    from toolcast.dispatch.approval import PAUSE, Verdict
+    from toolcast.dispatch.job import current_call
+    from toolcast.dispatch.toolset import Toolset, combine
+    from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
+    from toolcast.functions.marks import Injected, read_only
+    from toolcast.http.request import Request
+    from toolcast.loop.drivers import arun, astream, run, stream
+    from toolcast.loop.events import Run, RunError, Text
+    from toolcast.loop.options import RunOptions
+    from toolcast.loop.pausing import Resume
+    from toolcast.package.options import Options
+    from toolcast.package.unset import UNSET, Unset
+    from toolcast.providers.adapter import Usage
+    from toolcast.results.result import Call, Result
 
 __all__ = [
     "PAUSE",
@@ -53,12 +55,39 @@ __all__ = [
     "stream",
 ]
 
+# A name is imported on first use. So a build does not load the HTTP client, and an application
+# that only dispatches does not load the loop. Type checkers read the imports above.
+_NAMES_BY_MODULE = {
+    "toolcast.dispatch.approval": ["PAUSE", "Verdict"],
+    "toolcast.dispatch.job": ["current_call"],
+    "toolcast.dispatch.toolset": ["Toolset", "combine"],
+    "toolcast.errors": ["APIError", "ArgumentError", "SetupError", "ToolError"],
+    "toolcast.functions.marks": ["Injected", "read_only"],
+    "toolcast.http.request": ["Request"],
+    "toolcast.loop.drivers": ["arun", "astream", "run", "stream"],
+    "toolcast.loop.events": ["Run", "RunError", "Text"],
+    "toolcast.loop.options": ["RunOptions"],
+    "toolcast.loop.pausing": ["Resume"],
+    "toolcast.package.options": ["Options"],
+    "toolcast.package.unset": ["UNSET", "Unset"],
+    "toolcast.providers.adapter": ["Usage"],
+    "toolcast.results.result": ["Call", "Result"],
+}
+_HOSTS = ("integrations", "mcp")  # Each needs an extra.
+
 warn_if_installed_twice()
 
 if not TYPE_CHECKING:  # A type checker would take this function to allow any name.
 
     def __getattr__(name: str) -> object:
-        """Import the hosts on first use, since each needs an extra."""
-        if name not in ("integrations", "mcp"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module(f"{__name__}.{name}")
+        if name in _HOSTS:
+            return import_module(f"{__name__}.{name}")
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(module), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -9,12 +9,12 @@ from typing import Any
 import jinja2
 from pydantic_core import to_json
 
+from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument, StoredWithheld
 from toolcast.package.places import (
     OtherBodyFields,
 )
 from toolcast.package.withheld import WithheldValue
-from toolcast.providers import ADAPTERS
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.stubs import Stub, Stubs
@@ -44,7 +44,7 @@ def package_files(build: Build) -> dict[str, str]:
         of = "arguments and results" if any(one.result_type for one in stubs.stubs) else "arguments"
         files["types.py"] = f'{header}\n"""The types of the stubs\' {of}."""\n\n{types}'
     files["responses.json"] = _json(definitions)
-    files["chat.json"] = _json([ADAPTERS["chat"].definition(one) for one in definitions])
+    files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
     files["manifest.json"] = _json(_manifest(build, stubs.stubs))
     return files
 

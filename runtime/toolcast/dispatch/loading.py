@@ -14,9 +14,9 @@ from toolcast.dispatch.tool import FunctionTool, HttpTool, LoadedPackage, Loaded
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import SetupError
 from toolcast.http.sender import Sender
-from toolcast.http.wire import SLOT
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
+from toolcast.package.routes import SLOT
 from toolcast.results.shorten import MIN_LIMIT
 
 

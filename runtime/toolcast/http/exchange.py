@@ -8,10 +8,11 @@ import httpx2
 from toolcast.concurrency.deadline import current_deadline
 from toolcast.errors import APIError
 from toolcast.http.clients import AnyClient
-from toolcast.http.redirects import SAFE_METHODS, SEE_OTHER, keeps_credentials, redirected
+from toolcast.http.redirects import SEE_OTHER, keeps_credentials, redirected
 from toolcast.http.retries import wait_before_retry
 from toolcast.http.secrets import is_secret, named_values, secrets_in
 from toolcast.http.transfer import Attempt, DeadlinePassed, Download, NotSentInTime
+from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 

@@ -15,9 +15,9 @@ from toolcast.http.escaping import text_of
 from toolcast.http.replies import HttpReply
 from toolcast.http.request import Request
 from toolcast.http.typed_text import TextReader
-from toolcast.http.wire import SLOT
 from toolcast.package.model import ArgumentSpec, HttpToolSpec
 from toolcast.package.places import BodyField, RequestParameter
+from toolcast.package.routes import SLOT
 from toolcast.results.masking import MASK, Secrets, masked
 
 # httpx2's own parser stops at a semicolon in a URL, and at an equals sign in a title.

@@ -6,9 +6,9 @@ at the place that a 302 names.
 
 import httpx2
 
+from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.masking import Secrets
 
-SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
 SEE_OTHER = 303
 _REPEAT_THE_REQUEST = (307, 308)
 _HARMLESS_HEADERS = {"accept", "accept-encoding", "connection", "content-type", "user-agent"}

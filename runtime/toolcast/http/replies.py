@@ -8,9 +8,9 @@ import httpx2
 
 from toolcast.errors import APIError
 from toolcast.http.exchange import Exchange
-from toolcast.http.redirects import SAFE_METHODS
 from toolcast.http.transfer import Download
 from toolcast.json import jsontext
+from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.result import OUTCOME_UNKNOWN
 
 _TEXT_WORDS = ("text/", "json", "+xml", "/xml", "yaml", "javascript", "urlencoded")

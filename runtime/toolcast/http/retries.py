@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx2
 
-from toolcast.http.redirects import SAFE_METHODS
+from toolcast.package.routes import SAFE_METHODS
 
 DEFAULT_MAX_RETRIES = 2
 MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.

@@ -19,12 +19,9 @@ from toolcast.http.secrets import named_values, secrets_in
 from toolcast.json.schemas import Schema
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import SecurityScheme, WireStyle
+from toolcast.package.routes import SLOT, SecurityScheme, WireStyle
 from toolcast.package.unset import UNSET
 from toolcast.results.masking import MASK, Secrets
-
-SLOT = re.compile(r"\{([^{}]+)\}")
-"""A placeholder in a path or a server URL, such as `{id}`."""
 
 _LEGAL_IN_A_PATH = "/%:@!$&'()*+,;={}"
 

@@ -14,11 +14,10 @@ from urllib.parse import urlsplit
 
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.sharing import injected_values, is_scalar, parts_of
-from toolcast.http.wire import SLOT
 from toolcast.json.schemas import Schema, resolve
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import HttpRoute
+from toolcast.package.routes import SLOT, HttpRoute
 
 
 def hash_facts(job: Job, salt: str) -> dict[str, str]:

@@ -1,10 +1,14 @@
 """The typed model of how an HTTP tool's call becomes a request."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from toolcast.package.manifest import Body, Route, Style
+
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
+SLOT = re.compile(r"\{([^{}]+)\}")  # A `{name}` in a path or a server's URL.
 
 # In the `fields` and `files` of a body, these take the place of a field's name.
 WHOLE_BODY = ""

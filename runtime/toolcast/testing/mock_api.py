@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from toolcast.documents.openapi import Operation, open_document, operations
-from toolcast.http.wire import SLOT
+from toolcast.package.routes import SLOT
 from toolcast.testing.examples import documented_reply
 
 _Responder = Callable[[httpx2.Request], httpx2.Response]

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.http.wire import SLOT
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Style
-from toolcast.package.routes import OTHER_FIELDS
+from toolcast.package.routes import OTHER_FIELDS, SLOT
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameter_examples import with_example

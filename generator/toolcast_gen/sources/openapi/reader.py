@@ -5,8 +5,8 @@ from functools import partial
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.http.redirects import SAFE_METHODS
 from toolcast.package.manifest import Route, Skipped
+from toolcast.package.routes import SAFE_METHODS
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Candidate, OperationTool, Source, Tool
 from toolcast_gen.schemas.parts import reference_rule
