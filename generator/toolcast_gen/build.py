@@ -1,5 +1,6 @@
 """Runs the stages of a build: read, choose, shape, lower and check. It writes no files."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable
@@ -19,8 +20,6 @@ from toolcast_gen.selection.fields import chosen_fields
 from toolcast_gen.selection.shaping import Shaper
 from toolcast_gen.sources.opening import open_source
 
-# A large document has millions of live objects, so frequent garbage collection only wastes time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _RECURSION_LIMIT = 5_000  # Enough for a document that nests as deep as the loader allows.
 
 
@@ -51,7 +50,6 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
     line of text for each tool.
     """
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     diagnostics = Diagnostics()
     options = LoweringOptions(PROFILES[settings.profile], settings.compact, settings.budget)
     with open_source(settings, folder, diagnostics) as source:
@@ -76,6 +74,8 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
                 diagnostics.warn(rule, place, message)
             tools.append(Built(tool, lowered, place))
             used |= needed
+    if not source.module:  # A user's module may have objects that must be finalized.
+        atexit.register(gc.freeze)  # Python then exits without freeing the document piece by piece.
     if tools:
         shaper.check_every_pattern_matched()
     skipped.sort(key=lambda entry: entry["source"])

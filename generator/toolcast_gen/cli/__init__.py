@@ -1,5 +1,6 @@
 """The `toolcast` command. Each subcommand is imported only when it runs, to start quickly."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -13,6 +14,10 @@ from toolcast_gen.text.reporting import plain
 
 # The key under which click's `Context.meta` holds the subcommand's arguments as they were typed.
 AS_TYPED = "toolcast.as_typed"
+
+# Libraries and large documents are millions of objects that live until exit, so collecting garbage
+# as often as Python does by default only wastes time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 _MODULES = {
     "generate": "generate",
@@ -34,6 +39,7 @@ class _Commands(click.Group):
     """Loads subcommands on demand, and turns expected errors into a message and exit status 2."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         escape_unprintable_characters()
         return super().main(*args, **kwargs)
 
