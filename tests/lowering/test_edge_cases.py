@@ -87,3 +87,9 @@ def test_union_branches_with_the_same_optional_field_get_no_tag(generate):
     for number in (1, 9):
         arguments = tools.encode("send", {"body": {"value": {"id": number}}})
         assert arguments == {"value": {"id": number, "note": None}}
+
+
+def test_list_ends_in_a_large_recursive_schema(tmp_path):
+    node = obj(**{f"field{number}": TEXT for number in range(150)}, next=ref("Node"))
+    source = posting(obj(root=ref("Node")), schemas={"Node": node})
+    assert "root." in toolcast("list", write_source(tmp_path, source)).output
