@@ -10,10 +10,11 @@ import pytest
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# The tutorial downloads a document, so tests/install/test_tutorial.py runs it.
+OFFLINE_PAGES = [page for page in PAGES if page.name != "tutorial.md"]
 
 
-@each_page
+@pytest.mark.parametrize("page", OFFLINE_PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     for folder in ("specs", "generated"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -24,7 +25,7 @@ def test_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
