@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.results.support import ISSUES, fetch, read, serving
+from tests.support import document, generate_into
 from toolcast import Call
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.results.store import Owner, Reading, ResultStore
@@ -98,3 +99,14 @@ def test_a_forked_process_can_use_the_store():
         os._exit(0 if works else 1)
     assert os.waitpid(child, 0)[1] == 0
     assert store.put("2", NOBODY)
+
+
+def test_a_hidden_value_that_is_a_function_does_not_lock_its_owner_out(tmp_path):
+    tenant = {"name": "tenant", "in": "query", "schema": {"type": "string"}}
+    source = document({"/things": {"get": {"operationId": "fetch", "parameters": [tenant]}}})
+    api = generate_into(tmp_path, source, "--hide", "tenant")
+    context = {"tenant": lambda context: f"team-of-{context['user']}"}
+    tools = serving(api, ISSUES, read_results=True, context=context)
+    result_id = fetch(tools, context={"user": 1})["result_id"]
+    assert read(tools, result_id, "length(@)", context={"user": 1}).output == '{"body":40}'
+    assert not read(tools, result_id, context={"user": 2}).ok

@@ -6,7 +6,7 @@ import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from toolcast.codec.hidden import with_functions_called
@@ -106,7 +106,8 @@ class Dispatcher:
         tool = (
             reader if reading and reader and call.name == reader.spec.name else self.find(call.name)
         )
-        context = with_functions_called(tool.spec, tool.context(per_call))
+        given = tool.context(per_call)
+        context = with_functions_called(tool.spec, given)
         decoded = tool.codec.decode(call.arguments, context)
         metadata = Metadata(copy.deepcopy(tool.spec.metadata))
         valid = replace(
@@ -115,7 +116,8 @@ class Dispatcher:
         keywords = tool.keywords(decoded, context)
         if tool is reader and reading:
             keywords["scope"] = reading.scope
-        return Job(valid, tool, keywords, reading)
+        # A stored result belongs to the context as given, which is what `read_result` will have.
+        return Job(valid, tool, keywords, partial(tool.writer, given, call.id, reading))
 
     def prepare(
         self, call: Call, context: Context | None, reading: Reading | None = None

@@ -15,7 +15,7 @@ from toolcast.http.request import Request
 from toolcast.providers.adapter import new_call_id
 from toolcast.results.report import report_of_value
 from toolcast.results.result import Call, Result, log
-from toolcast.results.store import Reading
+from toolcast.results.writer import ResultWriter
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Job:
     call: Call
     tool: LoadedTool
     keywords: dict[str, Any]
-    reading: Reading | None = None
+    new_writer: Callable[[], ResultWriter]
     span: Span = field(default_factory=Span, init=False)
     in_thread: bool = field(default=False, init=False)  # It can stay true after a timeout.
 
@@ -89,7 +89,7 @@ class Job:
 
     def _run(self) -> Result:
         log.debug("Running %s", self.call.name)
-        writer = self.tool.writer(self.call.context, self.call.id, self.reading)
+        writer = self.new_writer()
         try:
             value = self.invoke()
             if inspect.isawaitable(value):
@@ -102,7 +102,7 @@ class Job:
 
     async def _arun(self) -> Result:
         log.debug("Running %s", self.call.name)
-        writer = self.tool.writer(self.call.context, self.call.id, self.reading)
+        writer = self.new_writer()
         try:
             if self.tool.may_block:
                 value = await threads.off_loop(self.for_thread(self.invoke))

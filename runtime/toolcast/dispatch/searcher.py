@@ -12,10 +12,8 @@ from toolcast.dispatch.job import Job
 from toolcast.dispatch.tool import LoadedPackage, LoadedTool
 from toolcast.json import jsontext
 from toolcast.package.model import BuiltInToolSpec
-from toolcast.package.options import Context
 from toolcast.results.report import Report
 from toolcast.results.result import Call
-from toolcast.results.store import Reading
 from toolcast.results.writer import ResultWriter
 from toolcast.search import tool as search_tool
 
@@ -56,12 +54,9 @@ class ToolSearcher(LoadedTool):
         super().__init__(_SPEC, search_tool.DEFINITION, narrowest, partial(self._search, index))
 
     def job_for(self, call: Call) -> Job:
-        return Job(replace(call, read_only=True), self, {"arguments": call.arguments})
-
-    def writer(
-        self, context: Context, call_id: str = "", reading: Reading | None = None
-    ) -> ResultWriter:
-        return ResultWriter(call_id=call_id)  # A digest could drop the name of a loaded tool.
+        # It ignores `max_output`, because a digest could drop the name of a loaded tool.
+        new_writer = partial(ResultWriter, call_id=call.id)
+        return Job(replace(call, read_only=True), self, {"arguments": call.arguments}, new_writer)
 
     def _search(self, index: Callable[[], Index], arguments: str) -> Report:
         result = search_tool.answer(index(), arguments, max_output=self.max_output)
