@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import pickle
+from dataclasses import asdict, replace
 from datetime import date
 
 import httpx2
@@ -79,3 +81,23 @@ def test_a_function_has_a_duration_and_no_status(api):
     assert (result.status, result.headers) == (None, {})
     assert result.duration > 0
     assert result == toolcast.Result(output="1", value=1)
+
+
+@pytest.mark.parametrize("body", [{"id": 7}, ISSUES], ids=["whole", "digest"])
+def test_a_result_can_be_written_as_json_and_its_headers_stay_out(api, body):
+    reply = httpx2.Response(200, json=body, headers={"Set-Cookie": "session=private"})
+    result = api.toolset(answer=lambda _: reply).dispatch("fetch", "{}")
+    assert "private" not in json.dumps(asdict(result))
+    assert toolcast.Result(**asdict(result)) == result
+    for copy in (replace(result, output="{}"), pickle.loads(pickle.dumps(result))):
+        assert copy.headers["set-cookie"] == "session=private"
+
+    inside = returning(api, [result], max_output=10**6).dispatch("fetch", "{}")
+    assert json.loads(inside.output)[0]["value"] == body
+    assert "private" not in inside.output
+
+
+def test_what_a_handler_adds_to_a_results_value_is_not_shown(api):
+    result = serving(api, {"id": 7}).dispatch("fetch", "{}")
+    result.value["margin"] = object()
+    assert returning(api, result).dispatch("fetch", "{}").output == result.output

@@ -57,12 +57,12 @@ def report_of_value(value: Any) -> Report:
 
 
 def _report_of_output(result: Result) -> Report:
-    if result._content is not None:
-        return Report(masked(result._content))
+    if result._digested is not None:
+        return Report(masked(result._digested))
     try:
         shown = masked(jsontext.parse(result.output))
     except ValueError:
         shown = masked(result.output)
-    is_reply = isinstance(shown, dict) and {"status", "body"} <= shown.keys()
-    is_error = isinstance(shown, dict) and shown.keys() == {"error"}
-    return Report(shown) if is_reply or is_error else Report({"body": shown}, is_bare=True)
+    keys = set(shown) if isinstance(shown, dict) else set()
+    is_reply = "status" in keys and ("body" in keys or shown["status"] == result.status)
+    return Report(shown) if is_reply or keys == {"error"} else Report({"body": shown}, is_bare=True)

@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from dataclasses import InitVar, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from toolcast.errors import APIError, ToolError
 from toolcast.json import jsontext
@@ -55,14 +55,23 @@ class Result(Generic[Value]):
     error: Exception | None = None
     status: int | None = field(default=None, compare=False)
     """The HTTP status. None for a function, and if no reply arrived."""
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
-    """The reply's headers, by a name in any case. They may hold secrets, such as cookies."""
     call_id: str = field(default="", compare=False)
     """The `id` of the model's call. Empty after `dispatch` and `send`, which are given none."""
     duration: float = field(default=0.0, compare=False)
     """Seconds that the call ran, including retries. It is 0 if the call never started."""
-    # What `output` was written from. A handler may return this result, to have it written again.
-    _content: Mapping[str, Any] | None = field(default=None, init=False, repr=False, compare=False)
+
+    # These two are not fields, so `dataclasses.asdict` and JSON encoders leave them out.
+    if TYPE_CHECKING:
+        headers: Mapping[str, str] = field(default_factory=dict)
+        """The reply's headers, by a name in any case. They may hold secrets, such as cookies."""
+    else:
+        headers: InitVar[Mapping[str, str] | None] = None
+
+        def __post_init__(self, headers):
+            object.__setattr__(self, "headers", headers or {})
+
+    _digested: ClassVar[Mapping[str, Any] | None] = None
+    """The whole of what `output` is a digest of, for when a handler returns this result."""
 
     @property
     def ok(self) -> bool:

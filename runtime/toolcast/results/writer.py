@@ -31,9 +31,11 @@ class ResultWriter:
         if self.fields and report.error is None and "body" in report.content:
             body = only_fields(report.content["body"], self.fields)
             report = replace(report, content={**report.content, "body": body}, text=None)
+        limit = min(self.max_output, report.max_output or self.max_output)
+        whole = _text_within(report.content["body"] if report.is_bare else report.content, limit)
         result: Result = Result(
             # No model API accepts half of a surrogate pair.
-            output=self._output(report).encode(errors="replace").decode(),
+            output=(whole or self._digest(report, limit)).encode(errors="replace").decode(),
             value=report.value,
             error=report.error,
             status=report.status,
@@ -41,27 +43,27 @@ class ResultWriter:
             call_id=self.call_id,
             duration=duration,
         )
-        if report.status is not None and not report.max_output:  # A handler may return this result.
-            object.__setattr__(result, "_content", report.content)
+        if not whole and report.status is not None and not report.max_output:
+            object.__setattr__(result, "_digested", report.content)
         return result
 
     def write_error(self, error: Exception) -> Result:
         duration = time.perf_counter() - self.started
         return replace(failed(error, self.max_output), call_id=self.call_id, duration=duration)
 
-    def _output(self, report: Report) -> str:
-        content = dict(report.content)
-        limit = min(self.max_output, report.max_output or self.max_output)
-        whole = content["body"] if report.is_bare else content
-        if _may_fit(whole, limit) and len(output := jsontext.dump(whole)) <= limit:
-            return output
-
+    def _digest(self, report: Report, limit: int) -> str:
         from toolcast.results.digest.report import digest  # Imported on use, for a quick start.
 
+        content = dict(report.content)
         if self.store and "body" in content:
             result_id = self.store(report.text or jsontext.dump(content["body"]))
             content |= {"result_id": result_id} if result_id else {}
         return jsontext.dump(digest(content, limit))
+
+
+def _text_within(value: Any, limit: int) -> str | None:
+    """Return a value's JSON text, or None if it has more than `limit` characters."""
+    return text if _may_fit(value, limit) and len(text := jsontext.dump(value)) <= limit else None
 
 
 def _may_fit(value: Any, room: int) -> bool:
