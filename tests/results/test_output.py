@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+import threading
 from dataclasses import asdict, replace
 from datetime import date
 
@@ -11,6 +12,8 @@ import pytest
 
 import toolcast
 from tests.results.support import ISSUES, fetch, read_whole, serving
+from tests.support import generate_into
+from toolcast.results.digest import report
 
 
 def returning(api, value, **options):
@@ -101,3 +104,14 @@ def test_what_a_handler_adds_to_a_results_value_is_not_shown(api):
     result = serving(api, {"id": 7}).dispatch("fetch", "{}")
     result.value["margin"] = object()
     assert returning(api, result).dispatch("fetch", "{}").output == result.output
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_functions_large_result_is_digested_off_the_event_loop(tmp_path, monkeypatch, kind):
+    threads = []
+    monkeypatch.setattr(report, "digest", lambda *_: threads.append(threading.get_ident()))
+    source = f'{kind} count() -> list[int]:\n    "Count."\n    return list(range(50_000))\n'
+    package = generate_into(tmp_path, source, name=f"counting_{len(kind)}.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert asyncio.run(package.module.toolset().adispatch("count", "{}")).ok
+    assert threads not in ([], [threading.get_ident()])

@@ -13,7 +13,7 @@ from toolcast.dispatch.tool import HttpTool, LoadedTool
 from toolcast.dispatch.tracing import Span, start_call_span
 from toolcast.http.request import Request
 from toolcast.providers.adapter import new_call_id
-from toolcast.results.report import report_of_value
+from toolcast.results.report import Returned
 from toolcast.results.result import Call, Result, log
 from toolcast.results.writer import ResultWriter
 
@@ -96,7 +96,7 @@ class Job:
                 value = threads.wait_for(value)
             if isinstance(value, Request):
                 return self._sender_of(value).send(value, self.call.context, writer)
-            return writer.write(report_of_value(value))
+            return writer.write(Returned(value).report())
         except TOOL_FAILURES as error:
             return writer.write_error(as_exception(error))
 
@@ -112,9 +112,10 @@ class Job:
                 value = await value
             if isinstance(value, Request):
                 return await self._sender_of(value).asend(value, self.call.context, writer)
-            if isinstance(self.tool, HttpTool):  # A handler may return a large reply.
-                return await threads.off_loop(lambda: writer.write(report_of_value(value)))
-            return writer.write(report_of_value(value))
+            returned = Returned(value)
+            if returned.is_small:
+                return writer.write(returned.report())
+            return await threads.off_loop(lambda: writer.write(returned.report()))
         except TOOL_FAILURES as error:
             return writer.write_error(as_exception(error))
 

@@ -22,6 +22,7 @@ from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.routes import SecurityScheme
 from toolcast.results.masking import Secrets
+from toolcast.results.report import LARGE_TEXT
 from toolcast.results.result import Result
 
 Present = Callable[[HttpReply | APIError], Result]
@@ -29,8 +30,6 @@ Present = Callable[[HttpReply | APIError], Result]
 
 _Steps = Generator[Attempt | Callable[[], Any] | Result, Any, None]
 """Yields an attempt to make or blocking work to do, and is sent its value. A Result ends it."""
-
-_LARGE_REPLY_BYTES = 2**16  # A smaller reply is read sooner than it is handed to a thread.
 
 
 class Sender:
@@ -136,7 +135,7 @@ class Sender:
                 end = yield from exchange.attempts(renewed, client)
         if not isinstance(end, Download):
             yield present(end)
-        elif len(end.content) < _LARGE_REPLY_BYTES:
+        elif len(end.content) < LARGE_TEXT:
             yield present(read_reply(end, exchange))
         else:
             yield (yield lambda: present(read_reply(end, exchange)))

@@ -9,6 +9,9 @@ from toolcast.json.arrays import from_numpy
 from toolcast.results.masking import masked
 from toolcast.results.result import Result, log
 
+LARGE_TEXT = 2**16
+"""The size from which a reply or a return value is read in a thread, to spare the event loop."""
+
 
 @dataclass(frozen=True, repr=False)
 class Report:
@@ -28,32 +31,62 @@ class Report:
     """The JSON text that the body was parsed from, if nothing in it was masked."""
 
 
-def report_of_value(value: Any) -> Report:
-    """Report the return value of a function or a handler."""
-    if isinstance(value, Report):  # From a built-in tool.
-        return value
-    if isinstance(value, Result):  # From a handler that sent requests of its own.
-        return replace(
-            _report_of_output(value),
-            value=value.value,
-            error=value.error,
-            status=value.status,
-            headers=value.headers,
-        )
+class Returned:
+    """The return value of a function or a handler.
 
+    It is written as JSON at once, before another task can change it. The slow part of the work is
+    in `report`, which any thread may call.
+    """
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        self._json = None if isinstance(value, Report | Result) else _json_of(value)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is known to be reported sooner than it is handed to a thread."""
+        return isinstance(self._json, str) and len(self._json) < LARGE_TEXT
+
+    def report(self) -> Report:
+        value, text = self._value, self._json
+        if text is None:
+            # A built-in tool returns a Report, and a handler may return the Result of a request.
+            return value if isinstance(value, Report) else _report_of_result(value)
+        if isinstance(text, ValueError):
+            return self._not_json(text)
+        try:
+            parsed = jsontext.parse(text)
+        except ValueError as error:
+            return self._not_json(error)
+        body = masked(parsed, text)
+        return Report({"body": body}, value, is_bare=True, text=text if body is parsed else None)
+
+    def _not_json(self, error: ValueError) -> Report:
+        kind = type(self._value).__name__
+        log.error("A tool returned a %s, which is not JSON", kind, exc_info=error)
+        problem = "The tool ran, but its result cannot be written as JSON."
+        return Report({"error": problem}, self._value, error)
+
+
+def _json_of(value: Any) -> str | ValueError:
     from pydantic_core import to_json  # Imported on use: a toolset of HTTP calls never needs it.
 
     try:
-        text = to_json(
+        return to_json(
             value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings", fallback=from_numpy
         ).decode()
-        parsed = jsontext.parse(text)
     except ValueError as error:
-        log.error("A tool returned a %s, which is not JSON", type(value).__name__, exc_info=error)
-        problem = "The tool ran, but its result cannot be written as JSON."
-        return Report({"error": problem}, value, error)
-    body = masked(parsed, text)
-    return Report({"body": body}, value, is_bare=True, text=text if body is parsed else None)
+        return error
+
+
+def _report_of_result(result: Result) -> Report:
+    return replace(
+        _report_of_output(result),
+        value=result.value,
+        error=result.error,
+        status=result.status,
+        headers=result.headers,
+    )
 
 
 def _report_of_output(result: Result) -> Report:
