@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -11,6 +12,7 @@ from tests.http.documents import BINARY, every_method, post, record
 from tests.http.loopback import clients
 
 PATIENCE = 10  # Seconds. Only a failing test waits this long.
+PER_REQUEST = dict.fromkeys(["Idempotency-Key", "X-Request-Id"], lambda _: str(uuid.uuid4()))
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +64,8 @@ def test_the_request_is_repeated_with_the_new_credential(api, send, form):
 def test_it_is_not_repeated_if_the_credential_is_unchanged(api, send):
     vault, asked = Vault(), []
     upload = api.module.stubs.upload(file={"filename": "a", "text": "a"})
-    assert send(vault.toolset(api, on_unauthorized=asked.append), upload).error.status == 401
+    tools = vault.toolset(api, on_unauthorized=asked.append, headers=PER_REQUEST)
+    assert send(tools, upload).error.status == 401
     assert (vault.sent, asked) == (["stale-one"], [{"user": "one"}])
 
 
@@ -120,7 +123,11 @@ def test_calls_that_get_a_401_together_renew_once_for_each_user(api, caller):
         return tools.dispatch("post", "{}", context={"user": user})
 
     tools = vault.toolset(
-        api, answer, async_http_client=None, on_unauthorized=as_async(vault.renew)
+        api,
+        answer,
+        async_http_client=None,
+        on_unauthorized=as_async(vault.renew),
+        headers=PER_REQUEST,
     )
     with ThreadPoolExecutor(len(users)) as pool:
         results = asyncio.run(gather()) if caller == "tasks" else list(pool.map(dispatch, users))

@@ -4,6 +4,7 @@ A refresh token can often be used only once, so calls that get a 401 together mu
 """
 
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -16,6 +17,8 @@ from toolcast.concurrency.deadline import current_deadline
 from toolcast.http.auth import AuthValues
 from toolcast.http.secrets import NamedValue, is_public, named_values
 
+_PER_REQUEST = re.compile(r"idempoten|correlation|(request|trace).?id|traceparent", re.IGNORECASE)
+
 _in_hook: ContextVar[bool] = ContextVar("toolcast_in_unauthorized_hook", default=False)
 
 
@@ -27,7 +30,7 @@ class _Shared:
         self.refreshes = 0
 
 
-_shared: WeakValueDictionary[tuple[int, frozenset[str]], _Shared] = WeakValueDictionary()
+_shared: WeakValueDictionary[tuple[int, frozenset[NamedValue]], _Shared] = WeakValueDictionary()
 
 
 class Refresh:
@@ -37,8 +40,9 @@ class Refresh:
         self, hook: Callable[[], object], request: httpx2.Request, auth: AuthValues
     ) -> None:
         self._hook = hook
-        credentials = frozenset(text for named in auth.values() for text in named.values())
-        self._sent = _private_values(request)
+        given = (value for named in auth.values() for value in named.items())
+        credentials = frozenset(filter(_may_be_credential, given))
+        self._sent = _credentials_in(request)
         # The key has the process id, because a lock that is held at a fork stays held in the child.
         self._shared = _shared.setdefault((os.getpid(), credentials), _Shared())
         self._refreshes_before = self._shared.refreshes
@@ -70,9 +74,14 @@ class Refresh:
 
     def _changed(self, rebuild: Callable[[], httpx2.Request]) -> httpx2.Request | None:
         request = rebuild()
-        return request if _private_values(request) != self._sent else None
+        return request if _credentials_in(request) != self._sent else None
 
 
-def _private_values(request: httpx2.Request) -> set[NamedValue]:
-    """Leave out such headers as Content-Type, whose multipart boundary is new each time."""
-    return {(name, value) for name, value in named_values(request) if not is_public(name)}
+def _credentials_in(request: httpx2.Request) -> set[NamedValue]:
+    return set(filter(_may_be_credential, named_values(request)))
+
+
+def _may_be_credential(value: NamedValue) -> bool:
+    """Rule out what is new for each request, such as its id or a multipart boundary."""
+    name, _ = value
+    return not is_public(name) and not _PER_REQUEST.search(name)
