@@ -216,3 +216,32 @@ def test_a_cursor_that_the_model_cannot_set_is_not_offered(generate, flags):
     api = generate(document({"/things": get("send", *CURSOR)}), *flags)
     report = report_of(api, body={"data": ITEMS, "next_cursor": "n"}, context={"cursor": "c"})
     assert "next_page" not in report
+
+
+@pytest.fixture(scope="module")
+def folded(generate_once):
+    """Every argument of this tool is folded into the JSON string `more_fields`."""
+    filters = [f"filter_{number}" for number in range(30)]
+    parameters = taking(*filters, "tenant", "mode", page=INTEGER, per_page=INTEGER)
+    shaping = ["--budget", "60", "--hide", "tenant", "--pin", 'mode="fast"']
+    return generate_once(document({"/things": get("send", *parameters)}), *shaping)
+
+
+def test_a_folded_position_comes_with_the_values_that_share_its_string(folded):
+    sent = {"more_fields": '{"filter_9": "x", "page": 1}'}
+    report = report_of(folded, sent, link="?page=2&per_page=5", context={"tenant": "north"})
+    assert list(report["next_page"]) == ["more_fields"]
+    expected = {"filter_9": "x", "page": 2, "per_page": 5}
+    assert json.loads(report["next_page"]["more_fields"]) == expected
+
+
+def test_a_folded_position_is_an_ordinary_argument_in_the_plain_dialect(folded):
+    reply = httpx2.Response(200, json=[], headers={"Link": '<?page=2>; rel="next"'})
+    tools = folded.toolset(answer=lambda _: reply, context={"tenant": None})
+    output = tools.dispatch("send", {"filter_9": "x"}, plain=True).output
+    assert json.loads(output)["next_page"] == {"page": 2}
+
+
+def test_a_folded_position_is_validated(folded):
+    report = report_of(folded, link="?page=two", context={"tenant": "north"})
+    assert report == {"status": 200, "more_pages": True, "body": ITEMS}

@@ -71,6 +71,36 @@ class CallCodec:
 
     def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the strict arguments for a call, or raise ArgumentError."""
+        encoded: dict[str, Any] = Encoder().encode(self._values_in(call, context), self._root)
+        return encoded
+
+    def encode_changes(self, changes: dict[str, Any], last: dict[str, Any]) -> dict[str, Any]:
+        """Return what a model must merge into its arguments for the call `last`, to change it.
+
+        `changes` has the new values by argument name. Raises ArgumentError if the tool refuses one.
+        """
+        root, encoded = self._root, {}
+        changes = self._without_supplied(changes)
+        for key, name in root.fields.items():
+            if name in changes:
+                encoded[key] = Encoder().encode(changes[name], root.properties[key], (name,))
+                if not root.properties[key].fits(encoded[key]):
+                    raise mismatch((name,), "cannot have this value.")
+        if root.step.group and changes.keys() & root.step.grouped:
+            # These arguments share one JSON string, so it must repeat those that do not change.
+            no_hidden = {a.context_key: None for a in self._arguments if a.context_key}
+            values = self._values_in(self._changed(last, changes), no_hidden)
+            encoded[root.step.group] = Encoder().encode(values, root)[root.step.group]
+        return encoded
+
+    def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call's values by stub parameter, as copies that a handler may change."""
+        rest = copy.deepcopy(dict(call))
+        taken = ((a.parameter, self._take(rest, a)) for a in self._arguments)
+        return {parameter: value for parameter, value in taken if value is not _ABSENT}
+
+    def _values_in(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """Validate a call, and return the values that a model sets in it, by argument name."""
         try:
             rest = parse(jsontext.dump(dict(call)))
         except (TypeError, ValueError) as error:
@@ -92,29 +122,23 @@ class CallCodec:
                 place = (name, *list(left)[:1]) if isinstance(left, dict) else (name,)
                 raise mismatch(place, "is not declared, so the tool cannot say it.")
         self._folds.refuse_unknown_keys(values)
-        encoded: dict[str, Any] = Encoder().encode(values, self._root)
-        return encoded
+        return values
 
-    def encode_argument(self, name: str, value: Any) -> dict[str, Any]:
-        """Return one argument's key and value as a model writes them, or raise ArgumentError."""
-        if self.supplier.has_values:
-            argument = next(one for one in self._arguments if one.name == name)
-            call: dict[str, Any] = {}
-            self._put(call, argument, copy.deepcopy(value))
-            remove_supplied(call, self._spec)
-            value = self._take(call, argument)
-        for key, source_name in self._root.fields.items():
-            if source_name == name:
-                encoded = Encoder().encode(value, self._root.properties[key], (name,))
-                if self._root.properties[key].fits(encoded):
-                    return {key: encoded}
-        raise mismatch((name,), "cannot have this value.")
+    def _changed(self, call: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+        """Return a copy of a call, with new values for the arguments that `changes` names."""
+        call = copy.deepcopy(call)
+        for argument in self._arguments:
+            if argument.name in changes:
+                self._put(call, argument, copy.deepcopy(changes[argument.name]))
+        return call
 
-    def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
-        """Return a call's values by stub parameter, as copies that a handler may change."""
-        rest = copy.deepcopy(dict(call))
-        taken = ((a.parameter, self._take(rest, a)) for a in self._arguments)
-        return {parameter: value for parameter, value in taken if value is not _ABSENT}
+    def _without_supplied(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return some arguments' values without the pins and hidden fields inside them."""
+        if not self.supplier.has_values:
+            return values
+        call = self._changed({}, values)
+        remove_supplied(call, self._spec)
+        return {a.name: self._take(call, a) for a in self._arguments if a.name in values}
 
     def _from_context(self, key: str, context: Mapping[str, Any]) -> Any:
         value = hidden_value(self._spec, key, context)

@@ -40,9 +40,10 @@ class PlainCodec(CallCodec):
         values = decode(super().encode(call, context), self._root)
         return {self._plain_names[name]: value for name, value in values.items()}
 
-    def encode_argument(self, name: str, value: Any) -> dict[str, Any]:
-        super().encode_argument(name, value)  # It raises for a value that the tool would refuse.
-        return {self._plain_names[name]: value}
+    def encode_changes(self, changes: dict[str, Any], last: dict[str, Any]) -> dict[str, Any]:
+        super().encode_changes(changes, last)  # It raises for a value that the tool would refuse.
+        values = self._without_supplied(changes)
+        return {self._plain_names[name]: value for name, value in values.items()}
 
     def _by_own_name(self, arguments: Any) -> dict[str, Any]:
         if not isinstance(arguments, dict):

@@ -129,14 +129,17 @@ class HttpTool(LoadedTool):
         """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""
         if not any(value.is_supplied for value in self.spec.withheld):
             return request
+        return replace(request, **self.codec.supplier.complete(self._call_in(request), context))
+
+    def _call_in(self, request: Request) -> dict[str, Any]:
         parts = {name: getattr(request, name) for name in self.spec.schema["properties"]}
-        given = {name: part for name, part in parts.items() if part is not UNSET}
-        return replace(request, **self.codec.supplier.complete(given, context))
+        return {name: part for name, part in parts.items() if part is not UNSET}
 
     def _presenter(self, request: Request, writer: ResultWriter) -> Present:
-        # The codec is made on first use, and most replies have no next page.
-        pager = Pager(self.spec, request, lambda *given: self.codec.encode_argument(*given))
-        return partial(result_of, pager=pager, writer=writer)
+        def encode(changes: dict[str, Any]) -> dict[str, Any]:
+            return self.codec.encode_changes(changes, self._call_in(request))
+
+        return partial(result_of, pager=Pager(self.spec, request, encode), writer=writer)
 
 
 @dataclass(eq=False)

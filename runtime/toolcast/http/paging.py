@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,18 +29,18 @@ _MAX_PATH = 2_000  # Characters. Only the end of a longer one is compared with t
 class Pager:
     """Finds the next page in the reply to one request.
 
-    `encode` takes an argument's name and its value in the source's terms. It returns the two as
-    the model writes them, or raises ArgumentError if the model cannot.
+    `encode` takes new values in the source's terms, by argument name. It returns them as the model
+    writes them, or raises ArgumentError if the model cannot.
     """
 
     spec: HttpToolSpec
     request: Request
-    encode: Callable[[str, Any], dict[str, Any]]
+    encode: Callable[[dict[str, Any]], dict[str, Any]]
 
     def report(self, reply: HttpReply) -> dict[str, Any]:
         """Return `next_page` for the output, or `more_pages` if no arguments reach that page."""
         offers = list(self._offers(reply))
-        if arguments := next(filter(None, offers), None):
+        if arguments := next(filter(None, map(self._encoded, offers)), None):
             return {"next_page": arguments}
         return {"more_pages": True} if offers else {}
 
@@ -70,7 +69,7 @@ class Pager:
         ]
 
     def _offers(self, reply: HttpReply) -> Iterator[dict[str, Any]]:
-        """Yield the arguments for each next page that a reply names, or {} if none reach it."""
+        """Yield the values for each next page that a reply names, or {} if none reach it."""
         for url, attributes in _LINK.findall(reply.headers.get("link", "")):
             if _REL_NEXT.search(attributes):
                 yield self._from_url(url)
@@ -83,21 +82,21 @@ class Pager:
         by_source_name = {argument.place.keys[-1]: argument for argument in self._arguments}
         sent = {name: self._sent(argument) for name, argument in by_source_name.items()}
         for name, value in page.next_values(sent).items():
-            yield self._written(by_source_name[name], text_of(value))
+            yield self._usable(by_source_name[name], text_of(value))
 
     def _from_url(self, url: str) -> dict[str, Any]:
-        """Return the arguments that a URL holds, or none if they would not reach a new page."""
+        """Return the values that a URL holds, or none if they would not reach a new page."""
         query = parse_qs(url.partition("#")[0].partition("?")[2])
         found: dict[str, Any] = {}
         changed: list[str] = []  # The names of the parameters and fields that get a new value.
         for argument, texts in self._texts_in(query, self._path_values(url) or {}):
             name = argument.place.keys[-1]
             is_new = _as_texts(self._sent(argument)) != texts
-            written = self._written(argument, texts)
-            if is_new and not written and cursors.is_position(name):
+            usable = self._usable(argument, texts)
+            if is_new and not usable and cursors.is_position(name):
                 return {}
-            found |= written
-            if is_new and written and not cursors.is_page_size(name):
+            found |= usable
+            if is_new and usable and not cursors.is_page_size(name):
                 changed += [name, *texts] if isinstance(texts, dict) else [name]
         if any(map(cursors.is_position, changed)):
             return found
@@ -139,12 +138,16 @@ class Pager:
         values = getattr(self.request, location)
         return values.get(name) if isinstance(values, dict) else None
 
-    def _written(self, argument: ArgumentSpec, texts: Any) -> dict[str, Any]:
-        """Return one argument as the model writes it, or nothing if it cannot or must not."""
-        if masked(texts) == texts:
-            with suppress(ArgumentError):
-                return self.encode(argument.name, self._reader(argument).read(texts))
-        return {}
+    def _usable(self, argument: ArgumentSpec, texts: Any) -> dict[str, Any]:
+        """Return an argument's name and value, or nothing if a model cannot or must not send it."""
+        values = {argument.name: self._reader(argument).read(texts)}
+        return values if masked(texts) == texts and self._encoded(values) else {}
+
+    def _encoded(self, values: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self.encode(values)
+        except ArgumentError:
+            return {}
 
     def _reader(self, argument: ArgumentSpec) -> TextReader:
         location, name = argument.place.keys
