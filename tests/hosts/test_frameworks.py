@@ -1,6 +1,7 @@
 """Each framework's real agent runs our tools. One set of tests covers all of them."""
 
 import asyncio
+import itertools
 import json
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from pydantic_ai.models.function import FunctionModel
 
 import toolcast
 from tests.hosts.conftest import BODY
+from tests.support import generate_into, posting
 from toolcast import integrations
 from toolcast.testing import ScriptedModel, Turn
 
@@ -196,3 +198,40 @@ def test_langchain_denies_a_pause_outside_a_graph(tickets, tools):
     tool = next(one for one in offered if one.name == "delete_ticket")
     reply = tool.invoke({"type": "tool_call", "id": "a", "name": tool.name, "args": {"id": 7}})
     assert (reply.status, tickets.sent) == ("error", [])
+
+
+def test_the_call_that_was_approved_is_the_one_that_runs(framework, tickets):
+    numbers, approved = itertools.count(), []
+
+    def approve(call):
+        approved.append(call.decoded["query"]["tenant"])
+        return True
+
+    tools = tickets.toolset(context={"tenant": lambda _: f"tenant-{next(numbers)}"})
+    framework(tools, [("list_tickets", {})], approve=approve).start()
+    assert approved == [tickets.sent[0].url.params["tenant"]]
+
+
+@pytest.fixture(scope="module")
+def amounts(tmp_path_factory):
+    schema = {"type": "object", "properties": {"amount": {"type": "number"}}}
+    return generate_into(tmp_path_factory.mktemp("amounts"), posting(schema))
+
+
+def test_the_agents_sdk_and_pydantic_ai_round_no_number(amounts):
+    exact, approved = '{"amount":0.12345678901234567890123}', []
+    options = {"approve": lambda call: approved.append(call.arguments) or True}
+    agent = OpenAIAgents(amounts.toolset(), [], **options)
+    script = ScriptedModel(Turn(calls=[("send", exact)]), "Done.")
+    agent.agent.model = agents.OpenAIResponsesModel("m", script.async_client())
+    for one in (agent, PydanticAI(amounts.toolset(), [("send", exact)], **options)):
+        one.start()
+        assert amounts.sent.pop().content.decode() == approved[-1] == exact
+
+
+@pytest.mark.parametrize("arguments", ["{broken", "[]", '{"amount": 1, "amount": 2}'])
+def test_arguments_that_pydantic_ai_cannot_pass_on_are_a_failed_call(amounts, arguments):
+    agent = PydanticAI(amounts.toolset(), [("send", arguments)])
+    assert agent.start() == "Done."
+    assert list(json.loads(agent.outputs()[0])) == ["error"]
+    assert not amounts.sent

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from toolcast.codec.parsing import parse_arguments
 from toolcast.dispatch.approval import Approve, Pending
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools, context_from
 from toolcast.dispatch.toolset import Toolset
-from toolcast.errors import needing_extra
+from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
 
 with needing_extra("openai-agents", "agents"):
@@ -50,7 +51,7 @@ def tools(
 
 
 class _Calls:
-    """The SDK asks about a call and runs it in two steps. Our hook is asked in the first only."""
+    """The SDK asks about a call and runs it in two steps. What the hook approved is what runs."""
 
     def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
         self._hosted = hosted
@@ -70,13 +71,12 @@ class _Calls:
         return pending.is_paused
 
     async def invoke(self, name: str, run: ToolContext[Any], arguments: str) -> str:
-        # The call is read again from the model's own text, since the SDK's parser rounds numbers.
-        pending = self._prepare(name, run, arguments, run.tool_call_id)
-        judged = self._judged.pop((id(run.usage), run.tool_call_id), None)
-        if judged is not None and judged.job is None:
-            pending = judged  # It is invalid or was denied.
-        elif judged is None and not run.is_tool_approved(name, run.tool_call_id):
-            await self._hosted.aask(pending)
+        pending = self._judged.pop((id(run.usage), run.tool_call_id), None)
+        # The SDK's parser rounds long numbers. If it has, the hook must see the real call too.
+        if pending is None or (pending.job and not _same_json(pending.call.arguments, arguments)):
+            pending = self._prepare(name, run, arguments, run.tool_call_id)
+            if not run.is_tool_approved(name, run.tool_call_id):
+                await self._hosted.aask(pending)
         return (await self._hosted.arun(pending)).output
 
     def _prepare(
@@ -84,3 +84,10 @@ class _Calls:
     ) -> Pending:
         context = self._context(run.context)
         return self._hosted.dispatcher.prepare_arguments(name, arguments, context, call_id=id)
+
+
+def _same_json(first: str, second: str) -> bool:
+    try:
+        return bool(parse_arguments(first) == parse_arguments(second))
+    except ArgumentError:
+        return False

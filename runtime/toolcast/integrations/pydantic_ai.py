@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from pydantic_core import SchemaValidator, core_schema
-
+from toolcast.codec.parsing import parse_arguments
 from toolcast.dispatch.approval import Approve
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools, context_from
 from toolcast.dispatch.toolset import Toolset
-from toolcast.errors import needing_extra
+from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
+from toolcast.results.result import failed
 
 with needing_extra("pydantic-ai", "pydantic_ai"):
     from pydantic_ai import RunContext, ToolDefinition
@@ -18,8 +18,6 @@ with needing_extra("pydantic-ai", "pydantic_ai"):
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
 __all__ = ["toolset"]
-
-_ANY_OBJECT = SchemaValidator(core_schema.dict_schema())  # We validate against the source.
 
 
 def toolset(
@@ -40,6 +38,25 @@ def toolset(
     """
     hosted = HostedTools(tools, plain=True, approve=approve, call_timeout=call_timeout)
     return _Toolcast(hosted, context)
+
+
+class _ExactArguments:
+    """Takes the place of pydantic's validator, which would round long numbers.
+
+    It only parses. The call is validated against its source when it runs.
+    """
+
+    def validate_json(self, input: str | bytes | bytearray, **_: Any) -> Any:
+        try:
+            parsed = parse_arguments(input if isinstance(input, str) else input.decode())
+        except ArgumentError as error:
+            raise ToolFailed(failed(error).output) from None
+        return self.validate_python(parsed)
+
+    def validate_python(self, input: Any, **_: Any) -> Any:
+        if not isinstance(input, dict):
+            raise ToolFailed(failed(ArgumentError("The arguments must be an object.")).output)
+        return input
 
 
 class _Toolcast(AbstractToolset[Any]):
@@ -67,7 +84,7 @@ class _Toolcast(AbstractToolset[Any]):
                 toolset=self,
                 tool_def=definition,
                 max_retries=ctx.max_retries,
-                args_validator=_ANY_OBJECT,
+                args_validator=_ExactArguments(),
             )
             for definition in self._definitions
         }
