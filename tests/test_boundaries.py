@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import toolcast
-from tests.support import HELPDESK, ROOT
+from tests.support import ROOT, posting, write_source
 
 BUILD_ONLY = {"toolcast_gen", "toolcast_templates", "click", "datamodel_code_generator", "griffe"}
 BUILD_ONLY |= {"jinja2", "openapi_spec_validator", "rich"}
@@ -41,8 +41,10 @@ def test_marking_a_function_loads_no_library():
 
 
 def test_generating_from_a_document_loads_nothing_that_runs_tools(tmp_path):
-    loaded = loaded_by_command("generate", HELPDESK, "-o", tmp_path / "package")
+    source = write_source(tmp_path, posting({"type": "string"}))
+    loaded = loaded_by_command("generate", source, "-o", tmp_path / "package")
     unused = {"griffe", "httpx2", "openai", "openapi_spec_validator", "rich", "toolcast.dispatch"}
+    unused |= {"datamodel_code_generator", "toolcast_gen.lowering.budget.search", "yaml"}
     assert "jinja2" in loaded and not loaded & unused
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.attempt import Attempt
-from toolcast_gen.lowering.budget.search import BudgetSearch
 from toolcast_gen.lowering.lower import Lowering
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import has_finite_value
@@ -45,6 +44,8 @@ def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOpti
         )
     size_before = None
     if options.budget is not None:
+        from toolcast_gen.lowering.budget.search import BudgetSearch  # Few builds need it.
+
         search = BudgetSearch(tool, named_schemas, unlimited, options.budget)
         if not search.fits(result):
             size_before, warnings = result.size, {}

@@ -26,6 +26,8 @@ class Chosen:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def is_called(self, pattern: str) -> bool:
+        if pattern.isidentifier():  # It has no wildcard, so a plain comparison is enough.
+            return pattern in (self.base_name, self.name)
         return fnmatchcase(self.base_name, pattern) or fnmatchcase(self.name, pattern)
 
 
