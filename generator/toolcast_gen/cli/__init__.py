@@ -15,9 +15,10 @@ from toolcast_gen.text.reporting import plain
 # The key under which click's `Context.meta` holds the subcommand's arguments as they were typed.
 AS_TYPED = "toolcast.as_typed"
 
-# Libraries and large documents are millions of objects that live until exit, so collecting garbage
-# as often as Python does by default only wastes time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# Libraries and large documents are millions of objects that live until exit, so a short command
+# only wastes time if it collects garbage as often as Python does by default.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_LONG_RUNNING = ("run", "serve")
 
 _MODULES = {
     "generate": "generate",
@@ -39,7 +40,6 @@ class _Commands(click.Group):
     """Loads subcommands on demand, and turns expected errors into a message and exit status 2."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         escape_unprintable_characters()
         return super().main(*args, **kwargs)
 
@@ -57,6 +57,8 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         ctx.meta[AS_TYPED] = args[1:]
+        if args[0] not in _LONG_RUNNING:
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from toolcast.concurrency.garbage import collection_paused
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
 from toolcast_gen.emit.lines import Annotation, Brackets, Code, format_code
 from toolcast_gen.text import literals
@@ -78,6 +79,7 @@ def _protected(key: str) -> str:
     return key if re.match(r"[A-Za-z]", key) and key.isascii() else _KEEP + key
 
 
+@collection_paused()  # Or the library lowers the threshold, and the whole build is walked.
 def _generated(shapes: list[Schema], placeholders: int) -> tuple[list[_Statement], list[str]]:
     """Return the library's statement for each shape, and the names they need from `typing`."""
     import datamodel_code_generator as library  # Imported on use: it takes half a second.
