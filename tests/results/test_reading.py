@@ -133,3 +133,20 @@ def test_a_large_error_can_be_read_too(api):
     shown = fetch(tools)
     assert (shown["status"], len(shown["body"]["errors"])) == (422, 40)
     assert read_whole(tools, shown["result_id"], "errors") == ISSUES
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("[?x == `0.10000000000000001`].id", "[2]"),
+        ("sort_by(@, &x)[].id", "[2,1,3]"),
+        ("max_by(@, &x).x", "0.70000000000000001"),
+        ("[to_number([1].x), type([1].x), sum([:2].x)]", '[0.1,"number",0.6]'),
+        ("contains([].x, `0.1`)", "true"),
+    ],
+)
+def test_a_query_works_on_numbers_with_more_digits_than_a_float(api, query, expected):
+    text = '[{"id":1,"x":0.5},{"id":2,"x":0.10000000000000001},{"id":3,"x":0.70000000000000001}]'
+    padded = text.replace('"id":1', f'"text":"{"a " * 9000}","id":1')
+    tools = api.toolset(answer=lambda _: httpx2.Response(200, content=padded), read_results=True)
+    assert read(tools, fetch(tools)["result_id"], query).output == f'{{"body":{expected}}}'

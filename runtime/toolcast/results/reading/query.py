@@ -5,7 +5,6 @@ describe one that is too large to write or compare. The interpreter here counts 
 measures each value before anything walks through it.
 """
 
-import json
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -25,6 +24,10 @@ _MIN_STEPS, _MAX_STEPS = 100_000, 5_000_000
 _MIN_CHARACTERS = 2_000_000
 _PASSES = 6  # How many times over a query may read or copy the body.
 _CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
+# The library computes only with floats, and a number with more digits is parsed as a Decimal.
+_OF_NUMBERS = {"abs", "avg", "ceil", "contains", "floor", "max", "min", "sort", "sum"}
+_OF_ANY_SCALAR = {"to_number", "type"}
+_OF_SORT_KEYS = {"max_by", "min_by", "sort_by"}
 _FUNCTIONS = Functions()
 _CURRENT: Any = {"type": "current", "children": []}
 
@@ -43,8 +46,6 @@ def evaluate(query: str, body: Any, size: int) -> Any:
         value = interpreter.visit(jmespath.compile(query).parsed, body)
         interpreter.check_result(value)
     except JMESPathTypeError as error:
-        if isinstance(error.current_value, Decimal):  # The library computes only with floats.
-            return evaluate(query, json.loads(jsontext.dump(body)), size)
         expected = " or ".join(error.expected_types)
         found = jsontext.kind_of(error.current_value)
         raise ArgumentError(
@@ -91,7 +92,7 @@ class _BoundedInterpreter(TreeInterpreter):
         return selected
 
     def visit_comparator(self, node: AstNode, value: Any) -> Any:
-        left, right = (self.visit(child, value) for child in node["children"])
+        left, right = (_rounded(self.visit(child, value)) for child in node["children"])
         if type(left) is type(right):
             self._charge(characters=min(self._size(left), self._size(right)) // 8)
         operands = [{"type": "literal", "value": left}, {"type": "literal", "value": right}]
@@ -108,7 +109,16 @@ class _BoundedInterpreter(TreeInterpreter):
                 self._charge(characters=len(separator) * len(parts))
             case "to_string", [argument] if not isinstance(argument, str):
                 return jsontext.dump(argument)  # The library's would round decimals.
+            case _, [items, *_] if name in _OF_NUMBERS and isinstance(items, list):
+                arguments = [list(map(_rounded, items)), *arguments[1:]]
+            case _, [_, key] if name in _OF_SORT_KEYS and hasattr(key, "expression"):
+                key.expression = {"type": "rounded", "children": [key.expression]}
+        if name in _OF_NUMBERS or name in _OF_ANY_SCALAR:
+            arguments = list(map(_rounded, arguments))
         return _FUNCTIONS.call_function(name, arguments)
+
+    def visit_rounded(self, node: AstNode, value: Any) -> Any:
+        return _rounded(self.visit(node["children"][0], value))
 
     def check_result(self, value: Any) -> None:
         """Raise unless the value can be written: `&name` and infinity are not JSON."""
@@ -131,6 +141,10 @@ class _BoundedInterpreter(TreeInterpreter):
         self._characters -= characters
         if self._steps < 0 or self._characters < 0:
             raise ArgumentError("The query takes too much time or memory. Write a simpler one.")
+
+
+def _rounded(value: Any) -> Any:
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def _with_children(node: AstNode, children: list[AstNode]) -> AstNode:
