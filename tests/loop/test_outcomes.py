@@ -1,6 +1,7 @@
 """Each way in which a run can end has an outcome, and leaves a history that can be continued."""
 
 import asyncio
+import pickle
 import signal
 import threading
 
@@ -9,7 +10,7 @@ import openai
 import pytest
 
 from tests.loop.support import WAIT, Loop, Server, calling, event_stream, outputs, sse, take
-from toolcast import Call, Result, RunError, Text
+from toolcast import Call, Result, Run, RunError, Text
 from toolcast.testing import ScriptedModel, Turn
 
 
@@ -90,6 +91,11 @@ def test_an_api_error_keeps_the_history(loop, tools, written):
     assert (run.outcome, run.text, outputs(run)) == ("failed", "", ["wrote a"])
     assert loop(model, tools, run.history).text == "Done."
     assert written == ["a"]
+
+
+def test_an_api_error_can_be_pickled_with_its_run():
+    error = pickle.loads(pickle.dumps(RunError("It failed.", Run(history=[{"role": "user"}]))))
+    assert (str(error), error.run.history) == ("It failed.", [{"role": "user"}])
 
 
 def test_a_lost_connection_is_an_api_error(non_streaming, tools):

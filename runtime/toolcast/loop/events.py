@@ -95,3 +95,6 @@ class RunError(Exception):
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)
         self.run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.run)  # So that a worker process can raise it.
