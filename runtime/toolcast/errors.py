@@ -24,13 +24,17 @@ class APIError(ToolError):
 
 
 class SetupError(Exception):
-    """The application or its generated package needs mending; no model could put it right."""
+    """A mistake in the application or its generated package, which no model could correct.
+
+    Examples are a hidden value that the context lacks, and a package that is out of date.
+    """
 
 
 def missing_from_context(tool: str, key: str) -> SetupError:
     return SetupError(
         f"{tool} takes {key!r} from the context, which does not have it. "
-        f"Pass context={{{key!r}: ...}} to toolset() or with the call."
+        f"Pass context={{{key!r}: ...}} to toolset() or with the call, "
+        "or --context on the command line."
     )
 
 

@@ -41,8 +41,8 @@ class _PendingPackage:
 def generate_command(verbose: bool, **flags: Any) -> None:
     """Write a package of tool definitions and typed stubs.
 
-    SOURCE is an OpenAPI file, a .py file or a module name; add :Class for a class's methods.
-    Without it, every configured toolset is generated.
+    SOURCE is an OpenAPI file, a .py file or a module name; add :NAME for a class or a FastAPI
+    application. Without a source, every configured toolset is generated.
 
     \b
     Examples:

@@ -14,10 +14,10 @@ from toolcast_gen.text.reporting import counted
 @click.argument("file", type=Path)
 @click.option("-v", "--verbose", is_flag=True, help="List every warning.")
 def lint_command(file: Path, verbose: bool) -> None:
-    """Report every fault in tool definitions, an OpenAPI document or a Python source.
+    """Report every fault in tool definitions or in a source.
 
-    Definitions are a JSON list in either API's format, and may be written by hand. The exit status
-    is 1 if there is an error; warnings do not change it.
+    FILE is an OpenAPI document, a Python source, or a JSON list of definitions in either API's
+    format. The exit status is 1 if there is an error; warnings do not change it.
 
     \b
     Examples:

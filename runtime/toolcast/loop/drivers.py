@@ -43,7 +43,11 @@ def run(
 def stream(
     client: OpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Stream:
-    """Like `run`, but yield each turn's `Text`, `Call`s and `Result`s, and at last the `Run`."""
+    """Like `run`, but yield each turn's `Text`, `Call`s and `Result`s, and at last the `Run`.
+
+    No request is made until you iterate. If you stop early, close the stream; its `run` holds what
+    has happened so far.
+    """
     return _start(client, Conversation(tools, model, input, options, stream=True))
 
 

@@ -22,21 +22,33 @@ class RunOptions(TypedDict, total=False):
     max_turns: int
     """The most requests to the model, counting those before a pause. Default 10."""
     token_budget: int | None
-    """No further request is made once the run has used this many tokens, so it can go over."""
+    """No further request is made once the run has used this many tokens. Default: no limit.
+
+    The last request can go over, and a server that reports no usage never reaches the budget.
+    """
     stop_at: str | None
     """The tool that gives the final answer. A successful call ends the run and sets `value`."""
     tool_choice: ToolChoice
-    """One of "auto", "none", "required", a name, a list of names, or {"required": [names]}."""
+    """Default "auto". Or "none", "required", a name, a list of names, or {"required": [names]}."""
     approve: Approve | None
-    """Sees each valid call first. True lets it run, PAUSE pauses, and anything else denies it."""
+    """Sees each valid call first. True lets it run, PAUSE pauses, and anything else denies it.
+
+    It may be async. Without it, every valid call runs, writes included.
+    """
     context: Context | None
     """Values that are added to the toolsets' own context, for this run."""
     max_parallel: int
     """The most calls that run at once. Default 8, or 1 if `parallel_tool_calls` is False."""
     call_timeout: float | None
-    """Seconds for each call. Default 120. A sync function that times out is not stopped."""
+    """Seconds for each call, or None for no limit. Default 120.
+
+    Python cannot stop a sync function, so one that times out keeps running in the background.
+    """
     search: Search | None
-    """Let the model search for tools, so that a request need not hold them all."""
+    """Lets the model search for tools. By default, every request holds them all.
+
+    "local" offers toolcast's `search_tools`, and "server" OpenAI's tool search, on Responses only.
+    """
     request: Mapping[str, Any]
     """Keyword arguments for the SDK, passed with every request."""
 

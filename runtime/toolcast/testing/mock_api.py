@@ -25,6 +25,8 @@ class MockAPI:
 
     `document` is the document's path. Methods name an operation by its route ("GET /pets/{id}"),
     or by its operationId in any case style. A request that matches no operation gets a 404.
+
+    It opens no socket and keeps no state, and it checks neither requests nor credentials.
     """
 
     def __init__(self, document: str | os.PathLike[str]) -> None:
@@ -54,7 +56,8 @@ class MockAPI:
     ) -> None:
         """Queue a reply for an operation's next `times` requests.
 
-        Without `json`, the body is the one that the document gives for `status`.
+        Without `json`, the body is the one that the document gives for `status`. Raises ValueError
+        if the document has no such operation.
         """
         found = self._find_by_name(operation)
 

@@ -23,7 +23,8 @@ class ScriptedModel:
     """A fake model that answers each request with the next turn. A string is a turn of text.
 
     It serves both APIs, streamed or not, and answers 400 where OpenAI would: to a strict tool
-    that breaks the rules, to an unanswered call, and to a call replayed without its reasoning.
+    that breaks the rules, to an unanswered call, and to a call replayed without its reasoning. A
+    request after the last turn gets a 400 too. It opens no socket.
     """
 
     def __init__(self, *turns: Turn | str) -> None:
