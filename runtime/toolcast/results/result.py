@@ -30,13 +30,16 @@ class Call:
     """One call that a model made."""
 
     id: str
+    """The id that ties the call to its result, and to a decision in `Resume`."""
     name: str
     arguments: str
     """The JSON text as the model wrote it."""
     decoded: dict[str, Any] = field(default_factory=dict)
     """The validated call in the source's terms. Empty if the arguments were refused."""
     read_only: bool = False
+    """Whether the tool changes nothing, going by its HTTP method or its mark."""
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The toolset's context, with that of the run or the call added. It may hold secrets."""
     metadata: Mapping[str, Any] = field(default_factory=Metadata, repr=False)
     """What the `metadata` setting says of the tool. It is read-only, and no model sees it."""
 
