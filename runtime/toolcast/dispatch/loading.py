@@ -4,16 +4,21 @@ import difflib
 import inspect
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import jiter
+
+from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.tool import FunctionTool, HttpTool, LoadedPackage, LoadedTool
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import SetupError
 from toolcast.http.sender import Sender
+from toolcast.json.packed import Packed
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import SLOT
@@ -28,8 +33,9 @@ def load(
 ) -> Toolset:
     """Build the toolset of the package that `stubs` belongs to."""
     folder = Path(stubs.__file__ or "").parent
-    spec = PackageSpec(_read(folder / "manifest.json"))
-    definitions = {tool["name"]: tool for tool in _read(folder / "responses.json")}
+    with collection_paused():
+        spec = PackageSpec(_read(folder / "manifest.json"))
+        definitions = {tool["name"]: Packed(tool) for tool in _read(folder / "responses.json")}
     handlers = handlers or {}
     _check_options(spec, options)
     _require_known("tool", handlers, definitions, ValueError)
@@ -62,7 +68,10 @@ def load(
 
 def _read(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        data = path.read_bytes()
+        with suppress(ValueError):  # jiter is quicker, but refuses a BOM and very deep nesting.
+            return jiter.from_json(data)
+        return json.loads(data)
     except (OSError, ValueError) as error:
         raise SetupError(
             f"Cannot read {path}: {error}. Run `toolcast generate`, and ship the JSON files with "

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.tool import LoadedPackage, LoadedTool
 from toolcast.json import jsontext
+from toolcast.json.packed import Packed
 from toolcast.package.model import BuiltInToolSpec
 from toolcast.results.report import Report
 from toolcast.results.result import Call
@@ -51,7 +52,8 @@ class ToolSearcher(LoadedTool):
 
     def __init__(self, packages: Iterable[LoadedPackage], index: Callable[[], Index]) -> None:
         narrowest = min(packages, key=lambda package: package.max_output)
-        super().__init__(_SPEC, search_tool.DEFINITION, narrowest, partial(self._search, index))
+        definition = Packed(search_tool.DEFINITION)
+        super().__init__(_SPEC, definition, narrowest, partial(self._search, index))
 
     def job_for(self, call: Call) -> Job:
         # It ignores `max_output`, because a digest could drop the name of a loaded tool.

@@ -15,6 +15,7 @@ from toolcast.http.paging import Pager
 from toolcast.http.report import result_of
 from toolcast.http.request import Request
 from toolcast.http.sender import Present, Sender
+from toolcast.json.packed import Packed
 from toolcast.json.schemas import Schema
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
@@ -58,7 +59,7 @@ class LoadedTool:
     """A built-in tool changes nothing, so it needs no approval. Its target returns a `Report`."""
 
     spec: ToolSpec
-    definition: dict[str, Any]  # In the format of the Responses API.
+    packed_definition: Packed[dict[str, Any]]
     package: LoadedPackage
     target: Callable[..., Any]  # The stub, or the handler that replaces it.
     is_plain: bool = field(default=False, kw_only=True)  # The dialect of its arguments.
@@ -71,6 +72,11 @@ class LoadedTool:
     def may_block(self) -> bool:
         """Whether calling the target could stall an event loop."""
         return not inspect.iscoroutinefunction(self.target)
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """In the format of the Responses API."""
+        return self.packed_definition.unpack()
 
     @cached_property
     def codec(self) -> CallCodec:

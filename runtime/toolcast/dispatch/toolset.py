@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import marshal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.codec.parsing import as_text
+from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.approval import Approve, Pending
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
 from toolcast.dispatch.dispatcher import Dispatcher, result_items
@@ -222,9 +222,9 @@ class Toolset:
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
-        definitions = [adapter.definition(t.definition) for t in self._dispatcher.tools.values()]
-        copies: list[Any] = marshal.loads(marshal.dumps(definitions))  # The quickest deep copy.
-        return copies
+        tools = self._dispatcher.tools.values()
+        with collection_paused():
+            return [adapter.definition(tool.packed_definition.unpack()) for tool in tools]
 
 
 def combine(*toolsets: Toolset) -> Toolset:

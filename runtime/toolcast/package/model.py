@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from toolcast.json.packed import Packed
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Entry, Manifest, require_format
 from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
@@ -53,22 +54,32 @@ class ToolSpec:
     """What a manifest says of one tool. There is a subclass for each kind of tool."""
 
     def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
-        self._entry = entry
+        self._packed_entry = Packed(entry)
         self.name = entry["name"]
         self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
         self.description = entry["description"]
         self.read_only = entry["read_only"]
         self.tags: Sequence[str] = entry.get("tags", ())  # An operation's, for search.
         self.stub = entry["stub"]
-        # The schema of a call, in the source's terms. It forbids every withheld value.
-        self.schema = entry["schema"]
-        # The schema that a call must also meet once pins and hidden fields have been added.
-        self.source_schema = entry.get("source_schema", self.schema)
-        self.named_schemas = named_schemas  # The targets of their references.
+        self.named_schemas = named_schemas  # The targets of the references in its schemas.
         self.metadata = entry.get("metadata", {})  # For the application, and never for a model.
         # The only paths of a result that the model sees, as lists of keys. Empty means all.
         self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
         self.result_type = entry.get("result_type")  # As source code, with `--result-types`.
+
+    @cached_property
+    def _entry(self) -> Entry:
+        return self._packed_entry.unpack()
+
+    @property
+    def schema(self) -> Schema:
+        """The schema of a call, in the source's terms. It forbids every withheld value."""
+        return self._entry["schema"]
+
+    @property
+    def source_schema(self) -> Schema:
+        """The schema that a call must also meet once pins and hidden fields have been added."""
+        return self._entry.get("source_schema", self.schema)
 
     @cached_property
     def arguments(self) -> list[ArgumentSpec]:
