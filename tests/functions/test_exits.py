@@ -9,6 +9,7 @@ import toolcast
 from toolcast.testing import ScriptedModel, Turn
 
 SOURCE = '''
+import asyncio
 import sys
 from typing import Annotated
 from pydantic import AfterValidator
@@ -20,6 +21,10 @@ def leave(text: str) -> str:
 async def leave_async(text: str) -> str:
     """Exit from a coroutine."""
     sys.exit(2)
+
+async def cancel_itself() -> None:
+    """Await a task that was cancelled."""
+    raise asyncio.CancelledError
 
 def leave_in_validator(text: Annotated[str, AfterValidator(lambda _: sys.exit(2))]) -> str:
     """Exit before the call."""
@@ -50,3 +55,7 @@ def test_a_run_goes_on(tools, name):
         asyncio.run(toolcast.arun(model.async_client(), tools, model="m", input="Go.")),
     ]
     assert [(run.outcome, run.results[0].ok) for run in runs] == [("completed", False)] * 2
+
+
+def test_a_cancellation_inside_a_tool_does_not_reach_a_sync_caller(tools):
+    assert isinstance(tools.dispatch("cancel_itself", "{}").error, RuntimeError)

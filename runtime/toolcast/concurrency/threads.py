@@ -91,8 +91,11 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     """
     import asyncio
 
-    with Deadline():
-        return start(lambda: asyncio.run(_awaited(awaitable))).result()
+    try:
+        with Deadline():
+            return start(lambda: asyncio.run(_awaited(awaitable))).result()
+    except asyncio.CancelledError as error:  # Only the function itself can have caused it.
+        raise RuntimeError("The async function was cancelled.") from error
 
 
 def resolve(value: T | Awaitable[T]) -> T:
