@@ -14,8 +14,7 @@ from toolcast.errors import APIError
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, provider_of
-from toolcast.providers.adapter import Adapter, ModelReply, Provider
-from toolcast.providers.adapter import plain as as_json
+from toolcast.providers.adapter import Adapter, ModelReply, Provider, as_dict
 from toolcast.providers.anthropic import anthropic_definition
 from toolcast.results.result import Call, Result, Value
 
@@ -214,7 +213,7 @@ class Toolset:
     def _prepare_reply(
         self, reply: object, context: Context | None
     ) -> tuple[Provider, ModelReply, list[Pending]]:
-        sent = as_json(reply)
+        sent = as_dict(reply)
         provider = provider_of(sent)
         turn = provider.read(sent)
         dispatcher = self._dispatcher.in_dialect(provider.is_plain)

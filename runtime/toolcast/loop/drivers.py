@@ -11,7 +11,7 @@ from toolcast.loop.conversation import Conversation, Input
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.offer import Tools
 from toolcast.loop.options import RunOptions
-from toolcast.providers.adapter import WRONG_SHAPE, plain
+from toolcast.providers.adapter import WRONG_SHAPE, as_dict
 from toolcast.providers.surrogates import TextRepair
 from toolcast.results.result import log
 
@@ -157,7 +157,7 @@ class _StreamReader:
 
     def feed(self, event: object) -> str:
         """Take one event, and return any text in it."""
-        return self._text.feed(self._assembler.feed(plain(event)))
+        return self._text.feed(self._assembler.feed(as_dict(event)))
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from toolcast.providers.adapter import Adapter, Item, ModelReply, new_call_id, plain
+from toolcast.providers.adapter import Adapter, Item, ModelReply, as_dict, new_call_id
 from toolcast.providers.surrogates import repair
 from toolcast.results.result import Call
 
@@ -15,7 +15,7 @@ _SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
 class History:
     def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        items = (_as_json(item if isinstance(item, Mapping) else plain(item)) for item in given)
+        items = (_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given)
         self._adapter = adapter
         self.items: list[Item] = [repair(adapter.as_input(item)) for item in items]
         self.server_state = _as_json(

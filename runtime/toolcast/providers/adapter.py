@@ -106,7 +106,7 @@ class Adapter(Provider, Protocol):
         """Return an assembler for one stream."""
 
 
-def plain(value: Any) -> Item:
+def as_dict(value: Any) -> Item:
     """Return an SDK object as the JSON that the server sent."""
     if isinstance(value, dict):
         return value

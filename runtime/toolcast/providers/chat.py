@@ -7,9 +7,9 @@ from toolcast.providers.adapter import (
     Item,
     ModelReply,
     ReplyStatus,
+    as_dict,
     call_of,
     error_in,
-    plain,
     usage_of,
     without,
 )
@@ -82,9 +82,9 @@ class Chat:
         # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.
         message = without(item, "annotations", "parsed", "tool_calls")
         if audio := item.get("audio"):
-            message["audio"] = {"id": plain(audio).get("id")}
+            message["audio"] = {"id": as_dict(audio).get("id")}
         if calls := item.get("tool_calls"):  # OpenAI refuses an empty list on replay.
-            message["tool_calls"] = [_call_as_input(plain(call)) for call in calls]
+            message["tool_calls"] = [_call_as_input(as_dict(call)) for call in calls]
         return message
 
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
@@ -111,7 +111,7 @@ def _function_calls(message: Item) -> list[Item]:
 def _call_as_input(call: Item) -> Item:
     call = without(call, "index")
     if call.get("function"):
-        call["function"] = without(plain(call["function"]), "parsed_arguments")
+        call["function"] = without(as_dict(call["function"]), "parsed_arguments")
     return call
 
 

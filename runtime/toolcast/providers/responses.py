@@ -6,9 +6,9 @@ from toolcast.providers.adapter import (
     Item,
     ModelReply,
     ReplyStatus,
+    as_dict,
     call_of,
     error_in,
-    plain,
     usage_of,
     without,
 )
@@ -80,9 +80,9 @@ class Responses:
         item = without(item, "created_by", "parsed_arguments")
         match item:
             case {"type": "message", "content": list(parts)}:
-                item["content"] = [without(plain(part), "parsed") for part in parts]
+                item["content"] = [without(as_dict(part), "parsed") for part in parts]
             case {"type": "shell_call_output", "output": list(parts)}:
-                item["output"] = [without(plain(part), "created_by") for part in parts]
+                item["output"] = [without(as_dict(part), "created_by") for part in parts]
             case {"type": "reasoning"}:
                 item.pop("status", None)  # The SDK's input type has it, but OpenAI refuses it.
         return item
