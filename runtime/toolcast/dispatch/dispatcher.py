@@ -82,6 +82,10 @@ class Dispatcher:
             raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
         return self.tools[name]
 
+    def find_offered(self, name: str) -> LoadedTool:
+        """Like `find`, for a host that also offers `read_result`."""
+        return self.reader if self.reader and name == self.reader.spec.name else self.find(name)
+
     def find_sender(self, request: Request) -> HttpTool:
         """Return the tool whose stub made a request, or raise ValueError."""
         tool = self.tools.get(request.tool)
@@ -101,11 +105,8 @@ class Dispatcher:
 
     def job_for(self, call: Call, per_call: Context | None, reading: Reading | None = None) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
-        reader = self.reader
-        reading = reading if reader else None
-        tool = (
-            reader if reading and reader and call.name == reader.spec.name else self.find(call.name)
-        )
+        reading = reading if self.reader else None  # Without a reader, nothing is stored.
+        tool = self.find_offered(call.name) if reading else self.find(call.name)
         given = tool.context(per_call)
         context = with_functions_called(tool.spec, given)
         decoded = tool.codec.decode(call.arguments, context)
@@ -114,7 +115,7 @@ class Dispatcher:
             call, decoded=decoded, read_only=tool.spec.read_only, context=context, metadata=metadata
         )
         keywords = tool.keywords(decoded, context)
-        if tool is reader and reading:
+        if tool is self.reader and reading:
             keywords["scope"] = reading.scope
         # A stored result belongs to the context as given, which is what `read_result` will have.
         return Job(valid, tool, keywords, partial(tool.writer, given, call.id, reading))

@@ -108,9 +108,7 @@ async def atransfer(attempt: Attempt) -> Download | Exception:
 
 
 def _as_answer(error: Exception) -> Download | Exception:
-    if isinstance(
-        error, httpx2.HTTPStatusError
-    ):  # A client's hook raised it, but a reply did come.
+    if isinstance(error, httpx2.HTTPStatusError):  # A client's hook raised it for a reply.
         download = Download(error.response)
         with suppress(httpx2.ResponseNotRead):
             download.content += error.response.content

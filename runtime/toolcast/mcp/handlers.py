@@ -66,10 +66,9 @@ class _Handlers:
         self, hosted: HostedTools, search: bool, context: Callable[[RequestContext], Context]
     ) -> None:
         self._hosted = hosted
-        self._dispatcher = dispatcher = hosted.dispatcher
+        self._dispatcher = hosted.dispatcher
         self._search = search
         self._context = context
-        self._reader = {dispatcher.reader.spec.name: dispatcher.reader} if dispatcher.reader else {}
 
     async def list_tools(self, _: RequestContext, __: object) -> types.ListToolsResult:
         return self._listing
@@ -93,7 +92,9 @@ class _Handlers:
 
     @cached_property
     def _listing(self) -> types.ListToolsResult:
-        offered = self._reader if self._search else self._dispatcher.tools | self._reader
+        offered = {} if self._search else dict(self._dispatcher.tools)
+        if reader := self._dispatcher.reader:
+            offered[reader.spec.name] = reader
         definitions = [tool.mcp_definition() for tool in offered.values()]
         added = searching.definitions(self._dispatcher) if self._search else []
         return types.ListToolsResult.model_validate({"tools": added + definitions})
@@ -101,7 +102,7 @@ class _Handlers:
     def _require_tool(self, name: str) -> None:
         """An unknown tool is an error of the protocol, where a tool's own failure is a result."""
         try:
-            self._reader.get(name) or self._dispatcher.find(name)
+            self._dispatcher.find_offered(name)
         except ArgumentError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
 
