@@ -154,8 +154,55 @@ def test_keep_follows_an_objects_conditions(generate, conditions, shown):
     nested.round_trip({"body": {"x": dict.fromkeys(shown, "v")}})
 
 
-def test_an_optional_body_requires_its_fields_only_if_one_is_kept(generate):
-    source = posting(record("a", a=STRING, b=STRING), required=False)
+@pytest.mark.parametrize("inside", ["", "x."])
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [("--drop={}a", "bcd"), ("--keep={}c", "ac"), ("--drop={0}a --keep={0}c", "bc")],
+)
+def test_a_condition_names_only_the_fields_that_are_left(generate, inside, flags, shown):
+    either = {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    holder = record(**dict.fromkeys("abcd", STRING)) | either
+    source = posting(record(x=holder) if inside else holder)
+    package = generate(source, *flags.format(inside).split())
+    assert fields(package, "send") - {"x"} == {inside + key for key in shown}
+    assert f"Give {shown[0]}." in json.dumps(package.definitions["send"])
+    given = dict.fromkeys(shown, "v")
+    package.round_trip({"body": {"x": given} if inside else given})
+
+
+@pytest.mark.parametrize(
+    ("conditions", "flag"),
+    [
+        ({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, "--drop=a"),
+        ({"dependentRequired": {"a": ["b"]}}, "--hide=a"),
+    ],
+)
+def test_dropping_what_every_call_needs_is_an_error(tmp_path, conditions, flag):
+    source = posting(record(a=STRING, b=STRING) | conditions)
+    done = toolcast("list", write_source(tmp_path, source), flag, "--drop=b")
+    assert done.exit_code == 2 and "`b`, which send requires" in done.stderr
+
+
+def test_a_field_that_needs_a_dropped_one_goes_with_it(generate):
+    needs = {"dependentRequired": {"a": ["b"], "b": ["a", "c"]}}
+    package = generate(posting(record(**dict.fromkeys("abcd", STRING)) | needs), "--drop", "c")
+    assert fields(package, "send") == {"d"}
+    assert "needs" not in package.definitions["send"]["description"]
+
+
+@pytest.mark.parametrize("flag", ["--drop=pay.account.id", '--pin=pay.account.id="text"'])
+def test_a_branch_goes_if_what_it_requires_deep_inside_is_impossible(generate, flag):
+    bank = record("account", account=record("id", id=INTEGER))
+    wallet = record("name", name=STRING, account=record(id=STRING, note=STRING))
+    package = generate(posting(record(pay={"oneOf": [bank, wallet]})), flag)
+    assert fields(package, "send") == {"pay", "pay.name", "pay.account", "pay.account.note"}
+
+
+@pytest.mark.parametrize(
+    "needs", [{"required": ["a"]}, {"anyOf": [{"required": ["a"]}, {"required": ["c"]}]}]
+)
+def test_an_optional_body_requires_its_fields_only_if_one_is_kept(generate, needs):
+    source = posting(record(a=STRING, b=STRING, c=STRING) | needs, required=False)
     source["paths"]["/things"]["post"]["parameters"] = [query("q")]
     assert fields(generate(source, "--keep", "b"), "send") == {"a", "b"}
     package = generate(source, "--keep", "q")

@@ -7,7 +7,7 @@ from toolcast.json.jsontext import dump
 from toolcast.json.paths import declares, schemas_at
 from toolcast.json.schemas import TAG, Schema
 from toolcast_gen.schemas.flat import NEVER, NULL, choice_of
-from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property, without_property
+from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property
 
 FieldChange = Callable[[Schema, str], Schema]
 """Takes an object's schema and one of its keys, and returns the changed schema."""
@@ -47,7 +47,10 @@ class FieldEdit(SchemaRewriter[Keys]):
             return self.map_values(schema, paths)
         if not rest:
             return self._change(schema, key)
-        return with_property(schema, key, self.apply(schema["properties"][key], rest))
+        if key not in schema.get("required", ()):
+            return with_property(schema, key, self.apply(schema["properties"][key], rest))
+        changed = self.rewrite(schema["properties"][key], rest)
+        return NEVER if changed == NEVER else with_property(schema, key, changed)
 
 
 class SuppliedFieldEdit(FieldEdit):
@@ -116,10 +119,6 @@ def _without_conditions(holder: Schema, keys: Keys) -> Schema:
         changed["minProperties"] = max(holder.get("minProperties", 0) - 1, 0)
     emptied = {"allOf", "required", "dependentRequired", "minProperties"}
     return {keyword: rule for keyword, rule in changed.items() if rule or keyword not in emptied}
-
-
-def dropped(holder: Schema, key: str) -> Schema:
-    return NEVER if key in holder.get("required", ()) else without_property(holder, key)
 
 
 def closed(holder: Schema) -> Schema:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, MutableMapping
 
 from toolcast.json.paths import declares, schemas_at, undeclared_values
 from toolcast.json.schemas import Schema
-from toolcast_gen.schemas.flat import NEVER, NULL
-from toolcast_gen.selection.rewriting import Keys, SchemaRewriter
+from toolcast_gen.schemas.flat import NULL
+from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, never_sent, with_property
 
 KeptPaths = tuple[Keys, ...]
 """Paths inside a value. An empty path keeps all of it, and no paths keep only what it requires."""
@@ -34,11 +34,13 @@ class Pruner(SchemaRewriter[KeptPaths]):
             return self.map_values(schema, passing)
         wanted = {keys[0] for keys in self._reaching([schema], paths)}
         needed = with_requirements(schema, wanted)
-        properties = {}
+        pruned = schema
         for name, field in schema["properties"].items():
-            inside = tuple(keys[1:] for keys in paths if keys[0] == name)
-            properties[name] = self.rewrite(field, inside) if name in needed else NEVER
-        pruned = schema | {"properties": properties}
+            if name in needed:
+                inside = tuple(keys[1:] for keys in paths if keys[0] == name)
+                pruned = with_property(pruned, name, self.rewrite(field, inside))
+            else:
+                pruned = never_sent(pruned, name)
         return self.map_values(pruned, passing) if passing else without_other_values(pruned)
 
     def _reaching(self, schemas: list[Schema], paths: KeptPaths) -> KeptPaths:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, MutableMapping
 from typing import Generic, TypeVar
 
+from toolcast.json.paths import declares
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
 from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
 from toolcast_gen.schemas.names import SchemaName
@@ -112,3 +113,26 @@ def without_property(holder: Schema, key: str) -> Schema:
     if not changed["required"]:
         del changed["required"]
     return changed
+
+
+def never_sent(holder: Schema, key: str) -> Schema:
+    """Forbid a property that nothing fills in, and what needs it. `NEVER` if the object does."""
+    if key in holder.get("required", ()):
+        return NEVER
+    changed = with_property(holder, key, NEVER)
+    if "allOf" in holder:
+        changed["allOf"] = [_without_options_needing(key, one) for one in holder["allOf"]]
+        if {"anyOf": []} in changed["allOf"]:
+            return NEVER
+    if needs := holder.get("dependentRequired"):
+        changed["dependentRequired"] = {name: needs[name] for name in needs if name != key}
+        for name in [name for name in needs if key in needs[name] and declares(holder, name)]:
+            changed = NEVER if changed == NEVER else never_sent(changed, name)
+    return changed
+
+
+def _without_options_needing(key: str, condition: Schema) -> Schema:
+    """Turn "give a or b" into "give b"."""
+    if condition.keys() != {"anyOf"}:
+        return condition
+    return {"anyOf": [one for one in condition["anyOf"] if key not in one.get("required", ())]}

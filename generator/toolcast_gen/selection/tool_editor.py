@@ -21,11 +21,10 @@ from toolcast_gen.selection.field_edits import (
     PinnedFieldEdit,
     SuppliedFieldEdit,
     closed,
-    dropped,
 )
 from toolcast_gen.selection.keeping import Pruner, with_requirements, without_other_values
 from toolcast_gen.selection.patterns import PathMatch
-from toolcast_gen.selection.rewriting import Keys, with_property, without_property
+from toolcast_gen.selection.rewriting import Keys, never_sent, with_property, without_property
 
 _EditFactory = Callable[[MutableMapping[str, Schema], str, FieldChange], FieldEdit]
 
@@ -78,7 +77,7 @@ class ToolEditor:
             self._tool.arguments.remove(match.argument)
             return
         try:
-            self._withhold(match, WithheldValue(match.path, match.keys), dropped, FieldEdit)
+            self._withhold(match, WithheldValue(match.path, match.keys), never_sent, FieldEdit)
         except NoValueLeft:
             raise Fatal(
                 f"drop: {match.pattern!r} matches `{match.path}`, which {self._tool.name} "
@@ -110,19 +109,22 @@ class ToolEditor:
         beside |= {keys[1] for keys in supplied if keys[0] == part and len(keys) == 2}
         if not beside and part not in self._tool.schema.get("required", ()):
             return False  # An optional body that is left out requires nothing.
-        holder = self._source_schema["properties"][part]
-        return argument.place.keys[-1] in with_requirements(holder, beside)
+        # The shaped schema knows what was dropped, and the source's what supplied values need.
+        for schema in (self._tool.schema, self._source_schema):
+            beside = with_requirements(schema["properties"][part], beside)
+        return argument.place.keys[-1] in beside
 
     def _replace(self, argument: Argument, schema: Schema) -> None:
         def replaced(holder: Schema, key: str) -> Schema:
-            if not isinstance(argument.place, OtherBodyFields):
-                removed = schema == NEVER
-                return (
-                    without_property(holder, key) if removed else with_property(holder, key, schema)
-                )
-            body = without_other_values(holder["properties"][key])
-            values = schema.get("additionalProperties", False)
-            return with_property(holder, key, body | {"additionalProperties": values})
+            if isinstance(argument.place, OtherBodyFields):
+                body = without_other_values(holder["properties"][key])
+                values = schema.get("additionalProperties", False)
+                return with_property(holder, key, body | {"additionalProperties": values})
+            if schema != NEVER:
+                return with_property(holder, key, schema)
+            rest = never_sent(holder, key)
+            # An optional body of which nothing is kept loses even the fields that it needs.
+            return without_property(holder, key) if rest == NEVER else rest
 
         self._edit(argument.place.keys, replaced)
 
@@ -143,6 +145,8 @@ class ToolEditor:
         tool.schema = edit.apply(tool.schema, keys)
         for argument in tool.arguments:
             argument.schema = _schema_of(argument, tool.schema)
+            if argument.context and argument.schema == NEVER:  # It needs what was dropped.
+                raise NoValueLeft
         tool.arguments = [argument for argument in tool.arguments if argument.schema != NEVER]
 
     def _is_valid(self, value: Any, schema: Schema) -> bool:
