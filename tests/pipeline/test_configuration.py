@@ -51,6 +51,8 @@ def test_toolcast_toml_wins_over_pyproject(project):
         (CONFIGURATION + "include = []", "include is empty"),
         (CONFIGURATION + "read_only = true", "Did you mean read-only?"),
         (CONFIGURATION + 'include = "find"', "include: Input should be a valid list."),
+        (CONFIGURATION + 'fields = {find = "id"}', "fields: 'find': Input should be a valid list."),
+        (CONFIGURATION + 'describe = {find.q = "Text"}', "a key with a dot needs quotes"),
         (CONFIGURATION + 'compact = "no"', "compact: Input should be a valid boolean."),
         (CONFIGURATION.replace("toolsets", "toolset"), "Did you mean toolsets?"),
         (CONFIGURATION.replace("[[toolsets]]", "[toolsets]"), "under [[toolsets]]"),

@@ -80,6 +80,8 @@ def test_a_path_enters_a_whole_body(generate):
         ("--keep order:shipping.stret", "Did you mean shipping.street"),
         ("--hide shiping.street", "Did you mean shipping"),
         ("--drop warehouse", "lines.warehouse"),
+        ("--keep order:lines[].quantity", "Did you mean lines.quantity"),
+        ('--pin lines={"sku":"a"}', "a key with a dot needs quotes"),
         ("--pin note.length=1", "matches no argument"),
         ("--describe order:lines.skew=Text", "Did you mean lines.sku"),
         ("--keep oder:note", "No chosen tool is named 'oder'. Did you mean order"),

@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from toolcast_gen.model.diagnostics import Fatal
 
+# TOML reads `lines.sku = 1` as `lines = {sku = 1}`.
+DOTTED_KEY_HINT = " In TOML, a key with a dot needs quotes."
+
 
 def _as_json(value: Any) -> Any:
     """Convert a TOML value to JSON, which has no dates or infinite numbers."""
@@ -82,4 +85,8 @@ def _problem(details: Mapping[str, Any]) -> str:
         return f"unknown key {key!r}.{nearest(key, keys, most=1)}"
     if details["type"] == "too_short":
         return f"{key} is empty, so it would choose no tool. Leave it out to choose them all."
-    return f"{key} is missing." if details["type"] == "missing" else f"{key}: {details['msg']}."
+    if details["type"] == "missing":
+        return f"{key} is missing."
+    entries = [f"{step!r}: " for step in details["loc"][1:] if isinstance(step, str)]
+    is_table = entries and isinstance(details["input"], dict) and details["input"]
+    return f"{key}: {''.join(entries)}{details['msg']}.{DOTTED_KEY_HINT if is_table else ''}"

@@ -47,9 +47,8 @@ class PathFinder:
     ) -> None:
         self._chosen = chosen
         self._arguments = [argument for argument in arguments if argument.place.keys]
-        self._schemas = {
-            argument.name: [argument.schema] for argument in self._arguments
-        }  # Unshaped.
+        # Shaping replaces an argument's schema, so the source's own is kept here.
+        self._schemas = {argument.name: [argument.schema] for argument in self._arguments}
         self._named_schemas = named_schemas
 
     def among(self, arguments: Iterable[Argument]) -> "PathFinder":
@@ -125,6 +124,7 @@ def _fits(name: str, pattern: str) -> bool:
 
 def suggestion(pattern: str, finders: Mapping[str, PathFinder]) -> str:
     """Return a sentence that suggests the tool or the path that a pattern may have meant."""
+    pattern = re.sub(r"\[\d*\](?=\.)", "", pattern)  # `diff` and errors write `lines[].sku`.
     tool, colon, path = pattern.partition(":")
     if colon and not any(finder.names_tool(pattern) for finder in finders.values()):
         return f" No chosen tool is named {tool!r}.{nearest(tool, finders)}"

@@ -11,6 +11,7 @@ from toolcast.json.paths import schemas_at
 from toolcast.json.schemas import Schema, compile_schema, reachable
 from toolcast.package.places import OtherBodyFields
 from toolcast.package.withheld import WithheldValue
+from toolcast_gen.config.settings import DOTTED_KEY_HINT
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument, PythonTool, Tool
 from toolcast_gen.schemas.flat import NEVER
@@ -63,9 +64,10 @@ class ToolEditor:
             fields = schemas_at([self._source_schema], match.keys, self._named_schemas)
             wrong = next((f for f in fields if f != NEVER and not self._is_valid(value, f)), NEVER)
             inside, problem = next(explain(value, wrong, self._named_schemas))
+            hint = DOTTED_KEY_HINT if isinstance(value, dict) and len(value) == 1 else ""
             raise Fatal(
                 f"pin: {dump(value)[:80]} does not fit {self._tool.name}. "
-                f"`{dotted([match.path, *inside])}` {problem}"
+                f"`{dotted([match.path, *inside])}` {problem}{hint}"
             ) from None
 
     def hide_field(self, match: PathMatch) -> None:
