@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.pipeline.support import STRING, changes_of, diff_of, getting, query, record, ref
-from tests.support import document, toolcast
+from tests.support import document, posting, toolcast
 from toolcast_gen.diff.wording import edits_between
 
 COMMENT_LIMIT = 65_536
@@ -208,3 +208,14 @@ def test_a_change_too_long_for_a_comment_is_named(generate):
     printed = toolcast("diff", old.folder, new.folder, "--format", "markdown").stdout
     assert "Left out to fit a comment: description changed (1), in `find`." in printed
     assert "`q` is new" in printed
+
+
+@pytest.mark.parametrize("old_title", [{}, {"title": "By id"}])
+def test_another_change_does_not_hide_the_new_label_of_a_branch(tmp_path, old_title):
+    def source(title, **others):
+        branches = [record("id", id=STRING) | title, record("mail", mail=STRING)]
+        return posting(record(user={"oneOf": branches}, **others))
+
+    after = source({"title": "By id, with the password"}, note=STRING)
+    text = report(tmp_path, source(old_title), after)
+    assert "A label in `user` changed" in text and "with the password" in text

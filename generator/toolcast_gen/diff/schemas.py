@@ -21,7 +21,8 @@ from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.wording import description_changed
 from toolcast_gen.lowering.containers import other_values
-from toolcast_gen.schemas.flat import NEVER
+from toolcast_gen.lowering.labels import variant_labels
+from toolcast_gen.schemas.flat import NEVER, TITLE
 
 _ANY_KEY: Schema = {"type": "string"}
 
@@ -71,8 +72,21 @@ class SchemaDiff:
             return
         yield from compare_types(was, now, pairs, path)
         yield from compare_discriminators(pairs, self._old_named, self._new_named, path)
+        yield from self._labels(was, now, pairs, path)
         for one, other in pairs.items():
             yield from self._branch(one.schema, other.schema, path)
+
+    def _labels(
+        self, old: ValueTypes, new: ValueTypes, pairs: dict[Branch, Branch], path: str
+    ) -> Iterator[Finding]:
+        """Report a new title of a union's branch, if the model reads it as the branch's label."""
+        for one, other in pairs.items():
+            if one.annotations.get(TITLE) == other.annotations.get(TITLE) or new.choice.free:
+                continue
+            was = variant_labels(old.choice.alternatives, self._old_named)[one.position]
+            now = variant_labels(new.choice.alternatives, self._new_named)[other.position]
+            if now and now != was and len(old.branches) > 1:
+                yield description_changed(f"A label in {code(path)}", path, was or None, now)
 
     def _branch(self, old: Schema, new: Schema, path: str) -> Iterator[Finding]:
         kind = old.get("type")
