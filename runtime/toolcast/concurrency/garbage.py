@@ -11,10 +11,11 @@ def collection_paused() -> Iterator[None]:
 
     Each collection would walk those objects and find nothing to free.
     """
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # Another thread's block may end at any moment, and enable it again.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
