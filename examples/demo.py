@@ -93,7 +93,7 @@ def main() -> None:
             for event in events:
                 show(event)
             run = events.run
-            if run.outcome != "paused":
+            if run.state is None:  # Only a paused run has a state.
                 break
             print("     Paused. run.state is JSON text, to store until a person decides.")
             print("     The demo says yes, and resumes from that state.\n")
