@@ -48,6 +48,13 @@ def test_generating_from_a_document_loads_nothing_that_runs_tools(tmp_path):
     assert "jinja2" in loaded and not loaded & unused
 
 
+def test_a_source_cannot_take_the_name_of_a_module_that_only_the_runtime_imports(tmp_path):
+    source = write_source(tmp_path, "def f(): ...", "http.py")
+    command = [sys.executable, "-m", "toolcast_gen", "list", source]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 2 and "a name that is taken" in done.stderr
+
+
 def test_a_type_checker_and_a_program_find_the_same_public_names():
     module = ast.parse(Path(toolcast.__file__).read_bytes())
     for_type_checkers = next(node for node in module.body if isinstance(node, ast.If))

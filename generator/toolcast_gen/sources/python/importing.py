@@ -19,6 +19,8 @@ def imported(target: str, folder: Path) -> Iterator[ModuleType]:
     """Import a `.py` file or a module name, and unload it when the block ends."""
     file = folder / target if target.endswith(".py") else None
     name, root = _import_name(file) if file else (target, folder.absolute())
+    # Stubs import this, so a source may not have the name of a module that it loads, such as http.
+    importlib.import_module("toolcast.support")
     with _isolated(name, [root, folder.absolute()]):
         # Keep the module's prints out of standard output, and undo any `chdir` that it makes.
         with redirect_stdout(sys.stderr), chdir("."):
