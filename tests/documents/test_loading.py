@@ -56,6 +56,13 @@ def test_a_refusal_names_the_cause_and_the_line(tmp_path, content, message):
     assert message in done.output
 
 
+@pytest.mark.parametrize(("depth", "exit_code"), [(190, 0), (256, 0), (257, 2)])
+def test_json_has_one_limit_on_nesting_whichever_parser_reads_it(tmp_path, depth, exit_code):
+    nested = "[" * (depth - 1) + "]" * (depth - 1)
+    (tmp_path / "api.json").write_text(f'{{"x-deep": {nested}, {json.dumps(SOURCE)[1:]}')
+    assert toolcast("list", tmp_path / "api.json").exit_code == exit_code
+
+
 def test_half_of_an_escaped_emoji_becomes_the_replacement_character(generate):
     source = posting({"properties": {"it": {"enum": ["cut \ud83d", r"\ud83d", FACE]}}})
     offered = generate(source).parameters()["properties"]["it"]["enum"]
