@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from operator import attrgetter
 
+from toolcast.json.paths import argument_schema
 from toolcast.json.schemas import Schema
 from toolcast.package.model import ArgumentSpec, ToolSpec
 from toolcast.package.places import BodyField, OtherBodyFields
@@ -81,9 +82,7 @@ def _schemas(old: ToolSpec, new: ToolSpec) -> SchemaDiff:
 
 
 def _schema(tool: ToolSpec, argument: ArgumentSpec) -> Schema:
-    schema = tool.schema
-    for key in argument.place.keys:
-        schema = schema["properties"][key]
+    schema = argument_schema(tool.schema, argument.place.keys)
     if isinstance(argument.place, OtherBodyFields):
         return {"type": "object", "additionalProperties": schema["additionalProperties"]}
     return schema

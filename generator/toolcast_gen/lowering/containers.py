@@ -1,17 +1,13 @@
 """Questions about what a flattened object or tuple allows beyond what it declares."""
 
+from toolcast.json.paths import undeclared_values
 from toolcast.json.schemas import Schema
 from toolcast_gen.schemas.flat import NEVER, any_of
 
 
 def other_values(schema: Schema) -> Schema | None:
     """Return the schema of an object's undeclared values, or None if it offers none."""
-    stated = [
-        *schema.get("patternProperties", {}).values(),
-        schema.get("additionalProperties", False),
-    ]
-    allowed = [values for values in stated if values is not False]
-    if allowed:
+    if allowed := undeclared_values(schema):
         return any_of(allowed) if len(allowed) > 1 else allowed[0]
     return None if "properties" in schema or "additionalProperties" in schema else {}
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema, compile_schema, reachable
+from toolcast.json.schemas import DEFINITION_PREFIX, Schema, compile_with
 from toolcast_gen.schemas.flat import NEVER, NULL
 from toolcast_gen.schemas.graph import (
     Branches,
@@ -71,9 +71,7 @@ class ConditionWriter:
         )
 
     def allow_null(self, conditions: list[Schema]) -> bool:
-        schema = {"allOf": conditions}
-        schemas = reachable(schema, self._named_schemas)
-        return compile_schema({**schema, "$defs": schemas}).is_valid(None)
+        return compile_with({"allOf": conditions}, self._named_schemas).is_valid(None)
 
     def _completed(self, schema: Schema) -> Schema:
         while self._pending:

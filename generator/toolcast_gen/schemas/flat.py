@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema, referred_name
+from toolcast.json.schemas import TAG, Schema, is_forbidden, referred_name
 
 NEVER: Schema = {"not": {}}
 NULL: Schema = {"type": "null"}
@@ -61,7 +61,7 @@ def _choice(
         inner = known[name]
         return SchemaChoice(inner.alternatives, inner.annotations | own, inner.nullable)
     if "anyOf" not in schema:
-        empty = schema.get("type") == "null" or schema.get("not") == {}
+        empty = schema.get("type") == "null" or is_forbidden(schema)
         alternatives = [] if empty else [Alternative(schema, {}, name)]
         return SchemaChoice(alternatives, own, schema.get("type") == "null")
     branches = [_choice(branch, name, named_schemas, known) for branch in schema["anyOf"]]

@@ -1,11 +1,12 @@
 """Checks the paths of `--fields` against the schema of a tool's reply."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
+from toolcast.json.paths import values_in
 from toolcast.json.schemas import Schema
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.schemas.flat import NEVER, choice_of
+from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.selection.choosing import Chosen
 
 _MAX_LISTED = 12
@@ -32,8 +33,9 @@ def _keys(path: str, schema: Schema, named_schemas: Mapping[str, Schema], tool: 
     keys: list[str] = []
     rest, schemas = path, [schema]
     while rest:
-        seen: set[int] = set()
-        objects = [one for schema in schemas for one in _objects(schema, named_schemas, seen)]
+        # A value with no type may be an object too.
+        values = [one for one in values_in(schemas, named_schemas) if one != NEVER]
+        objects = [one for one in values if one.get("type", "object") == "object"]
         declared = [
             (name, inner)
             for one in objects
@@ -51,20 +53,6 @@ def _keys(path: str, schema: Schema, named_schemas: Mapping[str, Schema], tool: 
         keys.append(key)
         rest = rest[len(key) + 1 :]
     return keys
-
-
-def _objects(schema: Schema, named: Mapping[str, Schema], seen: set[int]) -> Iterator[Schema]:
-    """Yield the objects and untyped schemas that a value, or an item of it, may be."""
-    for alternative in choice_of(schema, named).alternatives:
-        one = alternative.schema
-        if id(one) in seen:
-            continue
-        seen.add(id(one))
-        if one.get("type") == "array":
-            for item in (*one.get("prefixItems", ()), one.get("items", {})):
-                yield from _objects(item, named, seen) if item else [{}]
-        elif one.get("type", "object") == "object":
-            yield one
 
 
 def _other_values(schema: Schema) -> list[Schema]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from toolcast.codec.explain import explain
 from toolcast.json.jsontext import dotted, dump
-from toolcast.json.paths import schemas_at
-from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast.json.paths import argument_schema, schemas_at
+from toolcast.json.schemas import Schema, compile_with
 from toolcast.package.places import OtherBodyFields
 from toolcast.package.withheld import WithheldValue
 from toolcast_gen.config.settings import DOTTED_KEY_HINT
@@ -152,17 +152,14 @@ class ToolEditor:
         tool.arguments = [argument for argument in tool.arguments if argument.schema != NEVER]
 
     def _is_valid(self, value: Any, schema: Schema) -> bool:
-        needed = reachable(schema, self._named_schemas)
-        return compile_schema({**schema, "$defs": needed}).is_valid(value)
+        return compile_with(schema, self._named_schemas).is_valid(value)
 
 
 def _schema_of(argument: Argument, call: Schema) -> Schema:
     """Read an argument's schema from the schema of the whole call."""
     if not argument.place.keys:
         return argument.schema
-    schema = call
-    for key in argument.place.keys:
-        schema = schema["properties"][key]
+    schema = argument_schema(call, argument.place.keys)
     if not isinstance(argument.place, OtherBodyFields):
         return schema
     values = schema["additionalProperties"]

@@ -18,7 +18,7 @@ from toolcast.codec.supplying import Supplier
 from toolcast.codec.withheld import remove_supplied, withheld_in
 from toolcast.errors import ArgumentError, SetupError
 from toolcast.json import jsontext
-from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast.json.schemas import Schema, compile_with
 from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
 from toolcast.package.places import BodyField, InjectedParameter, OtherBodyFields, RequestParameter
 from toolcast.results.masking import unmarked
@@ -217,5 +217,4 @@ class CallCodec:
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
-        schema = self._spec.schema
-        return compile_schema({**schema, "$defs": reachable(schema, self._spec.named_schemas)})
+        return compile_with(self._spec.schema, self._spec.named_schemas)

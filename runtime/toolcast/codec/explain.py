@@ -9,7 +9,7 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 from toolcast.codec.faults import Fault, nearest
 from toolcast.codec.position import Path
 from toolcast.json import jsontext
-from toolcast.json.schemas import TAG, Schema, compile_schema, reachable, referred_name, resolve
+from toolcast.json.schemas import TAG, Schema, compile_with, referred_name, resolve
 from toolcast.results.shorten import excerpt
 
 MAX_PROBLEMS = 8
@@ -104,8 +104,7 @@ class _FaultFinder:
     def _validator(self, schema: Schema, *, whole: bool) -> Draft202012Validator:
         if (id(schema), whole) not in self._validators:
             checked = schema if whole else _one_level(schema)
-            named = reachable(checked, self._named_schemas)
-            self._validators[id(schema), whole] = compile_schema({**checked, "$defs": named})
+            self._validators[id(schema), whole] = compile_with(checked, self._named_schemas)
         return self._validators[id(schema), whole]
 
 

@@ -11,7 +11,8 @@ from typing import Any
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError
 from toolcast.json.jsontext import dotted
-from toolcast.json.schemas import Schema, has_type, types_of
+from toolcast.json.paths import argument_schema, undeclared_values
+from toolcast.json.schemas import Schema, has_type, is_forbidden, types_of
 from toolcast.json.sketch import alternatives, sketch
 from toolcast.package.model import ToolSpec
 from toolcast.results.shorten import excerpt
@@ -47,13 +48,11 @@ class Folds:
     def _schema(self) -> Schema:
         """The source's schema for the arguments that the model writes, as one object."""
         visible = {*self._root.fields.values(), *self._root.step.grouped}
-        by_name = {}
-        for argument in self._spec.arguments:
-            if argument.name in visible:
-                schema = self._spec.schema
-                for key in argument.place.keys:
-                    schema = schema["properties"][key]
-                by_name[argument.name] = schema
+        by_name = {
+            argument.name: argument_schema(self._spec.schema, argument.place.keys)
+            for argument in self._spec.arguments
+            if argument.name in visible
+        }
         return {"type": "object", "properties": by_name}
 
     def _expected_shape(self, path: Path) -> str:
@@ -94,7 +93,7 @@ class Folds:
                     found = []
                     for key in keys:
                         child = _member(branch, key)
-                        if child is None or child.get("not") == {}:
+                        if child is None or is_forbidden(child):
                             found.append((*path, key))
                         elif child:
                             found += self._unknown_keys(value[key], child, (*path, key), known)
@@ -114,8 +113,7 @@ def _member(schema: Schema, key: str | int) -> Schema | None:
     elif key in schema.get("properties", ()):
         found = schema["properties"][key]
     else:
-        stated = [*schema.get("patternProperties", {}).values(), schema.get("additionalProperties")]
-        allowed = [values for values in stated if isinstance(values, dict)]
+        allowed = undeclared_values(schema)
         is_free = not schema.keys() & {"properties", "additionalProperties"}
         found = allowed[0] if len(allowed) == 1 else {} if allowed or is_free else None
     return found

@@ -14,7 +14,7 @@ from toolcast.codec.position import Path
 from toolcast.errors import SetupError
 from toolcast.json import jsontext
 from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.json.schemas import Schema, compile_schema, reachable, resolve
+from toolcast.json.schemas import Schema, compile_with, is_forbidden, resolve
 from toolcast.package.model import ToolSpec
 from toolcast.results.masking import unmarked
 
@@ -63,8 +63,7 @@ class Supplier:
     def _is_valid(self, value: Any, schema: Schema) -> bool:
         """`schema` must be a part of the tool's spec, since its validator is cached by `id()`."""
         if id(schema) not in self._validators:
-            needed = reachable(schema, self._named_schemas)
-            self._validators[id(schema)] = compile_schema({**schema, "$defs": needed})
+            self._validators[id(schema)] = compile_with(schema, self._named_schemas)
         try:
             return self._validators[id(schema)].is_valid(unmarked(value))
         except ValueError:  # An application may give a stub values that are not JSON.
@@ -98,7 +97,7 @@ class Supplier:
                 value[key] = self._add(value[key], values, passing)
         for key in dict.fromkeys(one.keys[0] for one in additions if one not in passing):
             field = schema["properties"][key]
-            if field.get("not") == {}:  # It is read-only in this branch of a union.
+            if is_forbidden(field):  # It is read-only in this branch of a union.
                 continue
             here = [replace(one, keys=one.keys[1:]) for one in additions if one.keys[0] == key]
             for one in here:

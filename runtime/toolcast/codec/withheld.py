@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from toolcast.codec.position import Path
 from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.json.schemas import Schema
+from toolcast.json.schemas import Schema, is_forbidden
 from toolcast.package.model import ToolSpec
 from toolcast.package.places import BodyField
 from toolcast.package.withheld import WithheldValue
@@ -45,7 +45,7 @@ def remove_supplied(call: dict[str, Any], spec: ToolSpec) -> list[tuple[Withheld
         # An object that the model cannot see may have been there only to hold such a value.
         for length in range(len(supplied.keys) - 1, 0, -1):
             keys = supplied.keys[:length]
-            if all(map(_is_forbidden, schemas_at([spec.schema], keys, spec.named_schemas))):
+            if all(map(is_forbidden, schemas_at([spec.schema], keys, spec.named_schemas))):
                 for one in _occurrences(call, keys, [spec.schema], spec.named_schemas):
                     if one.holder[one.key] == {}:
                         del one.holder[one.key]
@@ -97,10 +97,6 @@ def _occurrences(
             yield _Occurrence(value, name, here)
         elif leads_into_map:
             yield from _occurrences(value[name], keys, map_values, named_schemas, here)
-
-
-def _is_forbidden(schema: Schema) -> bool:
-    return schema.get("not") == {}
 
 
 def _may_mean(name: str, key: str) -> bool:

@@ -14,7 +14,17 @@ def objects_in(
     named_schemas: Mapping[str, Schema],
     enter_map: Callable[[Schema], bool] = lambda _: False,
 ) -> list[Schema]:
-    """Return the object schemas that a value, or an item of it, may match.
+    """Return the object schemas among `values_in`."""
+    found = values_in(schemas, named_schemas, enter_map)
+    return [schema for schema in found if schema.get("type") == "object"]
+
+
+def values_in(
+    schemas: Iterable[Schema],
+    named_schemas: Mapping[str, Schema],
+    enter_map: Callable[[Schema], bool] = lambda _: False,
+) -> list[Schema]:
+    """Return the schemas that a value, or an item of it, may match. None is a reference or a union.
 
     The search goes on into the undeclared values of each object for which `enter_map` is true.
     """
@@ -27,10 +37,12 @@ def objects_in(
             continue
         seen.add(id(schema))
         pending += [*schema.get("anyOf", ()), *schema.get("prefixItems", ())]
-        pending += [schema["items"]] if "items" in schema else []
-        if schema.get("type") == "object":
+        if schema.get("type") == "array":
+            pending.append(schema.get("items", {}))
+        elif schema.get("type") == "object" and enter_map(schema):
+            pending += undeclared_values(schema)
+        if "anyOf" not in schema:
             found.append(schema)
-            pending += undeclared_values(schema) if enter_map(schema) else []
     return found
 
 
@@ -42,6 +54,14 @@ def undeclared_values(holder: Schema) -> list[Schema]:
 
 def declares(holder: Schema, key: str) -> bool:
     return key in holder.get("properties", ())
+
+
+def argument_schema(call_schema: Schema, keys: Sequence[str]) -> Schema:
+    """Return the schema at an argument's place in a call, which plain objects lead to."""
+    schema = call_schema
+    for key in keys:
+        schema = schema["properties"][key]
+    return schema
 
 
 def schemas_at(

@@ -10,6 +10,7 @@ from toolcast.json.jsontext import kind_of
 DEFINITION_PREFIX = "#/$defs/"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 TAG = "x-tag"  # On a union's branch: the discriminator's name, then the values that select it.
+_HOLD_DATA = ("enum", "default", "dependentRequired", TAG)
 
 Schema = dict[str, Any]
 
@@ -17,6 +18,18 @@ Schema = dict[str, Any]
 def compile_schema(schema: Schema) -> jsonschema_rs.Draft202012Validator:
     """Compile a validator that never fetches a reference and does not enforce `format`."""
     return jsonschema_rs.Draft202012Validator(schema, offline=True, validate_formats=False)
+
+
+def compile_with(
+    schema: Schema, named_schemas: Mapping[str, Schema]
+) -> jsonschema_rs.Draft202012Validator:
+    """Compile a validator for a schema, with those of the named schemas that it needs."""
+    return compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
+
+
+def is_forbidden(schema: Schema) -> bool:
+    """Say whether a schema allows no value, as that of a dropped or read-only field does."""
+    return schema.get("not") == {}
 
 
 def types_of(schema: Schema) -> list[str]:
@@ -67,10 +80,5 @@ def _references(schema: Any) -> Iterator[str]:
                     yield referred_name(node)
                 elif keyword in ("properties", "patternProperties", "dependentSchemas"):
                     pending += value.values()
-                elif keyword not in (
-                    "enum",
-                    "default",
-                    "dependentRequired",
-                    TAG,
-                ):  # These hold data.
+                elif keyword not in _HOLD_DATA:
                     pending.append(value)

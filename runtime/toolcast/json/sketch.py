@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema, resolve
+from toolcast.json.schemas import TAG, Schema, is_forbidden, resolve
 
 _MAX_DEPTH = 3
 _ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.
@@ -23,7 +23,7 @@ def alternatives(schema: Schema, named_schemas: Mapping[str, Schema]) -> list[Sc
         if id(one) not in found:
             found[id(one)] = one | {TAG: use[TAG]} if TAG in use else one
             pending += reversed(one.get("anyOf", ()))
-    return [one for one in found.values() if "anyOf" not in one and one.get("not") != {}]
+    return [one for one in found.values() if "anyOf" not in one and not is_forbidden(one)]
 
 
 def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> str:

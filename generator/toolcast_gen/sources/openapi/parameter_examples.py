@@ -5,7 +5,7 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema, compile_schema, reachable
+from toolcast.json.schemas import Schema, compile_with
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 from toolcast_gen.sources.openapi.examples import examples_in
@@ -46,7 +46,7 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
 
 def _is_valid(value: Any, schema: Schema, named_schemas: dict[str, Schema]) -> bool:
     try:
-        return compile_schema({**schema, "$defs": reachable(schema, named_schemas)}).is_valid(value)
+        return compile_with(schema, named_schemas).is_valid(value)
     except ValueError:  # The build reports a schema that does not compile.
         return False
 
