@@ -43,7 +43,7 @@ def test_several_successes_form_a_union(tmp_path):
     }
     reply = candidate(tmp_path, {"responses": replies}).read_reply()
     assert reply.schema == {"anyOf": [{"type": "string"}, {"type": "integer"}]}
-    assert (reply.may_be_empty, reply.may_be_other) == (True, False)
+    assert not reply.may_be_other
 
 
 def test_an_operation_without_a_json_reply_has_no_reply_schema(tmp_path):

@@ -55,8 +55,7 @@ class ReplySchema:
 
     schema: Schema  # Flattened, without `writeOnly` properties. It is {} if the source gives none.
     named_schemas: dict[str, Schema]  # Shared by all replies, and separate from the requests'.
-    may_be_empty: bool  # True if another successful reply has no body.
-    may_be_other: bool  # True if another successful reply has a body that is not JSON.
+    may_be_other: bool = False  # True if another successful reply has a body that is not JSON.
 
 
 @dataclass(kw_only=True)

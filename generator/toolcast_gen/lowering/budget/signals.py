@@ -32,9 +32,8 @@ def optional_cost(name: str, choice: SchemaChoice, optional_siblings: int) -> fl
     if name.lower() in _COMMON_WORDS:
         return 0.8
     cost = 0.7 + math.log2(optional_siblings) / 2
-    cost += 1.2 * min(
-        len(words) - 1, 2
-    )  # Common things have short names, unlike `imagePullPolicy`.
+    # Common things have short names, unlike `imagePullPolicy`.
+    cost += 1.2 * min(len(words) - 1, 2)
     cost -= 0.6 * (words[-1] in _COMMON_WORDS)
     cost -= 0.6 * bool(_SOMETIMES_REQUIRED.search(choice.annotations.get("description", "")))
     cost += 0.4 * ("default" in choice.annotations)

@@ -23,19 +23,17 @@ class ReplyReader:
     def read(self, operation: Operation) -> ReplySchema | None:
         """Return the union of the successful JSON replies, or None if there is none."""
         schemas: list[Schema] = []
-        may_be_empty = may_be_other = False
+        may_be_other = False
         for reply in _successes(operation):
             content = self._content(operation, reply)
             if media_type := min(filter(_may_be_json, content), key=_preference, default=None):
                 schemas.append(self._flattener.flatten(self._parts.read(content[media_type])))
             elif content:
                 may_be_other = True
-            else:
-                may_be_empty = True
         if not schemas:
             return None
         schema = schemas[0] if len(schemas) == 1 else any_of(schemas)
-        return ReplySchema(schema, self._flattener.named_schemas, may_be_empty, may_be_other)
+        return ReplySchema(schema, self._flattener.named_schemas, may_be_other)
 
     def _content(self, operation: Operation, reply: Node) -> dict[str, Node]:
         """Return a reply's schemas by media type."""

@@ -116,7 +116,7 @@ class _FunctionReader:
         files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
         flattener = Flattener(unreported, "reply")
         schema = flattener.flatten(PartReader(unreported, legacy=False).read(files.top(files.root)))
-        return ReplySchema(schema, flattener.named_schemas, may_be_empty=False, may_be_other=False)
+        return ReplySchema(schema, flattener.named_schemas)
 
     def _signature(
         self,
