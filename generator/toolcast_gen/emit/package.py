@@ -11,13 +11,12 @@ from pydantic_core import to_json
 
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument, StoredWithheld
-from toolcast.package.places import (
-    OtherBodyFields,
-)
+from toolcast.package.places import OtherBodyFields
 from toolcast.package.withheld import WithheldValue
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
-from toolcast_gen.emit.stubs import Stub, Stubs
+from toolcast_gen.emit.package_stubs import PackageStubs
+from toolcast_gen.emit.stubs import Stub
 from toolcast_gen.model.tools import OperationTool, PythonTool
 from toolcast_gen.text import literals
 
@@ -27,7 +26,7 @@ _FLOATS_THAT_DIFFER = (re.compile(r"e[+-]?\d+,?\n"), re.compile(r"0\.0000\d+,?\n
 
 def package_files(build: Build) -> dict[str, str]:
     """Return the text of each file of the package, by file name."""
-    stubs = Stubs(build)
+    stubs = PackageStubs(build)
     header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
     values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}
     definitions = [built.lowered.definition for built in build.tools]

@@ -1,34 +1,16 @@
-"""Prepares what the templates print: each stub's name, signature and body, and the imports."""
+"""The code of one stub: its signature and its body, and the signature of its handler."""
 
 import keyword
 import re
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from toolcast.package.places import (
-    BodyField,
-    OtherBodyFields,
-    RequestParameter,
-    WholeBody,
-)
-from toolcast_gen.build import Build
+from toolcast.package.places import BodyField, OtherBodyFields, RequestParameter, WholeBody
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
-from toolcast_gen.emit.types import Types
 from toolcast_gen.model.tools import PythonTool, Signature, Tool
-from toolcast_gen.text import literals, naming, prose
+from toolcast_gen.text import literals, prose
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
-# A stub or a parameter of one of these names would shadow a name that generated code uses.
-_USED_IN_BODIES = {
-    *("self", "_source", "_instance", "Request", "UNSET"),
-    *("body_fields", "or_default", "pinned_argument"),
-}
-_USED_IN_MODULES = {
-    *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
-    *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
-    *("import_module", "TYPE_CHECKING"),
-}
 
 
 @dataclass(frozen=True)
@@ -81,12 +63,14 @@ class Stub:
 
     @property
     def heading(self) -> str:
-        call = self._signature
-        lead = "async def" if call and call.is_async else "def"
-        instance = [f"_instance: {call.owner}", "/"] if call and call.takes_instance else []
+        signature = self._signature
+        lead = "async def" if signature and signature.is_async else "def"
+        instance = (
+            [f"_instance: {signature.owner}", "/"] if signature and signature.takes_instance else []
+        )
         items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
         request = f"Request[{self.result_type}]" if self.result_type else "Request"
-        returns = Annotation(") -> ", call.returns if call else request, ":")
+        returns = Annotation(") -> ", signature.returns if signature else request, ":")
         return format_code(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
 
     @property
@@ -96,8 +80,8 @@ class Stub:
 
     @property
     def statement(self) -> str:
-        call = self._signature
-        return format_code(self._call(call) if call else self._request(), depth=1)
+        signature = self._signature
+        return format_code(self._call(signature) if signature else self._request(), depth=1)
 
     @property
     def has_defaults(self) -> bool:
@@ -110,14 +94,14 @@ class Stub:
         pinned = [one for one in self.tool.withheld if self._signature and len(one.keys) == 1]
         return {one.keys[0]: one.pin for one in pinned if one.pin is not None}
 
-    def _call(self, call: Signature) -> Brackets:
+    def _call(self, signature: Signature) -> Brackets:
         name = self.tool.origin.partition(":")[2]
         original = f"_source.{name}"
-        function = f"_instance.{name.partition('.')[2]}" if call.takes_instance else original
+        function = f"_instance.{name.partition('.')[2]}" if signature.takes_instance else original
         given = {a.name: p.name for a, p in zip(self.tool.arguments, self.parameters, strict=True)}
         passed: list[Code] = []
-        for parameter in call.annotations:
-            label = "" if parameter in call.positional else f"{parameter}="
+        for parameter in signature.annotations:
+            label = "" if parameter in signature.positional else f"{parameter}="
             value = given.get(parameter, "UNSET")  # Absent if --drop removed it.
             if parameter in self.pins:
                 items = [
@@ -126,12 +110,12 @@ class Stub:
                     literals.string(self.pins[parameter]),
                 ]
                 passed.append(Brackets(f"{label}pinned_argument(", items, ")"))
-            elif parameter in call.optional:
+            elif parameter in signature.optional:
                 items = [value, original, literals.string(parameter)]
                 passed.append(Brackets(f"{label}or_default(", items, ")"))
             else:
                 passed.append(label + value)
-        return Brackets(f"return {'await ' if call.is_async else ''}{function}(", passed, ")")
+        return Brackets(f"return {'await ' if signature.is_async else ''}{function}(", passed, ")")
 
     def _request(self) -> Brackets:
         parts: dict[str, dict[str, str]] = {}  # Stub parameters, by location and name in the API.
@@ -154,123 +138,6 @@ class Stub:
         return Brackets("return Request(", [*items, *whole_body], ")")
 
 
-@dataclass(frozen=True)
-class Imports:
-    """The imports that a generated module needs for its annotations."""
-
-    standard: list[str]
-    typing: list[str]
-    others: list[str]
-    source: bool  # Whether it needs the module of the user's functions.
-    types: bool  # Whether it needs the package's own types.py.
-
-
-class Stubs:
-    """All the stubs of a package, with names that clash with nothing else in their module."""
-
-    def __init__(self, build: Build) -> None:
-        tools = [built.tool for built in build.tools]
-        self.types = Types(build)
-        self._signatures = [tool.signature for tool in tools if isinstance(tool, PythonTool)]
-        self.module = build.source.name.partition(":")[0] if self._signatures else ""
-        self.owner = next((call.owner for call in self._signatures), "")
-        self.is_shadowed = any(call.is_shadowed for call in self._signatures)
-        self.takes_instance = any(call.takes_instance for call in self._signatures)
-        annotations = [
-            text for c in self._signatures for text in (*c.annotations.values(), c.returns)
-        ]
-        reserved = (
-            _USED_IN_BODIES
-            | _USED_IN_MODULES
-            | {n.partition(".")[0] for n in _dotted_names(annotations)}
-        )
-        names: set[str] = set()
-        protocols = {"Handlers", "Protocol", "TypedDict", "Any", "Literal", "Unset"}
-        self.stubs: list[Stub] = []
-        for tool in tools:
-            name = naming.identifier(tool.name, reserved, names)
-            protocol = naming.unused(_protocol_name(tool.name), protocols, separator="_")
-            names.add(name)
-            protocols.add(protocol)
-            result_type = self.types.result_annotation(tool)
-            self.stubs.append(Stub(tool, name, protocol, self._parameters(tool), result_type))
-
-    @property
-    def stub_imports(self) -> Imports:
-        owners = [self.owner] if self.takes_instance else []
-        results = [stub.result_type for stub in self.stubs if stub.result_type]
-        return self._imports(
-            [*self._annotations(), *owners, *results, *(c.returns for c in self._signatures)]
-        )
-
-    @property
-    def handler_imports(self) -> Imports:
-        return self._imports(self._annotations())
-
-    @property
-    def owner_imports(self) -> Imports:
-        return self._imports([self.owner])
-
-    @property
-    def has_optional(self) -> bool:
-        declared = any(parameter.optional for stub in self.stubs for parameter in stub.parameters)
-        return declared or self._has_defaults
-
-    @property
-    def support_names(self) -> list[str]:
-        """What the stubs of functions import from `toolcast.support`."""
-        has_pins = any(stub.pins for stub in self.stubs)
-        return ["or_default"] * self._has_defaults + ["pinned_argument"] * has_pins
-
-    @property
-    def _has_defaults(self) -> bool:
-        return any(stub.has_defaults for stub in self.stubs)
-
-    @property
-    def has_body_fields(self) -> bool:
-        arguments = (argument for stub in self.stubs for argument in stub.tool.arguments)
-        return any(isinstance(a.place, BodyField | OtherBodyFields) for a in arguments)
-
-    def _parameters(self, tool: Tool) -> list[StubParameter]:
-        parameters: dict[str, StubParameter] = {}
-        for argument in tool.arguments:
-            if isinstance(tool, PythonTool):
-                wanted, annotation = argument.name, tool.signature.annotations[argument.name]
-            else:
-                wanted = naming.parameter_name(argument.name)
-                annotation = self.types.annotation(tool, argument)
-            name = naming.identifier(wanted, _USED_IN_BODIES, parameters)
-            parameters[name] = StubParameter(name, annotation, optional=not argument.required)
-        return list(parameters.values())
-
-    def _annotations(self) -> list[str]:
-        return [parameter.annotation for stub in self.stubs for parameter in stub.parameters]
-
-    def _imports(self, annotations: Iterable[str]) -> Imports:
-        used = _dotted_names(annotations)
-        prefixes = {prefix for name in used for prefix in _prefixes(name)}
-        modules = sorted({m for call in self._signatures for m in call.modules} & prefixes)
-        standard = [m for m in modules if m.partition(".")[0] in sys.stdlib_module_names]
-        return Imports(
-            standard=standard,
-            typing=[name for name in ("Any", "Literal") if name in used],
-            others=[module for module in modules if module not in standard],
-            source="_source" in prefixes,
-            types="types" in prefixes and not self.module,
-        )
-
-
-def _protocol_name(tool: str) -> str:
-    """Name a handler's Protocol. It must fit on the tool's line, or formatters would wrap it."""
-    room = WIDTH - len(f'        "{tool}": Handler,')
-    name = naming.pascal(tool)
-    name = f"N{name}" if name[:1].isdigit() else name
-    if len(name) <= room:
-        return f"{name}Handler"
-    suffix = naming.short_hash(tool, 4)
-    return f"{name[: room - len(suffix)]}Handler{suffix}"
-
-
 def _keyword_only(parameters: Iterable[Annotation]) -> list[Code]:
     listed = list(parameters)
     return ["*", *listed] if listed else []
@@ -279,14 +146,3 @@ def _keyword_only(parameters: Iterable[Annotation]) -> list[Code]:
 def _mapping(label: str, names: Mapping[str, str]) -> Brackets:
     items = [f"{literals.string(wire)}: {parameter}" for wire, parameter in names.items()]
     return Brackets(label + "{", items, "}")
-
-
-def _dotted_names(annotations: Iterable[str]) -> set[str]:
-    """Return the names that annotations use, such as `datetime.date`, ignoring strings."""
-    code = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", "\n".join(annotations))
-    return set(re.findall(r"[\w.]+", code))
-
-
-def _prefixes(name: str) -> list[str]:
-    steps = name.split(".")
-    return [".".join(steps[:end]) for end in range(1, len(steps))]
