@@ -56,7 +56,7 @@ def test_huge_or_undescribed_tools_get_warnings(tmp_path):
 
 
 def test_a_long_list_of_warnings_is_cut_unless_verbose(tmp_path):
-    source = getting(*(query(f"p{n}", STRING | {"default": n}) for n in range(5)))
+    source = getting(*(query(f"p{n}", STRING | {"default": [n]}) for n in range(5)))
     arguments = ["generate", write_source(tmp_path, source), "-o", tmp_path / "out"]
     assert "and 2 more, which --verbose lists" in toolcast(*arguments).stderr
     assert toolcast(*arguments, "--verbose").stderr.count("api.json#") == 5
