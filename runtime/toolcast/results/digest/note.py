@@ -70,9 +70,15 @@ def _omissions(selection: Selection) -> dict[str, list[str]]:
             name += f"={dump(column.values[0])}"
         groups[_path(items), _HEADINGS.index(kind)][name] = None
     return {
-        f"{_HEADINGS[kind]}{path and f' in {path}'}": sorted(names, key=lambda n: n.count("."))
+        f"{_HEADINGS[kind]}{_where(path)}": sorted(names, key=lambda n: n.count("."))
         for (path, kind), names in sorted(groups.items())
     }
+
+
+def _where(path: str) -> str:
+    if not path:
+        return ""
+    return " in each item" if path == "[]" else f" in {path}"
 
 
 def _omitted(selection: Selection) -> Iterator[tuple[str, Column]]:
