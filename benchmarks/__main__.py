@@ -149,7 +149,12 @@ def main() -> None:
     )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", choices=groups, action="append")
+    parser.add_argument("--behaviour", action="store_true", help="only show what the peers do")
     options = parser.parse_args()
+    if options.behaviour:
+        script = WORKLOADS / "peer_behaviour.py"
+        print(once([peer_python(options.peers), script, options.corpus]).printed, end="")
+        return
     print("| Work | toolcast | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         benchmarks = Benchmarks(
