@@ -81,6 +81,17 @@ def test_a_pinned_discriminator_selects_its_branch(generate):
     assert sent_body(package, {}, "send") == {"pet": {"kind": "Dog"}}
 
 
+def test_a_pinned_subtype_is_offered_without_its_base_type(generate):
+    schemas = {
+        "Pet": record("kind", kind=STRING) | {"discriminator": {"propertyName": "kind"}},
+        "Dog": {"allOf": [ref("Pet"), record("tricks", tricks=INTEGER)]},
+    }
+    source = posting(record("pet", pet=ref("Pet")), schemas=schemas)
+    package = generate(source, "--pin", 'pet.kind="Dog"')
+    assert package.parameters()["properties"]["pet"]["required"] == ["tricks"]
+    assert sent_body(package, {"pet": {"tricks": 2}}, "send")["pet"] == {"tricks": 2, "kind": "Dog"}
+
+
 def test_keep_shows_a_field_that_a_pin_requires(generate):
     holder = record(a=STRING, b=STRING, c=STRING, d=STRING) | {"dependentRequired": {"a": ["b"]}}
     package = generate(posting(record(x=holder)), "--pin", 'x.a="v"', "--keep", "x.c")

@@ -6,7 +6,7 @@ from typing import Any
 from toolcast.json.jsontext import dump
 from toolcast.json.paths import declares, schemas_at
 from toolcast.json.schemas import TAG, Schema
-from toolcast_gen.schemas.flat import NEVER, NULL, choice_of
+from toolcast_gen.schemas.flat import NEVER, NULL, choice_of, refused_tags
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property
 
 FieldChange = Callable[[Schema, str], Schema]
@@ -96,6 +96,9 @@ class PinnedFieldEdit(SuppliedFieldEdit):
         others = [branch for branch in tagged if self._value not in branch[TAG][1:]]
         if others != tagged:
             branches = [branch for branch in branches if branch not in others]
+        if len(paths) == 1:  # A base type has no value of its own, and refuses its subtypes'.
+            pin = paths[0], dump(self._value)
+            branches = [branch for branch in branches if pin not in refused_tags(branch)]
         return super().branches(branches, paths)
 
 
