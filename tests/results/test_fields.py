@@ -92,6 +92,13 @@ def test_paths_with_dots_maps_and_unions(generate, fields, expected):
     ]
 
 
+def test_a_field_may_be_one_that_a_pattern_declares(generate):
+    schema = obj(id=COUNT) | {"patternProperties": {"^x-": obj(a=COUNT, b=COUNT)}}
+    package = generate(document({"/": {"get": replying(schema)}}), "--fields", "fetch=x-rate.a")
+    tools = serving(package, {"id": 1, "x-rate": {"a": 2, "b": 3}})
+    assert fetch(tools)["body"] == {"x-rate": {"a": 2}}
+
+
 def test_an_error_is_shown_whole(generate):
     tools = serving(generate(API, "--fields", "fetch=id"), {"message": "No."}, status=404)
     assert fetch(tools)["body"] == {"message": "No."}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from toolcast.json.paths import values_in
+from toolcast.json.paths import undeclared_values, values_in
 from toolcast.json.schemas import Schema
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Fatal
@@ -56,11 +56,9 @@ def _keys(path: str, schema: Schema, named_schemas: Mapping[str, Schema], tool: 
 
 
 def _other_values(schema: Schema) -> list[Schema]:
-    """Return the schema of an object's undeclared fields, if it is meant to have any."""
-    others = schema.get("additionalProperties")
-    if isinstance(others, dict) and others and others != NEVER:
-        return [others]
-    return [] if schema.get("properties") else [{}]
+    """Return the schemas of an object's undeclared fields, if it is meant to have any."""
+    typed = [values for values in undeclared_values(schema) if values not in ({}, NEVER)]
+    return typed or ([] if schema.get("properties") else [{}])
 
 
 def _not_found(key: str, before: list[str], names: list[str], tool: str) -> str:
