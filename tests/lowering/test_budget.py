@@ -226,6 +226,11 @@ def test_a_tool_that_cannot_fit_is_as_small_as_it_gets_with_a_warning(generate):
     assert_survives(package, FULL_CALL)
 
 
+def test_list_does_not_call_a_tool_shortened_if_nothing_could_go(tmp_path):
+    done = toolcast("list", write_source(tmp_path, posting(obj(a=TEXT))), "--budget", 10)
+    assert "over-budget" in done.output and "shortened" not in done.output
+
+
 def test_schemas_that_all_lead_to_each_other_fit(generate):
     def node(number):
         links = {f"link{step}": ref(f"S{(number * 3 + step) % 300}") for step in range(1, 4)}

@@ -48,8 +48,8 @@ def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOpti
 
         search = BudgetSearch(tool, named_schemas, unlimited, options.budget)
         if not search.fits(result):
-            size_before, warnings = result.size, {}
-            result = search.best()
+            whole, result, warnings = result, search.best(), {}
+            size_before = None if result.definition == whole.definition else whole.size
             if not search.fits(result):
                 warnings["over-budget"] = (
                     f"{tool.name} takes about {tokens(result.size):,} tokens at its smallest, "
