@@ -11,6 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from toolcast.concurrency import threads
+from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.approval import Approve
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools
@@ -91,6 +92,7 @@ class _Handlers:
         return types.CallToolResult(content=content, is_error=not result.ok)
 
     @cached_property
+    @collection_paused()
     def _listing(self) -> types.ListToolsResult:
         offered = {} if self._search else dict(self._dispatcher.tools)
         if reader := self._dispatcher.reader:
