@@ -14,6 +14,7 @@ from typing import Literal
 
 from toolcast.concurrency.garbage import collection_paused
 from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast_gen.emit import type_library
 from toolcast_gen.emit.lines import Annotation, Brackets, Code, format_code
 from toolcast_gen.text import literals
 
@@ -82,24 +83,11 @@ def _protected(key: str) -> str:
 @collection_paused()  # Or the library lowers the threshold, and the whole build is walked.
 def _generated(shapes: list[Schema], placeholders: int) -> tuple[list[_Statement], list[str]]:
     """Return the library's statement for each shape, and the names they need from `typing`."""
-    import datamodel_code_generator as library  # Imported on use: it takes half a second.
-
     named = {f"Name{number}": {"type": "string"} for number in range(placeholders)}
-    code = library.generate(
-        {"$defs": named | {f"Shape{number}": shape for number, shape in enumerate(shapes)}},
-        input_file_type=library.InputFileType.JsonSchema,
-        output_model_type=library.DataModelType.TypingTypedDict,
-        target_python_version=library.PythonVersion.PY_311,
-        formatters=[],
-        allow_remote_refs=False,
-        custom_class_name_generator=str,
-        enum_field_as_literal=library.LiteralType.All,
-        skip_root_model=True,
-        strict_nullable=True,
-        use_closed_typed_dict=False,
-    )
+    named |= {f"Shape{number}": shape for number, shape in enumerate(shapes)}
+    code = type_library.generate({"$defs": named})
     used: set[str] = set()
-    nodes = dict(_definitions(ast.parse(str(code))))
+    nodes = dict(_definitions(ast.parse(code)))
     statements = [_statement(nodes[f"Shape{number}"], used) for number in range(len(shapes))]
     return statements, [name for name in TYPING_NAMES if name in used]
 
