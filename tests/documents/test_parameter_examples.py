@@ -51,6 +51,7 @@ def test_a_short_example_is_shown(generate, parameter, expected):
         {"schema": COUNT | {"default": 20}, "example": 2},
         {"schema": {"type": "boolean"}, "example": True},
         {"schema": TEXT, "example": "string"},
+        {"schema": {"type": "object", "additionalProperties": COUNT}, "example": {"a": 1}},
         {"schema": TEXT, "example": "x" * 100},
     ],
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.json.jsontext import dump
+from toolcast.json.paths import objects_in
 from toolcast.json.schemas import Schema, compile_with
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import SchemaChoice, choice_of
@@ -27,6 +28,8 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
     description = choice.annotations.get("description", "")
     if _GIVES_AN_EXAMPLE.search(description) or _lists_its_values(choice, named_schemas):
         return schema
+    if any(one.get("additionalProperties") for one in objects_in([schema], named_schemas)):
+        return schema  # A model writes a map as a list of pairs, unlike the example.
     types = [one.schema["type"] for one in choice.alternatives if "type" in one.schema]
     for written in filter(keywords.is_json, examples):
         value = keywords.plain(keywords.as_type(written, types) if types else written)
