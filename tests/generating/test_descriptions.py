@@ -94,6 +94,8 @@ def test_the_markdown_parser_is_loaded_only_for_markup(tmp_path, text, is_loaded
         "Use YYYY-MM-DD.",
         "Must be an RFC 3339 timestamp.",
         "A comma-separated list.",
+        "A two-letter code.",
+        "Give an ISO date.",
         "It has the format `owner/name`.",
     ],
 )

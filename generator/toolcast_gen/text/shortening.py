@@ -23,6 +23,7 @@ _PHRASES = [
     r"epoch|utc|unix ?time(?:stamp)?|yyyy|hh:mm|iana time ?zone|cron",
     # Standards and encodings.
     r"iso[- ]?\d{3,4}|rfc[- ]?(?:3339|2822|1123)|e\.164|bcp[- ]?47|cidr|pem|an? uuid",
+    r"(?:two|three|[23])[- ]letter|iso (?:country|currency|language|date|week|duration)",
     r"base ?64(?:url)?|hex(?:adecimal)?|(?:url|json)[- ]encoded|(?:in|as|supports?) markdown",
     r"(?:comma|space|semicolon|pipe)[- ](?:separated|delimited)|separated by \w+",
     # Any other format. "In a structured format" names none.
