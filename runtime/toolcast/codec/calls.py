@@ -145,6 +145,7 @@ class CallCodec:
         return _ABSENT if value is None else value
 
     def _refuse_withheld(self, values: dict[str, Any]) -> None:
+        """Raise ArgumentError if the model has set a dropped, hidden or pinned value."""
         call: dict[str, Any] = {}
         for argument in self._arguments:
             self._put(call, argument, values.get(argument.name, _ABSENT))
@@ -167,7 +168,10 @@ class CallCodec:
             call.setdefault(key, {})[name] = item
 
     def _take(self, call: dict[str, Any], argument: ArgumentSpec) -> Any:
-        """Remove an argument's value from a call. The other body fields come last."""
+        """Remove an argument's value from a call, and return it.
+
+        `OtherBodyFields` gets whatever is left of the body, so it must be taken last.
+        """
         *parts, key = argument.place.keys
         holder = call.get(parts[0]) if parts else call
         value = holder.pop(key, _ABSENT) if isinstance(holder, dict) else _ABSENT
@@ -190,6 +194,7 @@ class CallCodec:
         raise ArgumentError(" ".join(problems))
 
     def _problems(self, call: dict[str, Any]) -> Iterator[str]:
+        """Yield a sentence for each fault in a call. A faulty hidden value raises SetupError."""
         places = []
         for path, problem in explain(call, self._spec.schema, self._spec.named_schemas):
             argument = self._argument_at(path)

@@ -13,6 +13,10 @@ from toolcast.json.schemas import has_type
 
 
 def decode(value: Any, position: Position, path: Path = ()) -> Any:
+    """Undo the plan's steps on the value at one position, or raise ArgumentError.
+
+    `path` leads from the top of the arguments to the value, and is used in error messages.
+    """
     if value is None:
         if not position.fits(None):
             raise mismatch(path, "cannot be null. Give it a value.")
@@ -38,11 +42,12 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
 
 
 def _branch(value: Any, position: Position, path: Path) -> Position:
+    """Return the branch of a union that a value was written for. Null has been ruled out."""
     typed = [b for b in position.branches if has_type(value, b.types)]
     if not typed:
-        wanted = dict.fromkeys(_wanted(branch) for branch in position.branches) or ["null"]
+        wanted = dict.fromkeys(_expected_type(branch) for branch in position.branches) or ["null"]
         problem = f"must be {' or '.join(wanted)}, not {jsontext.dump(value)[:80]}."
-        raise mismatch(path, problem + _contents(position))
+        raise mismatch(path, problem + _shape_hint(position))
     if len(typed) == 1:
         return typed[0]
     likely = [branch for branch in typed if _has_keys_and_constants(value, branch)]
@@ -57,7 +62,7 @@ def _branch(value: Any, position: Position, path: Path) -> Position:
 
 
 def _has_keys_and_constants(value: Any, branch: Position) -> bool:
-    """A quick test that every value passes if it fits the branch."""
+    """Say whether an object has a branch's keys and enum values, without validating it."""
     if not isinstance(value, dict):
         return True
     return value.keys() == branch.properties.keys() and all(
@@ -67,7 +72,8 @@ def _has_keys_and_constants(value: Any, branch: Position) -> bool:
     )
 
 
-def _wanted(position: Position) -> str:
+def _expected_type(position: Position) -> str:
+    """Name the type that a position takes, for an error message."""
     if position.step.json:
         return "a string that holds JSON"
     if position.step.map:
@@ -77,7 +83,7 @@ def _wanted(position: Position) -> str:
 
 
 def _distance(value: Any, branch: Position) -> tuple[int, ...]:
-    """Count a value's faults against a branch, with the most telling kind first."""
+    """Count a value's faults against a branch. The counts sort the likeliest branch first."""
     if isinstance(value, list) and value:
         items = [item for item in branch.items.branches if has_type(value[0], item.types)]
         return min((_distance(value[0], item) for item in items), default=(sys.maxsize,))
@@ -105,9 +111,10 @@ def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) 
 
 
 def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
+    """Decode an object: restore its keys and nulls, and merge in the keys that lowering added."""
     _refuse_unknown_keys(value, position, path)
     step = position.step
-    nulled = _added(value, step.set_null, position, path) or []
+    nulled = _decode_added_key(value, step.set_null, position, path) or []
     for key in nulled:
         assert step.set_null is not None
         if key not in step.nullable:
@@ -124,7 +131,7 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
             decoded[name] = decode(value[key], position.properties[key], (*path, key))
     if step.group is not None:
         decoded |= _group(value, step.group, position, path)
-    others = _added(value, step.others, position, path)
+    others = _decode_added_key(value, step.others, position, path)
     if step.tuple:
         return _tuple(decoded, [] if others is None else others, position, path)
     if others is None or step.others is None:
@@ -144,10 +151,10 @@ def _json(text: str, position: Position, path: Path) -> Any:
     try:
         return parse_untyped(text, path) if position.step.json == "any" else parse(text, path)
     except ArgumentError as error:
-        raise ArgumentError(f"{error}{_contents(position)}") from None
+        raise ArgumentError(f"{error}{_shape_hint(position)}") from None
 
 
-def _contents(position: Position) -> str:
+def _shape_hint(position: Position) -> str:
     """Return what the definition says that a folded string holds, to end an error with."""
     description: str = position.schema.get("description", "") if position.step.folded else ""
     return description.partition(notes.FOLDED)[2]
@@ -155,11 +162,11 @@ def _contents(position: Position) -> str:
 
 def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> dict[str, Any]:
     """Return the optional fields that the budget folded into one string."""
-    fields = _added(value, key, position, path)
+    fields = _decode_added_key(value, key, position, path)
     if fields is None:
         return {}
     if not isinstance(fields, dict):
-        contents = _contents(position.properties[key])
+        contents = _shape_hint(position.properties[key])
         raise mismatch((*path, key), f"must hold a JSON object.{contents}")
     for name in fields:
         if name in position.fields.values():
@@ -170,7 +177,9 @@ def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> d
     return fields
 
 
-def _added(value: dict[str, Any], key: str | None, position: Position, path: Path) -> Any:
+def _decode_added_key(
+    value: dict[str, Any], key: str | None, position: Position, path: Path
+) -> Any:
     """Decode a key that lowering added, if the object has one and it is set."""
     if key is None or value.get(key) is None:
         return None
@@ -178,6 +187,7 @@ def _added(value: dict[str, Any], key: str | None, position: Position, path: Pat
 
 
 def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: Path) -> list[Any]:
+    """Return the list that a tuple's object stands for. `rest` holds its further items."""
     if not isinstance(rest, list):
         raise mismatch((*path, str(position.step.others)), "must hold a JSON array.")
     keys = list(position.fields)
@@ -188,6 +198,7 @@ def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: Path) -
 
 
 def _map(pairs: list[Any], position: Position, path: Path) -> dict[str, Any]:
+    """Return the object that a list of `{key, value}` pairs stands for."""
     decoded: dict[str, Any] = {}
     for index, item in enumerate(pairs):
         pair = decode(item, position.items, (*path, index))

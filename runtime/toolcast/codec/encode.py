@@ -9,7 +9,7 @@ from toolcast.json.schemas import has_type
 
 
 class Encoder:
-    """Encodes one value."""
+    """Encodes one value. Make a new one for each value, since it caches by `id()`."""
 
     def __init__(self) -> None:
         # Results are cached, or a recursive union would take exponential time. Each entry keeps
@@ -17,6 +17,7 @@ class Encoder:
         self._tried: dict[tuple[str, int], tuple[Any, Any]] = {}
 
     def encode(self, value: Any, position: Position, path: Path = ()) -> Any:
+        """Return the strict form of a value at one position, or raise ArgumentError."""
         attempt = (position.at, id(value))
         if attempt not in self._tried:
             try:
@@ -29,6 +30,7 @@ class Encoder:
         return outcome
 
     def _choose(self, value: Any, position: Position, path: Path) -> Any:
+        """Encode a value with the first branch of a union that can express it."""
         branches = position.branches
         if value is None and not any(branch.step.json == "any" for branch in branches):
             return None
@@ -44,6 +46,7 @@ class Encoder:
         raise mismatch(path, "fits no alternative by its declared fields alone.")
 
     def _single(self, value: Any, position: Position, path: Path) -> Any:
+        """Encode a value at a position that is not a union."""
         step = position.step
         if step.tag is not None:
             return {step.tag: self.encode(value, position.properties[step.tag], path)}
@@ -69,6 +72,7 @@ class Encoder:
         return next((alias for alias, meant in aliases.items() if meant == value), value)
 
     def _object(self, value: dict[str, Any], others: Any, position: Position, path: Path) -> Any:
+        """Encode an object's declared fields. `others` holds its undeclared keys or items."""
         step = position.step
         encoded: dict[str, Any] = dict.fromkeys(position.properties)
         nulled = []

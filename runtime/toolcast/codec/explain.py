@@ -16,7 +16,7 @@ MAX_PROBLEMS = 8
 _MAX_COUNTED = 100  # Faults in one branch of a union, enough to rank it.
 _MAX_QUOTED = 400
 _DESCENDED = ("$ref", "anyOf", "allOf", "items", "prefixItems")
-_NEED_THE_WHOLE = ("unevaluatedProperties", "unevaluatedItems")
+_NEED_THE_WHOLE_SCHEMA = ("unevaluatedProperties", "unevaluatedItems")
 _REMEDIES = {
     "required": "is required. Give it a value.",
     "enum": "must be one of {options}.",
@@ -73,7 +73,7 @@ class _FaultFinder:
         for fault in self._faults_by_level(value, schema, path):
             is_valid = False
             yield fault
-        if is_valid and not schema.keys().isdisjoint(_NEED_THE_WHOLE):
+        if is_valid and not schema.keys().isdisjoint(_NEED_THE_WHOLE_SCHEMA):
             yield from _faults(self._validator(schema, whole=True).iter_errors(value), path)
 
     def _faults_by_level(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
@@ -88,16 +88,17 @@ class _FaultFinder:
         if "anyOf" in schema:
             branches = sorted(schema["anyOf"], key=lambda one: -self._known_keys(value, one))
             found = [self._first(value, branch, path) for branch in branches]
-            named = [f for b, f in zip(branches, found, strict=True) if _is_named(b, value)]
+            named = [f for b, f in zip(branches, found, strict=True) if _is_selected(b, value)]
             yield from nearest(named or found, path) if all(found) else ()
         for key, inner in _members(value, schema):
             yield from self.faults(value[key], inner, (*path, key))
 
     def _first(self, value: Any, schema: Schema, path: Path) -> list[Fault]:
+        """Return a value's faults, up to the number that it takes to rank a branch."""
         return list(islice(self.faults(value, schema, path), _MAX_COUNTED))
 
     def _known_keys(self, value: Any, branch: Schema) -> int:
-        """Among branches that come equally near, the one that declares the given keys was meant."""
+        """Count the value's keys that a branch declares, to break a tie between branches."""
         declared = resolve(branch, self._named_schemas).get("properties", {})
         return len(value.keys() & declared) if isinstance(value, dict) else 0
 
@@ -110,12 +111,14 @@ class _FaultFinder:
 
 def _one_level(schema: Schema) -> Schema:
     """Return a schema without the keywords that are checked by descending into them."""
-    level = {key: rule for key, rule in schema.items() if key not in _DESCENDED + _NEED_THE_WHOLE}
+    level = {
+        key: rule for key, rule in schema.items() if key not in _DESCENDED + _NEED_THE_WHOLE_SCHEMA
+    }
     level["properties"] = {key: {} for key in schema.get("properties", ())}
     return level | {"additionalProperties": True} if _other_values(schema) else level
 
 
-def _is_named(branch: Schema, value: Any) -> bool:
+def _is_selected(branch: Schema, value: Any) -> bool:
     """Say whether the value's discriminator selects this branch of a union."""
     name, *selecting = branch.get(TAG, [None])
     return isinstance(value, dict) and name in value and value[name] in selecting

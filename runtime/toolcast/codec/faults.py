@@ -8,6 +8,8 @@ from toolcast.json import jsontext
 
 
 class Fault(NamedTuple):
+    """One way in which a value breaks its schema."""
+
     path: Path
     keyword: str
     details: dict[str, Any]  # The validator's, such as the `limit` of a `minimum`.
@@ -56,5 +58,8 @@ def _has_wrong_type(faults: Iterable[Fault], path: Path) -> bool:
 
 
 def _wrong_constants(faults: Iterable[Fault], path: Path) -> set[Path]:
-    """A field with one possible value usually tells a union's branches apart."""
+    """Return the paths of the faulty fields that have only one possible value.
+
+    Such a field usually tells a union's branches apart.
+    """
     return {f.path for f in faults if len(f.options) == 1 and len(f.path) == len(path) + 1}

@@ -82,7 +82,11 @@ class Folds:
     def _unknown_keys(
         self, value: Any, schema: Schema, path: Path, known: dict[tuple[int, Path], list[Path]]
     ) -> list[Path]:
-        """In a union, the branch with the fewest counts. `known` keeps recursive unions linear."""
+        """Return the paths of the keys in a value that its schema does not declare.
+
+        In a union, the branch with the fewest counts. `known` caches the answers, or a recursive
+        union would take exponential time.
+        """
         if not isinstance(value, Mapping | list):
             return []
         if (id(schema), path) not in known:
@@ -136,6 +140,7 @@ def _children(position: Position, key: str | int) -> list[Position]:
 
 
 def _untagged(positions: Iterable[Position]) -> Iterator[Position]:
+    """Yield the branches of some positions, looking inside the wrapper of a tagged branch."""
     for branch in (branch for position in positions for branch in position.branches):
         tag = branch.step.tag
         yield from [branch] if tag is None else _untagged([branch.properties[tag]])

@@ -20,7 +20,10 @@ def hidden_value(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
 
 
 def with_functions_called(spec: ToolSpec, context: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a context for one call, in which no hidden value has to be asked for again."""
+    """Return the context with each function for a hidden value replaced by what it returns.
+
+    So each function runs once for a call, however often its value is read.
+    """
     keys = {one.context_key for one in spec.arguments} | {one.context_key for one in spec.withheld}
     return {key: _evaluated(spec, key, context) if key in keys else context[key] for key in context}
 
@@ -77,6 +80,7 @@ def _with_secrets(written: Any, objects: Any) -> Any:
 
 
 def _marked(value: Any) -> Any:
+    """Return a JSON value in which every string is a `SecretText`."""
     if isinstance(value, dict):
         return {key: _marked(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Reads the JSON that a model wrote, and forgives the slips that have only one meaning."""
+"""Parses the JSON that a model wrote, and accepts the mistakes that have only one meaning."""
 
 import json
 import re

@@ -78,6 +78,7 @@ class Position:
         return {key: renamed.get(key, key) for key in keys}
 
     def fits(self, value: Any) -> bool:
+        """Say whether a value is valid against this position's strict schema."""
         return self._validator.is_valid(value)
 
     @cached_property

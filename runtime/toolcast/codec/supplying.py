@@ -61,7 +61,10 @@ class Supplier:
             yield path, CONFLICT if is_near else problem
 
     def _is_valid(self, value: Any, schema: Schema) -> bool:
-        """`schema` must be a part of the tool's spec, since its validator is cached by `id()`."""
+        """Say whether a value is valid against a schema.
+
+        `schema` must be a part of the tool's spec, since its validator is cached by `id()`.
+        """
         if id(schema) not in self._validators:
             self._validators[id(schema)] = compile_with(schema, self._named_schemas)
         try:
@@ -70,12 +73,14 @@ class Supplier:
             return False
 
     def _check_hidden(self, key: str, value: Any, keys: tuple[str, ...]) -> None:
+        """Raise SetupError if a value from the context does not fit the field at `keys`."""
         schemas = schemas_at([self._spec.source_schema], keys, self._named_schemas)
         if not any(self._is_valid(value, schema) for schema in schemas):
             _, problem = next(explain(unmarked(value), schemas[0], self._named_schemas))
             raise SetupError(f"context[{key!r}] {problem}")
 
     def _add(self, value: Any, schema: Schema, additions: list[_Addition]) -> Any:
+        """Return a copy of a value, with the additions made wherever their paths lead."""
         if not additions:
             return value
         schema = resolve(schema, self._named_schemas)
@@ -111,7 +116,10 @@ class Supplier:
         return value
 
     def _add_in_union(self, value: Any, branches: list[Schema], additions: list[_Addition]) -> Any:
-        """Use the branch that the value was written for. In doubt, use one that takes additions."""
+        """Make the additions in the branch of a union that the value was written for.
+
+        If several fit, one that takes an addition is preferred.
+        """
 
         def rank(attempt: tuple[Any, Schema]) -> tuple[bool, bool, bool]:
             result, branch = attempt

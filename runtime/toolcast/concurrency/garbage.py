@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """Look for no reference cycles in a short block that makes many objects and little garbage.
+    """Turn garbage collection off for a short block that makes many objects and little garbage.
 
     Each collection would walk those objects and find nothing to free.
     """

@@ -1,6 +1,6 @@
 """The plain dialect: ordinary JSON Schema, for MCP, Anthropic and the agent frameworks.
 
-A plain schema is made by undoing a tool's plan on its strict schema. So it needs no file of its
+A plain schema is made by reverser a tool's plan on its strict schema. So it needs no file of its
 own, and a model on any host sees only the arguments and the text that were reviewed.
 """
 
@@ -40,12 +40,12 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
 def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     """Return the plain form of a tool's strict parameters. It shares no object with them."""
     names = plain_names(spec)
-    undoing = _Undoing(spec.plan, strict.get("$defs", {}))
-    schema = undoing.schema(strict, "#")
+    reverser = _PlanReverser(spec.plan, strict.get("$defs", {}))
+    schema = reverser.schema(strict, "#")
     schema["properties"] = {names[key]: one for key, one in schema["properties"].items()}
     if "required" in schema:
         schema["required"] = [names[key] for key in schema["required"]]
-    return schema | {"$defs": undoing.named} if undoing.named else schema
+    return schema | {"$defs": reverser.named} if reverser.named else schema
 
 
 def _unused(wanted: str, taken: set[str]) -> str:
@@ -54,7 +54,7 @@ def _unused(wanted: str, taken: set[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-class _Undoing:
+class _PlanReverser:
     """Undoes the steps of one plan, and collects the named schemas that are still referred to."""
 
     def __init__(self, plan: Mapping[str, PlanStep], strict_named: Mapping[str, Schema]) -> None:

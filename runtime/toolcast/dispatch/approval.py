@@ -55,9 +55,14 @@ class Pending:
 
     @classmethod
     def of(cls, job: Job) -> "Pending":
+        """Return a valid call that has not run yet. A built-in tool needs no approval."""
         return cls(job.call, _NOT_RUN, job, has_verdict=job.tool.is_built_in)
 
     def start(self) -> Job:
+        """Mark the call as started, and return its job.
+
+        The result says "interrupted" until the caller replaces it with the job's own.
+        """
         job, self.job = self.job, None
         assert job is not None
         self._started = time.perf_counter()
@@ -78,6 +83,7 @@ class Pending:
             self.deny(ToolError(f"The call was denied and did not run{reason}"))
 
     def deny(self, error: Exception) -> None:
+        """Give the call an error as its result, so that it never runs."""
         log.info("%s was denied", self.call.name)
         job, self.job, self.is_paused = self.job, None, False
         assert job is not None
@@ -95,6 +101,7 @@ def ask(approve: Approve, calls: Iterable[Pending]) -> None:
 
 
 async def aask(approve: Approve, calls: Iterable[Pending]) -> None:
+    """Like `ask`, for asyncio."""
     for pending in _undecided(calls):
         try:
             # The hook runs in a thread, because it may block while a person decides.

@@ -95,6 +95,7 @@ class Dispatcher:
 
     @cached_property
     def index(self) -> Index:
+        """The search index of the tools. Both dialects share one."""
         return self._strict.index if self._strict else index_of(self.tools.values())
 
     def prepare_search(self, call: Call) -> Pending:
@@ -149,23 +150,23 @@ class Dispatcher:
 
     def prepare_turn(
         self,
-        turn: ModelReply,
+        reply: ModelReply,
         context: Context | None,
         intercept: Callable[[Call], Pending | None] = lambda _: None,
         reading: Reading | None = None,
     ) -> list[Pending]:
         """Prepare every call in a model's reply. `intercept` may prepare a call by itself."""
-        calls = [call for call, _ in turn.calls]
-        if turn.status != "completed":
+        calls = [call for call, _ in reply.calls]
+        if reply.status != "completed":
             # Even the complete calls of such a reply are only part of what the model meant to do.
             why = "The call did not run, because the turn it was part of did not finish."
             return [Pending(call, failed(ToolError(why))) for call in calls]
         return [intercept(call) or self.prepare(call, context, reading) for call in calls]
 
 
-def result_items(provider: Provider, turn: ModelReply, calls: list[Pending]) -> list[Item]:
+def result_items(provider: Provider, reply: ModelReply, calls: list[Pending]) -> list[Item]:
     """Return the items that give a provider the result of each call."""
-    answered = zip(turn.calls, calls, strict=True)
+    answered = zip(reply.calls, calls, strict=True)
     return [provider.with_result(item, pending.result) for (_, item), pending in answered]
 
 

@@ -1,4 +1,4 @@
-"""What every host adapter is built on: running one call at a time for a loop that is not ours."""
+"""Runs one call at a time for a host with its own loop, such as MCP or an agent framework."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -30,6 +30,7 @@ class HostedTools:
         self._in_use: dict[Future[None], set[int]] = {}  # The objects of each unfinished call.
 
     def ask(self, pending: Pending) -> None:
+        """Get a call's verdict from the approval hook, if there is one."""
         if self._approve is not None:
             ask(self._approve, [pending])
 
@@ -57,7 +58,7 @@ class HostedTools:
     def _queued(self, pending: Pending) -> Iterator[list[Future[None]]]:
         """Yield the earlier calls that share a mutable object with this one, which must wait.
 
-        Hosts start a turn's calls at the same time, and a database session cannot bear that.
+        Hosts start a turn's calls at the same time, which would corrupt a database session.
         """
         objects = shared_objects(pending.job) if pending.job else set()
         finished: Future[None] = Future()

@@ -14,7 +14,7 @@ from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
 from toolcast.http.report import result_of
 from toolcast.http.request import Request
-from toolcast.http.sender import Present, Sender
+from toolcast.http.sender import ResultMaker, Sender
 from toolcast.json.packed import Packed
 from toolcast.json.schemas import Schema
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
@@ -75,7 +75,7 @@ class LoadedTool:
 
     @cached_property
     def definition(self) -> dict[str, Any]:
-        """In the format of the Responses API."""
+        """The tool's definition, in the format of the Responses API."""
         return self.packed_definition.unpack()
 
     @cached_property
@@ -95,7 +95,10 @@ class LoadedTool:
     def writer(
         self, context: Context, call_id: str = "", reading: Reading | None = None
     ) -> ResultWriter:
-        """Return the writer for a call that starts now. It stores only what could be read."""
+        """Return the writer for a call that starts now.
+
+        It stores a result only if the model will be offered `read_result`.
+        """
         store = None
         if self.package.read_results or (reading and self.package.read_results is None):
             owner = Owner(context, reading.scope if reading else None)
@@ -123,13 +126,13 @@ class HttpTool(LoadedTool):
 
     def send(self, request: Request, context: Context, writer: ResultWriter) -> Result:
         request = self.completed(request, context)
-        present = self._presenter(request, writer)
-        return self.package.sender.send(self.spec, request, context, present)
+        make_result = self._result_maker(request, writer)
+        return self.package.sender.send(self.spec, request, context, make_result)
 
     async def asend(self, request: Request, context: Context, writer: ResultWriter) -> Result:
         request = self.completed(request, context)
-        present = self._presenter(request, writer)
-        return await self.package.sender.asend(self.spec, request, context, present)
+        make_result = self._result_maker(request, writer)
+        return await self.package.sender.asend(self.spec, request, context, make_result)
 
     def completed(self, request: Request, context: Context) -> Request:
         """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""
@@ -141,7 +144,9 @@ class HttpTool(LoadedTool):
         parts = {name: getattr(request, name) for name in self.spec.schema["properties"]}
         return {name: part for name, part in parts.items() if part is not UNSET}
 
-    def _presenter(self, request: Request, writer: ResultWriter) -> Present:
+    def _result_maker(self, request: Request, writer: ResultWriter) -> ResultMaker:
+        """Return the function that turns the reply to this request into a result."""
+
         def encode(changes: dict[str, Any]) -> dict[str, Any]:
             return self.codec.encode_changes(changes, self._call_in(request))
 

@@ -22,6 +22,8 @@ _NAME_MAPS = {
 
 
 class Resource(NamedTuple):
+    """A file, or a schema with an `$id`."""
+
     at: str  # A JSON pointer into the file.
     uri: str
 
@@ -65,6 +67,7 @@ class FileIndex:
 
 
 def index_file(content: Any, file_uri: str) -> FileIndex:
+    """Walk a file's content once, and return its identifiers and references."""
     top = _top_resource(content, file_uri)
     index = FileIndex({top.uri: top.at})
     pending = [(content, "#", top, False)]
@@ -115,5 +118,6 @@ def _top_resource(content: Any, file_uri: str) -> Resource:
 
 
 def _entered(outer: Resource, identifier: Any, at: str) -> Resource:
+    """Return the resource that an `$id` starts at `at`, or `outer` if it starts none."""
     address = identifier.partition("#")[0] if isinstance(identifier, str) else ""
     return Resource(at, join_uri(outer.uri, address)) if address else outer

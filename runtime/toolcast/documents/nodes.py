@@ -93,21 +93,26 @@ class Node:
         return self.value.get(key) if isinstance(self.value, dict) else None
 
     def text(self, key: str) -> str:
+        """Return a key's value as text, or "" if it is missing or not a scalar."""
         value = self.get(key)
         return str(value) if isinstance(value, (str, int, float)) else ""
 
     def flag(self, key: str) -> bool:
+        """Say whether a key is true. Some documents write it as the string "true"."""
         return self.get(key) in (True, "true")
 
     def entries(self) -> Iterator[tuple[str, Node]]:
+        """Yield the keys and values of an object."""
         for key in self.value if isinstance(self.value, dict) else ():
             yield key, self[key]
 
     def elements(self) -> Iterator[Node]:
+        """Yield the items of a list."""
         for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
             yield Node(item, self.files, self.file, f"{self.at}/{index}")
 
     def texts(self) -> list[str]:
+        """Return the strings in a list."""
         return [item.value for item in self.elements() if isinstance(item.value, str)]
 
     def holding(self, value: Any) -> Node:
@@ -141,6 +146,7 @@ class Node:
         return self.chain()[-1] if "$ref" in self else self
 
     def followed_or_empty(self) -> Node:
+        """Like `followed`, but a broken reference gives a node whose value is None."""
         try:
             return self.followed()
         except DocumentError:

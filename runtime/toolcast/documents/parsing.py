@@ -8,7 +8,13 @@ from typing import Any
 import yaml
 
 from toolcast.documents.loading import DocumentError
-from toolcast.documents.yaml12 import MAX_DEPTH, Refusal, check_number, load_yaml, too_deep
+from toolcast.documents.yaml12 import (
+    MAX_DEPTH,
+    UnreadableContent,
+    check_number,
+    load_yaml,
+    too_deep,
+)
 from toolcast.json.jsontext import parse_within
 
 # YAML may start with a bracket too, but seldom with a quoted key after it.
@@ -31,7 +37,7 @@ def parse_file(data: bytes, path: Path) -> Any:
         mark = error.problem_mark
         place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
         raise DocumentError(f"{place}: not valid YAML: {_yaml_problem(error, text)}.") from None
-    except Refusal as error:
+    except UnreadableContent as error:
         raise DocumentError(f"{path}:{error.line}: cannot be read: {error}.") from None
 
 
@@ -66,7 +72,7 @@ def _parse(text: str, suffix: str) -> Any:
         raise json_error
     try:
         return load_yaml(text)
-    except (yaml.MarkedYAMLError, Refusal):
+    except (yaml.MarkedYAMLError, UnreadableContent):
         if suffix == ".json" or _STARTS_LIKE_JSON.match(text):
             raise json_error from None
         raise
@@ -90,4 +96,4 @@ def _parse_json(text: str) -> Any:
                 raise too_deep(line) from None
             if token[0].isdecimal():
                 check_number(token[0], line)
-        raise Refusal(str(error), line) from None
+        raise UnreadableContent(str(error), line) from None

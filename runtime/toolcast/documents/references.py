@@ -50,6 +50,7 @@ def reachable_files(root: Node) -> Iterator[Path]:
 
 
 def _at_fragment(start: Node, fragment: str) -> Node | None:
+    """Return the node that a JSON pointer or an anchor's name leads to from `start`."""
     if not fragment or fragment.startswith("/"):
         return start.files.node_at(start.file, start.at + fragment)
     anchors = start.files.index(start.file).anchors
@@ -86,7 +87,10 @@ def _addressed(node: Node, resource: Resource, address: str, reference: str) -> 
 
 
 def _saved_copy(top: Node, uri: str) -> Path | None:
-    """A file with `$self: https://host/api/a` finds `https://host/api/b` as `b` beside itself."""
+    """Return where a local copy of `uri` would be, going by the URI that a file gives itself.
+
+    A file with `$self: https://host/api/a` finds `https://host/api/b` as `b` beside itself.
+    """
     own = top.resource().uri
     folder = own.rpartition("/")[0] + "/"
     rest = uri.removeprefix(folder)

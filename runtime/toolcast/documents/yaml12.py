@@ -28,7 +28,7 @@ _ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-f
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class Refusal(Exception):
+class UnreadableContent(Exception):
     """A file is past a limit, or holds something that has no meaning in JSON."""
 
     def __init__(self, problem: str, line: int) -> None:
@@ -36,13 +36,13 @@ class Refusal(Exception):
         self.line = line
 
 
-def too_deep(line: int) -> Refusal:
-    return Refusal(f"it nests more than {MAX_DEPTH} levels deep", line)
+def too_deep(line: int) -> UnreadableContent:
+    return UnreadableContent(f"it nests more than {MAX_DEPTH} levels deep", line)
 
 
 def check_number(digits: str, line: int) -> None:
     if len(digits) > MAX_DIGITS:
-        raise Refusal(f"a number has over {MAX_DIGITS:,} digits", line)
+        raise UnreadableContent(f"a number has over {MAX_DIGITS:,} digits", line)
 
 
 class YamlList(list[Any]):
@@ -69,13 +69,13 @@ class _OpenCollection:
 
 
 def load_yaml(text: str) -> Any:
-    """Return the one document in `text`. Raises Refusal or yaml.MarkedYAMLError."""
+    """Return the one document in `text`. Raises UnreadableContent or yaml.MarkedYAMLError."""
     try:
         return _build(text)
     except yaml.reader.ReaderError as error:
         character = chr(error.character)
         problem = f"YAML does not allow the character U+{error.character:04X}"
-        raise Refusal(problem, text.count("\n", 0, text.find(character)) + 1) from None
+        raise UnreadableContent(problem, text.count("\n", 0, text.find(character)) + 1) from None
     except yaml.scanner.ScannerError:
         # JSON escapes an emoji as a surrogate pair. So does converted YAML, which libyaml refuses.
         joined = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
@@ -85,6 +85,7 @@ def load_yaml(text: str) -> Any:
 
 
 def _build(text: str) -> Any:
+    """Build the document from the parser's events, with a stack in place of recursion."""
     stack = [_OpenCollection(None, is_mapping=False)]
     anchors: dict[str, _Parsed] = {}
     starts = []  # The line at which each document starts.
@@ -128,7 +129,7 @@ def _build(text: str) -> Any:
             for line, one in zip(starts, stack[0].children, strict=True)
             if one.value is not None
         )
-        raise Refusal("it holds several YAML documents", list(lines)[1])
+        raise UnreadableContent("it holds several YAML documents", list(lines)[1])
     return documents[0] if documents else None
 
 
@@ -145,6 +146,7 @@ def _scalar(event: Any) -> Any:
 
 
 def _finish(closed: _OpenCollection) -> _Parsed:
+    """Return the list or the dict of a collection that has ended, with `<<` keys merged."""
     children = closed.children
     size, height = 1, 0
     for child in children:
@@ -165,8 +167,8 @@ def _finish(closed: _OpenCollection) -> _Parsed:
     return _Parsed(mapping, None, size, height + 1)
 
 
-def _fault(event: Any, problem: str) -> Refusal:
-    return Refusal(problem, _line(event))
+def _fault(event: Any, problem: str) -> UnreadableContent:
+    return UnreadableContent(problem, _line(event))
 
 
 def _line(event: Any) -> int:

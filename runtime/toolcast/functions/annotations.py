@@ -118,6 +118,7 @@ class TypeFormatter:
         return " | ".join(sorted(self._choices(choices), key=lambda choice: choice == "None"))
 
     def _choices(self, texts: Iterable[str]) -> list[str]:
+        """Return a union's members without repeats, and without `int` beside `float`."""
         unique = dict.fromkeys(texts)
         return [text for text in unique if text != "int" or "float" not in unique]
 
@@ -131,6 +132,7 @@ class TypeFormatter:
         return self.quote(value) if isinstance(value, str) else repr(value)
 
     def _name(self, thing: Any) -> str:
+        """Return the name by which a stub can refer to a class, and record the import for it."""
         is_variable = isinstance(thing, typing.TypeVar | typing.ParamSpec)
         is_unknown = thing is Any or thing is Unresolved or thing is inspect.Parameter.empty
         if is_variable or is_unknown or thing in _NOT_FOR_STUBS or inspect.isroutine(thing):

@@ -47,6 +47,7 @@ class Binding:
         return found
 
     def _visible_values(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        """Convert the values that the model wrote to their annotated types."""
         spec = self._spec
         given = {name: value for name, value in call.items() if name in self._visible_names}
         text = jsontext.dump(quote_decimals(given, [spec.source_schema], spec.named_schemas))
@@ -102,6 +103,7 @@ class Binding:
 
 
 def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> SourceFunction:
+    """Import a tool's function. Raise SetupError if it is gone or its signature has changed."""
     module = importlib.import_module(spec.module)
     try:
         function = SourceFunction.find(module, spec.qualified_name)

@@ -146,6 +146,7 @@ class SourceFunction:
 
 @lru_cache(maxsize=4096)  # Bounded, since each read of a partialmethod makes a new function.
 def parameters_of(function: Callable[..., Any]) -> dict[str, SignatureParameter]:
+    """Return a function's parameters by name, with their annotations evaluated."""
     found = {}
     scope, bound = _scope(function), bound_names(function)
     for name, declared in signature_of(function).parameters.items():
@@ -194,6 +195,7 @@ def _scope(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def _evaluated(annotation: Any, scope: dict[str, Any]) -> tuple[Any, Exception | None]:
+    """Return an annotation's value, and the error if some of it could not be evaluated."""
     if annotation is EMPTY:
         return EMPTY, None
     try:

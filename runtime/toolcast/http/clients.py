@@ -22,7 +22,10 @@ _OPTION_FOR = {httpx2.Client: "http_client", httpx2.AsyncClient: "async_http_cli
 
 
 class Clients:
-    """Raises TypeError if an option holds a client of the wrong kind."""
+    """The clients that the application gave, and the toolset's own for each process.
+
+    Making it raises TypeError if an option holds a client of the wrong kind.
+    """
 
     def __init__(self, options: Options) -> None:
         self.given = _checked(options.get("http_client"), httpx2.Client)

@@ -50,7 +50,7 @@ class Page:
 
     @classmethod
     def find(cls, body: Any) -> Self | None:
-        """Return None if the body is not an object, or says that it is the last page."""
+        """Read a body. Return None if it is not an object, or says that it is the last page."""
         if not isinstance(body, dict) or len(body) > _MAX_FIELDS:
             return None
         lists = _lists_in(body) or [
@@ -164,6 +164,7 @@ class Page:
 
 
 def _fields_in(holder: dict[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
+    """Yield the fields other than lists, also from inside objects such as `meta`."""
     for key, value in holder.items():
         name = _snake(key)
         if isinstance(value, dict) and _CONTAINERS.fullmatch(name) and name != "next_page":

@@ -11,7 +11,7 @@ from toolcast.http.clients import AnyClient
 from toolcast.http.redirects import SEE_OTHER, keeps_credentials, redirected
 from toolcast.http.retries import wait_before_retry
 from toolcast.http.secrets import is_secret, named_values, secrets_in
-from toolcast.http.transfer import Attempt, DeadlinePassed, Download, NotSentInTime
+from toolcast.http.transfer import DeadlinePassed, Download, NotSentInTime, RequestAttempt
 from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
@@ -43,53 +43,55 @@ class Exchange:
 
     def attempts(
         self, request: httpx2.Request, client: AnyClient
-    ) -> Generator[Attempt, Download | Exception, Download | APIError]:
-        """Yield each attempt to make, and be sent its reply or error. Return the last of those."""
+    ) -> Generator[RequestAttempt, Download | Exception, Download | APIError]:
+        """Yield each attempt to make, and receive its reply or error. Return the last of those."""
         has_auth = client.auth is not None or bool(request.url.userinfo)
-        must_stay = False  # A hook or a transport that adds a secret would add it at any origin.
+        has_added_secret = False  # By a hook or a transport, which would add it at any origin.
         visited = [request.url]
         wait: float | None = 0
         while True:
             before = named_values(request)
-            answer = yield Attempt(client, request, wait or 0, use_client_auth=not self.left_origin)
-            response = answer.response if isinstance(answer, Download) else answer
+            outcome = yield RequestAttempt(
+                client, request, wait or 0, use_client_auth=not self.left_origin
+            )
+            response = outcome.response if isinstance(outcome, Download) else outcome
             sent = request if isinstance(response, Exception) else response.request
             added_by_client = named_values(sent) - before
             self.secrets.add(*secrets_in(added_by_client))
-            must_stay |= not has_auth and any(is_secret(name) for name, _ in added_by_client)
+            has_added_secret |= not has_auth and any(is_secret(name) for name, _ in added_by_client)
             writes = request.method not in SAFE_METHODS
             self.maybe_written |= writes and _is_inconclusive(response)
 
             if (wait := self._retry_wait(request.method, response)) is not None:
                 continue
-            if isinstance(answer, Exception):
-                return self._no_reply(answer)
+            if isinstance(outcome, Exception):
+                return self._no_reply(outcome)
 
-            following = redirected(request, answer.response, self.secrets)
+            following = redirected(request, outcome.response, self.secrets)
             if following is None or len(visited) > MAX_REDIRECTS:
-                return answer
+                return outcome
             leaves = not keeps_credentials(request.url, following.url)
             repeats_write = following.method not in SAFE_METHODS and following.url in visited
-            if (leaves and must_stay) or repeats_write:
-                return answer
+            if (leaves and has_added_secret) or repeats_write:
+                return outcome
             if writes and following.method in SAFE_METHODS:
-                self.see_other = answer.response.headers["location"]
+                self.see_other = outcome.response.headers["location"]
             self.left_origin |= leaves
             visited.append(following.url)
             request = following
 
-    def refused_credentials(self, end: Download | APIError) -> bool:
+    def refused_credentials(self, outcome: Download | APIError) -> bool:
         """Return whether the call ended in a 401 that new credentials could safely put right."""
-        is_401 = isinstance(end, Download) and end.response.status_code == 401
+        is_401 = isinstance(outcome, Download) and outcome.response.status_code == 401
         # After a 303, the write may be done, and it was only the GET that was refused.
         return is_401 and not self.left_origin and self.see_other is None
 
-    def _retry_wait(self, method: str, answer: httpx2.Response | Exception) -> float | None:
+    def _retry_wait(self, method: str, outcome: httpx2.Response | Exception) -> float | None:
         """Count a retry and return the seconds to wait, or return None if there is no retry."""
-        wait = wait_before_retry(method, answer, self._retries)
+        wait = wait_before_retry(method, outcome, self._retries)
         if wait is None or self._retries >= self.max_retries:
             return None
-        if wait >= current_deadline().remaining():  # The reply tells more than a timeout would.
+        if wait >= current_deadline().remaining():  # This reply says more than a timeout.
             return None
         self._retries += 1
         log.info("Retrying a %s request in %.1f s", method, wait)
@@ -108,8 +110,8 @@ class Exchange:
         return APIError(f"The request {what}.{warning} ({detail[:_MAX_ERROR_DETAIL]})")
 
 
-def _is_inconclusive(answer: httpx2.Response | Exception) -> bool:
+def _is_inconclusive(outcome: httpx2.Response | Exception) -> bool:
     """Return whether the request may have been carried out, although no success says so."""
-    if isinstance(answer, Exception):
-        return not isinstance(answer, _NEVER_SENT)
-    return answer.status_code in _INCONCLUSIVE_STATUSES
+    if isinstance(outcome, Exception):
+        return not isinstance(outcome, _NEVER_SENT)
+    return outcome.status_code in _INCONCLUSIVE_STATUSES

@@ -39,10 +39,10 @@ class Pager:
 
     def report(self, reply: HttpReply) -> dict[str, Any]:
         """Return `next_page` for the output, or `more_pages` if no arguments reach that page."""
-        offers = list(self._offers(reply))
-        if arguments := next(filter(None, map(self._encoded, offers)), None):
+        pages = list(self._next_pages(reply))
+        if arguments := next(filter(None, map(self._encoded, pages)), None):
             return {"next_page": arguments}
-        return {"more_pages": True} if offers else {}
+        return {"more_pages": True} if pages else {}
 
     def without_hidden(self, url: str) -> str:
         """Return a URL from a reply's headers, with hidden and pinned parameters masked."""
@@ -68,7 +68,7 @@ class Pager:
             and isinstance(argument.place, RequestParameter | BodyField)
         ]
 
-    def _offers(self, reply: HttpReply) -> Iterator[dict[str, Any]]:
+    def _next_pages(self, reply: HttpReply) -> Iterator[dict[str, Any]]:
         """Yield the values for each next page that a reply names, or {} if none reach it."""
         for url, attributes in _LINK.findall(reply.headers.get("link", "")):
             if _REL_NEXT.search(attributes):
@@ -134,6 +134,7 @@ class Pager:
         return dict(zip(pieces[1::2], map(unquote, match.groups()), strict=True)) if match else None
 
     def _sent(self, argument: ArgumentSpec) -> Any:
+        """Return the value that an argument had in the request, or None."""
         location, name = argument.place.keys
         values = getattr(self.request, location)
         return values.get(name) if isinstance(values, dict) else None

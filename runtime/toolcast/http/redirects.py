@@ -46,23 +46,23 @@ def redirected(
     )
 
 
-def keeps_credentials(source: httpx2.URL, target: httpx2.URL) -> bool:
+def keeps_credentials(current: httpx2.URL, target: httpx2.URL) -> bool:
     """Return whether a redirect stays at its origin, or only upgrades that host to HTTPS."""
-    if (source.scheme, target.scheme) == ("http", "https") and source.host == target.host:
+    if (current.scheme, target.scheme) == ("http", "https") and current.host == target.host:
         # A server on the standard port upgrades to the standard port. Any other is another service.
-        return source.port is not None or target.port is None
-    return source.origin == target.origin
+        return current.port is not None or target.port is None
+    return current.origin == target.origin
 
 
-def _target(source: httpx2.URL, response: httpx2.Response, secrets: Secrets) -> httpx2.URL | None:
+def _target(current: httpx2.URL, response: httpx2.Response, secrets: Secrets) -> httpx2.URL | None:
     """Return the URL to go to, with the query's secrets only if it may have them."""
     try:
-        url = source.join(response.headers["location"])
+        url = current.join(response.headers["location"])
         if url.scheme not in ("http", "https") or not url.host:
             return None
-        if keeps_credentials(source, url):
+        if keeps_credentials(current, url):
             named = {part.partition("=")[0] for part in _query(url)}
-            unnamed = [part for part in _query(source) if part.partition("=")[0] not in named]
+            unnamed = [part for part in _query(current) if part.partition("=")[0] not in named]
             return _with_query(url, [*_query(url), *filter(secrets.appear_in, unnamed)])
         url = _with_query(url, [part for part in _query(url) if not secrets.appear_in(part)])
     except (httpx2.InvalidURL, ValueError):

@@ -34,7 +34,7 @@ _shared: WeakValueDictionary[tuple[int, frozenset[NamedValue]], _Shared] = WeakV
 
 
 class Refresh:
-    """One call's chance to renew its credentials. Make it before the request is sent."""
+    """Renews one call's credentials after a 401. Make it before the request is sent."""
 
     def __init__(
         self, hook: Callable[[], object], request: httpx2.Request, auth: AuthValues
@@ -82,6 +82,6 @@ def _credentials_in(request: httpx2.Request) -> set[NamedValue]:
 
 
 def _may_be_credential(value: NamedValue) -> bool:
-    """Rule out what is new for each request, such as its id or a multipart boundary."""
+    """Say whether a value may be a credential. One that is new for each request is not."""
     name, _ = value
     return not is_public(name) and not _PER_REQUEST.search(name)

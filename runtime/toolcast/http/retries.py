@@ -15,17 +15,17 @@ _IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
 
 
 def wait_before_retry(
-    method: str, answer: httpx2.Response | Exception, retries_so_far: int
+    method: str, outcome: httpx2.Response | Exception, retries_so_far: int
 ) -> float | None:
     """Return the seconds to wait before the request is repeated, or None if it must not be."""
     longest: float = min(_FIRST_WAIT_SECONDS * 2**retries_so_far, MAX_WAIT_SECONDS)
     backoff = longest * random.uniform(0.75, 1)
     idempotent = method in _IDEMPOTENT_METHODS
-    if isinstance(answer, Exception):
-        return backoff if idempotent and isinstance(answer, httpx2.ReadTimeout) else None
-    if answer.status_code != 429 and not (answer.status_code == 503 and idempotent):
+    if isinstance(outcome, Exception):
+        return backoff if idempotent and isinstance(outcome, httpx2.ReadTimeout) else None
+    if outcome.status_code != 429 and not (outcome.status_code == 503 and idempotent):
         return None
-    asked = retry_after(answer.headers)
+    asked = retry_after(outcome.headers)
     if asked is None:
         return backoff
     return asked if asked <= MAX_WAIT_SECONDS else None

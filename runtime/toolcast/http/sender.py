@@ -16,7 +16,7 @@ from toolcast.http.refresh import Refresh
 from toolcast.http.replies import HttpReply, read_reply
 from toolcast.http.request import Request
 from toolcast.http.retries import DEFAULT_MAX_RETRIES
-from toolcast.http.transfer import MAX_REPLY_SECONDS, Attempt, Download, atransfer, transfer
+from toolcast.http.transfer import MAX_REPLY_SECONDS, Download, RequestAttempt, atransfer, transfer
 from toolcast.http.wire import RequestBuilder
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Context, Options
@@ -25,10 +25,10 @@ from toolcast.results.masking import Secrets
 from toolcast.results.report import LARGE_TEXT
 from toolcast.results.result import Result
 
-Present = Callable[[HttpReply | APIError], Result]
+ResultMaker = Callable[[HttpReply | APIError], Result]
 """Makes the result of a reply, or of a failure to get one. `masked` knows the call's secrets."""
 
-_Steps = Generator[Attempt | Callable[[], Any] | Result, Any, None]
+_Steps = Generator[RequestAttempt | Callable[[], Any] | Result, Any, None]
 """Yields an attempt to make or blocking work to do, and is sent its value. A Result ends it."""
 
 
@@ -58,28 +58,31 @@ class Sender:
         return self._build(spec, request, context, self._sync_client(), secrets)[0], secrets
 
     def send(
-        self, spec: HttpToolSpec, request: Request, context: Context, present: Present
+        self, spec: HttpToolSpec, request: Request, context: Context, make_result: ResultMaker
     ) -> Result:
+        """Send a request, with retries and redirects, and return what `make_result` makes of it."""
         client = self._sync_client()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, present, client, secrets)
+            steps = self._steps(spec, request, context, make_result, client, secrets)
             step = next(steps)
             while not isinstance(step, Result):
-                step = steps.send(_attempt(step) if isinstance(step, Attempt) else step())
+                step = steps.send(_attempt(step) if isinstance(step, RequestAttempt) else step())
         return step
 
     async def asend(
-        self, spec: HttpToolSpec, request: Request, context: Context, present: Present
+        self, spec: HttpToolSpec, request: Request, context: Context, make_result: ResultMaker
     ) -> Result:
         clients = self._clients
         if clients.given and not clients.given_async:
-            return await threads.off_loop(partial(self.send, spec, request, context, present))
+            return await threads.off_loop(partial(self.send, spec, request, context, make_result))
         client = clients.given_async or await clients.own.aget()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, present, client, secrets)
+            steps = self._steps(spec, request, context, make_result, client, secrets)
             step = next(steps)
             while not isinstance(step, Result):
-                work = atransfer(step) if isinstance(step, Attempt) else threads.off_loop(step)
+                work = (
+                    atransfer(step) if isinstance(step, RequestAttempt) else threads.off_loop(step)
+                )
                 step = steps.send(await work)
         return step
 
@@ -116,7 +119,7 @@ class Sender:
         spec: HttpToolSpec,
         request: Request,
         context: Context,
-        present: Present,
+        make_result: ResultMaker,
         client: AnyClient,
         secrets: Secrets,
     ) -> _Steps:
@@ -128,20 +131,20 @@ class Sender:
         hook = self._options.get("on_unauthorized")
         refresh = hook and Refresh(partial(hook, context), built, auth)
         exchange = Exchange(secrets, self._options.get("max_retries", DEFAULT_MAX_RETRIES))
-        end = yield from exchange.attempts(built, client)
-        if refresh and exchange.refused_credentials(end):
+        outcome = yield from exchange.attempts(built, client)
+        if refresh and exchange.refused_credentials(outcome):
             renewed = yield partial(refresh.renew, lambda: build()[0])
             if renewed:
-                end = yield from exchange.attempts(renewed, client)
-        if not isinstance(end, Download):
-            yield present(end)
-        elif len(end.content) < LARGE_TEXT:
-            yield present(read_reply(end, exchange))
+                outcome = yield from exchange.attempts(renewed, client)
+        if not isinstance(outcome, Download):
+            yield make_result(outcome)
+        elif len(outcome.content) < LARGE_TEXT:
+            yield make_result(read_reply(outcome, exchange))
         else:
-            yield (yield lambda: present(read_reply(end, exchange)))
+            yield (yield lambda: make_result(read_reply(outcome, exchange)))
 
 
-def _attempt(attempt: Attempt) -> Download | Exception:
+def _attempt(attempt: RequestAttempt) -> Download | Exception:
     """Make an attempt for a sync caller, whose only client may be an async one."""
     if isinstance(attempt.client, httpx2.Client):
         return transfer(attempt)

@@ -29,7 +29,7 @@ class NotSentInTime(DeadlinePassed):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RequestAttempt:
     """One request to send."""
 
     client: AnyClient
@@ -69,7 +69,7 @@ class Download:
         )
 
 
-def transfer(attempt: Attempt) -> Download | Exception:
+def transfer(attempt: RequestAttempt) -> Download | Exception:
     """Make one attempt with a sync client. A failure is returned, for the retry policy to judge."""
     client = for_one_call(attempt.client)
     assert isinstance(client, httpx2.Client)
@@ -84,10 +84,10 @@ def transfer(attempt: Attempt) -> Download | Exception:
                 download.add(chunk)
         return download
     except _FAILURES as error:
-        return _as_answer(error)
+        return _outcome_of(error)
 
 
-async def atransfer(attempt: Attempt) -> Download | Exception:
+async def atransfer(attempt: RequestAttempt) -> Download | Exception:
     """Make one attempt with an async client."""
     import asyncio
 
@@ -104,10 +104,11 @@ async def atransfer(attempt: Attempt) -> Download | Exception:
                     download.add(chunk)
         return download
     except (*_FAILURES, TimeoutError) as error:
-        return _as_answer(error)
+        return _outcome_of(error)
 
 
-def _as_answer(error: Exception) -> Download | Exception:
+def _outcome_of(error: Exception) -> Download | Exception:
+    """Return the reply that an exception holds, or else the error for the retry policy."""
     if isinstance(error, httpx2.HTTPStatusError):  # A client's hook raised it for a reply.
         download = Download(error.response)
         with suppress(httpx2.ResponseNotRead):

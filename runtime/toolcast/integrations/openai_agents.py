@@ -51,7 +51,10 @@ def tools(
 
 
 class _Calls:
-    """The SDK asks about a call and runs it in two steps. What the hook approved is what runs."""
+    """Approves and runs calls, which the SDK does in two separate steps.
+
+    An approved call is kept between them, so that exactly what the hook saw is what runs.
+    """
 
     def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
         self._hosted = hosted

@@ -1,4 +1,4 @@
-"""A toolset as a toolset of pydantic-ai. Needs the `pydantic-ai` extra."""
+"""Gives toolcast's tools to a pydantic-ai agent. Needs the `pydantic-ai` extra."""
 
 from collections.abc import Callable
 from typing import Any

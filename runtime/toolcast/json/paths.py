@@ -24,9 +24,10 @@ def values_in(
     named_schemas: Mapping[str, Schema],
     enter_map: Callable[[Schema], bool] = lambda _: False,
 ) -> list[Schema]:
-    """Return the schemas that a value, or an item of it, may match. None is a reference or a union.
+    """Return the schemas that a value, or an item of it, may match.
 
-    The search goes on into the undeclared values of each object for which `enter_map` is true.
+    References and unions are resolved. The search goes on into the undeclared values of each object
+    for which `enter_map` is true.
     """
     found = []
     seen = set()

@@ -85,5 +85,5 @@ class _Sketcher:
 
 
 def _literal(value: Any) -> str:
-    """Single quotes need no escaping in a JSON description."""
+    """Write a value for a sketch. Text gets single quotes, which need no escaping in JSON."""
     return f"'{value}'" if isinstance(value, str) and "'" not in value else dump(value)

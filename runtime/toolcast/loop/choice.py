@@ -26,7 +26,11 @@ class ChoiceRule:
         self._references = [self._reference(name, functions, built_in) for name in self.names]
 
     def request(self, helpers: Sequence[str]) -> Item:
-        """Return the choice as fields of a request. `helpers` are allowed beside any subset."""
+        """Return the choice as fields of a request.
+
+        `helpers` names toolcast's own tools, such as `read_result`, which are allowed beside a
+        subset.
+        """
         if self._forced:
             return {"tool_choice": self._adapter.choice(self._forced)}
         if self._is_subset:

@@ -152,6 +152,7 @@ class Conversation:
         self._end(outcome)
 
     def _pause(self, calls: list[Pending]) -> None:
+        """End the run as paused, and save everything that `Resume` needs in `run.state`."""
         salt = os.urandom(16).hex()
         options = {key: value for key, value in self._options.items() if key in INHERITED_OPTIONS}
         saved: SavedRun = {
@@ -169,6 +170,8 @@ class Conversation:
         self._end("paused")
 
     def _restore(self, saved: SavedRun, resume: Resume) -> None:
+        """Continue from a saved state: prepare its calls again, and apply the decisions."""
+
         def prepare(call: Call) -> Pending:
             offer, context = self._offer, self._options.get("context")
             return offer.intercept(call) or offer.dispatcher.prepare(call, context, offer.reading)

@@ -98,7 +98,10 @@ def _body(response: httpx2.Response) -> object:
 
 
 def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None, None]:
-    """No call is running at any `yield`, so a caller who stops there has every call's result."""
+    """Run the loop with a sync client, and yield its events.
+
+    No call is running at any `yield`, so a caller who stops there has every call's result.
+    """
     create = _create(client, conversation)
     with conversation.trace.recording(client):
         while not conversation.finished:
@@ -122,6 +125,7 @@ def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None,
 
 
 async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGenerator[Event, None]:
+    """Like `_drive`, for asyncio."""
     create = _create(client, conversation)
     with conversation.trace.recording(client):
         while not conversation.finished:

@@ -13,6 +13,8 @@ _SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
 
 
 class History:
+    """The items so far, and the ids under which the server may have stored some of them."""
+
     def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
         items = (_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given)

@@ -120,7 +120,10 @@ def restore_calls(
 
 
 def _check_decisions(calls: list[SavedCall], decisions: Mapping[str, Verdict]) -> None:
-    """A decision may repeat an earlier verdict, so an application can pass all that it has."""
+    """Raise ValueError for a decision about a call that is not waiting.
+
+    A decision may repeat an earlier verdict, so an application can pass all that it has.
+    """
     statuses = {call["id"]: call["status"] for call in calls}
     for call_id, decision in decisions.items():
         if statuses.get(call_id) not in ("waiting", "approved" if decision is True else "failed"):

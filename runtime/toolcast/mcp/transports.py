@@ -37,7 +37,10 @@ class StandardStreams:
 
 
 class HttpListener:
-    """A listening socket. It is opened first, so that a busy port is an OSError and 0 is a port."""
+    """Serves over HTTP, on a socket that it opens at once.
+
+    So a busy port raises OSError before serving starts, and `url` has the real port if 0 was given.
+    """
 
     def __init__(self, host: str, port: int) -> None:
         is_ipv6 = ":" in host

@@ -14,7 +14,7 @@ class WithheldValue:
     path: str  # As a user writes it, such as `lines.warehouse`.
     keys: tuple[str, ...]  # From the top of a call, as `toolcast.json.paths` follows them.
     pin: str | None = None  # The JSON text of a pinned value.
-    context_key: str | None = None  # The source of a hidden value.
+    context_key: str | None = None  # The key of the context that holds a hidden value.
 
     @property
     def is_supplied(self) -> bool:

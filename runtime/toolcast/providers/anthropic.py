@@ -20,6 +20,8 @@ def anthropic_definition(spec: ToolSpec, schema: Schema) -> Item:
 
 
 class Anthropic:
+    """The `Provider` for Anthropic's messages."""
+
     is_plain = True  # Anthropic's strict mode refuses many real tools, so we use its ordinary one.
 
     def read(self, reply: Item) -> ModelReply:

@@ -27,6 +27,8 @@ _SENT_WHOLE = {"role", "id", "type", "name"}  # Some servers repeat these in eve
 
 
 class Chat:
+    """The `Adapter` for Chat Completions. `adapter.py` says what each method does."""
+
     is_plain = False
     output_key = "content"
     max_tools: int | None = OPENAI.max_chat_tools
@@ -160,6 +162,7 @@ class _ChatAssembler:
 
 
 def _merge(whole: Item, delta: Item) -> None:
+    """Add a streamed delta to the message so far. Texts and lists are appended."""
     for key, value in delta.items():
         if isinstance(value, dict):
             _merge(whole.setdefault(key, {}), value)

@@ -21,6 +21,8 @@ _LAST_EVENTS = {"response.completed", "response.incomplete", "response.failed"}
 
 
 class Responses:
+    """The `Adapter` for the Responses API. `adapter.py` says what each method does."""
+
     is_plain = False
     output_key = "output"
     max_tools: int | None = None
@@ -122,6 +124,7 @@ def _text_of(messages: list[Item]) -> tuple[str, bool]:
 
 
 def _cut_short(reply: Item, items: list[Item]) -> ReplyStatus | None:
+    """Return why a reply ended early, or None if it did not."""
     if (reply.get("incomplete_details") or {}).get("reason") == "content_filter":
         return "content_filter"
     calls = filter(_is_function_call, items)
@@ -222,7 +225,11 @@ class _ResponsesAssembler:
         self._finished.append((len(self._finished) if index is None else index, item))
 
     def _output(self, response: Item) -> list[Item]:
-        """Prefer the items' own events: the last event may lack their encrypted reasoning."""
+        """Return the items of a finished stream.
+
+        Those from the items' own events are preferred, since the last event may lack their
+        encrypted reasoning.
+        """
         listed: list[Item] = response.get("output") or []
         items = _with_whole_calls(sorted(self._finished, key=lambda indexed: indexed[0]))
         if len(listed) > len(self._finished):

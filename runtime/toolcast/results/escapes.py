@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 _MAX_LAYERS = 4  # Such as a URL inside a URL, in an HTML page, in a JSON string.
 _HEX = "[0-9a-fA-F]"
@@ -40,15 +40,15 @@ def _may_have_escapes(text: str) -> bool:
     return "%" in text or "&" in text or "\\" in text
 
 
-def spans_in(text: str, find: Callable[[str], Iterable[Span]]) -> list[Span]:
+def spans_in(text: str, find: Callable[[str], Iterable[TextRange]]) -> list[TextRange]:
     """Run `find` on each decoding of the text, and return its spans as positions in the text."""
-    spans: list[Span] = []
+    spans: list[TextRange] = []
     for layer in reversed(list(decodings(text))):
         spans = [*_before_decoding(spans, layer), *find(layer)]
     return spans
 
 
-def _before_decoding(spans: list[Span], escaped: str) -> Iterator[Span]:
+def _before_decoding(spans: list[TextRange], escaped: str) -> Iterator[TextRange]:
     """Convert positions in the next decoding of a text to positions in the text itself."""
     if not spans:
         return

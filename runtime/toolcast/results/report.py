@@ -44,7 +44,7 @@ class Returned:
 
     @property
     def is_small(self) -> bool:
-        """Whether it is known to be reported sooner than it is handed to a thread."""
+        """Whether `report` is so quick that it is not worth a thread."""
         return isinstance(self._json, str) and len(self._json) < LARGE_TEXT
 
     def report(self) -> Report:
@@ -90,6 +90,7 @@ def _report_of_result(result: Result) -> Report:
 
 
 def _report_of_output(result: Result) -> Report:
+    """Recover what a result's output was written from, so that it can be written again."""
     if result._digested is not None:
         return Report(masked(result._digested))
     try:

@@ -38,8 +38,8 @@ def action_asked(words: Sequence[str]) -> str | None:
         return None
     if words[0] in _QUESTION_WORDS:
         return "read"
-    telling = [word for word in words if word not in STOP_WORDS] or words
-    candidates = ["_".join(words[:2]), telling[0], telling[-1], *_not_english(words)]
+    significant = [word for word in words if word not in STOP_WORDS] or words
+    candidates = ["_".join(words[:2]), significant[0], significant[-1], *_not_english(words)]
     action = next((_ACTION_OF[word] for word in candidates if word in _ACTION_OF), None)
     if action == "get" or (action is None and len(words) == 1):
         return "list" if is_plural(words[-1]) and words[-1] not in FILLER_WORDS else "get"

@@ -73,7 +73,10 @@ class SearchEntry:
 
 
 def _texts(schema: Schema) -> Iterator[str]:
-    """Named schemas are left out: they are large, and shared by tools that do different things."""
+    """Yield the names, descriptions and enum values in a schema.
+
+    Named schemas are left out: they are large, and shared by tools that do different things.
+    """
     properties = schema.get("properties", {})
     yield from (schema.get("description", ""), *properties)
     yield from (value for value in schema.get("enum", ()) if isinstance(value, str))

@@ -49,6 +49,7 @@ class Index:
         return [part for part in parts if part in self.entries]
 
     def _fused(self, query: str, lexical: dict[str, float]) -> dict[str, float]:
+        """Combine the scores by words with those by meaning, if there are embeddings."""
         meaning = self._meaning(query) if query.strip() else {}
         if not meaning:
             return lexical

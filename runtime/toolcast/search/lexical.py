@@ -104,6 +104,7 @@ class LexicalIndex:
         return [title for title in titles if title]
 
     def _views_of(self, entry: SearchEntry) -> dict[str, list[str]]:
+        """Return a tool's words for each table of the index."""
         headline = [*entry.name_words, *entry.summary_words]
         # The path and the tags mostly repeat the headline, and that must not count twice.
         known = roots_of(headline)
@@ -118,11 +119,17 @@ class LexicalIndex:
 
 
 def _noun_roots(words: Sequence[str]) -> frozenset[str]:
-    """Only the first verb is left out, since a later one is a noun, as in `list check runs`."""
+    """Return the roots of the words other than the first verb and filler words.
+
+    A later verb is really a noun, as in `list check runs`.
+    """
     verb = next(filter(actions.is_verb, words), None)
     return roots_of(word for word in words if word != verb and word not in FILLER_WORDS)
 
 
 def _terms(words: list[str]) -> list[str]:
-    """A long word also counts by its start, since stemming keeps history apart from historic."""
+    """Return the terms to index: the words, and the start of each long one.
+
+    Stemming alone would keep `history` apart from `historic`.
+    """
     return words + [f"{word[:ROOT_LETTERS]}0" for word in words if len(word) >= ROOT_LETTERS]

@@ -86,7 +86,10 @@ def loaded_by(output: object) -> list[str]:
 
 
 def _is_only_names(query: str, index: Index) -> bool:
-    """One plain word, such as `refund`, is a search even if a tool has that name."""
+    """Say whether a query is a list of exact tool names.
+
+    One plain word, such as `refund`, is a search even if a tool has that name.
+    """
     parts = query.replace(",", " ").split()
     return not query.strip().isalpha() and set(parts) == set(index.named_in(query))
 

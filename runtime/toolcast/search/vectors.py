@@ -74,8 +74,8 @@ def _texts_to_embed(entries: Sequence[SearchEntry]) -> list[str]:
     texts = []
     for entry, own, names in zip(entries, sentences, arguments, strict=True):
         title = " ".join(word for word in dict.fromkeys(entry.name_words) if word.isalpha())
-        telling = [*own[:1], *(s for s in own[1:] if sentence_uses[s] < _BOILERPLATE_USES)]
+        distinctive = [*own[:1], *(s for s in own[1:] if sentence_uses[s] < _BOILERPLATE_USES)]
         rare = ", ".join(name.replace("_", " ") for name in names if argument_uses[name] < common)
-        description = " ".join(telling)[:_MAX_DESCRIPTION]
+        description = " ".join(distinctive)[:_MAX_DESCRIPTION]
         texts.append(f"{title}: {description} {rare[:_MAX_ARGUMENT_NAMES]}".strip())
     return texts

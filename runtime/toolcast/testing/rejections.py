@@ -8,6 +8,7 @@ from toolcast.providers.adapter import Item
 
 
 def tool_errors(request: Item, *, chat: bool) -> Iterator[str]:
+    """Yield the errors in a request's `tools` and `tool_choice`."""
     tools = request.get("tools") or []
     if chat and len(tools) > OPENAI.max_chat_tools:
         yield f"Invalid 'tools': array too long. The most is {OPENAI.max_chat_tools}."
@@ -39,6 +40,7 @@ def _function_names(tools: list[Item]) -> set[str | None]:
 
 
 def message_errors(messages: list[Item]) -> Iterator[str]:
+    """Yield an error for each call and tool message of Chat Completions that lacks the other."""
     waiting: list[str] = []
     for message in [*messages, {}]:
         if message.get("role") == "tool":
@@ -73,6 +75,7 @@ def reasoning_errors(
 
 
 def item_errors(items: list[Item]) -> Iterator[str]:
+    """Yield the errors in the input of a Responses request: unknown keys and unpaired calls."""
     called: list[str] = []
     waiting: list[str] = []
     for index, item in enumerate(items):

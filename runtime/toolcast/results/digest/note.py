@@ -39,6 +39,7 @@ def step(key: str) -> str:
 
 
 def _counts(selection: Selection) -> Iterator[str]:
+    """Yield a sentence for each list or text that was cut, with the offset to continue from."""
     for column in selection.shortened:
         path, first = _path(column) or "the body", column.max_items
         if column.repeats:
@@ -82,6 +83,7 @@ def _where(path: str) -> str:
 
 
 def _omitted(selection: Selection) -> Iterator[tuple[str, Column]]:
+    """Yield each column that is missing or cut, with the heading that it is listed under."""
     for column, length in selection.shown.items():
         if column.repeats and column.longest_text > length + 1:
             yield _CUT, column

@@ -53,16 +53,16 @@ _MIN_FIELD_SIZE = len('"ab":{"c":1},')
 
 
 @dataclass(frozen=True)
-class Ranked:
-    """The offer to show one column, with its texts cut to `text_length`."""
+class RankedColumn:
+    """A column that could be shown, with its rank and the length that its texts are cut to."""
 
     column: Column
     role: Role
     rank: float
     text_length: int
 
-    def longer(self) -> Iterator["Ranked"]:
-        """Yield the later offers to show more of the column's texts."""
+    def longer(self) -> Iterator["RankedColumn"]:
+        """Yield this column again with longer texts, each time at a worse rank."""
         sooner = self.rank + 1 if self.role is Role.TITLE else max(self.rank + 1, _LONGER_TEXT)
         for length, rank in ((120, sooner), (400, max(sooner, _LONGER_TEXT) + 1)):
             if self.text_length < min(length, self.column.longest_text):
@@ -73,7 +73,7 @@ class Ranked:
 class Outline:
     """The ranked fields of a record, best first, and the lists in it with their own penalty."""
 
-    fields: list[Ranked]
+    fields: list[RankedColumn]
     collections: list[tuple[Column, float]]
 
 
@@ -95,7 +95,7 @@ def outline(record: Column, room: int, *, is_related: bool = False, brief: bool 
         if column.is_empty or any(value is not None for value in column.scalars):
             fields.append(_ranked(column, penalty))
         elif _is_sometimes_absent(column):  # Then even `{}` tells items apart.
-            fields.append(Ranked(column, Role.PLAIN, RANKS[Role.PLAIN] + penalty, WHOLE))
+            fields.append(RankedColumn(column, Role.PLAIN, RANKS[Role.PLAIN] + penalty, WHOLE))
         if column.longest_collection:
             collections.append((column, penalty))
         fits = not depth or len(column.records) * _MIN_FIELD_SIZE <= room
@@ -120,7 +120,7 @@ def outline(record: Column, room: int, *, is_related: bool = False, brief: bool 
     return Outline(_adjusted(fields), collections)
 
 
-def essentials(fields: list[Ranked]) -> list[Ranked]:
+def essentials(fields: list[RankedColumn]) -> list[RankedColumn]:
     """Return what identifies an item, followed by what names it and gives its state."""
     usable = [field for field in fields if field.role is not Role.EMPTY] or fields
     if not usable:
@@ -137,7 +137,8 @@ def essentials(fields: list[Ranked]) -> list[Ranked]:
     return [identifier, *(field for field in labels if field.column is not identifier.column)]
 
 
-def _ranked(column: Column, penalty: float) -> Ranked:
+def _ranked(column: Column, penalty: float) -> RankedColumn:
+    """Rank one column by its role and its name, and choose how much of its texts to show."""
     role, words = role_of(column), words_of(column.key)
     if role is Role.DATE:
         penalty += _COMPOUND_NAME / 2 if _MAIN_DATES.isdisjoint(words) else 0
@@ -152,10 +153,10 @@ def _ranked(column: Column, penalty: float) -> Ranked:
         length = 40
     elif role is Role.NAME and is_prose(column):
         length = 200
-    return Ranked(column, role, RANKS[role] + penalty, length)
+    return RankedColumn(column, role, RANKS[role] + penalty, length)
 
 
-def _name_among(columns: list[Column]) -> Ranked | None:
+def _name_among(columns: list[Column]) -> RankedColumn | None:
     """Return the field that best names a related record."""
     named = [c for c in columns if c.scalars and role_of_key(c.key) in _NAMING_ROLES]
     fields = [field for c in named if (field := _ranked(c, 0)).role in _NAMING_ROLES]
@@ -166,7 +167,7 @@ def _name_among(columns: list[Column]) -> Ranked | None:
     )
 
 
-def _adjusted(fields: list[Ranked]) -> list[Ranked]:
+def _adjusted(fields: list[RankedColumn]) -> list[RankedColumn]:
     """Sort the fields, after moving back those that add little to the ones before them."""
     seen: Counter[Role] = Counter()
     adjusted = []
@@ -189,6 +190,7 @@ def _is_unique(column: Column) -> bool:
 
 
 def _is_sometimes_absent(column: Column) -> bool:
+    """Say whether a column holds objects that only some of the records around it have."""
     if not column.records or column.parent is None or column.key is None:
         return False
     return len(column.records) < len(column.parent.records)

@@ -44,6 +44,8 @@ def digest(content: Mapping[str, Any], limit: int) -> dict[str, Any]:
 
 
 def _text_digest(text: str, room: int) -> tuple[Any, str]:
+    """Return the start of a text and a note on the rest, in `room` characters together."""
+
     def describe(length: int) -> str:
         return f"{len(text) - length} more characters are left out, from offset {length}."
 
@@ -55,7 +57,10 @@ def _text_digest(text: str, room: int) -> tuple[Any, str]:
 
 
 def _fitted(head: dict[str, Any], room: int) -> dict[str, Any]:
-    """Cut an error's text, and drop the largest other values, which are useless if cut."""
+    """Fit the keys other than the body in `room` characters.
+
+    An error's text is cut. Other values are useless if cut, so the largest are dropped.
+    """
     while (excess := len(dump(head)) - room) > 0:
         largest = max(head, key=lambda key: (key != "result_id", len(dump(head[key]))))
         value = head[largest]

@@ -13,6 +13,8 @@ _LONGEST_TOKEN = 1_000  # A longer string is content, such as base64, even if it
 
 
 class Role(Enum):
+    """What a column is for."""
+
     IDENTIFIER = auto()
     NAME = auto()
     TITLE = auto()
@@ -95,7 +97,7 @@ def role_of(column: Column) -> Role:
 
 
 def is_prose(column: Column) -> bool:
-    """Say whether the start of a column's texts is of use. That of a token is not."""
+    """Say whether a column's texts are still of use when they are cut, which a token is not."""
     return column.longest_text > _LONGEST_TOKEN or any(map(_PROSE.search, _sample_texts(column)))
 
 

@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any
 
 from toolcast.results.digest.columns import Column, cut
-from toolcast.results.digest.ranking import RANKS, WHOLE, Ranked, essentials, outline
+from toolcast.results.digest.ranking import RANKS, WHOLE, RankedColumn, essentials, outline
 from toolcast.results.digest.roles import Role, is_for_paging
 
 # These bound the time for a value with very many lists. The ones nearest its top come first.
-_MAX_MAIN_LISTS, _MAX_LISTS, _MAX_OFFERS = 30, 100, 2_000
+_MAX_MAIN_LISTS, _MAX_LISTS, _MAX_CANDIDATES = 30, 100, 2_000
 _OUTSIDE_LISTS = -2.0  # Added to the rank of a field that is written once, and so costs little.
 _NESTED_LIST = 0.3  # Added to the ranks in a list that lies inside an item.
 
@@ -37,10 +37,10 @@ class Selection:
         self._show_each(brief, self._used + (room - self._used) // 4)
         lists = [column for column, _ in top.collections[:_MAX_MAIN_LISTS]]
         self._show_items(lists, room, spare)
-        offers = [replace(field, rank=field.rank + _OUTSIDE_LISTS) for field in top.fields]
-        offers += self._offers_inside(top.collections, room - spare)
-        offers += [longer for offer in offers for longer in offer.longer()]
-        self._show_each(sorted(offers, key=lambda offer: offer.rank), room - spare)
+        candidates = [replace(field, rank=field.rank + _OUTSIDE_LISTS) for field in top.fields]
+        candidates += self._candidates_inside(top.collections, room - spare)
+        candidates += [longer for candidate in candidates for longer in candidate.longer()]
+        self._show_each(sorted(candidates, key=lambda candidate: candidate.rank), room - spare)
         self._lengthen_texts(room - spare)
 
     @property
@@ -66,12 +66,14 @@ class Selection:
                 self._shorten(column, share - spare // (len(lists) - index))
             self._show_each(self._essentials(column, room), self._used + share)
 
-    def _offers_inside(self, lists: list[tuple[Column, float]], room: int) -> list[Ranked]:
+    def _candidates_inside(
+        self, lists: list[tuple[Column, float]], room: int
+    ) -> list[RankedColumn]:
         """Rank the fields of the items of `lists`, and of the lists nested in those."""
-        offers: list[Ranked] = []
+        candidates: list[RankedColumn] = []
         queue = deque(lists)
         for _ in range(_MAX_LISTS):
-            if not queue or len(offers) > _MAX_OFFERS:
+            if not queue or len(candidates) > _MAX_CANDIDATES:
                 break
             column, penalty = queue.popleft()
             free = max(room - self._used, 0)
@@ -79,11 +81,11 @@ class Selection:
                 self._shorten(column, free // 2)
             is_related = column.key is not None and len(column.values) > 1
             inside = outline(column.items, free, is_related=is_related)
-            offers += [replace(field, rank=field.rank + penalty) for field in inside.fields]
+            candidates += [replace(field, rank=field.rank + penalty) for field in inside.fields]
             queue += [(c, penalty + own + _NESTED_LIST) for c, own in inside.collections]
-        return offers
+        return candidates
 
-    def _essentials(self, collection: Column, room: int = WHOLE) -> list[Ranked]:
+    def _essentials(self, collection: Column, room: int = WHOLE) -> list[RankedColumn]:
         """Return the essential fields of a list's items. A row of plain values is all essential."""
         items = collection.items
         if items.longest_collection and not items.records and items.least_size <= room:
@@ -91,7 +93,10 @@ class Selection:
         return essentials(outline(items, self._room, brief=True).fields)
 
     def _items_cost(self, collection: Column, room: int, most: int | None = None) -> int:
-        """Return the size of a list's items with `most` essential fields, if it may fit `room`."""
+        """Return the size of a list's items with their first `most` essential fields.
+
+        If that is certain to be over `room`, a quick lower bound is returned.
+        """
         rows = collection
         while rows.longest_collection and (rows is collection or not rows.records):
             if (least := rows.least_size) > room:
@@ -120,28 +125,32 @@ class Selection:
         """Give the room that is left to the texts that were cut, in equal lengths."""
         texts = [column for column, length in self.shown.items() if length < column.longest_text]
 
-        def offers(length: int) -> list[Ranked]:
-            return [Ranked(column, Role.TEXT, 0, length) for column in texts]
+        def candidates(length: int) -> list[RankedColumn]:
+            return [RankedColumn(column, Role.TEXT, 0, length) for column in texts]
 
         longest = max((column.longest_text for column in texts), default=0)
-        length = _most(lambda n: self._cost(offers(n))[0], room - self._used, longest)
-        self._show_each(offers(length), room)
+        length = _most(lambda n: self._cost(candidates(n))[0], room - self._used, longest)
+        self._show_each(candidates(length), room)
 
-    def _show_each(self, offers: Iterable[Ranked], room: int) -> None:
-        for offer in offers:
-            cost, changes = self._cost([offer])
+    def _show_each(self, candidates: Iterable[RankedColumn], room: int) -> None:
+        """Show each candidate, in order, that keeps the total within `room` characters."""
+        for candidate in candidates:
+            cost, changes = self._cost([candidate])
             if self._used + cost <= room:
                 self._used += cost
                 for column, (length, size) in changes.items():
                     self.shown[column], self._sizes[column] = length, size
 
-    def _cost(self, offers: list[Ranked]) -> tuple[int, dict[Column, tuple[int, int]]]:
-        """Return how many characters the offers add, and each changed column's length and size."""
+    def _cost(self, candidates: list[RankedColumn]) -> tuple[int, dict[Column, tuple[int, int]]]:
+        """Return the characters that candidates add, and each changed column's length and size."""
         lengths: dict[Column, int] = {}
-        for offer in offers:
-            for column in offer.column.lineage():
-                if column is offer.column and self.shown.get(column, -1) < offer.text_length:
-                    lengths[column] = offer.text_length
+        for candidate in candidates:
+            for column in candidate.column.lineage():
+                if (
+                    column is candidate.column
+                    and self.shown.get(column, -1) < candidate.text_length
+                ):
+                    lengths[column] = candidate.text_length
                 elif column not in self.shown:
                     lengths.setdefault(column, WHOLE if column.longest_text < 200 else 200)
         changes = {column: (length, column.size(length)) for column, length in lengths.items()}

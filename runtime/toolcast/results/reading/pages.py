@@ -69,6 +69,7 @@ def _whole_items(value: list[Any] | dict[str, Any], offset: int, room: int) -> A
 
 
 def _large_item(value: Any, index: int, limit: int, query: str | None) -> dict[str, Any]:
+    """Return a page with one item that is too large: its digest, and the query that reads it."""
     head = _next_offset(value, index + 1)
     if isinstance(value, list):
         part: Any = [value[index]]
