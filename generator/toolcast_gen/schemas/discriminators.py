@@ -94,9 +94,16 @@ def _aliases(schema: Node | str) -> set[object]:
 
 
 def _implicit_names(branch: SchemaPart) -> list[str]:
-    """Without a mapping, the discriminator's value is the name of the schema."""
-    finder = branch.reader.subtypes
-    return [name] if branch.target and (name := finder.name_of(branch.target.node)) else []
+    """Without a mapping, the discriminator's value is the name of the schema.
+
+    Swagger has no mapping, so there a subtype gives another value in an extension.
+    """
+    if not branch.target:
+        return []
+    node = branch.target.node
+    name = node.text("x-ms-discriminator-value") or node.text("x-discriminator-value")
+    name = name or branch.reader.subtypes.name_of(node)
+    return [name] if name else []
 
 
 def _accepted(texts: list[str], declared: list[SchemaPart]) -> list[Any]:

@@ -24,6 +24,9 @@ _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = (*(name for pair in BOUNDS[1:] for name in pair), "minContains", "maxContains")
 _NEVER_TEXT = frozenset([*_NUMBERS, *_COUNTS, "multipleOf", "uniqueItems"])
 _DECIMAL = re.compile(r"[-+]?([0-9]{1,400}|[0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-9]+)?")
+# A pattern copied from JavaScript or Ruby with its slashes. It is anchored, so as written it
+# matches nothing. Without an anchor, the slashes may be those of a path.
+_REGEX_LITERAL = re.compile(r"/(?P<pattern>(?:\^|\\A).*|.*[^\\]\$)/(?P<flags>[gimsux]*)")
 _TYPE_SPELLINGS = {"file": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
 
@@ -155,13 +158,16 @@ def plain(value: Any) -> Any:
 
 
 def _modernised(node: Node) -> Schema:
-    """Return a schema's keywords, with the spellings of older drafts replaced."""
+    """Return a schema's keywords, with older and mistaken spellings replaced."""
     written = dict(node.value)
     for keyword in _NEVER_TEXT.intersection(written):
         written[keyword] = as_type(written[keyword], ("number", "boolean"))
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if written.get(exclusive) is True:
             written[exclusive] = written.pop(bound, None)
+    if literal := _REGEX_LITERAL.fullmatch(node.text("pattern")):
+        flags = re.sub("[gu]", "", literal["flags"])
+        written["pattern"] = (f"(?{flags})" if flags else "") + literal["pattern"]
     if "const" in written:
         written["enum"] = [written["const"]]
     if isinstance(written.get("required"), bool):  # In Swagger it belongs to the parameter.

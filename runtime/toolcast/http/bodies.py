@@ -107,8 +107,11 @@ def _field_parts(
 
 
 def _part(value: Any, style: WireStyle) -> tuple[None, bytes, str | None]:
-    media_type = _concrete(style.media_type or "")
-    says_json = bool(media_type) and styles.is_json(style)
+    listed = _concrete_types(style.media_type or "")
+    if isinstance(value, dict | list):
+        listed = [name for name in listed if "json" in name.lower()]
+    media_type = listed[0] if listed else None
+    says_json = "json" in (media_type or "").lower()
     if isinstance(value, dict | list) and not says_json:
         media_type = "application/json"
     # Documents often describe a JSON part as a string, and mean the JSON text itself.
@@ -157,7 +160,13 @@ def _concrete(media_type: str) -> str | None:
     return media_type if media_type and not {"*", ","} & set(media_type) else None
 
 
+def _concrete_types(declared: str) -> list[str]:
+    """Return those of a comma-separated list of media types that are not ranges."""
+    return [name.strip() for name in declared.split(",") if _concrete(name.strip())]
+
+
 def _file_type(declared: str, filename: str) -> str:
     # Only the suffix is passed on, since mimetypes reads a name like "data:..." as a data URL.
     guessed, _ = mimetypes.guess_type(f"file{PurePosixPath(filename).suffix}")
-    return _concrete(declared) or guessed or "application/octet-stream"
+    listed = _concrete_types(declared)
+    return _concrete(declared) or guessed or (listed[0] if listed else "application/octet-stream")

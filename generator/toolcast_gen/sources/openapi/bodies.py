@@ -18,6 +18,7 @@ from toolcast_gen.sources.openapi.parameters import (
     parameter_schema,
     style_of,
 )
+from toolcast_gen.sources.openapi.transport import header_values, media_types
 from toolcast_gen.sources.openapi.uploads import FILE, is_binary, with_files
 
 _JSON = "application/json"
@@ -99,7 +100,7 @@ def _from_request_body(
     schema = document.schema(media["schema"])
     if "itemSchema" in media and "schema" not in media:
         schema = {"type": "array", "items": document.schema(media["itemSchema"])}
-    fields = field_styles(media, document)
+    fields = field_styles(media, document, multipart=_essence(media_type).startswith("multipart/"))
     return _DeclaredBody(media_type, schema, holder.flag("required"), holder, fields)
 
 
@@ -107,7 +108,9 @@ def _from_parameters(
     document: Document, operation: Operation, declared: DeclaredParameters, wanted: str | None
 ) -> _DeclaredBody | None:
     """Read a Swagger 2.0 body, which is declared as one `body` parameter or as `formData` ones."""
-    consumes = operation.node["consumes"].texts() or document.root["consumes"].texts()
+    consumes = media_types(document.root, operation, "consumes")
+    if not operation.node["consumes"].texts():  # It is then often declared as a header instead.
+        consumes = [*header_values(declared, "content-type"), *consumes]
     bodies = [node for (location, _), node in declared.items() if location == "body"]
     form = {name: node for (location, name), node in declared.items() if location == "formData"}
     if not bodies:
@@ -147,8 +150,8 @@ def _from_form(
     return _DeclaredBody(media_type, schema, bool(required), operation.node, fields)
 
 
-def _choose(media_types: Iterable[str], wanted: str | None, operation: Operation) -> str:
-    offered = list(media_types)
+def _choose(declared: Iterable[str], wanted: str | None, operation: Operation) -> str:
+    offered = list(declared)
     if wanted is not None and wanted not in offered:
         raise Fatal(f"{operation.origin} does not take {wanted}. It takes: {', '.join(offered)}.")
     return wanted or min(offered, key=_rank)

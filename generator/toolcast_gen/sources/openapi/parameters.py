@@ -9,9 +9,11 @@ from toolcast.documents.openapi import Operation
 from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Style
 from toolcast.package.routes import OTHER_FIELDS, SLOT
+from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameter_examples import with_example
+from toolcast_gen.sources.openapi.path_templates import path_template
 from toolcast_gen.text import prose
 
 DeclaredParameters = dict[tuple[str, str], Node]
@@ -68,7 +70,7 @@ def read_parameters(
     document: Document, operation: Operation, declared: DeclaredParameters
 ) -> tuple[str, list[OperationParameter]]:
     """Return the path to send, and the parameters that a caller gives."""
-    path = _path(operation.path, declared)
+    path, multi_segment = path_template(operation.path, declared)
     slots = dict.fromkeys(SLOT.findall(path))
     parameters = []
     for slot in slots:
@@ -88,6 +90,8 @@ def read_parameters(
             if schema != NEVER:
                 place = "query" if location == "querystring" else location
                 style = style_of(node, document)
+                if location == "path" and name in multi_segment:
+                    style["multi_segment"] = True
                 parameters.append(OperationParameter(place, name, schema, required, style))
     return path, parameters
 
@@ -132,8 +136,11 @@ def style_of(node: Node, document: Document) -> Style:
     media_type, media = next(iter(node["content"].entries()), ("", node))
     if "urlencoded" in media_type and (fields := field_styles(media.followed_or_empty(), document)):
         style["fields"] = fields
-    kind, explode = node.text("style") or default, node.get("explode")
-    if "swagger" in document.root and node.get("type") == "array":
+    kind = node.text("style") or default
+    explode = keywords.as_type(node.get("explode"), ["boolean"])
+    # A document that was converted by hand may mix the keywords of Swagger and OpenAPI 3.
+    is_half_converted = "collectionFormat" in node and "style" not in node and explode is None
+    if is_half_converted or ("swagger" in document.root and node.get("type") == "array"):
         collection = node.text("collectionFormat")
         kind, explode = _COLLECTION_STYLES.get(collection, default), collection == "multi"
         if nested := list(_nested_styles(node["items"])):
@@ -155,21 +162,23 @@ def style_of(node: Node, document: Document) -> Style:
     return style
 
 
-def field_styles(media: Node, document: Document) -> dict[str, Style]:
+def field_styles(media: Node, document: Document, *, multipart: bool = False) -> dict[str, Style]:
     """Return the styles that a form or a multipart body gives its fields, or its items by index."""
     encodings = dict(media["encoding"].entries())
     encodings |= {str(index): node for index, node in enumerate(media["prefixEncoding"].elements())}
     if "itemEncoding" in media:
         encodings[OTHER_FIELDS] = media["itemEncoding"]
-    styles = {name: _field_style(node, document) for name, node in encodings.items()}
+    styles = {name: _field_style(node, document, multipart) for name, node in encodings.items()}
     # An empty style at an index is kept, since it exempts that item from `itemEncoding`.
     return {name: style for name, style in styles.items() if style or name.isdecimal()}
 
 
-def _field_style(encoding: Node, document: Document) -> Style:
-    if {"style", "explode", "allowReserved"} & dict(encoding.entries()).keys():
-        return {"style": "form", **style_of(encoding, document)}
+def _field_style(encoding: Node, document: Document, multipart: bool) -> Style:
     media_type = encoding.text("contentType")
+    has_style = any(key in encoding for key in ("style", "explode", "allowReserved"))
+    # OpenAPI 3.0 ignores a part's style. Real APIs rely on it, so only a content type wins.
+    if has_style and not (media_type and multipart and document.legacy):
+        return {"style": "form", **style_of(encoding, document)}
     if "json" in media_type and _is_3_2(document):  # It applies to each item of a list.
         return {"media_type": media_type, "explode": True}
     return {"media_type": media_type} if media_type else {}
@@ -192,14 +201,3 @@ def _set_by_the_application(
 ) -> bool:
     is_transport = location == "header" and name.lower() in _SET_BY_THE_RUNTIME
     return is_transport or bool(document.schemes_for(operation, location, name))
-
-
-def _path(key: str, declared: DeclaredParameters) -> str:
-    """Drop the fragment, and any `?q={q}` that only repeats a query parameter."""
-    path, _, query = key.partition("#")[0].partition("?")
-    kept = [
-        piece
-        for piece in query.split("&")
-        if piece and not any(("query", slot) in declared for slot in SLOT.findall(piece))
-    ]
-    return f"{path}?{'&'.join(kept)}" if kept else path

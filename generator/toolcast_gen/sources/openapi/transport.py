@@ -31,16 +31,27 @@ def _absolute(url: str, scheme: str) -> str:
 
 def accept(root: Node, operation: Operation, declared: DeclaredParameters) -> str:
     """Return the Accept header: JSON if a success can be JSON, since models read it best."""
-    offered = operation.node["produces"].texts() or root["produces"].texts()
+    offered = media_types(root, operation, "produces")
     for status, response in operation.node["responses"].entries():
         if status.startswith("2"):
             offered += [name for name, _ in response.followed_or_empty()["content"].entries()]
-    for (location, name), node in declared.items():
-        if (location, name.lower()) == ("header", "accept"):
-            schema = node["schema"].followed_or_empty() if "schema" in node else node
-            default = schema.text("default")
-            offered = [default] if default else schema["enum"].texts() or offered
+    offered = header_values(declared, "accept") or offered
     offered = [name.strip() for name in offered if name.isascii() and name.isprintable()]
     if "application/json" in offered:
         return "application/json"
     return next((name for name in offered if "json" in name), ", ".join(dict.fromkeys(offered)))
+
+
+def media_types(root: Node, operation: Operation, key: str) -> list[str]:
+    """Return Swagger's `consumes` or `produces`. An operation's empty list clears the root's."""
+    holder = operation.node if isinstance(operation.node.get(key), list) else root
+    return holder[key].texts()
+
+
+def header_values(declared: DeclaredParameters, header: str) -> list[str]:
+    """Return the default of a header parameter, or else its enum. `header` is in lower case."""
+    for (location, name), node in declared.items():
+        if (location, name.lower()) == ("header", header):
+            schema = node["schema"].followed_or_empty() if "schema" in node else node
+            return [default] if (default := schema.text("default")) else schema["enum"].texts()
+    return []

@@ -8,6 +8,7 @@ from toolcast.package.manifest import Style
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
 from toolcast_gen.sources.openapi.document import Document
+from toolcast_gen.text import prose
 
 FILE: Schema = {
     "type": "object",
@@ -46,6 +47,10 @@ def with_files(
                 # From 3.1 a field with no type is a file, but the type may just be forgotten.
                 names[name] = None
                 after += [FILE, {"type": "string"}]
+            elif one.get("type") == "object" and raw and "xml" in media_type:
+                # As for a whole body, the model writes the XML.
+                text = prose.sentences(one.get("description", ""), f"Written as {media_type}.")
+                after.append({"type": "string", "description": text})
             else:
                 after.append(one | dict(inside(one, name, encoding, nested)))
         if after == before:
