@@ -85,6 +85,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
 def _compiled(
     chosen: Chosen, shaper: Shaper, source: Source, options: LoweringOptions
 ) -> tuple[Tool, Lowered, dict[str, Schema]]:
+    """Read, shape and lower one tool. Also return the named schemas that it needs."""
     try:
         tool = shaper.read(chosen)
         lowered = lower(tool, source.named_schemas, options)

@@ -10,7 +10,7 @@ from toolcast_gen.cli.diff_base import reports_since
 from toolcast_gen.diff.changes import LEVELS
 from toolcast_gen.diff.markdown import as_markdown
 from toolcast_gen.diff.render import as_json, as_text
-from toolcast_gen.diff.report import Report
+from toolcast_gen.diff.report import PackageReport
 from toolcast_gen.diff.snapshot import from_folder
 
 
@@ -52,7 +52,7 @@ def diff_command(
         reports = reports_since(base, folders)
     elif len(folders) == 2:
         old, new = from_folder(folders[0], may_be_empty=True), from_folder(folders[1])
-        reports = [Report(str(folders[1]), old, new)]
+        reports = [PackageReport(str(folders[1]), old, new)]
     else:
         raise click.UsageError("Give OLD_DIR and NEW_DIR, or --base GIT_REF.")
     if form == "json":

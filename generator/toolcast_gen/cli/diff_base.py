@@ -11,14 +11,14 @@ from toolcast_gen.config.discovery import NoToolsets, configured_toolsets, outpu
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.diff.git import Commit
 from toolcast_gen.diff.quoting import code
-from toolcast_gen.diff.report import Report
+from toolcast_gen.diff.report import PackageReport
 from toolcast_gen.diff.snapshot import from_commit, from_folder
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.model.diagnostics import Fatal
 
 
-def reports_since(reference: str, folders: Sequence[Path]) -> list[Report]:
+def reports_since(reference: str, folders: Sequence[Path]) -> list[PackageReport]:
     """Compare the folders with a commit. With none, compare what is or was configured."""
     if folders:
         return list(_named(Commit(reference), folders))
@@ -33,7 +33,8 @@ def reports_since(reference: str, folders: Sequence[Path]) -> list[Report]:
     return list(_configured(Commit(reference), root, toolsets))
 
 
-def _named(base: Commit, folders: Sequence[Path]) -> Iterator[Report]:
+def _named(base: Commit, folders: Sequence[Path]) -> Iterator[PackageReport]:
+    """Yield a report for each folder that the command line names."""
     root, toolsets = Path(), list[Settings]()
     with suppress(Fatal):  # Named folders need no configuration.
         root, toolsets = configured_toolsets()
@@ -41,10 +42,11 @@ def _named(base: Commit, folders: Sequence[Path]) -> Iterator[Report]:
     for folder in folders:
         old, new = from_commit(base, folder), from_folder(folder)
         settings = by_folder.get(folder.resolve())
-        yield Report(str(folder), old, new, _staleness(settings, root) if settings else [])
+        yield PackageReport(str(folder), old, new, _staleness(settings, root) if settings else [])
 
 
-def _configured(base: Commit, root: Path, toolsets: list[Settings]) -> Iterator[Report]:
+def _configured(base: Commit, root: Path, toolsets: list[Settings]) -> Iterator[PackageReport]:
+    """Yield a report for each toolset that is configured, or that was in the commit."""
     removed = _removed(base, root, toolsets)
     for settings in toolsets:
         folder = output_folder(root, settings)
@@ -54,17 +56,17 @@ def _configured(base: Commit, root: Path, toolsets: list[Settings]) -> Iterator[
         if earlier and not old:
             old = from_commit(base, earlier)
             del removed[earlier]
-        yield Report(str(folder), old, from_folder(folder), _staleness(settings, root))
+        yield PackageReport(str(folder), old, from_folder(folder), _staleness(settings, root))
     for folder in removed:
         if old := from_commit(base, folder):
-            yield Report(str(folder), old, [], ["This toolset has left the configuration."])
+            yield PackageReport(str(folder), old, [], ["This toolset has left the configuration."])
 
 
 def _removed(base: Commit, root: Path, toolsets: list[Settings]) -> dict[Path, Settings]:
     """Return the toolsets that only the commit's configuration has, by output folder."""
     try:
         old_root, old_toolsets = configured_toolsets(base.read)
-    except Fatal:  # The commit has no configuration, or the change is what mends it.
+    except Fatal:  # The commit has no configuration, or this change is what repairs it.
         return {}
     if not old_root.resolve().is_relative_to(root.resolve()):
         return {}  # That is an enclosing project's, and this one's is new.

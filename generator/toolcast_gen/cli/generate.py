@@ -31,6 +31,8 @@ _output_option = click.option("-o", "--output", metavar="DIR", help="The package
 
 @dataclass(frozen=True)
 class _PendingPackage:
+    """A package that has been built, and the changes that would bring its folder up to date."""
+
     folder: Path
     build: Build
     changes: list[output.FileChange]
@@ -81,6 +83,7 @@ def check_command(verbose: bool, **flags: Any) -> None:
 
 
 def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
+    """Build every requested toolset and compare it with its folder. Nothing is written."""
     if flags["source"] and not flags["output"]:
         raise click.UsageError("Name the package's folder with -o DIR.")
     root, toolsets = requested_toolsets(flags)

@@ -1,4 +1,4 @@
-"""The flags that `call` and `run` share, and the toolset that they describe."""
+"""The flags that `call`, `run` and `serve` share, and the toolset that they describe."""
 
 import importlib.util
 import json
@@ -54,6 +54,7 @@ def _secret_option(flag: str, key: str, metavar: str, help: str) -> OptionDecora
 
 
 def package_options(command: CommandFunction) -> CommandFunction:
+    """Add the flags that `load_toolset` takes to a command."""
     variable = "from this environment variable."
     options: list[OptionDecorator] = [
         click.option("--base-url", metavar="URL", help="In place of the document's server."),
@@ -66,6 +67,7 @@ def package_options(command: CommandFunction) -> CommandFunction:
 
 
 def load_toolset(folder: Path, mock: Path | None, **flags: Any) -> Toolset:
+    """Import a generated package and return its toolset, or raise `Fatal`."""
     options = {name: value for name, value in flags.items() if value}
     if mock:
         from toolcast.testing import MockAPI

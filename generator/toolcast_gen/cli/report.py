@@ -33,8 +33,8 @@ def _kind(diagnostic: Diagnostic) -> tuple[bool, str, str]:
 
 def _lines(same_rule: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
     first = same_rule[0]
-    level, colour = ("error", "red") if first.is_error else ("warning", "yellow")
-    yield click.style(f"{level}: {first.rule}", fg=colour, bold=True)
+    level, color = ("error", "red") if first.is_error else ("warning", "yellow")
+    yield click.style(f"{level}: {first.rule}", fg=color, bold=True)
     shown = same_rule if verbose or first.is_error else same_rule[:_SHOWN_PER_RULE]
     for one in shown:
         place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")

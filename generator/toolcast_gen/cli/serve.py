@@ -1,4 +1,4 @@
-"""`toolcast serve`."""
+"""`toolcast serve`: offers a package's tools to MCP clients."""
 
 import asyncio
 import gc

@@ -32,7 +32,7 @@ def compare_arguments(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
 
 
 def _identity(argument: ArgumentSpec) -> Hashable:
-    """An argument is the same one if it goes to the same place. An injected one has only a name."""
+    """Return what pairs an old argument with a new one: its place, or its name if injected."""
     return argument.place if argument.place.keys else argument.name
 
 
@@ -45,6 +45,7 @@ def _has_body_fields(tool: ToolSpec) -> bool:
 
 
 def _context(was: ArgumentSpec | None, now: ArgumentSpec | None) -> Iterator[Finding]:
+    """Report a change in whether the context supplies an argument."""
     old_key = was.context_key if was else None
     new_key = now.context_key if now else None
     if old_key == new_key:
@@ -66,6 +67,7 @@ def _added(old: ToolSpec, new: ToolSpec, argument: ArgumentSpec) -> Iterator[Fin
 
 
 def _kept(old: ToolSpec, was: ArgumentSpec, new: ToolSpec, now: ArgumentSpec) -> Iterator[Finding]:
+    """Compare an argument that both versions of a tool have."""
     name = now.name
     yield from compare_presence(_requirement(old, was), _requirement(new, now), name)
     if was.name != name and _is_shown(now):
@@ -77,7 +79,7 @@ def _kept(old: ToolSpec, was: ArgumentSpec, new: ToolSpec, now: ArgumentSpec) ->
 
 
 def _schemas(old: ToolSpec, new: ToolSpec) -> SchemaDiff:
-    """Start a separate walk, so that a shared schema is reported for each argument that uses it."""
+    """Return a new comparison, so that a shared schema is reported for each argument."""
     return SchemaDiff(old.named_schemas, new.named_schemas)
 
 

@@ -85,6 +85,7 @@ def _includes(wide: str, narrow: str) -> bool:
 
 
 def _related(was: Branch, now: Branch) -> bool:
+    """Say whether two branches of a union could be versions of one another."""
     if was.name and was.name == now.name:
         return True
     if any(now.constants.get(field, value) != value for field, value in was.constants.items()):
@@ -93,6 +94,7 @@ def _related(was: Branch, now: Branch) -> bool:
 
 
 def _likeness(was: Branch, now: Branch, *, is_untouched: bool) -> tuple[int, ...]:
+    """Return a sort key that is greatest for the new branch most like the old one."""
     return (
         bool(was.name) and was.name == now.name,
         was.schema == now.schema,
@@ -106,6 +108,7 @@ def _likeness(was: Branch, now: Branch, *, is_untouched: bool) -> tuple[int, ...
 def compare_types(
     old: ValueTypes, new: ValueTypes, pairs: dict[Branch, Branch], path: str
 ) -> Iterator[Finding]:
+    """Report the types that a value gained or lost. `pairs` comes from `counterparts`."""
     lost = [_label(branch) for branch in old.branches if branch not in pairs]
     gained = [_label(branch) for branch in new.branches if branch not in pairs.values()]
     if old.choice.nullable != new.choice.nullable:

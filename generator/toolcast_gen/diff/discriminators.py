@@ -30,7 +30,10 @@ def compare_discriminators(
 def _newly_refused(
     pairs: Iterable[tuple[Branch, Branch]], named_before: NamedSchemas
 ) -> set[tuple[str, str]]:
-    """Leave out the values of an added branch or enum member, which other rules report."""
+    """Return each discriminator and value that a branch refuses and did not before.
+
+    The values of an added branch or enum member are left out, since other rules report them.
+    """
     refused, selecting = set(), set()
     for before, after in pairs:
         name, *values = after.annotations.get(TAG, [""])

@@ -12,7 +12,10 @@ _MAX_NAMED = 8
 
 
 def compare_folding(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
-    """Calls mean what they meant, but a model writes them differently."""
+    """Report the fields that were folded or unfolded.
+
+    The same calls stay valid, but a model must write them differently.
+    """
     if old.definition == new.definition:
         return
     was, now = (Position(tool.definition["parameters"], tool.spec.plan) for tool in (old, new))

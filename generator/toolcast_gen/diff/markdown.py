@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from toolcast_gen.diff.changes import LEVELS
 from toolcast_gen.diff.quoting import code
-from toolcast_gen.diff.report import Report, ReportItem
+from toolcast_gen.diff.report import PackageReport, ReportItem
 from toolcast_gen.diff.rules import LEVEL_OF
 
 MAX_CHARACTERS = 65_536  # GitHub refuses a longer comment.
@@ -46,7 +46,7 @@ class _Section:
         return "\n".join([f"**{self.title}**\n", *lines])
 
 
-def as_markdown(reports: list[Report]) -> str:
+def as_markdown(reports: list[PackageReport]) -> str:
     """Show every item if all fit. Otherwise leave out the least important, and say which."""
     sections = [list(_sections(report)) for report in reports]
     titles = [_NEW_WRITES, *map(str.capitalize, LEVELS)]
@@ -73,7 +73,7 @@ def _within_limit(text: str) -> str:
     return text[: MAX_CHARACTERS - len(note)].rpartition("\n")[0] + note
 
 
-def _heading(report: Report) -> str:
+def _heading(report: PackageReport) -> str:
     parts = [f"### Tool changes in {code(report.package)}"]
     parts += [f"> **Warning:** {warning}" for warning in report.warnings]
     parts.append(report.summary)
@@ -83,7 +83,7 @@ def _heading(report: Report) -> str:
     return "\n\n".join(parts)
 
 
-def _sections(report: Report) -> Iterator[_Section]:
+def _sections(report: PackageReport) -> Iterator[_Section]:
     if writes := [item for item in report.items if item.is_new_write]:
         # Existing tools that became writes come before added ones, and deletions lead those.
         writes.sort(key=lambda item: (LEVELS.index(item.level), "`DELETE " not in item.message))

@@ -1,7 +1,7 @@
 """Recognizes a tool whose route moved, when the move also changed its name.
 
 An operation with no id is named after its route, so neither its name nor its origin survives a
-move. What it says and takes usually does.
+move. Its description and its arguments usually do.
 """
 
 from collections import defaultdict

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import click
 
 from toolcast_gen.diff.quoting import code
-from toolcast_gen.diff.report import Report, ReportItem
+from toolcast_gen.diff.report import PackageReport, ReportItem
 from toolcast_gen.text.reporting import plain
 
-_COLOURS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
+_COLORS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
 
 
-def as_text(reports: list[Report]) -> str:
+def as_text(reports: list[PackageReport]) -> str:
     return "\n\n".join("\n".join(_lines(report)) for report in reports)
 
 
-def as_json(reports: list[Report]) -> str:
+def as_json(reports: list[PackageReport]) -> str:
     rows = [
         {
             "tool": change.tool,
@@ -31,7 +31,7 @@ def as_json(reports: list[Report]) -> str:
     return json.dumps({"changes": rows}, indent=2)
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: PackageReport) -> Iterator[str]:
     yield f"{click.style(plain(report.package), bold=True)}: {report.summary}"
     for warning in report.warnings:
         yield f"  {click.style('warning:', fg='yellow', bold=True)} {warning}"
@@ -41,7 +41,7 @@ def _lines(report: Report) -> Iterator[str]:
     for heading, items in by_heading.items():
         yield f"\n  {click.style(heading, bold=True)}"
         for item in items:
-            level = click.style(f"{item.level:<10}", fg=_COLOURS[item.level])
+            level = click.style(f"{item.level:<10}", fg=_COLORS[item.level])
             mark = click.style("NEW WRITE: ", fg="red", bold=True) if item.is_new_write else ""
             yield f"    {level}  {mark}{item.message} {click.style(f'[{item.rule}]', dim=True)}"
 

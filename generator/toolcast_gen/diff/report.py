@@ -28,7 +28,7 @@ class ReportItem:
 
 
 @dataclass(frozen=True)
-class Report:
+class PackageReport:
     """What changed in one package."""
 
     package: str
@@ -42,7 +42,7 @@ class Report:
 
     @cached_property
     def items(self) -> list[ReportItem]:
-        """New writes come first, and then the worst level."""
+        """The report's items: new writes first, and then the worst level."""
         groups: dict[Hashable, list[ToolChange]] = defaultdict(list)
         for change in self.comparison.for_reviewer:
             groups[_sharing_key(change)].append(change)
@@ -71,7 +71,7 @@ class Report:
 
 
 def _sharing_key(change: ToolChange) -> Hashable:
-    """Changes with the same key are the same edit, though tools may reach it by different paths."""
+    """Return a key that is equal for the same edit, though tools reach it by different paths."""
     finding = change.finding
     if finding.is_new_write:  # Each of these needs its own look.
         return change
@@ -82,6 +82,7 @@ def _sharing_key(change: ToolChange) -> Hashable:
 
 
 def _sentence(change: ToolChange) -> str:
+    """Return a change's message with a placeholder for its path."""
     finding = change.finding
     message = finding.for_reviewer or finding.message
     return message.replace(code(finding.path), _PATH, 1) if finding.path else message
@@ -93,6 +94,7 @@ def _field_name(path: str) -> str:
 
 
 def _item(group: list[ToolChange]) -> ReportItem:
+    """Return the one item that stands for a group of equal changes."""
     first = group[0]
     paths = {change.finding.path for change in group}
     names = sorted(paths if len(paths) == 1 else set(map(_field_name, paths)))

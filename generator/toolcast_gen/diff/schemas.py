@@ -142,6 +142,7 @@ def _fields_of(schema: Schema) -> dict[str, _Property]:
 def _annotation_pairs(
     old: ValueTypes, new: ValueTypes, pairs: dict[Branch, Branch]
 ) -> list[tuple[Schema, Schema]]:
+    """Return the old and new annotations to compare: the value's, and those of each branch."""
     whole = old.choice.annotations, new.choice.annotations
     if not pairs or (len(old.branches) > 1 and len(new.branches) > 1):
         return [whole, *((was.annotations, now.annotations) for was, now in pairs.items())]

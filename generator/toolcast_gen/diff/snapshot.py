@@ -26,6 +26,7 @@ Snapshot = list[ToolVersion]  # The tools of one package. Empty if the package d
 
 
 def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
+    """Read the package in a folder, or raise `Fatal`."""
     if not folder.exists():
         raise Fatal(f"{folder} does not exist. Run `toolcast generate` first.")
     if may_be_empty and folder.is_dir() and not any(folder.iterdir()):
@@ -36,6 +37,7 @@ def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
 
 
 def from_commit(commit: Commit, folder: Path) -> Snapshot:
+    """Read the package that a folder held in a commit. It has no tools if there was none."""
     if not commit.covers(folder):
         raise Fatal(f"Cannot read {folder} at {commit.reference}: it is outside the repository.")
     if commit.read(folder / "manifest.json") is None:

@@ -52,6 +52,7 @@ def _added(tool: ToolVersion) -> Finding:
 
 
 def _moved(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
+    """Report a moved tool as one change, followed by its other changes."""
     was, now = code(old.spec.origin), code(new.spec.origin)
     message = f"The tool moved from {was} to {now}, and was named {code(old.spec.name)}."
     # A move is a guess, so it must not let a write through unmarked.
@@ -71,7 +72,10 @@ def _findings(old: ToolVersion, new: ToolVersion) -> list[Finding]:
 
 
 def _definition_changed(old: ToolVersion, new: ToolVersion) -> Finding:
-    """Show the edits only if there are new words, since a setting can shorten every tool."""
+    """Report a changed definition that no other rule explains.
+
+    The edits are shown only if there are new words, since a setting can shorten every tool.
+    """
     message = "The model sees a different definition of the same calls"
     was, now = (" ".join(_descriptions(tool.definition)) for tool in (old, new))
     has_new_words = not set(now.split()) <= set(was.split())

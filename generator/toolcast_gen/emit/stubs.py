@@ -63,6 +63,7 @@ class Stub:
 
     @property
     def heading(self) -> str:
+        """The stub's `def` line or lines."""
         signature = self._signature
         lead = "async def" if signature and signature.is_async else "def"
         instance = (
@@ -80,6 +81,7 @@ class Stub:
 
     @property
     def statement(self) -> str:
+        """The one statement of the stub's body."""
         signature = self._signature
         return format_code(self._call(signature) if signature else self._request(), depth=1)
 

@@ -77,6 +77,7 @@ def _shape(schema: Schema, referred: list[str]) -> Schema:
 
 
 def _protected(key: str) -> str:
+    """Mark a key that the library would rename, so that it keeps its spelling."""
     return key if re.match(r"[A-Za-z]", key) and key.isascii() else _KEEP + key
 
 
@@ -87,12 +88,12 @@ def _generated(shapes: list[Schema], placeholders: int) -> tuple[list[_Statement
     named |= {f"Shape{number}": shape for number, shape in enumerate(shapes)}
     code = type_library.generate({"$defs": named})
     used: set[str] = set()
-    nodes = dict(_definitions(ast.parse(code)))
+    nodes = dict(_statements_by_name(ast.parse(code)))
     statements = [_statement(nodes[f"Shape{number}"], used) for number in range(len(shapes))]
     return statements, [name for name in TYPING_NAMES if name in used]
 
 
-def _definitions(module: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
+def _statements_by_name(module: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
     for node in module.body:
         match node:
             case ast.ClassDef(name) | ast.AnnAssign(ast.Name(name)) | ast.Assign([ast.Name(name)]):
@@ -172,7 +173,7 @@ def _code(name: str, statement: _Statement, referred: list[str], *, quoted: bool
 
 
 def _quoted(annotation: str) -> str:
-    """`NotRequired` stays outside the quotes, where TypedDict can see it."""
+    """Put an annotation in quotes. `NotRequired` stays outside, where TypedDict can see it."""
     if annotation.startswith("NotRequired["):
         return f"NotRequired[{_quoted(annotation.removeprefix('NotRequired[')[:-1])}]"
     return literals.string(annotation)

@@ -53,7 +53,7 @@ class Types:
             for argument in tool.arguments:
                 others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
                 path = (f"tool {tool.name}", *argument.place.keys, *others)
-                simple = self._short(argument.schema, path, "argument")
+                simple = self._simplify_for_signature(argument.schema, path, "argument")
                 self._arguments[tool.name, argument.name] = simple
         self._simplify_named(self.build.named_schemas)
         self._name_new(warn=True)
@@ -61,7 +61,9 @@ class Types:
         for tool in tools:
             if tool.reply:
                 path = (f"result {tool.name}",)
-                self._results[tool.name] = self._short(tool.reply.schema, path, "value")
+                self._results[tool.name] = self._simplify_for_signature(
+                    tool.reply.schema, path, "value"
+                )
                 self._simplify_named(tool.reply.named_schemas)
         self._name_new(warn=False)
 
@@ -86,7 +88,7 @@ class Types:
         schemas = self._schemas.items()
         return types_module({self._names[path]: self._linked(one) for path, one in schemas})
 
-    def _short(self, schema: Schema, path: TypePath, last_step: str) -> Schema:
+    def _simplify_for_signature(self, schema: Schema, path: TypePath, last_step: str) -> Schema:
         """Simplify a schema for a stub's signature, with an alias if its annotation is long."""
         simple = self._simplify(schema, path)
         is_long = "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE

@@ -44,6 +44,7 @@ class _ListedTool:
 
 
 def lint(file: Path) -> list[Diagnostic]:
+    """Return the findings for a Python source, an OpenAPI document or a list of definitions."""
     python = python_source(str(file), Path())
     if python and (python.attribute or file.suffix == ".py"):
         return _lint_source(file).sorted()

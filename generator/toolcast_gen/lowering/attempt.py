@@ -16,7 +16,7 @@ from toolcast_gen.model.tools import Argument, Tool
 from toolcast_gen.text import prose
 from toolcast_gen.text.reporting import minified_size
 
-_TOOL_TO_FIELD_LENGTH = 4  # How much longer than a field's description the tool's own may stay.
+_TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.
 
 
 class Attempt:

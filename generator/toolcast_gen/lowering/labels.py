@@ -22,7 +22,10 @@ def variant_labels(variants: Sequence[Alternative], named: Mapping[str, Schema])
 
 
 def _label(variant: Alternative, named: Mapping[str, Schema], *, is_alone: bool) -> str:
-    """`is_alone` says that no other variant has this one's type."""
+    """Return one variant's label, or "" if its description or its constants already say it.
+
+    `is_alone` says that no other variant has this one's type.
+    """
     fields = variant.schema.get("properties", {}).values()
     schemas = [variant.schema, *(choice_of(field, named).only or {} for field in fields)]
     constants = [str(schema["enum"][0]) for schema in schemas if _is_constant(schema)]

@@ -44,6 +44,7 @@ class Layout:
             self.schema["$defs"] = named_schemas
 
     def _slot(self, slot: Slot, at: str, level: int) -> Schema:
+        """Write one use of a shape, inline or as a reference. `at` is its JSON pointer."""
         shape = slot.shape
         too_deep = shape.kind == "object" and level == self._max_depth
         if too_deep or self._is_shared(shape):
@@ -59,6 +60,7 @@ class Layout:
         return schema
 
     def _shape(self, shape: Shape, at: str, level: int) -> Schema:
+        """Write a shape's own keywords and members, and record its step in the plan."""
         if shape.step:
             self.plan[at] = shape.step
         schema = dict(shape.keywords)
@@ -85,9 +87,10 @@ class Layout:
         return self._shared[shape]
 
     def _is_worth_sharing(self, shape: Shape, uses: int) -> bool:
-        """A shape that holds containers always is, which also ends every cycle.
+        """Say whether a shape that is used `uses` times should be written once, in `$defs`.
 
-        Any other is if references are shorter than copies.
+        One that holds containers always should, which also breaks every cycle. Any other should if
+        references are shorter than copies.
         """
         parts = [shape, *(slot.shape for slot in shape.slots)]
         if any(part.slots for part in parts[1:]):

@@ -73,6 +73,7 @@ class Lowering:
         return Slot(self._plain_shapes[kind], self.options.shortened(schema.get("description", "")))
 
     def _choice(self, choice: SchemaChoice, context: ValueContext) -> Slot:
+        """Lower a value that is not folded: free JSON, null, one type or a union."""
         if choice.free:
             checks = constraints.split({**(choice.only or {}), "type": "string"})
             return self._json("any", context, checks.notes)
@@ -91,7 +92,7 @@ class Lowering:
             for slot, label in zip(branches, labels, strict=True)
         ]
         union = Shape(context.name, branches=labelled)
-        tags = [self._open_tag(one.schema, one.annotations) for one in branches.values()]
+        tags = [self._tag_to_describe(one.schema, one.annotations) for one in branches.values()]
         if any(tags):
             union.step = {"selected_by": tags}
         return Slot(self.intern(union), nullable=choice.nullable)
@@ -115,6 +116,7 @@ class Lowering:
         return Slot(shape, prose.sentences(*split.notes.values()), described=tuple(split.notes))
 
     def _container(self, shape: Shape, one: Alternative, context: ValueContext) -> Shape:
+        """Fill the shape of an object or an array, and return the shape to use for it."""
         if not one.name:
             self._fill(shape, one.schema, context)
             return self.intern(shape)
@@ -130,6 +132,7 @@ class Lowering:
         self._members.fill(shape, schema, context)
 
     def _is_json_string(self, schema: Schema) -> bool:
+        """Say whether an object is written as a string: it is free-form, or over a limit."""
         if "properties" in schema:
             return id(schema["properties"]) in self.options.string_objects
         values = containers.other_values(schema)
@@ -143,18 +146,19 @@ class Lowering:
     def _described(
         self, slot: Slot, annotations: Schema, schema: Schema, default: Any = None
     ) -> Slot:
+        """Give a slot its description, with notes on its default and its discriminator."""
         text = self.options.shortened(annotations.get("description", ""))
         added = [slot.description]
         if annotations.get("deprecated") and "deprecated" not in text.lower():
             added.append("Deprecated.")
         if default is not None and self.options.description_length != 0:
             added.append(constraints.default_note(default, text))
-        if tag := self._open_tag(schema, annotations):
+        if tag := self._tag_to_describe(schema, annotations):
             name, *values = (word if isinstance(word, str) else dump(word) for word in tag)
             added.append(f"Set {name} to {' or '.join(values)}.")
         return slot._replace(description=prose.sentences(text, *added))
 
-    def _open_tag(self, schema: Schema, annotations: Schema) -> list[Any]:
+    def _tag_to_describe(self, schema: Schema, annotations: Schema) -> list[Any]:
         """Return a branch's discriminator and its values, unless its schema has only one value."""
         if TAG not in annotations:
             return []

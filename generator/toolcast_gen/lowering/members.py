@@ -175,6 +175,7 @@ class Members:
     def _add_others(
         self, shape: Shape, name: str, schema: Schema, text: str, context: ValueContext
     ) -> None:
+        """Add the property that holds an object's undeclared keys, or a tuple's further items."""
         key = naming.unused(name, shape.properties)
         inside = context._replace(name=f"{context.name} other")
         if slot := self.values.slot(schema | {"description": text}, inside):

@@ -36,7 +36,7 @@ class Shape:
 
     @property
     def slots(self) -> list[Slot]:
-        """A shape has items, or branches, or properties, and never two of these."""
+        """The shapes directly inside this one. It has only one of items, branches or properties."""
         return [self.items] if self.items else self.branches or [*self.properties.values()]
 
     def content(self) -> object:

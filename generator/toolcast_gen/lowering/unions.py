@@ -15,6 +15,7 @@ _PER_KEY_STEPS = ("optional", "null_is_absent")
 
 
 def separate_all(unions: list[Shape], dialect: StrictDialect) -> None:
+    """Change each union in place, so that no value of it could decode in two ways."""
     distinct: _Pairs = {}  # Shared, so nested unions are compared only once.
     for union in unions:
         _separate(union, dialect, distinct)
@@ -118,6 +119,7 @@ def _disjoint(left: Slot, right: Slot) -> bool:
 
 
 def _rewrites(shape: Shape) -> dict[str, object]:
+    """Return the parts of a shape's step that apply to the whole value, not to one key."""
     return {name: how for name, how in shape.step.items() if name not in _PER_KEY_STEPS}
 
 

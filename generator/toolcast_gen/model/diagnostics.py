@@ -62,6 +62,8 @@ class Place:
 
 @dataclass(frozen=True, order=True)
 class Diagnostic:
+    """One warning or error."""
+
     rule: str
     place: Place
     message: str

@@ -40,6 +40,8 @@ class Surroundings:
 
 
 class ConditionWriter:
+    """Makes the unflattened copies, and adds those that they refer to to `named_schemas`."""
+
     def __init__(self, named_schemas: dict[str, Schema], direction: Direction) -> None:
         self._named_schemas = named_schemas
         self._direction = direction
@@ -66,20 +68,24 @@ class ConditionWriter:
         return self._completed(found | {k: v for k, v in part.constraints.items() if k in keywords})
 
     def union(self, union: Branches, beside: Sequence[SchemaPart]) -> Schema:
+        """Copy a union that only adds conditions."""
         return self._completed(
             {"anyOf": self._branches(union, self._among(beside, Surroundings()))}
         )
 
     def allow_null(self, conditions: list[Schema]) -> bool:
+        """Say whether null meets all the conditions."""
         return compile_with({"allOf": conditions}, self._named_schemas).is_valid(None)
 
     def _completed(self, schema: Schema) -> Schema:
+        """Copy the named schemas that `schema` refers to, and return it."""
         while self._pending:
             name, part, around = self._pending.popleft()
             self._named_schemas[name] = self._copy(part, around)
         return schema
 
     def _among(self, parts: Sequence[SchemaPart], outer: Surroundings) -> Surroundings:
+        """Return the surroundings, with the properties that `parts` declare or omit added."""
         properties = declared_properties(included_parts(parts))
         omitted = {name for name, one in properties.items() if is_omitted(one, self._direction)}
         return replace(
@@ -114,6 +120,7 @@ class ConditionWriter:
         return [self._copy(branch, self._among([branch], around)) for branch in union]
 
     def _child(self, part: SchemaPart, keyword: str, around: Surroundings) -> Any:
+        """Copy the subschema, or the list or map of them, that one keyword holds."""
         outer = Surroundings(
             omitted=around.omitted if keyword in _CONSEQUENCES else (),
             exact_one_of=around.exact_one_of or keyword in ("not", "if"),

@@ -35,6 +35,7 @@ def dynamic_target(static: Node, reference: str, scope: Scope) -> Node:
 
 
 def reaches_dynamic_reference(start: Node) -> bool:
+    """Say whether a schema, or any that it refers to, has a dynamic reference."""
     nodes, seen = [start], {start.location}
     for node in nodes:  # The list grows during the loop.
         index = index_file(node.value, "")

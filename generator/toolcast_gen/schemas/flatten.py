@@ -79,6 +79,7 @@ class Flattener:
     def _value(
         self, parts: Sequence[SchemaPart], *, nested: bool = False, copies: int = 1
     ) -> Schema:
+        """Flatten the parts that apply to one value, as a named schema if it repeats too often."""
         value = _Intersection(tuple(parts), nested=nested, copies=copies)
         if copies > _MAX_COPIES and any(
             part.children for part in included_parts(parts, references=False)
@@ -90,6 +91,7 @@ class Flattener:
         return self._refer(target.name, _Intersection((target,)))
 
     def _refer(self, name: SchemaName, value: _Intersection) -> Schema:
+        """Return a `$ref` to a named schema, and queue that schema for flattening if it is new."""
         if str(name) not in self.named_schemas:
             self.named_schemas[str(name)] = {}  # Reserved, since it may refer to itself.
             self._pending.append((str(name), value))
@@ -110,10 +112,15 @@ class Flattener:
             schema = {"allOf": [self._writer.whole(part, value.parts) for part in value.parts]}
         return annotated(schema, value.parts)
 
-    def _flatten(self, value: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
+    def _flatten(self, value: _Intersection, allowance: Iterator[int], *, lenient: bool) -> Schema:
+        """Flatten a value: as a `$ref`, by splitting on a union, or by merging its parts.
+
+        Each alternative takes one item from `allowance`. When none is left, this raises
+        `_TooManyAlternatives`.
+        """
         # The branches of a single union of constants become one enum, so they are not counted.
         is_constant = len(value.chosen) == 1 and "enum" in value.parts[-1].constraints
-        if not is_constant and next(budget, None) is None:
+        if not is_constant and next(allowance, None) is None:
             raise _TooManyAlternatives
         parts = included_parts(value.parts)
         if any(part.never for part in parts):
@@ -134,7 +141,7 @@ class Flattener:
                 conditions.append(union)
             else:
                 tags = tag_annotations(union, owner, parts)
-                return self._branches(value, union, tags, parts, budget, lenient=lenient)
+                return self._branches(value, union, tags, parts, allowance, lenient=lenient)
         member = partial(self._value, nested=value.nested or has_reference, copies=value.copies)
         builder = TypedSchemaBuilder(member, self._writer, parts, conditions, self._direction)
         return builder.schema(lenient=lenient)
@@ -145,7 +152,7 @@ class Flattener:
         union: Branches,
         tags: dict[SchemaPart, Schema],
         parts: list[SchemaPart],
-        budget: Iterator[int],
+        allowance: Iterator[int],
         *,
         lenient: bool,
     ) -> Schema:
@@ -157,7 +164,7 @@ class Flattener:
                 narrower = _Intersection(
                     (*value.parts, branch), value.chosen | {id(union)}, value.nested, copies
                 )
-                schema = annotated(self._flatten(narrower, budget, lenient=lenient), [branch])
+                schema = annotated(self._flatten(narrower, allowance, lenient=lenient), [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
                 titles[id(found[-1])] = title_of(branch)
         return titled(any_of(found), titles)
@@ -185,6 +192,7 @@ class Flattener:
         return any_of([self._reference(target), NULL if nullable else NEVER])
 
     def _as_named_schema(self, value: _Intersection, namesake: SchemaPart) -> Schema:
+        """Return a `$ref` to a new named schema for a value, titled after `namesake`."""
         addresses = " ".join(places.address(p.node) + p.reader.variant for p in value.parts)
         name = SchemaName(namesake.name.title, naming.short_hash(addresses))
         return self._refer(name, replace(value, nested=False, copies=1))

@@ -85,6 +85,7 @@ class PartReader:
         self._targets: dict[object, SchemaPart] = {}
 
     def read(self, node: Node) -> SchemaPart:
+        """Read one schema and those inside it. The targets of references are read on first use."""
         if not isinstance(node.value, dict):
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
@@ -96,6 +97,7 @@ class PartReader:
         return self._read_keywords(node)
 
     def target_of(self, node: Node, keyword: str) -> SchemaPart | None:
+        """Return the part that a reference points at. If it is broken, warn and return None."""
         try:
             target = places.referred(node, keyword)
         except DocumentError as error:
@@ -106,6 +108,7 @@ class PartReader:
         return self._read_once(target)
 
     def subtypes_of(self, parent: Node) -> tuple[SchemaPart, ...]:
+        """Return a branch for each subtype of a parent, and a last, empty one for the parent."""
         if not (children := self.subtypes.subtypes(parent)):
             return ()
         # Each branch needs a distinct location, because schema names are made from locations.
@@ -122,6 +125,7 @@ class PartReader:
         return SchemaName(self._prefix + title, location_hash)
 
     def _read_once(self, target: Node) -> SchemaPart:
+        """Read the target of a reference, once for each dynamic scope that can affect it."""
         if not self._scope and (known := self._targets.get((target.location, ""))):
             return known
         own = {} if self._legacy else dynamic.anchors_passed(target)
@@ -164,6 +168,7 @@ class PartReader:
         return part
 
     def _has(self, node: Node, keyword: str, kind: type) -> bool:
+        """Say whether a keyword has a value of this kind. Warn of a value of another kind."""
         value = node.get(keyword)
         if value is not None and not isinstance(value, kind):
             self._diagnostics.warn("malformed-keyword", node[keyword], f"{keyword} is ignored.")

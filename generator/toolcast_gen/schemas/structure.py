@@ -58,7 +58,7 @@ class TypedSchemaBuilder:
         return found[0] if len(found) == 1 else any_of(found)
 
     def _allows_null(self) -> bool:
-        """The null branch carries no conditions, so they are applied to null here."""
+        """Say whether null is valid. A null branch has no conditions, so they are checked here."""
         if not merge.allows_null(self.parts):
             return False
         if any(part.nullable for part in self.parts):
@@ -67,6 +67,7 @@ class TypedSchemaBuilder:
         return not conditions or self.writer.allow_null(conditions)
 
     def _typed(self, kind: str, lenient: bool) -> Schema:
+        """Return the merged schema for one type, or `NEVER` if no value of it is valid."""
         schema = merge.constraints_for(kind, self.parts, lenient=lenient)
         if schema is None:
             return NEVER
@@ -145,7 +146,9 @@ class TypedSchemaBuilder:
             pattern: self._value(parts)
             for pattern, parts in declared_properties(self.parts, "patternProperties").items()
         }
-        stated = [part.others for part in self.parts if part.others and not self._is_moot(part)]
+        stated = [
+            part.others for part in self.parts if part.others and not self._is_fully_evaluated(part)
+        ]
         others = self._value(stated) if stated else None
         if others is None and not (properties or patterns) and self._required():
             others = {}
@@ -165,7 +168,7 @@ class TypedSchemaBuilder:
             schema["propertyNames"] = self._value([*names, text])
         return schema
 
-    def _is_moot(self, part: SchemaPart) -> bool:
+    def _is_fully_evaluated(self, part: SchemaPart) -> bool:
         """Say whether a schema inside a part leaves nothing for its `unevaluatedProperties`."""
         return "additionalProperties" not in part.children and any(
             inner.others for inner in applied_parts(part, self.parts) if inner is not part
@@ -181,7 +184,9 @@ class TypedSchemaBuilder:
         inside = applied_parts(part, self.parts)
         if any("additionalProperties" in one.children for one in inside):
             return False
-        if self._is_moot(part):  # If that is due to a branch, it matters which branches match.
+        if self._is_fully_evaluated(
+            part
+        ):  # If that is due to a branch, it matters which branches match.
             return not any(one.others for one in included_parts([part]) if one is not part)
         return any(
             merged.get(keyword, {}).keys() - declared_properties(inside, keyword).keys()
@@ -198,6 +203,7 @@ class TypedSchemaBuilder:
         return schema | {"allOf": conditions} if conditions else schema
 
     def _conditions(self) -> list[Schema]:
+        """Copy the keywords and unions that constrain the value but give it no structure."""
         conditions = [
             self.writer.keywords(part, group, self.parts)
             for part in self.parts

@@ -24,7 +24,7 @@ def mapped_schemas(holder: Node) -> dict[str, Node | str]:
 
 
 class SubtypeFinder:
-    """Looks among the document's named schemas, those beside the parent and those it maps."""
+    """Finds a parent's subtypes: among the named schemas, beside it, and in its mapping."""
 
     def __init__(self) -> None:
         self._children: dict[NodeLocation, Children] = {}  # By the section that holds them.
@@ -52,7 +52,7 @@ class SubtypeFinder:
             return node.at.rpartition("/")[2]
         if self._names is None:
             entries = (entry for section in _sections(node) for entry in section.entries())
-            self._names = {_definition(written).location: name for name, written in entries}
+            self._names = {_declaration(written).location: name for name, written in entries}
         return self._names.get(node.location, "")
 
 
@@ -70,15 +70,16 @@ def _enclosing_section(node: Node) -> Node | None:
 
 
 def _by_parent(schemas: list[Node]) -> Children:
+    """Group schemas by the location of each schema that they extend with `allOf`."""
     children: Children = {}
-    for child in map(_definition, schemas):
+    for child in map(_declaration, schemas):
         for member in child["allOf"].elements():
             if "$ref" in member:
-                children.setdefault(_definition(member).location, []).append(child)
+                children.setdefault(_declaration(member).location, []).append(child)
     return children
 
 
-def _definition(node: Node) -> Node:
+def _declaration(node: Node) -> Node:
     """Follow references as far as they lead, for a name that stands for a schema elsewhere."""
     with suppress(DocumentError):
         return next(one for one in node.chain() if "allOf" in one or not one.text("$ref"))

@@ -15,7 +15,10 @@ _BESIDE_A_LEGACY_REFERENCE = {
 
 
 def tidied(node: Node, *, legacy: bool) -> Node:
-    """Before OpenAPI 3.1, which is `legacy`, constraints beside a `$ref` mean nothing."""
+    """Return a schema in the form that `PartReader` expects.
+
+    `legacy` means before OpenAPI 3.1, where constraints beside a `$ref` are ignored.
+    """
     if legacy and node.text("$ref"):
         return node.holding(
             {k: v for k, v in node.value.items() if k in _BESIDE_A_LEGACY_REFERENCE}

@@ -26,6 +26,7 @@ class Chosen:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def is_called(self, pattern: str) -> bool:
+        """Say whether a glob pattern matches either of the tool's names."""
         if pattern.isidentifier():  # It has no wildcard, so a plain comparison is enough.
             return pattern in (self.base_name, self.name)
         return fnmatchcase(self.base_name, pattern) or fnmatchcase(self.name, pattern)
@@ -110,6 +111,7 @@ def _final_name(name: str, candidate: Candidate, settings: Settings) -> str:
 def _check_names(
     chosen: list[Chosen], wanted: Counter[str], settings: Settings, diagnostics: Diagnostics
 ) -> None:
+    """Raise `Fatal` for an illegal or repeated name, and warn of one that needed a suffix."""
     origins: dict[str, str] = {}
     for one in chosen:
         candidate = one.candidate

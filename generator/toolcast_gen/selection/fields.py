@@ -30,6 +30,7 @@ def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
 
 
 def _keys(path: str, schema: Schema, named_schemas: Mapping[str, Schema], tool: str) -> list[str]:
+    """Split a dotted path into the keys of a reply's schema, or raise `Fatal`."""
     keys: list[str] = []
     rest, schemas = path, [schema]
     while rest:

@@ -21,7 +21,7 @@ class Pruner(SchemaRewriter[KeptPaths]):
         return () not in paths
 
     def branches(self, branches: list[Schema], paths: KeptPaths) -> list[Schema]:
-        """If paths lead into a union, only the branches that have them stay, and null."""
+        """Prune each branch. If paths lead into some branches, only those and null stay."""
         reaching = [(branch, self._reaching([branch], paths)) for branch in branches]
         if any(inside for _, inside in reaching):
             reaching = [(branch, inside) for branch, inside in reaching if inside or branch == NULL]
@@ -44,6 +44,7 @@ class Pruner(SchemaRewriter[KeptPaths]):
         return self.map_values(pruned, passing) if passing else without_other_values(pruned)
 
     def _reaching(self, schemas: list[Schema], paths: KeptPaths) -> KeptPaths:
+        """Return the paths that lead to a field in one of the schemas."""
         return tuple(keys for keys in paths if schemas_at(schemas, keys, self.named_schemas))
 
 

@@ -41,9 +41,11 @@ class SchemaRewriter(Generic[Paths]):
         return self.object(schema, paths) if schema.get("type") == "object" else schema
 
     def affects(self, schema: Schema, paths: Paths) -> bool:
+        """Say whether the rewrite could change a schema. If not, the schema is not entered."""
         raise NotImplementedError
 
     def object(self, schema: Schema, paths: Paths) -> Schema:
+        """Return the rewritten form of an object's schema."""
         raise NotImplementedError
 
     def branches(self, branches: list[Schema], paths: Paths) -> list[Schema]:
@@ -116,7 +118,10 @@ def without_property(holder: Schema, key: str) -> Schema:
 
 
 def never_sent(holder: Schema, key: str) -> Schema:
-    """Forbid a property that nothing fills in, and what needs it. `NEVER` if the object does."""
+    """Forbid a property that nothing fills in, and the properties that depend on it.
+
+    Return `NEVER` if the object cannot be valid without it.
+    """
     if key in holder.get("required", ()):
         return NEVER
     changed = with_property(holder, key, NEVER)

@@ -37,6 +37,7 @@ class Shaper:
         self._finders: dict[str, PathFinder] = {}  # By tool, for suggestions.
 
     def read(self, chosen: Chosen) -> Tool:
+        """Read a chosen tool from its source, and apply the settings to it."""
         tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
         tool.name, tool.read_only, tool.metadata = chosen.name, chosen.read_only, chosen.metadata
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
@@ -45,6 +46,7 @@ class Shaper:
         return tool
 
     def check_every_pattern_matched(self) -> None:
+        """Raise `Fatal` for the first pattern that matched nothing in any tool that was read."""
         for key, pattern in self._unused:
             hint = suggestion(pattern, self._finders)
             raise Fatal(f"{key}: {pattern!r} matches no argument of the chosen tools.{hint}")
@@ -103,7 +105,7 @@ class Shaper:
         return next(same, name) if is_header(argument) else name
 
     def _shape_unseen_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
-        """The model never sees a bound or injected parameter, but a setting may still name one."""
+        """Apply `--hide` and `--drop` to bound and injected parameters, which no model sees."""
         names = [*(one.name for one in tool.arguments if not one.place.keys), *tool.bound]
         unseen = [Argument(name, FunctionParameter(name), {}, required=False) for name in names]
         finder = PathFinder(chosen, unseen, self._named_schemas)
@@ -139,7 +141,10 @@ def _without(matches: list[PathMatch], others: Iterable[PathMatch]) -> list[Path
 
 
 def _check_supplied_fields_arrive(tool: PythonTool) -> None:
-    """A field reaches a function only inside a parameter that the model may give."""
+    """Raise `Fatal` if a pinned or hidden field is in a parameter that the model cannot give.
+
+    Such a field would never reach the function.
+    """
     visible = {argument.name for argument in tool.arguments if argument.context is None}
     for value in tool.withheld:
         if value.is_supplied and value.keys[1:] and value.keys[0] not in visible:

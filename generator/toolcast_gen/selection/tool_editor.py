@@ -117,6 +117,8 @@ class ToolEditor:
         return argument.place.keys[-1] in beside
 
     def _replace(self, argument: Argument, schema: Schema) -> None:
+        """Give an argument another schema. `NEVER` removes the argument."""
+
         def replaced(holder: Schema, key: str) -> Schema:
             if isinstance(argument.place, OtherBodyFields):
                 body = without_other_values(holder["properties"][key])
@@ -133,6 +135,8 @@ class ToolEditor:
     def _withhold(
         self, match: PathMatch, value: WithheldValue, change: FieldChange, kind: _EditFactory
     ) -> None:
+        """Remove a path from the tool's schema with `change`, and record it as withheld."""
+
         def removed(holder: Schema, key: str) -> Schema:
             return closed(change(holder, key)) if match.fields else change(holder, key)
 
@@ -142,6 +146,7 @@ class ToolEditor:
             self._tool.source_schema = self._source_schema
 
     def _edit(self, keys: Keys, change: FieldChange, kind: _EditFactory = FieldEdit) -> None:
+        """Change the field at `keys` in the call's schema, and update the arguments to match."""
         tool = self._tool
         edit = kind(self._named_schemas, f"{tool.name} {next(self._edit_numbers)}", change)
         tool.schema = edit.apply(tool.schema, keys)

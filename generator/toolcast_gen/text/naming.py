@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Container
 from functools import cache
 
-from toolcast.dialects.strict import OPENAI, StrictDialect
+from toolcast.dialects.strict import OPENAI
 
 # A run of capitals is one word, also with a plural s: listURLs, HTTPServer, getIPv6.
 _WORD = re.compile(r"[A-Z]{2,}(?:s|v[0-9]+)(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+")
@@ -37,12 +37,12 @@ def short_hash(text: str, length: int = 8) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
-def shortened(name: str, origin: str, dialect: StrictDialect = OPENAI) -> str:
+def shortened(name: str, origin: str) -> str:
     """Cut a tool name that is too long, and keep it unique with a hash of the tool's origin."""
-    if len(name) <= dialect.max_name_length:
+    if len(name) <= OPENAI.max_name_length:
         return name
     suffix = f"_{short_hash(origin)}"
-    return name[: dialect.max_name_length - len(suffix)].rstrip("_") + suffix
+    return name[: OPENAI.max_name_length - len(suffix)].rstrip("_") + suffix
 
 
 def route_name(method: str, path: str) -> str:

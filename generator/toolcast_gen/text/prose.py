@@ -35,7 +35,7 @@ def clean(text: str) -> str:
 
 @lru_cache(maxsize=8192)  # Documents repeat whole paragraphs.
 def _cleaned(text: str) -> str:
-    """Parsing Markdown is slow, so the parser is loaded and run only if there may be markup."""
+    """Clean one paragraph. The Markdown parser is slow, so it runs only if there may be markup."""
     has_blocks = bool(_BLOCK_MARKUP.search(text))
     if not has_blocks and not _INLINE_MARKUP.search(_CODE_SPAN.sub("`", text)):
         return " ".join(text.split())

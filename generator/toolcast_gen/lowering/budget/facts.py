@@ -1,4 +1,4 @@
-"""Cached answers about flattened schemas, which every attempt to fit a tool asks for again."""
+"""Cached answers about flattened schemas, which each attempt to fit a budget needs."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps

@@ -42,7 +42,7 @@ class BudgetSearch:
         if self.fits(unfolded := self._attempt(None, _SHORT)):
             return self._longest_descriptions(None, unfolded)
         required = sum(detail.tier == Tier.REQUIRED for detail in self._details)
-        # Descriptions go altogether before any required path is folded.
+        # Descriptions are removed entirely before any required path is folded.
         for least, length in ((required, _SHORT), (0, 0)):
             if found := self._most_details(least, length):
                 kept, best = found

@@ -31,7 +31,7 @@ def examples_in(holder: Node) -> Iterator[Any]:
 
 
 def _parsed(example: Any) -> Any:
-    """Some documents write an example as JSON text."""
+    """Parse an example that is written as JSON text. Return any other as it is."""
     with suppress(ValueError):
         return jsontext.parse(example) if isinstance(example, str) else example
     return example

@@ -55,7 +55,7 @@ def _is_valid(value: Any, schema: Schema, named_schemas: dict[str, Schema]) -> b
 
 
 def _lists_its_values(choice: SchemaChoice, named_schemas: dict[str, Schema]) -> bool:
-    """An example of a boolean, an enum or a list of either shows nothing more."""
+    """Say whether a value is a boolean, an enum or a list of either, and so needs no example."""
     values = [
         inner.schema
         for one in choice.alternatives

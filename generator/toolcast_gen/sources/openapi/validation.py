@@ -24,6 +24,7 @@ _MAX_MESSAGE = 300
 
 
 def validate(root: Node, diagnostics: Diagnostics) -> None:
+    """Report each of the validator's findings as an error."""
     for at, message in _findings(root):
         if len(message) > _MAX_MESSAGE:  # The value is quoted first, and the problem comes last.
             message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"

@@ -18,6 +18,8 @@ from toolcast_gen.text import naming
 
 @dataclass(frozen=True)
 class Application:
+    """A FastAPI application in an imported module."""
+
     name: str  # Such as `app.main:app`.
     file: Path
     app: Any
@@ -64,6 +66,6 @@ class Application:
 
 
 def _name_of(route: Any) -> str:
-    """Fall back on the route's name for a lambda or a callable object."""
+    """Return the name of a route's function, or of the route for a lambda or an object."""
     name = getattr(route.endpoint, "__name__", "")
     return naming.snake(name if name.isidentifier() else route.name)

@@ -11,7 +11,7 @@ from types import ModuleType
 from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
 
-from toolcast.documents.nodes import DocumentFiles
+from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.functions.annotations import TypeFormatter, metadata_of
 from toolcast.functions.marks import is_read_only
 from toolcast.functions.signature import EMPTY, VARIADIC, SignatureParameter, SourceFunction
@@ -102,10 +102,9 @@ class _FunctionReader:
         )
 
     def _flattened(self, name: str, written: Schema) -> Schema:
-        files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
         # Each function has its own named schemas, since two classes may share a name.
         parts = PartReader(self.diagnostics, legacy=False, prefix=f"{name}.")
-        flat = self.flattener.flatten(parts.read(files.top(files.root)))
+        flat = self.flattener.flatten(parts.read(self._node(written)))
         return {"type": "object", "properties": {}} | flat
 
     def _reply(self, function: SourceFunction) -> ReplySchema | None:
@@ -113,10 +112,14 @@ class _FunctionReader:
         if written is None:
             return None
         unreported = Diagnostics()  # A result is never validated.
-        files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), written)
         flattener = Flattener(unreported, "reply")
-        schema = flattener.flatten(PartReader(unreported, legacy=False).read(files.top(files.root)))
+        schema = flattener.flatten(PartReader(unreported, legacy=False).read(self._node(written)))
         return ReplySchema(schema, flattener.named_schemas)
+
+    def _node(self, schema: Schema) -> Node:
+        """Wrap pydantic's schema as a document, so that its references can be followed."""
+        files = DocumentFiles(Path(self.module.__file__ or self.module.__name__), schema)
+        return files.top(files.root)
 
     def _signature(
         self,
@@ -207,6 +210,7 @@ def _check(parameter: SignatureParameter, function: SourceFunction) -> None:
 
 
 def _json_schema(parameters: list[SignatureParameter]) -> Schema:
+    """Return the parameters' schema, or raise `Unusable` naming the one that has none."""
     try:
         return schema_of(parameters)
     except Exception as whole:  # pydantic raises many classes here, and runs the user's code.
