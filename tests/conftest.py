@@ -1,3 +1,5 @@
+"""Fixtures that every test can use."""
+
 from functools import partial
 
 import pytest

@@ -110,7 +110,7 @@ class Package:
         return self.module.toolset(*instance, **{"http_client": client, **options})
 
     def round_trip(self, call, name="send", **options):
-        """Hold that a call is lossless, and return the request that it makes."""
+        """Assert that a call is lossless, and return the request that it makes."""
         tools = self.toolset(**options)
         plain = next(tool for tool in tools.mcp_tools() if tool["name"] == name)["inputSchema"]
         for is_plain, schema in [(True, plain), (False, self.parameters(name))]:
@@ -123,7 +123,7 @@ class Package:
         return self.sent[-1]
 
     def refusal(self, arguments, name="send", **options):
-        """Hold that dispatch sends nothing for these arguments, and return what the model reads."""
+        """Assert that these arguments send nothing, and return the error that the model reads."""
         before = len(self.sent)
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
         result = self.toolset(**options).dispatch(name, text)

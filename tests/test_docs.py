@@ -1,3 +1,5 @@
+"""The examples in the docs run, and their links lead to something that exists."""
+
 import os
 import re
 import shutil

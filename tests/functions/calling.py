@@ -1,3 +1,5 @@
+"""Calls a function's tool as a model would."""
+
 import json
 
 

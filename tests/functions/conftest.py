@@ -1,3 +1,5 @@
+"""Fixtures that save Python modules and generate packages from them."""
+
 import sys
 from itertools import count
 

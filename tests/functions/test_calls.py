@@ -1,3 +1,5 @@
+"""How a call reaches a function: defaults, injected values, decorators and results."""
+
 import asyncio
 import json
 from uuid import UUID

@@ -1,3 +1,5 @@
+"""The descriptions that a model gets from docstrings and annotations."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""What `generate` says of a function or a module that it cannot use."""
+
 import sys
 
 import pytest

@@ -1,3 +1,5 @@
+"""Loading a package whose functions have changed since it was generated."""
+
 import importlib
 
 import pytest

@@ -1,3 +1,5 @@
+"""Which functions of a module or a class become tools, and how the module is imported."""
+
 import importlib
 import sys
 from pathlib import Path
@@ -50,7 +52,7 @@ def test_dunder_all_chooses_the_functions(functions, write):
         (["--no-deprecated", "--exclude", "get"], ["put"]),
     ],
 )
-def test_filters(functions, flags, names):
+def test_filters_choose_among_functions(functions, flags, names):
     code = """
         import toolcast, typing_extensions
         @toolcast.read_only

@@ -1,3 +1,5 @@
+"""Each supported annotation gives a schema, and the function receives that type."""
+
 import json
 import sys
 

@@ -1,3 +1,5 @@
+"""How a document's descriptions are cleaned, joined and shortened."""
+
 import subprocess
 import sys
 
@@ -44,7 +46,7 @@ def described(generate, *flags, **operation):
         ("Escape \x1b[31m codes.", "Escape [31m codes."),
     ],
 )
-def test_markup_goes_and_meaning_stays(generate, written, shown):
+def test_markup_is_removed_and_the_meaning_is_kept(generate, written, shown):
     assert described(generate, description=written) == (shown or written)
 
 
@@ -59,7 +61,7 @@ def test_a_long_description_is_cut_at_a_sentence(generate):
     assert text.endswith("This one.")
 
 
-def test_compact_keeps_first_sentences_and_what_lowering_must_say(generate):
+def test_compact_keeps_first_sentences_and_the_notes_that_lowering_adds(generate):
     parameter = {
         "name": "n",
         "in": "query",

@@ -150,7 +150,7 @@ class Request:
     ],
     ids=["mapping", "object", "function"],
 )
-def test_the_frameworks_context_is_ours(framework, tickets, tools, context, options):
+def test_the_frameworks_context_reaches_the_tool(framework, tickets, tools, context, options):
     agent = framework(tools, [("list_tickets", {})], **options)
     agent.start(context)
     assert tickets.sent[0].url.params["tenant"] == "south"

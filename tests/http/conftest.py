@@ -1,3 +1,5 @@
+"""Fixtures for loopback servers, and for making each call both sync and async."""
+
 import asyncio
 import time
 from functools import partial

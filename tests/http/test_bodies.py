@@ -1,3 +1,5 @@
+"""How a body's media type is chosen, and how the body is written in it."""
+
 import json
 from urllib.parse import parse_qsl
 

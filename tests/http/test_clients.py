@@ -1,3 +1,5 @@
+"""The HTTP clients of a toolset: when they close, and what calls share through them."""
+
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,3 +1,5 @@
+"""Which credentials a request carries, and where they go."""
+
 import json
 from itertools import count
 

@@ -1,3 +1,5 @@
+"""Retries, timeouts, and what a model is told when a write's outcome is unknown."""
+
 import json
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -73,7 +75,7 @@ def test_each_wait_is_longer_than_the_last(call, server, waits):
         *[(nonsense, 0.1, 0.5) for nonsense in ("soon", "-1", "nan", f"1 Jan {10**20} 00:00 GMT")],
     ],
 )
-def test_retry_after_is_honoured(call, server, waits, header, least, most):
+def test_retry_after_is_obeyed(call, server, waits, header, least, most):
     if isinstance(header, timedelta):
         header = format_datetime(datetime.now(UTC) + header, usegmt=True)
     server.reply(429, retry_after=header)

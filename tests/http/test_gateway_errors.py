@@ -15,7 +15,9 @@ def api(generate_once):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("status", [502, 504])
-def test_it_is_not_retried_and_a_write_is_reported_as_uncertain(api, send, waits, method, status):
+def test_a_gateway_error_is_not_retried_and_a_write_is_reported_as_uncertain(
+    api, send, waits, method, status
+):
     api.sent.clear()
     tools = api.toolset(answer=lambda _: httpx2.Response(status))
     result = send(tools, getattr(api.module.stubs, method)())

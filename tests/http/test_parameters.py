@@ -1,3 +1,5 @@
+"""How parameter values are escaped, and which are refused."""
+
 import json
 
 import httpx2

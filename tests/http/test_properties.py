@@ -1,4 +1,4 @@
-"""The two rules behind the HTTP code, over seeded random replies."""
+"""Seeded property tests: no write is repeated unasked, and no call's context leaks."""
 
 import asyncio
 import json

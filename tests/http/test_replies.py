@@ -1,3 +1,5 @@
+"""How a reply is read: JSON, text, binary content, errors and size limits."""
+
 import gzip
 import json
 from itertools import repeat

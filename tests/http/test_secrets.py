@@ -1,3 +1,5 @@
+"""A credential shows in no result or log, and never follows a redirect to another origin."""
+
 import base64
 import json
 import logging

@@ -1,3 +1,5 @@
+"""The URL that a request goes to, and its Accept header."""
+
 import json
 
 import httpx2

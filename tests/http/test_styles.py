@@ -1,3 +1,5 @@
+"""OpenAPI's parameter styles and Swagger's collection formats."""
+
 from urllib.parse import unquote
 
 import pytest

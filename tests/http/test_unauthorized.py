@@ -61,7 +61,7 @@ def test_the_request_is_repeated_with_the_new_credential(api, send, form):
     assert result.output == '{"status":200,"body":["***","***"]}'
 
 
-def test_it_is_not_repeated_if_the_credential_is_unchanged(api, send):
+def test_the_request_is_not_repeated_if_the_credential_is_unchanged(api, send):
     vault, asked = Vault(), []
     upload = api.module.stubs.upload(file={"filename": "a", "text": "a"})
     tools = vault.toolset(api, on_unauthorized=asked.append, headers=PER_REQUEST)
@@ -69,7 +69,7 @@ def test_it_is_not_repeated_if_the_credential_is_unchanged(api, send):
     assert (vault.sent, asked) == (["stale-one"], [{"user": "one"}])
 
 
-def test_it_is_repeated_only_once(api, send):
+def test_the_request_is_repeated_only_once(api, send):
     vault, tokens = Vault(), iter(["first", "second", "third"])
     tools = vault.toolset(api, credentials={"Token": lambda _: next(tokens)})
     assert send(tools, api.module.stubs.post()).error.status == 401

@@ -1,3 +1,5 @@
+"""Files in multipart and binary bodies."""
+
 import base64
 import json
 

@@ -15,7 +15,7 @@ NOT_INHERITED = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "GIT_DIR", "GIT_INDE
 
 
 def execute(*command, cwd):
-    """Hold that a command succeeds, and return what it printed."""
+    """Assert that a command succeeds, and return what it printed."""
     env = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
     words = [str(word) for word in command]
     done = subprocess.run(words, cwd=cwd, env=env, capture_output=True, text=True)

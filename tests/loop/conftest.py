@@ -1,3 +1,5 @@
+"""Fixtures for the tests of the loop."""
+
 from itertools import product
 from pathlib import Path
 

@@ -72,7 +72,7 @@ def runs(paused, tools, **options):
     ],
     ids=["path", "method", "default", "schema", "server", "name"],
 )
-def test_a_package_that_gives_the_call_another_meaning(generate, changed):
+def test_a_call_is_refused_if_a_new_package_changes_its_effect(generate, changed):
     package = generate(changed)
     assert not runs(pause(generate(api()).toolset()), package.toolset())
     assert package.sent == []

@@ -1,4 +1,4 @@
-"""Reused threads and other optimisations do not change behaviour."""
+"""Reused threads and other optimizations do not change behaviour."""
 
 import contextvars
 import gc

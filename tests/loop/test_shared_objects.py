@@ -149,7 +149,7 @@ def test_thread_safe_names_an_injected_parameter(with_handler):
         with_handler(print, [], thread_safe=["session"])
 
 
-def test_an_object_stays_taken_while_a_timed_out_call_runs(non_streaming, with_handler):
+def test_an_object_stays_in_use_while_a_timed_out_call_runs(non_streaming, with_handler):
     release, started = threading.Event(), []
 
     def handler(key, **_):

@@ -25,7 +25,7 @@ def test_a_further_field_cannot_repeat_a_declared_one(generate):
     assert "Give it in its own field." in package.refusal({"item": repeated})
 
 
-def test_a_fault_in_a_map_of_recursive_values_is_found_and_placed(generate):
+def test_a_fault_in_a_map_of_recursive_values_is_reported_with_its_path(generate):
     children = {"type": "object", "additionalProperties": ref("Node")}
     node = obj(size=COUNT | {"minimum": 1}, children=children)
     package = generate(posting(obj(root=ref("Node")), schemas={"Node": node}))

@@ -1,3 +1,5 @@
+"""A small configured project for these tests."""
+
 import os
 
 import pytest

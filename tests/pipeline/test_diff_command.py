@@ -25,7 +25,7 @@ def test_json_has_exactly_the_documented_keys(tmp_path):
     assert json.loads(done.output) == {"changes": [change | {"message": "`q` is now required."}]}
 
 
-def test_text_shows_the_change_in_size_and_is_coloured_only_at_a_terminal(generate):
+def test_text_shows_the_change_in_size_and_is_colored_only_at_a_terminal(generate):
     old, new = generate(BEFORE), generate(AFTER["compatible"])
     sizes = [len(json.dumps(p.definitions["find"], separators=",:")) for p in (old, new)]
     arguments = ["diff", str(old.folder), str(new.folder)]

@@ -125,7 +125,7 @@ each_rule = pytest.mark.parametrize(
 
 
 @each_rule
-def test_rule(tmp_path, level, rule):
+def test_each_case_reports_only_its_rule(tmp_path, level, rule):
     before, after, message = CASES[level][rule]
     changes = changes_of(tmp_path, before, after)
     assert [(c["level"], c["rule"], c["message"]) for c in changes] == [(level, rule, message)]

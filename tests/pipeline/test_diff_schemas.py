@@ -115,7 +115,7 @@ NARROWINGS = {
 
 
 @pytest.mark.parametrize("case", CHANGES)
-def test_change(tmp_path, case):
+def test_a_changed_schema_gives_the_expected_findings(tmp_path, case):
     before, after, expected = CHANGES[case]
     assert found(tmp_path, sending(before), sending(after)) == [expected]
 

@@ -119,13 +119,13 @@ def summaries(changes):
 
 
 @pytest.mark.parametrize("case", DOCUMENTS)
-def test_document(tmp_path, case):
+def test_a_changed_operation_gives_the_expected_findings(tmp_path, case):
     before, after, expected = DOCUMENTS[case]
     assert summaries(changes_of(tmp_path, before, after)) == expected
 
 
 @pytest.mark.parametrize("case", FUNCTIONS)
-def test_function(tmp_path, case):
+def test_a_changed_function_gives_the_expected_findings(tmp_path, case):
     before, after, expected = FUNCTIONS[case]
     changes = changes_of(tmp_path, IMPORTS + before, IMPORTS + after, name="diffed_tools.py")
     assert summaries(changes) == expected

@@ -22,7 +22,7 @@ class Caller:
         return self.tools.dispatch(tool, json.dumps(arguments))
 
     def __call__(self, tool, /, **given):
-        """Hold that the call succeeds, and return the reply's body."""
+        """Assert that the call succeeds, and return the reply's body."""
         result = self.attempt(tool, **given)
         assert result.ok, result.output
         return result.value

@@ -44,7 +44,7 @@ def test_a_repository_is_created(gitea, repo):
     assert (found["private"], found["empty"]) == (True, False)
 
 
-def test_an_issue_is_opened_labelled_edited_and_listed(gitea, call, repo):
+def test_an_issue_is_opened_labeled_edited_and_listed(gitea, call, repo):
     call("issue_create_issue", **repo, title="Unrelated")
     index = call("issue_create_issue", **repo, title="Crash", body="On “save”.")["number"]
     bug = call("issue_create_label", **repo, name="bug", color="#ee0701")

@@ -1,3 +1,5 @@
+"""A package for the tests of results."""
+
 import pytest
 
 from tests.loop.conftest import APIS, DRIVERS, loops

@@ -78,7 +78,7 @@ def test_titles_are_cut_before_they_are_left_out(digest):
     assert "title" in shown["note"]
 
 
-def test_a_record_without_a_name_is_told_by_its_text(digest):
+def test_a_record_without_a_name_keeps_the_start_of_its_text(digest):
     comments = [{**FILLER, "id": n, "body": f"Comment {n}. " * 90} for n in range(30)]
     assert digest(comments, 4000)["body"][7]["body"].startswith("Comment 7.")
 

@@ -42,14 +42,16 @@ def test_the_loop_offers_it_from_the_turn_after_the_first_digest(loop, api):
 
 
 @pytest.mark.parametrize(("body", "options"), [([1], {}), (ISSUES, {"read_results": False})])
-def test_it_is_not_offered_without_a_digest_or_against_the_option(each_api, api, body, options):
+def test_read_result_is_not_offered_without_a_digest_or_against_the_option(
+    each_api, api, body, options
+):
     model = ScriptedModel(FETCH, "Done.")
     run = each_api(model, serving(api, body, **options))
     assert list(map(offered, model.requests)) == [["fetch"], ["fetch"]]
     assert "result_id" not in outputs(run)[0]
 
 
-def test_with_true_it_is_always_offered_once(each_api, api):
+def test_read_results_true_always_offers_it_exactly_once(each_api, api):
     tools = serving(api, ISSUES, read_results=True)
     model = ScriptedModel(FETCH, "Done.")
     each_api(model, tools)
@@ -88,7 +90,7 @@ def test_a_tool_choice_leaves_the_digest_readable(each_api, api, choice):
 
 
 @pytest.mark.parametrize("state", [None, True])
-def test_it_needs_no_search(each_api, api, state):
+def test_read_result_needs_no_search(each_api, api, state):
     model = Reactive(fetch_and_count)
     tools = serving(api, ISSUES, read_results=state)
     run = each_api(model, tools, search="local", tool_choice="fetch")
@@ -104,7 +106,7 @@ def test_a_resumed_run_stores_and_reads(each_api, api):
     assert run.results[-1].value == 40
 
 
-def test_it_is_offered_when_the_server_holds_the_digest(api):
+def test_read_result_is_offered_when_the_server_holds_the_digest(api):
     tools, model = serving(api, ISSUES), ScriptedModel(FETCH, "Done.", "Again.")
     first = toolcast.run(model.client(), tools, model="m", input="Go.")
     request = {"previous_response_id": first.response_id}

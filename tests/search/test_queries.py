@@ -1,3 +1,5 @@
+"""`Toolset.search`: the order of its matches, the query's syntax and the limit."""
+
 import pytest
 
 from tests.support import HELPDESK, generate_into
@@ -23,7 +25,7 @@ def test_the_best_match_comes_first(tools, query, best):
 
 
 @pytest.mark.parametrize("query", ["", "zebra", '" OR * NEAR(', "\x00"])
-def test_a_query_is_only_words(tools, query):
+def test_a_query_has_no_operators(tools, query):
     assert tools.search(query) == []
 
 

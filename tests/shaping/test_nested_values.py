@@ -22,7 +22,7 @@ NAMED = {
         ('payment.issuer="us"', {"payment": {"code": "c", "issuer": "us"}}),
     ],
 )
-def test_a_call_that_holds_its_pin_survives(generate, pin, body):
+def test_a_call_that_includes_its_pinned_value_round_trips(generate, pin, body):
     package = generate(posting(LINES, schemas=NAMED), "--pin", pin)
     assert json.loads(package.round_trip({"body": body}).content) == body
 
