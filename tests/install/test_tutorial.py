@@ -38,7 +38,7 @@ def test_the_tutorial(project, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Reader")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "reader@example.com")
 
-    project.python("-P", ROOT / "tests" / "docs_runner.py", ROOT / "docs" / "tutorial.md")
+    project.python("-P", ROOT / "tests/docs/runner.py", ROOT / "docs" / "tutorial.md")
     assert "(description-changed)" in (project.folder / "review.md").read_text(encoding="utf-8")
 
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)

@@ -1,4 +1,4 @@
-"""The reference page lists what the code has. `python -m tests.test_reference` rewrites it."""
+"""The reference page matches the code. `python -m tests.docs.test_reference` rewrites it."""
 
 import re
 
@@ -52,7 +52,9 @@ def first_cells(heading):
 
 
 def test_the_commands_are_current():
-    assert PAGE.read_text(encoding="utf-8") == current_page(), "Run python -m tests.test_reference"
+    assert PAGE.read_text(encoding="utf-8") == current_page(), (
+        "Run python -m tests.docs.test_reference"
+    )
 
 
 def test_every_rule_is_listed():

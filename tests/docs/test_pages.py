@@ -21,7 +21,7 @@ def test_examples_run(page, tmp_path):
     for folder in ("specs", "generated"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, "-P", ROOT / "tests" / "docs_runner.py", page]
+    command = [sys.executable, "-P", ROOT / "tests/docs/runner.py", page]
     environment = os.environ | {"PATH": path}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -1,0 +1,1 @@
+"""The docs are true: their examples run, and the reference matches the code."""

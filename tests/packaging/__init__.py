@@ -1,0 +1,1 @@
+"""What each distribution declares, and what each part imports."""
