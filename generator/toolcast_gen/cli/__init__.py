@@ -11,7 +11,7 @@ from toolcast.errors import SetupError
 from toolcast_gen.cli.console import escape_unprintable_characters
 from toolcast_gen.emit import type_library
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 # The key under which click's `Context.meta` holds the subcommand's arguments as they were typed.
 AS_TYPED = "toolcast.as_typed"
@@ -70,7 +70,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (Fatal, DocumentError, SetupError, OSError) as error:
-            raise _CannotRun("\n".join(map(plain, str(error).splitlines()))) from None
+            raise _CannotRun("\n".join(map(printable, str(error).splitlines()))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

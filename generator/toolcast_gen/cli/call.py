@@ -16,7 +16,7 @@ from toolcast.results.result import failed
 from toolcast_gen.cli.console import echo_json
 from toolcast_gen.cli.loading import load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 
 @click.command("call")
@@ -57,14 +57,14 @@ def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
         return pending.result
     tool, call = pending.job.tool, pending.call
     if not isinstance(tool, HttpTool):
-        return Result(output=plain(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
+        return Result(output=printable(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
     try:
         wanted = tool.completed(pending.job.invoke(), call.context)
         request, secrets = tool.package.sender.build(tool.spec, wanted, call.context)
     except ToolError as error:
         return failed(error)
     lines = re.split(r"\r?\n", secrets.mask(_as_text(request)))
-    return Result(output="\n".join(map(plain, lines)))
+    return Result(output="\n".join(map(printable, lines)))
 
 
 def _as_text(request: httpx2.Request) -> str:

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import click
 
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 
 def escape_unprintable_characters() -> None:
@@ -31,6 +31,6 @@ def echo_json(text: str) -> None:
     escapes = {
         ord(char): json.dumps(char)[1:-1]
         for char in set(text) - {"\n"}
-        if plain(char) != char or not (keeps_unicode or char.isascii())
+        if printable(char) != char or not (keeps_unicode or char.isascii())
     }
     click.echo(text.translate(escapes))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from toolcast.documents.loading import DocumentError
 from toolcast_gen.build import build
-from toolcast_gen.cli.report import working
+from toolcast_gen.cli.report import progress_spinner
 from toolcast_gen.config.discovery import NoToolsets, configured_toolsets, output_folder
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.diff.git import Commit
@@ -78,7 +78,7 @@ def _removed(base: Commit, root: Path, toolsets: list[Settings]) -> dict[Path, S
 def _staleness(settings: Settings, root: Path) -> list[str]:
     """Generate in memory, as `check` does, and return a warning unless the files match."""
     try:
-        with working(f"Reading {settings.source}") as show:
+        with progress_spinner(f"Reading {settings.source}") as show:
             files = package_files(build(settings, root, show))
     except (Fatal, DocumentError) as error:
         return [f"The output may be stale, since its source cannot be read: {code(str(error))}"]

@@ -12,7 +12,7 @@ import click
 from toolcast.dialects.strict import OPENAI
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
-from toolcast_gen.cli.report import print_diagnostics, working
+from toolcast_gen.cli.report import print_diagnostics, progress_spinner
 from toolcast_gen.cli.toolsets import (
     build_toolset,
     fails_checks,
@@ -24,7 +24,7 @@ from toolcast_gen.config.output_folder import check_output_folder
 from toolcast_gen.emit import output, type_library
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.sources.opening import python_source
-from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
+from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
 
 _output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
 
@@ -92,7 +92,7 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     packages, refused = [], False
     for settings in toolsets:
         build = build_toolset(settings, root, verbose=verbose)
-        with working("Writing stubs and types"):
+        with progress_spinner("Writing stubs and types"):
             files = package_files(build)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         refused |= fails_checks(build, settings)
@@ -114,7 +114,7 @@ def _summary(package: _PendingPackage) -> str:
     counts += [counted(len(found), "warning")] if (found := build.diagnostics.sorted()) else []
     written = f"{counted(len(package.changes), 'file')} changed" if package.changes else "unchanged"
     lines = [
-        f"{plain(build.source.name)} -> {package.folder}: {', '.join(counts)}; "
+        f"{printable(build.source.name)} -> {package.folder}: {', '.join(counts)}; "
         f"{size_text(size)}, about {tokens(size):,} tokens; {written}."
     ]
     if len(build.tools) > OPENAI.max_chat_tools:

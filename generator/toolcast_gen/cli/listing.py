@@ -15,7 +15,7 @@ from toolcast_gen.cli.toolsets import (
     toolset_options,
 )
 from toolcast_gen.model.tools import Tool
-from toolcast_gen.text.reporting import counted, minified_size, plain, size_text, tokens
+from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
 
 
 @click.command("list")
@@ -41,12 +41,12 @@ def list_command(verbose: bool, **flags: Any) -> None:
         for one, size in zip(build.tools, sizes, strict=True):
             kind = "read" if one.tool.read_only else "write"
             figures = f"{size:>7,}{tokens(size):>9,}"
-            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{plain(one.tool.origin)}")
+            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{printable(one.tool.origin)}")
             for note in (
                 *_shaping_notes(one.tool),
                 *size_notes(one.lowered, size, verbose=verbose),
             ):
-                click.echo(f"    {plain(note)}")
+                click.echo(f"    {printable(note)}")
         click.echo(
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
@@ -55,7 +55,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
             typed = sum(one.tool.reply is not None for one in build.tools)
             click.echo(f"Result types: {typed:,} of {counted(len(sizes), 'tool')}.")
         if settings.overlay:
-            click.echo(plain(f"Overlays: {', '.join(settings.overlay)}"))
+            click.echo(printable(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)
 
 

@@ -13,7 +13,7 @@ import click
 from toolcast.results.shorten import excerpt
 from toolcast_gen.cli.console import is_utf8
 from toolcast_gen.model.diagnostics import Diagnostic
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 _SHOWN_PER_RULE = 3
 _MAX_MESSAGE = 400
@@ -38,8 +38,8 @@ def _lines(same_rule: list[Diagnostic], *, verbose: bool) -> Iterator[str]:
     shown = same_rule if verbose or first.is_error else same_rule[:_SHOWN_PER_RULE]
     for one in shown:
         place = str(one.place).removeprefix(f"{Path.cwd()}{os.sep}")
-        yield f"  {click.style(plain(place), dim=True)}"
-        yield f"    {plain(one.message if verbose else excerpt(one.message, _MAX_MESSAGE))}"
+        yield f"  {click.style(printable(place), dim=True)}"
+        yield f"    {printable(one.message if verbose else excerpt(one.message, _MAX_MESSAGE))}"
     if len(same_rule) > len(shown):
         yield f"  and {len(same_rule) - len(shown):,} more, which --verbose lists"
     yield f"  remedy: {first.remedy}\n"
@@ -52,13 +52,13 @@ def show_internal_errors() -> None:
         def emit(self, record: logging.LogRecord) -> None:
             error = record.exc_info[1] if record.exc_info else None
             cause = f": {type(error).__name__}: {error}" if error else ""
-            click.secho(plain(record.getMessage() + cause), fg="red", err=True)
+            click.secho(printable(record.getMessage() + cause), fg="red", err=True)
 
     logging.getLogger("toolcast").handlers = [Brief(logging.WARNING)]
 
 
 @contextmanager
-def working(text: str) -> Iterator[Callable[[str], None] | None]:
+def progress_spinner(text: str) -> Iterator[Callable[[str], None] | None]:
     """Show a spinner on a terminal, and yield a function that changes its text."""
     if not sys.stderr.isatty():
         yield None
@@ -67,5 +67,5 @@ def working(text: str) -> Iterator[Callable[[str], None] | None]:
     from rich.text import Text
 
     spinner = "dots" if is_utf8(sys.stderr) else "line"
-    with Console(stderr=True).status(Text(plain(text)), spinner=spinner) as status:
+    with Console(stderr=True).status(Text(printable(text)), spinner=spinner) as status:
         yield status.update

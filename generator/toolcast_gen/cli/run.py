@@ -17,7 +17,7 @@ from toolcast.results.shorten import excerpt
 from toolcast_gen.cli.loading import json_option, load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.text.reporting import counted, plain
+from toolcast_gen.text.reporting import counted, printable
 
 _MAX_SHOWN = 300
 
@@ -82,7 +82,7 @@ def run_command(
 
 
 def _ask(call: Call) -> bool | str:
-    question = f"  Allow {call.name} with {plain(dump(call.decoded))}?"
+    question = f"  Allow {call.name} with {printable(dump(call.decoded))}?"
     try:
         return call.read_only or click.confirm(question, err=True) or "the user declined."
     except click.Abort as error:
@@ -97,7 +97,7 @@ def _show(events: Iterable[Event]) -> None:
     mid_line = False
     for event in events:
         if isinstance(event, Text):
-            click.echo("\n".join(map(plain, event.text.expandtabs(4).split("\n"))), nl=False)
+            click.echo("\n".join(map(printable, event.text.expandtabs(4).split("\n"))), nl=False)
             mid_line = not event.text.endswith("\n")
             continue
         if mid_line:
@@ -109,16 +109,16 @@ def _show(events: Iterable[Event]) -> None:
 def _report(event: Call | Result | Run) -> None:
     match event:
         case Call():
-            click.secho(f"-> {plain(event.name)} {_cut(event.arguments)}", fg="cyan", err=True)
+            click.secho(f"-> {printable(event.name)} {_cut(event.arguments)}", fg="cyan", err=True)
         case Result():
             click.secho(f"<- {_cut(event.output)}", fg="green" if event.ok else "red", err=True)
         case Run():
             if event.outcome == "refusal":
-                click.echo(plain(event.text))
+                click.echo(printable(event.text))
             calls = counted(len(event.calls), "call")
             tokens = counted(event.usage.total_tokens, "token")
             click.secho(f"{event.outcome}: {calls}, {tokens}", dim=True, err=True)
 
 
 def _cut(text: str) -> str:
-    return plain(excerpt(text, _MAX_SHOWN))
+    return printable(excerpt(text, _MAX_SHOWN))

@@ -10,11 +10,11 @@ import click
 from toolcast.json.jsontext import parse
 from toolcast_gen.build import Build, build
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
-from toolcast_gen.cli.report import print_diagnostics, working
+from toolcast_gen.cli.report import print_diagnostics, progress_spinner
 from toolcast_gen.config.discovery import configured_toolsets
 from toolcast_gen.config.settings import Settings, settings_from
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -44,7 +44,8 @@ def _pin(text: str) -> tuple[str, Any]:
         with suppress(ValueError):
             return text[: equals.start()], parse(text[equals.end() :])
     raise click.BadParameter(
-        f"{plain(text)} is not PATH=JSON. Text needs double quotes, as in --pin 'state=\"open\"'"
+        f"{printable(text)} is not PATH=JSON. "
+        "Text needs double quotes, as in --pin 'state=\"open\"'"
     )
 
 
@@ -142,7 +143,7 @@ def fails_checks(result: Build, settings: Settings) -> bool:
 
 def build_toolset(settings: Settings, folder: Path, *, verbose: bool) -> Build:
     """Build a toolset while showing progress. Raise `Fatal` if it has no tools."""
-    with working(f"Reading {settings.source}") as show:
+    with progress_spinner(f"Reading {settings.source}") as show:
         result = build(settings, folder, show)
     if not result.tools:
         print_diagnostics(result.diagnostics.sorted(), verbose=verbose)

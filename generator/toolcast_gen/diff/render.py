@@ -7,7 +7,7 @@ import click
 
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.report import PackageReport, ReportItem
-from toolcast_gen.text.reporting import plain
+from toolcast_gen.text.reporting import printable
 
 _COLORS = {"breaking": "red", "risky": "yellow", "compatible": "green"}
 
@@ -32,7 +32,7 @@ def as_json(reports: list[PackageReport]) -> str:
 
 
 def _lines(report: PackageReport) -> Iterator[str]:
-    yield f"{click.style(plain(report.package), bold=True)}: {report.summary}"
+    yield f"{click.style(printable(report.package), bold=True)}: {report.summary}"
     for warning in report.warnings:
         yield f"  {click.style('warning:', fg='yellow', bold=True)} {warning}"
     by_heading: dict[str, list[ReportItem]] = {}
@@ -48,7 +48,7 @@ def _lines(report: PackageReport) -> Iterator[str]:
 
 def _heading(item: ReportItem) -> str:
     names = [
-        f"{plain(tool)} ({code(', '.join(paths))})" if paths else plain(tool)
+        f"{printable(tool)} ({code(', '.join(paths))})" if paths else printable(tool)
         for tool, paths in item.tools.items()
     ]
     return f"{len(names):,} tools: {', '.join(names)}" if len(names) > 1 else names[0]

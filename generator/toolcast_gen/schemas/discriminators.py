@@ -54,17 +54,18 @@ def tag_annotations(
 def _annotations(
     name: str, own: list[Any], every: dict[str, Any], enum: list[Any] | None
 ) -> Schema:
+    """Return a branch's annotations: the values that select it, and those that it refuses."""
     annotations: Schema = {TAG: [name, *own]} if own else {}
     allowed = list(every if enum is None else map(dump, enum))
     refused = [every[text] for text in allowed if text in every and every[text] not in own]
-    # A branch that would be left with no value shares one with another, and the mapping lacks it.
+    # If no value would be left, the mapping must be incomplete, so the branch refuses none.
     if refused and (enum is None or len(refused) < len(enum)):
         annotations |= refusing_tags(name, refused)
     return annotations
 
 
 def _common_parent(union: Branches) -> SchemaPart | None:
-    """A union may leave the discriminator to a schema that all its branches extend."""
+    """Return the schema with a discriminator that every branch of a union extends, if any."""
     first, *others = [b for b in union if b.constraints.get("type") != ["null"]] or union
     parents = [part for part in included_parts([first]) if part.discriminator and others]
     shared = (one for one in parents if all(one in included_parts([other]) for other in others))
@@ -94,10 +95,7 @@ def _aliases(schema: Node | str) -> set[object]:
 
 
 def _implicit_names(branch: SchemaPart) -> list[str]:
-    """Without a mapping, the discriminator's value is the name of the schema.
-
-    Swagger has no mapping, so there a subtype gives another value in an extension.
-    """
+    """Return the value that selects a branch without a mapping: the name of its schema."""
     if not branch.target:
         return []
     node = branch.target.node

@@ -94,7 +94,7 @@ def as_type(value: Any, types: Sequence[str]) -> Any:
 
 def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
     """Return the validation keywords that hold no subschema. `type` is always a list."""
-    written = _modernised(node)
+    written = _modernized(node)
     own: Schema = {}
     for keyword, value in written.items():
         if keyword not in _WELL_FORMED or value is None or value is False:
@@ -157,7 +157,7 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
-def _modernised(node: Node) -> Schema:
+def _modernized(node: Node) -> Schema:
     """Return a schema's keywords, with older and mistaken spellings replaced."""
     written = dict(node.value)
     for keyword in _NEVER_TEXT.intersection(written):

@@ -9,7 +9,7 @@ from toolcast.json.schemas import Schema
 _BYTES_PER_TOKEN = 4.5
 
 
-def plain(text: str) -> str:
+def printable(text: str) -> str:
     """Escape control characters, so that untrusted text cannot control the terminal."""
     unsafe = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
     return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)

@@ -29,6 +29,8 @@ _BYTES = "application/octet-stream"
 
 @dataclass(frozen=True)
 class RequestBody:
+    """An operation's body: how it is sent, and its flattened schema."""
+
     wire: Body
     schema: Schema
     flat: bool  # Whether its fields join the parameters as arguments.
@@ -151,6 +153,7 @@ def _from_form(
 
 
 def _choose(declared: Iterable[str], wanted: str | None, operation: Operation) -> str:
+    """Return the configured media type, or else the best that is offered."""
     offered = list(declared)
     if wanted is not None and wanted not in offered:
         raise Fatal(f"{operation.origin} does not take {wanted}. It takes: {', '.join(offered)}.")
@@ -158,6 +161,7 @@ def _choose(declared: Iterable[str], wanted: str | None, operation: Operation) -
 
 
 def _rank(media_type: str) -> int:
+    """Return a sort key that puts the media types that a model writes best first."""
     essence = _essence(media_type)
     preferences = [
         essence == _JSON,

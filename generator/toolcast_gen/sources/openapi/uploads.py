@@ -33,7 +33,10 @@ def with_files(
     names: dict[str, None] = {}
 
     def replaced(schema: Schema, name: str, encoding: str, nested: bool = False) -> Schema:
-        """`encoding` is the key in `fields` that applies. `nested` means inside a list or a map."""
+        """Return a schema with `FILE` in place of each binary value.
+
+        `encoding` is the key in `fields` that applies. `nested` means inside a list or a map.
+        """
         choice = choice_of(schema, document.named_schemas)
         media_type = fields.get(encoding, {}).get("media_type", "")
         raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
