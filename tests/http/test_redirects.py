@@ -49,6 +49,14 @@ def test_301_and_302_end_a_write_and_say_where_they_pointed(call, method, status
     assert (UNKNOWN in report["error"]) == (status == 302)
 
 
+@pytest.mark.parametrize("status", [300, 303, 304, 305, 307, 399])
+@pytest.mark.parametrize("method", WRITES)
+def test_a_3xx_that_leads_nowhere_does_not_confirm_a_write(call, method, status):
+    result, sent = call(method, (status, ""))
+    assert (len(sent), result.ok) == (1, False)
+    assert "has not confirmed the write" in json.loads(result.output)["error"]
+
+
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_a_read_follows_every_redirect(call, status):
     result, sent = call("get", (status, "/moved"))

@@ -52,10 +52,13 @@ def read_reply(download: Download, exchange: Exchange) -> HttpReply:
 
 def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
     status = response.status_code
-    if response.is_success or status == httpx2.codes.NOT_MODIFIED:
+    is_read = response.request.method in SAFE_METHODS
+    if response.is_success or (is_read and status == httpx2.codes.NOT_MODIFIED):
         return None
     notes = []
-    if response.is_redirect and response.request.method not in SAFE_METHODS:
+    if status == httpx2.codes.NOT_MODIFIED:
+        notes.append("The server has not confirmed the write.")
+    elif response.is_redirect and not is_read:
         notes.append("The redirect was not followed, and the server has not confirmed the write.")
     if status in (401, 403) and exchange.left_origin:
         notes.append("The request was redirected to another origin, which gets no credentials.")
