@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 from mcp import Client, MCPError
@@ -86,6 +87,21 @@ def test_search_finds_a_definition_and_call_tool_runs_it(tickets, tools):
 
     connected(toolcast.mcp.server(tools, search=True), scenario)
     assert [json.loads(request.content) for request in tickets.sent] == [BODY]
+
+
+def test_a_search_ends_at_the_call_timeout(tickets):
+    released = threading.Event()
+
+    def embed(texts):
+        released.wait(30)
+        return [[1.0] for _ in texts]
+
+    server = toolcast.mcp.server(tickets.toolset(embed=embed), search=True, call_timeout=0.05)
+    try:
+        answered = connected(server, lambda client: call(client, "search_tools", query="a ticket"))
+    finally:
+        released.set()
+    assert answered == (False, {"error": "The call timed out after 0.05 seconds."})
 
 
 def test_search_shows_only_the_definitions_that_fit(tickets):

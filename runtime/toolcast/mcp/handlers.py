@@ -1,5 +1,6 @@
 """Answers an MCP client's `tools/list` and `tools/call` from a toolset."""
 
+import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
@@ -11,12 +12,13 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from toolcast.concurrency import threads
+from toolcast.concurrency.deadline import Deadline
 from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.approval import Approve
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools
 from toolcast.dispatch.toolset import Toolset
-from toolcast.errors import ArgumentError
+from toolcast.errors import ArgumentError, ToolError
 from toolcast.mcp import searching
 from toolcast.package.options import Context
 from toolcast.results.result import Result, failed
@@ -51,7 +53,7 @@ def server(
         call_timeout: Seconds for each call, or None for no limit.
     """
     hosted = HostedTools(tools, plain=True, approve=approve, call_timeout=call_timeout)
-    handlers = _Handlers(hosted, search, context or (lambda _: {}))
+    handlers = _Handlers(hosted, search, context or (lambda _: {}), call_timeout)
     return Server(
         name,
         version=version,
@@ -64,12 +66,17 @@ def server(
 
 class _Handlers:
     def __init__(
-        self, hosted: HostedTools, search: bool, context: Callable[[RequestContext], Context]
+        self,
+        hosted: HostedTools,
+        search: bool,
+        context: Callable[[RequestContext], Context],
+        call_timeout: float | None,
     ) -> None:
         self._hosted = hosted
         self._dispatcher = hosted.dispatcher
         self._search = search
         self._context = context
+        self._call_timeout = call_timeout
 
     async def list_tools(self, _: RequestContext, __: object) -> types.ListToolsResult:
         return self._listing
@@ -79,7 +86,7 @@ class _Handlers:
     ) -> types.CallToolResult:
         name, arguments = call.name, call.arguments or {}
         if self._search and name == searching.SEARCH_TOOL:
-            result = await threads.off_loop(lambda: searching.search(self._dispatcher, arguments))
+            result = await self._search_tools(arguments)
         elif self._search and name == searching.CALL_TOOL:
             try:
                 result = await self._run(request, *searching.inner_call(arguments))
@@ -107,6 +114,14 @@ class _Handlers:
             self._dispatcher.find_offered(name)
         except ArgumentError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
+
+    async def _search_tools(self, arguments: dict[str, Any]) -> Result:
+        deadline = Deadline(self._call_timeout)
+        try:
+            async with asyncio.timeout(self._call_timeout):
+                return await threads.off_loop(lambda: searching.search(self._dispatcher, arguments))
+        except TimeoutError:
+            return failed(ToolError(deadline.explain()))
 
     async def _run(self, request: RequestContext, name: str, arguments: Any) -> Result:
         pending = self._dispatcher.prepare_arguments(
