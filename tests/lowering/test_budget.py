@@ -6,7 +6,7 @@ from functools import reduce
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, assert_survives, obj, ref
-from tests.support import posting, toolcast, write_source
+from tests.support import document, posting, toolcast, write_source
 
 PROSE = "It says what the value is. " + "It also has a long history that nobody needs. " * 8
 
@@ -68,6 +68,16 @@ def folded(generate):
 
 def worker(more_fields):
     return {"workers": [{"name": "a", "more_fields": more_fields}]}
+
+
+@pytest.mark.parametrize("cursor", ["pageToken", "starting_after", "continue", "page"])
+def test_a_paging_argument_is_folded_after_the_filters(generate, cursor):
+    names = ["name", "type", *(f"filter{letter}" for letter in "abcdefghijklmnopqrstuvw"), cursor]
+    parameters = [{"name": name, "in": "query", "schema": TEXT} for name in names]
+    source = document({"/things": {"get": {"operationId": "send", "parameters": parameters}}})
+    real = real_fields(generate(source, "--budget", 200))
+    assert cursor in real
+    assert "filterw" not in real
 
 
 def test_a_tool_that_fits_is_unchanged(generate):

@@ -12,6 +12,7 @@ from enum import IntEnum
 from itertools import count
 from typing import Any
 
+from toolcast.http.cursors import is_position
 from toolcast.json.jsontext import dump
 from toolcast.json.schemas import Schema
 from toolcast_gen.lowering.budget import signals
@@ -22,6 +23,7 @@ from toolcast_gen.model.tools import Argument, Tool
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
 _LARGE_OBJECT = 20  # Fields, at any depth.
 _RARELY_SET_COST = 6
+_PAGING_COST = 0.1  # Below any filter's: a model needs the argument for every page but the first.
 
 
 class Tier(IntEnum):
@@ -115,6 +117,8 @@ def _fields(
             is_tag = len(objects) > 1 and len((choice.only or {}).get("enum", ())) == 1
             if name in required or is_tag:
                 tier, cost = Tier.REQUIRED, 0.1
+            elif owner == ROOT and not inner and is_position(name):
+                tier, cost = Tier.BESIDE_REQUIRED, _PAGING_COST
             else:
                 tier = Tier.OTHER if inner else Tier.BESIDE_REQUIRED
                 cost = signals.optional_cost(name, choice, optional_count) + 0.4 * bool(inner)
