@@ -3,9 +3,11 @@
 import importlib
 import json
 import sys
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel, SecretBytes, SecretStr
 
 from tests.functions.calling import call
 from tests.support import generate_into
@@ -182,3 +184,29 @@ def test_ordinary_defaults_are_written(functions):
     """)
     text = json.dumps(package.parameters("f"))
     assert "by-name" in text and "77" in text
+
+
+class Settings(BaseModel):
+    key: SecretStr
+
+
+@pytest.mark.parametrize(
+    ("given", "path"),
+    [
+        (SecretStr(SECRET), ""),
+        (SecretBytes(SECRET.encode()), ""),
+        (SecretBytes(b"\xff\xfe\x00 binary"), ""),
+        ({"all": [Settings(key=SECRET)]}, "['all'][0].key"),
+        (make_dataclass("Login", ["key"], slots=True)(SecretStr(SECRET)), ".key"),
+    ],
+)
+def test_an_injected_secret_is_masked_in_a_result_and_an_error(functions, given, path):
+    tools = functions(f"""
+        from toolcast import Injected, ToolError
+        def echo(given: Injected[object]): return [given{path}.get_secret_value()]
+        def fail(given: Injected[object]): raise ToolError(f"No {{given{path}.get_secret_value()}}")
+    """).toolset(context={"given": given})
+    echoed = tools.dispatch("echo", "{}")
+    assert echoed.output == '["***"]'
+    assert echoed.value != ["***"]
+    assert json.loads(tools.dispatch("fail", "{}").output)["error"] in ("No ***", "No b'***'")

@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import current_deadline
-from toolcast.dispatch.tool import HttpTool, LoadedTool
+from toolcast.dispatch.tool import FunctionTool, HttpTool, LoadedTool
 from toolcast.dispatch.tracing import Span, start_call_span
+from toolcast.functions.secrets import secret_texts
 from toolcast.http.request import Request
 from toolcast.providers.adapter import new_call_id
+from toolcast.results.masking import Secrets
 from toolcast.results.report import Returned
 from toolcast.results.result import Call, Result, log
 from toolcast.results.writer import ResultWriter
@@ -75,13 +77,19 @@ class Job:
         token = _current_call.set(call if call.id else replace(call, id=new_call_id()))
         self.span = start_call_span(call)
         try:
-            with self.span.as_current(), self.tool.package.sender.secrets_for(call.decoded):
+            with self.span.as_current(), self._secrets():
                 yield
         except BaseException as error:  # A cancellation or an interrupt.
             self.span.end(error if current_deadline().remaining() else "timeout")
             raise
         finally:
             _current_call.reset(token)
+
+    def _secrets(self) -> Secrets:
+        secrets = self.tool.package.sender.secrets_for(self.call.decoded)
+        for value in injected_values(self).values():
+            secrets.add(*secret_texts(value))
+        return secrets
 
     def _end_span(self, result: Result) -> Result:
         self.span.end(result.error)
@@ -132,6 +140,17 @@ class Job:
             f"{self.call.name} returned a request for {request.source}. "
             "Pass another tool's request to the toolset's send()."
         )
+
+
+def injected_values(job: Job) -> dict[str, Any]:
+    """Return the values that a function gets from the context, by their key in the context."""
+    if not isinstance(job.tool, FunctionTool):
+        return {}
+    return {
+        argument.context_key: job.keywords.get(argument.parameter)
+        for argument in job.tool.spec.arguments
+        if argument.context_key is not None
+    }
 
 
 def as_exception(error: Exception | SystemExit) -> Exception:

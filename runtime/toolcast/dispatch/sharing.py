@@ -10,8 +10,7 @@ from types import BuiltinMethodType, MethodType, NoneType
 from typing import Any
 from uuid import UUID
 
-from toolcast.dispatch.job import Job
-from toolcast.dispatch.tool import FunctionTool
+from toolcast.dispatch.job import Job, injected_values
 
 _SCALARS = (
     NoneType,
@@ -28,17 +27,6 @@ _SCALARS = (
     tzinfo,
 )
 _THREAD_SAFE_MODULES = {"_thread", "threading", "_queue", "queue", "logging"}
-
-
-def injected_values(job: Job) -> dict[str, Any]:
-    """Return the values that a function gets from the context, by their key in the context."""
-    if not isinstance(job.tool, FunctionTool):
-        return {}
-    return {
-        argument.context_key: job.keywords.get(argument.parameter)
-        for argument in job.tool.spec.arguments
-        if argument.context_key is not None
-    }
 
 
 def shared_objects(job: Job) -> set[int]:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from toolcast.dispatch.job import Job
-from toolcast.dispatch.sharing import injected_values, is_scalar, parts_of
+from toolcast.dispatch.job import Job, injected_values
+from toolcast.dispatch.sharing import is_scalar, parts_of
 from toolcast.json.schemas import Schema, resolve
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
