@@ -24,7 +24,7 @@ def _children(value: Any) -> Iterable[Any]:
     if isinstance(value, list | tuple | set | frozenset):
         return value
     if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__dict__"):
-        return vars(value).values()
+        return list(vars(value).values())
     return (getattr(value, name, None) for name in getattr(type(value), "__dataclass_fields__", ()))
 
 
