@@ -67,7 +67,7 @@ def assert_is_bound(package, *instance):
         "_logged(update_wrapper(partial(_find_last, tenant=VALUE), _find_last))",
     ],
 )
-def test_an_argument_bound_by_partial_is_not_the_models(functions, expression):
+def test_a_model_cannot_set_an_argument_bound_by_partial(functions, expression):
     assert_is_bound(functions(f"{HEAD}\nfind = {expression}"))
 
 
@@ -83,7 +83,7 @@ def test_an_argument_bound_by_partial_is_not_the_models(functions, expression):
         "partial(_find_last, tenant=VALUE)",
     ],
 )
-def test_an_argument_bound_by_partialmethod_is_not_the_models(write, importable, expression):
+def test_a_model_cannot_set_an_argument_bound_by_partialmethod(write, importable, expression):
     code = f'''{HEAD}
 class Store:
     def _method(self, tenant, day: date, limit: int = 3):

@@ -24,7 +24,7 @@ async def names(client):
     return [tool.name for tool in (await client.list_tools()).tools]
 
 
-def test_the_list_is_the_toolsets_own_and_read_result(tools):
+def test_the_server_lists_every_tool_and_read_result(tools):
     listed = connected(toolcast.mcp.server(tools), lambda client: client.list_tools()).tools
     dumped = [tool.model_dump(by_alias=True, exclude_none=True) for tool in listed]
     assert dumped[:-1] == tools.mcp_tools()

@@ -86,7 +86,7 @@ def test_a_failure_after_a_303_does_not_say_that_the_write_failed(call):
     assert UNKNOWN in result.output
 
 
-def test_a_redirect_after_a_retry_keeps_the_doubt_of_the_first_attempt(call):
+def test_a_write_stays_uncertain_after_a_retry_and_a_redirect(call):
     result, sent = call("delete", httpx2.ReadTimeout(""), (301, "/all"))
     assert [request.url.path for request in sent] == ["/v1/things"] * 2
     assert UNKNOWN in result.output

@@ -60,7 +60,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
 
 
 def _shaping_notes(tool: Tool) -> list[str]:
-    hidden = [one.name for one in tool.arguments if one.context and one.place.keys]
+    hidden = [one.name for one in tool.arguments if one.context_key and one.place.keys]
     notes = {
         "kept": tool.kept,
         "dropped": [one.path for one in tool.withheld if not one.is_supplied],

@@ -10,7 +10,7 @@ import jinja2
 from pydantic_core import to_json
 
 from toolcast.dialects.strict import OPENAI
-from toolcast.package.manifest import FORMAT, Entry, Manifest, StoredArgument, StoredWithheld
+from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
 from toolcast.package.places import OtherBodyFields
 from toolcast.package.withheld import WithheldValue
 from toolcast_gen.build import Build, Built
@@ -82,7 +82,7 @@ def _manifest(build: Build, stubs: list[Stub]) -> Manifest:
     }
 
 
-def _entry(built: Built, stub: Stub) -> Entry:
+def _entry(built: Built, stub: Stub) -> StoredTool:
     tool = built.tool
     arguments = []
     for argument, parameter in zip(tool.arguments, stub.parameters, strict=True):
@@ -93,10 +93,10 @@ def _entry(built: Built, stub: Stub) -> Entry:
         }
         if isinstance(argument.place, OtherBodyFields):
             written["spread"] = True
-        if argument.context is not None:
-            written["context"] = argument.context
+        if argument.context_key is not None:
+            written["context"] = argument.context_key
         arguments.append(written)
-    entry: Entry = {
+    entry: StoredTool = {
         "name": tool.name,
         "source": tool.origin,
         "description": built.lowered.definition["description"],

@@ -59,7 +59,7 @@ class Stub:
     @property
     def summary(self) -> str:
         sentence = prose.first_sentence(self.tool.description or self.tool.origin)
-        return prose.within(sentence, _MAX_SUMMARY)
+        return prose.truncated(sentence, _MAX_SUMMARY)
 
     @property
     def heading(self) -> str:

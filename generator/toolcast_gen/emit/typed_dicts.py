@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from toolcast.concurrency.garbage import collection_paused
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast.json.schemas import DEFS_PREFIX, Schema
 from toolcast_gen.emit import type_library
 from toolcast_gen.emit.lines import Annotation, Brackets, Code, format_code
 from toolcast_gen.text import literals
@@ -63,7 +63,7 @@ def _shape(schema: Schema, referred: list[str]) -> Schema:
     if "$ref" in schema:
         if schema["$ref"] not in referred:
             referred.append(schema["$ref"])
-        shape["$ref"] = f"{DEFINITION_PREFIX}Name{referred.index(schema['$ref'])}"
+        shape["$ref"] = f"{DEFS_PREFIX}Name{referred.index(schema['$ref'])}"
     if "anyOf" in schema:
         shape["anyOf"] = [_shape(branch, referred) for branch in schema["anyOf"]]
     if "properties" in schema:

@@ -27,7 +27,7 @@ class Attempt:
     ) -> None:
         self.lowering = Lowering(named_schemas, options)
         self.root = self.lowering.root(
-            [_field(tool, one) for one in tool.arguments if one.context is None]
+            [_field(tool, one) for one in tool.arguments if one.context_key is None]
         )
         unions.separate_all([shape for shape in walk(self.root) if shape.branches], options.dialect)
         layout = Layout(self.root, options.dialect, share_enums=options.share_enums)
@@ -72,6 +72,6 @@ def _description(tool: Tool, options: LoweringOptions, set_null: str | None) -> 
     text = options.shortened(text)
     if set_null and nulls.asks_for_null(text):
         notes.append(nulls.set_null_note(set_null))
-    conditions = prose.within(prose.sentences(*notes), limit // 2)
+    conditions = prose.truncated(prose.join_sentences(*notes), limit // 2)
     room = limit - (len(conditions) + 2 if conditions else 0)
-    return prose.sentences(prose.within(text, room), conditions)
+    return prose.join_sentences(prose.truncated(text, room), conditions)

@@ -35,7 +35,7 @@ def _label(variant: Alternative, named: Mapping[str, Schema], *, is_alone: bool)
         label = SchemaName.parse(variant.name).short_title
     known = " ".join([variant.annotations.get("description", ""), *constants])
     is_new = not label.isascii() or not prose.repeats(_spaced(label), _spaced(known))
-    return prose.within(label, _MAX_LABEL) if is_new else ""
+    return prose.truncated(label, _MAX_LABEL) if is_new else ""
 
 
 def _is_constant(schema: Schema) -> bool:

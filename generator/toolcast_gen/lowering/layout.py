@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 from toolcast.dialects.strict import StrictDialect
 from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast.json.schemas import DEFS_PREFIX, Schema
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
 from toolcast_gen.schemas.names import SchemaName
@@ -38,7 +38,7 @@ class Layout:
         named_schemas = {}
         while self._pending:
             shape = self._pending.popleft()
-            written = self._shape(shape, DEFINITION_PREFIX + self._names[shape], 0)
+            written = self._shape(shape, DEFS_PREFIX + self._names[shape], 0)
             named_schemas[self._names[shape]] = _described(written, self._common_text[shape])
         if named_schemas:
             self.schema["$defs"] = named_schemas
@@ -48,7 +48,7 @@ class Layout:
         shape = slot.shape
         too_deep = shape.kind == "object" and level == self._max_depth
         if too_deep or self._is_shared(shape):
-            reference = {"$ref": DEFINITION_PREFIX + self._name(shape)}
+            reference = {"$ref": DEFS_PREFIX + self._name(shape)}
             text = "" if self._common_text[shape] else slot.description
             branches = [reference, {"type": "null"}] if slot.nullable else [reference]
             schema = _described({"anyOf": branches}, text) if slot.nullable or text else reference

@@ -88,7 +88,7 @@ class Lowering:
         }
         labels = variant_labels(list(branches.values()), self._named_schemas)
         labelled = [
-            slot._replace(description=prose.sentences(label, slot.description))
+            slot._replace(description=prose.join_sentences(label, slot.description))
             for slot, label in zip(branches, labels, strict=True)
         ]
         union = Shape(context.name, branches=labelled)
@@ -109,11 +109,13 @@ class Lowering:
             split.notes["enum"] = constraints.enum_note(schema["enum"])
         if kind == "object" and self._is_json_string(schema):
             if names := ", ".join(schema.get("properties", ())):
-                split.notes["properties"] = f"Fields: {prose.within(names, 300)}"
+                split.notes["properties"] = f"Fields: {prose.truncated(names, 300)}"
             return self._json("object", context, split.notes)
         is_container = kind in ("object", "array")
         shape = self._container(shape, one, context) if is_container else self.intern(shape)
-        return Slot(shape, prose.sentences(*split.notes.values()), described=tuple(split.notes))
+        return Slot(
+            shape, prose.join_sentences(*split.notes.values()), described=tuple(split.notes)
+        )
 
     def _container(self, shape: Shape, one: Alternative, context: ValueContext) -> Shape:
         """Fill the shape of an object or an array, and return the shape to use for it."""
@@ -141,7 +143,7 @@ class Lowering:
     def _json(self, kind: str, context: ValueContext, checks: dict[str, str]) -> Slot:
         shape = self.intern(Shape(context.name, {"type": "string"}, {"json": kind}))
         note = notes.ANY_JSON if kind == "any" else notes.JSON_OBJECT
-        return Slot(shape, prose.sentences(note, *checks.values()), described=tuple(checks))
+        return Slot(shape, prose.join_sentences(note, *checks.values()), described=tuple(checks))
 
     def _described(
         self, slot: Slot, annotations: Schema, schema: Schema, default: Any = None
@@ -156,7 +158,7 @@ class Lowering:
         if tag := self._tag_to_describe(schema, annotations):
             name, *values = (word if isinstance(word, str) else dump(word) for word in tag)
             added.append(f"Set {name} to {' or '.join(values)}.")
-        return slot._replace(description=prose.sentences(text, *added))
+        return slot._replace(description=prose.join_sentences(text, *added))
 
     def _tag_to_describe(self, schema: Schema, annotations: Schema) -> list[Any]:
         """Return a branch's discriminator and its values, unless its schema has only one value."""

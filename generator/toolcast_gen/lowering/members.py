@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from toolcast.dialects import notes
 from toolcast.dialects.strict import StrictDialect
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Step
+from toolcast.package.manifest import StoredStep
 from toolcast_gen.lowering import constraints, containers, nulls
 from toolcast_gen.lowering.budget.facts import ObjectId
 from toolcast_gen.lowering.budget.folding import Folding
@@ -84,7 +84,7 @@ class Members:
     def _fill_fields(self, shape: Shape, fields: Sequence[ObjectField], level: int) -> None:
         """Add an object's fields. All become required, so the step records what each null means."""
         spellings = safe_spellings([field.name for field in fields], self.dialect)
-        step: Step = {}
+        step: StoredStep = {}
         settable = []
         for name, schema, required, carries_null, note in fields:
             slot = self.values.slot(
@@ -104,8 +104,8 @@ class Members:
                 elif slot.nullable:
                     step.setdefault("null_is_absent", []).append(key)
                 if not (can_send_null or is_default) and nulls.asks_for_null(slot.description):
-                    note = prose.sentences(note, notes.NULL_IS_LEFT_OUT)
-            text = prose.sentences(slot.description, note) if note else slot.description
+                    note = prose.join_sentences(note, notes.NULL_IS_LEFT_OUT)
+            text = prose.join_sentences(slot.description, note) if note else slot.description
             shape.properties[key] = Slot(
                 slot.shape, text, slot.nullable or not required, slot.described
             )
@@ -120,7 +120,7 @@ class Members:
         for key in keys:
             slot = shape.properties[key]
             if nulls.mentions_null(slot.description):
-                text = prose.sentences(slot.description, nulls.set_null_note(added))
+                text = prose.join_sentences(slot.description, nulls.set_null_note(added))
                 shape.properties[key] = slot._replace(description=text)
         names = Shape("nullable field", {"type": "string"})
         listing = "" if self.enums.fill(names, keys) else constraints.enum_note(keys)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Step
+from toolcast.package.manifest import StoredStep
 
 
 class Slot(NamedTuple):
@@ -25,7 +25,7 @@ class Shape:
 
     name: str  # Used if it goes to `$defs`.
     keywords: Schema = field(default_factory=dict)
-    step: Step = field(default_factory=Step)
+    step: StoredStep = field(default_factory=StoredStep)
     properties: dict[str, Slot] = field(default_factory=dict)
     items: Slot | None = None
     branches: list[Slot] = field(default_factory=list)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Route, Scheme, Skipped, StoredFunction
+from toolcast.package.manifest import Skipped, StoredFunction, StoredRoute, StoredScheme
 from toolcast.package.places import (
     ArgumentPlace,
     BodyField,
@@ -26,7 +26,7 @@ class Argument:
     schema: Schema
     required: bool
     carries_null: bool = True  # False for parameters and form fields, which cannot send null.
-    context: str | None = None  # For a hidden argument, the context key that supplies it.
+    context_key: str | None = None  # If set, the context supplies the value and the model cannot.
 
     @property
     def part(self) -> str | None:
@@ -89,7 +89,7 @@ class Tool:
 class OperationTool(Tool):
     """A tool that sends an HTTP request."""
 
-    route: Route
+    route: StoredRoute
     tags: list[str]
 
 
@@ -104,7 +104,9 @@ class PythonTool(Tool):
 
     def take_from_context(self, name: str) -> None:
         """Let the context replace the value of a bound parameter."""
-        self.arguments.append(Argument(name, InjectedParameter(), {}, required=False, context=name))
+        self.arguments.append(
+            Argument(name, InjectedParameter(), {}, required=False, context_key=name)
+        )
         self.signature = replace(
             self.signature,
             annotations=self.signature.annotations | {name: self.bound[name]},
@@ -136,7 +138,7 @@ class Source:
     title: str
     candidates: list[Candidate]
     named_schemas: dict[str, Schema]  # The targets of `$ref`. Grows as candidates are read.
-    schemes: dict[str, Scheme] = field(default_factory=dict)
+    schemes: dict[str, StoredScheme] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     file: Path | None = None
     module: str = ""  # The import name of a Python source.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema, compile_with
+from toolcast.json.schemas import DEFS_PREFIX, Schema, compile_with
 from toolcast_gen.schemas.flat import NEVER, NULL
 from toolcast_gen.schemas.graph import (
     Branches,
@@ -142,4 +142,4 @@ class ConditionWriter:
         if name not in self._named_schemas:
             self._named_schemas[name] = {}  # Reserved, since it may refer to itself.
             self._pending.append((name, target, around))
-        return {"$ref": DEFINITION_PREFIX + name}
+        return {"$ref": DEFS_PREFIX + name}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema
+from toolcast.json.schemas import DEFS_PREFIX, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, places
 from toolcast_gen.schemas.annotations import annotated, title_of, titled
@@ -95,7 +95,7 @@ class Flattener:
         if str(name) not in self.named_schemas:
             self.named_schemas[str(name)] = {}  # Reserved, since it may refer to itself.
             self._pending.append((str(name), value))
-        return {"$ref": f"{DEFINITION_PREFIX}{name}"}
+        return {"$ref": f"{DEFS_PREFIX}{name}"}
 
     def _flatten_or_relax(self, value: _Intersection) -> Schema:
         """Flatten a value. If its keywords contradict each other, warn and try again leniently."""

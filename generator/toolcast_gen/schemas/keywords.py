@@ -89,7 +89,7 @@ def as_type(value: Any, types: Sequence[str]) -> Any:
         else:
             meant = parse(text.lower() if text.isalpha() else text)
     is_typed = meant is not None and is_json(meant) and has_type(meant, list(types))
-    return plain(meant) if is_typed else value
+    return normalized(meant) if is_typed else value
 
 
 def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
@@ -112,7 +112,7 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
         own = {"type": ["string"], **own, "format": "binary"}
     if "enum" in own:
         _repair_enum(own, node, diagnostics)
-    return {keyword: plain(value) for keyword, value in own.items()}
+    return {keyword: normalized(value) for keyword, value in own.items()}
 
 
 def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
@@ -125,7 +125,7 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     if (default := node.get("default")) is not None:
         default = as_type(default, own.get("type", TYPES))
         if is_json(default) and has_type(default, own.get("type", TYPES)):
-            found["default"] = plain(default)
+            found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
     for flag in ("deprecated", NULL_IS_DEFAULT):
@@ -148,13 +148,13 @@ def says_nullable(node: Node) -> bool:
     return node.flag("nullable") or node.flag("x-nullable")
 
 
-def plain(value: Any) -> Any:
+def normalized(value: Any) -> Any:
     """Turn 1.0 into 1, and a YamlList into a plain list, since the validator needs one."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list) else value
+        return {key: normalized(item) for key, item in value.items()}
+    return [normalized(item) for item in value] if isinstance(value, list) else value
 
 
 def _modernized(node: Node) -> Schema:

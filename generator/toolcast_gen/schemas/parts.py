@@ -112,7 +112,7 @@ class PartReader:
         if not (children := self.subtypes.subtypes(parent)):
             return ()
         # Each branch needs a distinct location, because schema names are made from locations.
-        nodes = parent["discriminator"].holding([{}] * (len(children) + 1)).elements()
+        nodes = parent["discriminator"].with_value([{}] * (len(children) + 1)).elements()
         branches = tuple(SchemaPart(node, self) for node in nodes)
         for branch, child in zip(branches, children, strict=False):
             branch.target = self._read_once(child)

@@ -163,7 +163,7 @@ class TypedSchemaBuilder:
         if others is not None:
             schema["additionalProperties"] = False if others == NEVER else others
         if names := self._children("propertyNames"):
-            text = SchemaPart(names[0].node.holding({}), names[0].reader, {"type": ["string"]})
+            text = SchemaPart(names[0].node.with_value({}), names[0].reader, {"type": ["string"]})
             # Keys are strings, so this comes last and overrides any other type.
             schema["propertyNames"] = self._value([*names, text])
         return schema

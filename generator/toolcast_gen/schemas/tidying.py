@@ -20,7 +20,7 @@ def tidied(node: Node, *, legacy: bool) -> Node:
     `legacy` means before OpenAPI 3.1, where constraints beside a `$ref` are ignored.
     """
     if legacy and node.text("$ref"):
-        return node.holding(
+        return node.with_value(
             {k: v for k, v in node.value.items() if k in _BESIDE_A_LEGACY_REFERENCE}
         )
     return _with_enum_on_items(_with_one_reference(node))
@@ -34,7 +34,7 @@ def _with_one_reference(node: Node) -> Node:
         *(one.value for one in node["allOf"].elements()),
         {"$dynamicRef": node.get("$dynamicRef")},
     ]
-    return node.holding(node.value | {"allOf": members})
+    return node.with_value(node.value | {"allOf": members})
 
 
 def _with_enum_on_items(node: Node) -> Node:
@@ -45,4 +45,4 @@ def _with_enum_on_items(node: Node) -> Node:
     if any(isinstance(value, list) for value in values):
         return node
     rest = {keyword: value for keyword, value in node.value.items() if keyword != "enum"}
-    return node.holding(rest | {"items": {"enum": values, **items}})
+    return node.with_value(rest | {"items": {"enum": values, **items}})

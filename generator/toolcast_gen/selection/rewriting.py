@@ -4,7 +4,7 @@ from collections.abc import Hashable, MutableMapping
 from typing import Generic, TypeVar
 
 from toolcast.json.paths import declares
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name
+from toolcast.json.schemas import DEFS_PREFIX, Schema, referred_name
 from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
@@ -89,7 +89,7 @@ class SchemaRewriter(Generic[Paths]):
             return self._copies[key]
         identity = naming.short_hash(f"{self._purpose} {key}")
         copy_name = str(SchemaName(SchemaName.parse(name).title, identity))
-        self._copies[key] = {"$ref": DEFINITION_PREFIX + copy_name}
+        self._copies[key] = {"$ref": DEFS_PREFIX + copy_name}
         copy = self.rewrite(self.named_schemas[name], paths)
         if key in self._recursive and copy != NEVER:
             self.named_schemas[copy_name] = copy

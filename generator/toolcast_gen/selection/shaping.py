@@ -71,7 +71,7 @@ class Shaper:
             elif match.fields:
                 editor.hide_field(match)
             else:
-                match.argument.context = self._context_key(match.argument)
+                match.argument.context_key = self._context_key(match.argument)
         for match in sorted(dropped, key=lambda match: len(match.keys)):
             editor.drop(match)
         if kept or any(map(finder.names_tool, self._settings.keep)):
@@ -119,7 +119,7 @@ class Shaper:
         fields = [
             Argument(name, BodyField(name), {}, required=False)
             for body in tool.arguments
-            if isinstance(body.place, WholeBody) and body.context is None
+            if isinstance(body.place, WholeBody) and body.context_key is None
             for one in choice_of(body.schema, self._named_schemas).alternatives
             for name, schema in one.schema.get("properties", {}).items()
             if schema != NEVER
@@ -145,7 +145,7 @@ def _check_supplied_fields_arrive(tool: PythonTool) -> None:
 
     Such a field would never reach the function.
     """
-    visible = {argument.name for argument in tool.arguments if argument.context is None}
+    visible = {argument.name for argument in tool.arguments if argument.context_key is None}
     for value in tool.withheld:
         if value.is_supplied and value.keys[1:] and value.keys[0] not in visible:
             raise Fatal(

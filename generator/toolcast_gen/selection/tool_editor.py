@@ -89,12 +89,12 @@ class ToolEditor:
     def keep(self, matches: list[PathMatch]) -> None:
         """Remove all but these paths, what the application sets, and what is then required."""
         pruner = Pruner(self._named_schemas, self._tool.name)
-        visible = [one for one in self._tool.arguments if one.context is None]
+        visible = [one for one in self._tool.arguments if one.context_key is None]
         wanted = [match.argument for match in matches]
         if isinstance(self._tool, PythonTool):  # A stub passes on only the parameters that it has.
             holders = {value.keys[0] for value in self._tool.withheld if value.is_supplied}
             wanted += [one for one in visible if one.name in holders]
-        wanted += [one for one in self._tool.arguments if one.context and one.place.keys]
+        wanted += [one for one in self._tool.arguments if one.context_key and one.place.keys]
         needed = [one for one in visible if one in wanted or self._is_required(one, wanted)]
         for argument in visible:
             paths = tuple(match.fields for match in matches if match.argument is argument)
@@ -152,7 +152,7 @@ class ToolEditor:
         tool.schema = edit.apply(tool.schema, keys)
         for argument in tool.arguments:
             argument.schema = _schema_of(argument, tool.schema)
-            if argument.context and argument.schema == NEVER:  # It needs what was dropped.
+            if argument.context_key and argument.schema == NEVER:  # It needs what was dropped.
                 raise NoValueLeft
         tool.arguments = [argument for argument in tool.arguments if argument.schema != NEVER]
 

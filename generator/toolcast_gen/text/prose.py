@@ -66,7 +66,7 @@ def repeats(text: str, other: str) -> bool:
     )
 
 
-def within(text: str, limit: int) -> str:
+def truncated(text: str, limit: int) -> str:
     """Cut a text to `limit` characters, after a sentence if possible and otherwise at a word."""
     if len(text) <= limit:
         return text
@@ -74,7 +74,7 @@ def within(text: str, limit: int) -> str:
     return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0].rstrip(".,") + "…"
 
 
-def sentences(*texts: str) -> str:
+def join_sentences(*texts: str) -> str:
     """Join the texts that are not empty, adding a full stop between them where one is missing."""
     *leading, last = [*filter(None, texts)] or [""]
     if not leading:

@@ -48,7 +48,7 @@ def shortened(text: str, length: int) -> str:
     """Cut a text to about `length` characters. Its units and formats stay, even at length 0."""
     if len(text) <= length:
         return text
-    start = prose.within(text, length) if length else ""
+    start = prose.truncated(text, length) if length else ""
     first, extras = _essentials(text)
     lost = [sentence for sentence in (first, *extras) if _units(sentence) - _units(start)]
     if lost and lost[0] == first and len(first) <= 2 * length:

@@ -10,7 +10,7 @@ from itertools import chain, count
 
 from toolcast.dialects.notes import without_strict_notes
 from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFINITION_PREFIX, Schema, referred_name, types_of
+from toolcast.json.schemas import DEFS_PREFIX, Schema, referred_name, types_of
 from toolcast.package.model import PlanStep, ToolSpec
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
@@ -77,8 +77,8 @@ class _PlanReverser:
     def _reference(self, name: str) -> Schema:
         if name not in self.named:
             self.named[name] = {}  # Reserved first, because the schema may refer to itself.
-            self.named[name] = self.schema(self._strict_named[name], DEFINITION_PREFIX + name)
-        return {"$ref": DEFINITION_PREFIX + name}
+            self.named[name] = self.schema(self._strict_named[name], DEFS_PREFIX + name)
+        return {"$ref": DEFS_PREFIX + name}
 
     def _union(self, branches: list[Schema], at: str, keep_null: bool) -> Schema:
         kept = [
@@ -160,7 +160,7 @@ class _PlanReverser:
     def _resolved(self, strict: Schema, at: str) -> tuple[Schema, str]:
         """Follow a reference, which may be wrapped in `anyOf` to make it nullable or described."""
         name = referred_name(strict.get("anyOf", [strict])[0])
-        return (self._strict_named[name], DEFINITION_PREFIX + name) if name else (strict, at)
+        return (self._strict_named[name], DEFS_PREFIX + name) if name else (strict, at)
 
 
 def _or_null(schema: Schema) -> Schema:

@@ -21,7 +21,7 @@ from toolcast.http.sender import Sender
 from toolcast.json.packed import Packed
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import SLOT
+from toolcast.package.routes import PLACEHOLDER
 from toolcast.results.shorten import MIN_LIMIT
 
 
@@ -84,7 +84,7 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
     _require_known("security scheme", options.get("credentials", {}), spec.schemes, ValueError)
     if given := options.get("server_variables"):
         servers = [tool.route.server for tool in spec.tools if isinstance(tool, HttpToolSpec)]
-        variables = dict.fromkeys(SLOT.findall(" ".join(servers)))
+        variables = dict.fromkeys(PLACEHOLDER.findall(" ".join(servers)))
         _require_known("server variable", given, variables, ValueError)
     if thread_safe := options.get("thread_safe"):
         keys = {argument.context_key for tool in spec.tools for argument in tool.arguments}

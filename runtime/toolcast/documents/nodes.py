@@ -115,7 +115,7 @@ class Node:
         """Return the strings in a list."""
         return [item.value for item in self.elements() if isinstance(item.value, str)]
 
-    def holding(self, value: Any) -> Node:
+    def with_value(self, value: Any) -> Node:
         """Return a node at the same location with another value."""
         return Node(value, self.files, self.file, self.at)
 
@@ -150,7 +150,7 @@ class Node:
         try:
             return self.followed()
         except DocumentError:
-            return self.holding(None)
+            return self.with_value(None)
 
 
 def _keys(at: str) -> list[str]:

@@ -16,7 +16,7 @@ from toolcast.http.request import Request
 from toolcast.http.typed_text import TextReader
 from toolcast.package.model import ArgumentSpec, HttpToolSpec
 from toolcast.package.places import BodyField, RequestParameter
-from toolcast.package.routes import SLOT
+from toolcast.package.routes import PLACEHOLDER
 from toolcast.results.masking import MASK, Secrets, masked
 
 # httpx2's own parser stops at a semicolon in a URL, and at an equals sign in a title.
@@ -128,7 +128,7 @@ class Pager:
         path = url.partition("#")[0].partition("?")[0].rstrip("/")
         if not path:
             return {}
-        pieces = SLOT.split(self.spec.route.path.partition("?")[0].rstrip("/"))
+        pieces = PLACEHOLDER.split(self.spec.route.path.partition("?")[0].rstrip("/"))
         pattern = "([^/]+)".join(map(re.escape, pieces[::2]))
         match = re.search(f"{pattern}$", f"/{path[-_MAX_PATH:]}")
         return dict(zip(pieces[1::2], map(unquote, match.groups()), strict=True)) if match else None

@@ -19,7 +19,7 @@ from toolcast.http.secrets import named_values, secrets_in
 from toolcast.json.schemas import Schema
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import SLOT, SecurityScheme, WireStyle
+from toolcast.package.routes import PLACEHOLDER, SecurityScheme, WireStyle
 from toolcast.package.unset import UNSET
 from toolcast.results.masking import MASK, Secrets
 
@@ -85,9 +85,11 @@ class RequestBuilder:
         if "base_url" in self._options:
             return self._options["base_url"]
         values = {**self._route.server_variables, **self._options.get("server_variables", {})}
-        if missing := [name for name in SLOT.findall(self._route.server) if name not in values]:
+        if missing := [
+            name for name in PLACEHOLDER.findall(self._route.server) if name not in values
+        ]:
             raise SetupError(f"Pass server_variables={{{missing[0]!r}: ...}} to toolset().")
-        return SLOT.sub(lambda slot: values[slot[1]], self._route.server)
+        return PLACEHOLDER.sub(lambda placeholder: values[placeholder[1]], self._route.server)
 
     def _given(self, request: Request, location: str) -> Iterator[tuple[str, Any, WireStyle]]:
         """Yield the name, value and style of each parameter that is sent in a location."""
@@ -101,15 +103,16 @@ class RequestBuilder:
     def _fill(self, template: str, request: Request) -> str:
         """Return a path with the values of its parameters in their places."""
         pieces, position = [], 0
-        for slot in SLOT.finditer(template):
-            name = slot[1]
+        for placeholder in PLACEHOLDER.finditer(template):
+            name = placeholder[1]
             text = styles.path_text(
                 name, request.path.get(name), self._route.style_of("path", name)
             )
-            if _is_quoted(slot):  # In an OData key, a quote is written twice, or it ends the key.
+            # In an OData key, a quote is written twice, or it ends the key.
+            if _is_quoted(placeholder):
                 text = re.sub("'|%27", "%27%27", text)
-            pieces += [quote(template[position : slot.start()], safe=_LEGAL_IN_A_PATH), text]
-            position = slot.end()
+            pieces += [quote(template[position : placeholder.start()], safe=_LEGAL_IN_A_PATH), text]
+            position = placeholder.end()
         return "".join(pieces) + quote(template[position:], safe=_LEGAL_IN_A_PATH)
 
     def _fixed_query(self, template: str, request: Request) -> Iterator[str]:
@@ -160,9 +163,12 @@ class RequestBuilder:
         return declared
 
 
-def _is_quoted(slot: re.Match[str]) -> bool:
+def _is_quoted(placeholder: re.Match[str]) -> bool:
     """Return whether a placeholder lies between single quotes, as in `Users('{id}')`."""
-    before, after = unquote(slot.string[: slot.start()]), unquote(slot.string[slot.end() :])
+    before, after = (
+        unquote(placeholder.string[: placeholder.start()]),
+        unquote(placeholder.string[placeholder.end() :]),
+    )
     return before.count("'") % 2 == 1 and "'" in after
 
 

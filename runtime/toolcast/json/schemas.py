@@ -7,7 +7,7 @@ import jsonschema_rs
 
 from toolcast.json.jsontext import kind_of
 
-DEFINITION_PREFIX = "#/$defs/"
+DEFS_PREFIX = "#/$defs/"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 TAG = "x-tag"  # On a union's branch: the discriminator's name, then the values that select it.
 _HOLD_DATA = ("enum", "default", "dependentRequired", TAG)
@@ -46,7 +46,7 @@ def has_type(value: Any, types: list[str]) -> bool:
 
 def referred_name(schema: Schema) -> str:
     """Return the name in a schema's `$ref`, or "" if it has none."""
-    return str(schema.get("$ref", "")).removeprefix(DEFINITION_PREFIX)
+    return str(schema.get("$ref", "")).removeprefix(DEFS_PREFIX)
 
 
 def resolve(schema: Schema, named_schemas: Mapping[str, Schema]) -> Schema:

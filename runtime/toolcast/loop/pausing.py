@@ -7,8 +7,8 @@ from typing import Any, cast
 
 from toolcast.dispatch.approval import Pending, Verdict
 from toolcast.errors import ToolError
+from toolcast.loop.call_facts import changed_facts, hash_facts
 from toolcast.loop.history import calls_with_ids
-from toolcast.loop.meaning import changed_facts, hash_facts
 from toolcast.loop.options import RunOptions
 from toolcast.loop.state import SavedCall, SavedReply, SavedRun
 from toolcast.providers.adapter import Adapter, ModelReply

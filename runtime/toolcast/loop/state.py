@@ -16,7 +16,7 @@ FORMAT = 1
 class SavedCall(TypedDict):
     id: str
     status: Literal["waiting", "approved", "failed"]
-    hashes: NotRequired[dict[str, str]]  # If waiting or approved: see `meaning.py`.
+    hashes: NotRequired[dict[str, str]]  # If waiting or approved: see `call_facts.py`.
     output: NotRequired[str]  # If failed, because it was invalid or denied.
 
 

@@ -11,7 +11,7 @@ from toolcast.json.schemas import Schema
 FORMAT = 1
 
 
-class Step(TypedDict, total=False):
+class StoredStep(TypedDict, total=False):
     """A stored `PlanStep`."""
 
     optional: list[str]
@@ -32,7 +32,7 @@ class Step(TypedDict, total=False):
     grouped: list[str]
 
 
-Plan = dict[str, Step]
+Plan = dict[str, StoredStep]
 """Steps by JSON pointer into the definition's schema."""
 
 
@@ -46,7 +46,7 @@ class StoredArgument(TypedDict):
     context: NotRequired[str]
 
 
-class Style(TypedDict, total=False):
+class StoredStyle(TypedDict, total=False):
     """A stored `WireStyle`."""
 
     style: str
@@ -55,20 +55,20 @@ class Style(TypedDict, total=False):
     allow_reserved: bool
     multi_segment: bool
     nested: list[str]
-    fields: dict[str, "Style"]
+    fields: dict[str, "StoredStyle"]
 
 
-class Body(TypedDict):
+class StoredBody(TypedDict):
     """A stored `BodyFormat`."""
 
     media_type: str
     encoding: str
     required: bool
-    fields: NotRequired[dict[str, Style]]
+    fields: NotRequired[dict[str, StoredStyle]]
     files: NotRequired[list[str]]
 
 
-class Route(TypedDict):
+class StoredRoute(TypedDict):
     """A stored `HttpRoute`."""
 
     method: str
@@ -76,12 +76,12 @@ class Route(TypedDict):
     server: str
     variables: NotRequired[dict[str, str]]
     accept: NotRequired[str]
-    styles: NotRequired[dict[str, dict[str, Style]]]  # Default styles are left out.
-    body: NotRequired[Body]
+    styles: NotRequired[dict[str, dict[str, StoredStyle]]]  # Default styles are left out.
+    body: NotRequired[StoredBody]
     security: NotRequired[list[list[str]]]
 
 
-class Scheme(TypedDict):
+class StoredScheme(TypedDict):
     """A stored `SecurityScheme`."""
 
     location: str
@@ -106,7 +106,7 @@ class StoredWithheld(TypedDict):
     context: NotRequired[str]
 
 
-class Entry(TypedDict):
+class StoredTool(TypedDict):
     """A stored `ToolSpec`. It has either a route or a function."""
 
     name: str
@@ -123,7 +123,7 @@ class Entry(TypedDict):
     fields: NotRequired[list[list[str]]]
     result_type: NotRequired[str]
     tags: NotRequired[list[str]]
-    route: NotRequired[Route]
+    route: NotRequired[StoredRoute]
     function: NotRequired[StoredFunction]
 
 
@@ -140,9 +140,9 @@ class Manifest(TypedDict):
     format: int
     generator: str
     source: str
-    tools: list[Entry]
+    tools: list[StoredTool]
     skipped: list[Skipped]
-    schemes: dict[str, Scheme]
+    schemes: dict[str, StoredScheme]
     definitions: dict[str, Schema]  # The named schemas.
 
 

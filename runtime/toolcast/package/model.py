@@ -11,7 +11,7 @@ from typing import Any
 
 from toolcast.json.packed import Packed
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Entry, Manifest, require_format
+from toolcast.package.manifest import Manifest, StoredTool, require_format
 from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
 from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.package.withheld import WithheldValue
@@ -53,7 +53,7 @@ class PlanStep:
 class ToolSpec:
     """What a manifest says of one tool. There is a subclass for each kind of tool."""
 
-    def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
+    def __init__(self, entry: StoredTool, named_schemas: Mapping[str, Schema]) -> None:
         self._packed_entry = Packed(entry)
         self.name = entry["name"]
         self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
@@ -68,7 +68,7 @@ class ToolSpec:
         self.result_type = entry.get("result_type")  # As source code, with `--result-types`.
 
     @cached_property
-    def _entry(self) -> Entry:
+    def _entry(self) -> StoredTool:
         return self._packed_entry.unpack()
 
     @property
@@ -125,7 +125,7 @@ class HttpToolSpec(ToolSpec):
 class FunctionToolSpec(ToolSpec):
     """A tool that comes from a Python function or method."""
 
-    def __init__(self, entry: Entry, named_schemas: Mapping[str, Schema]) -> None:
+    def __init__(self, entry: StoredTool, named_schemas: Mapping[str, Schema]) -> None:
         super().__init__(entry, named_schemas)
         function = entry["function"]
         self.module = function["module"]
@@ -141,7 +141,7 @@ class BuiltInToolSpec(ToolSpec):
 
     def __init__(self, name: str, description: str, schema: Schema) -> None:
         keys = list(schema["properties"])
-        entry: Entry = {
+        entry: StoredTool = {
             "name": name,
             "source": "toolcast",
             "description": description,

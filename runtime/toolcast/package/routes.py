@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from toolcast.package.manifest import Body, Route, Style
+from toolcast.package.manifest import StoredBody, StoredRoute, StoredStyle
 
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
-SLOT = re.compile(r"\{([^{}]+)\}")  # A `{name}` in a path or a server's URL.
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")  # A `{name}` in a path or a server's URL.
 
 # In the `fields` and `files` of a body, these take the place of a field's name.
 WHOLE_BODY = ""
@@ -28,7 +28,7 @@ class WireStyle:
     fields: Mapping[str, "WireStyle"] = field(default_factory=dict)  # If the value is a form.
 
     @classmethod
-    def read(cls, stored: Style) -> Self:
+    def read(cls, stored: StoredStyle) -> Self:
         values: dict[str, Any] = {**stored, "fields": _styles(stored.get("fields", {}))}
         return cls(**values)
 
@@ -44,7 +44,7 @@ class BodyFormat:
     files: Sequence[str] = ()  # The fields that hold files.
 
     @classmethod
-    def read(cls, stored: Body) -> Self:
+    def read(cls, stored: StoredBody) -> Self:
         return cls(
             stored["media_type"],
             stored["encoding"],
@@ -80,7 +80,7 @@ class HttpRoute:
     security: Sequence[Sequence[str]]  # Alternatives. Each lists the schemes that it needs.
 
     @classmethod
-    def read(cls, stored: Route) -> Self:
+    def read(cls, stored: StoredRoute) -> Self:
         return cls(
             method=stored["method"],
             path=stored["path"],
@@ -96,5 +96,5 @@ class HttpRoute:
         return self.styles.get(location, {}).get(name, WireStyle())
 
 
-def _styles(stored: Mapping[str, Style]) -> dict[str, WireStyle]:
+def _styles(stored: Mapping[str, StoredStyle]) -> dict[str, WireStyle]:
     return {name: WireStyle.read(style) for name, style in stored.items()}

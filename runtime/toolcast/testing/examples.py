@@ -51,7 +51,7 @@ def _content(response: Node) -> dict[str, Node]:
     if "schema" not in response and "examples" not in response:
         return dict(response["content"].entries())
     examples = response["examples"].entries()  # Swagger 2.0
-    content = {name: response.holding({"example": example.value}) for name, example in examples}
+    content = {name: response.with_value({"example": example.value}) for name, example in examples}
     return content or {"application/json": response}
 
 

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from toolcast.documents.openapi import Operation, open_document, operations
-from toolcast.package.routes import SLOT
+from toolcast.package.routes import PLACEHOLDER
 from toolcast.testing.examples import documented_reply
 
 _Responder = Callable[[httpx2.Request], httpx2.Response]
@@ -110,9 +110,9 @@ class MockAPI:
             if operation.method == request.method and _fixed_query(operation) <= _pairs(query)
         ]
         # Try an exact match first. Then allow slashes in a path parameter, and any base path.
-        for base, slot in product((self._known_base, ".*"), (_SEGMENT, ".+")):
+        for base, placeholder in product((self._known_base, ".*"), (_SEGMENT, ".+")):
             for operation in candidates:
-                if re.fullmatch(f"(?:{base}){_pattern(operation.path, slot)}", path):
+                if re.fullmatch(f"(?:{base}){_pattern(operation.path, placeholder)}", path):
                     return operation
         return None
 
@@ -124,7 +124,7 @@ def _route(operation: Operation) -> str:
 
 def _precedence(operation: Operation) -> tuple[int, bool]:
     """Sort key: of two path templates that match, the one with more fixed text wins."""
-    return -len(SLOT.sub("", _route(operation))), "#" in operation.path
+    return -len(PLACEHOLDER.sub("", _route(operation))), "#" in operation.path
 
 
 def _fixed_query(operation: Operation) -> set[str]:
@@ -135,9 +135,9 @@ def _pairs(query: str) -> set[str]:
     return {pair.removesuffix("=") for pair in query.split("&") if pair}
 
 
-def _pattern(template: str, slot: str) -> str:
-    fixed = SLOT.split(re.split("[?#]", template)[0])[::2]
-    return slot.join(re.escape(quote(text, safe="/%:@!$&'()*+,;=")) for text in fixed)
+def _pattern(template: str, placeholder: str) -> str:
+    fixed = PLACEHOLDER.split(re.split("[?#]", template)[0])[::2]
+    return placeholder.join(re.escape(quote(text, safe="/%:@!$&'()*+,;=")) for text in fixed)
 
 
 def _normalized(text: str) -> str:

@@ -44,4 +44,4 @@ class Folding:
         return f"Any of {self._cut(self.facts.group_sketch(fields, self.sketch_length))}"
 
     def _cut(self, text: str) -> str:
-        return text if self.sketch_length else prose.within(text, _TERSE_SKETCH_LENGTH)
+        return text if self.sketch_length else prose.truncated(text, _TERSE_SKETCH_LENGTH)

@@ -46,7 +46,7 @@ class Detail:
 
 
 @dataclass(order=True)
-class _Ranked:
+class _RankedDetail:
     tier: Tier
     cost: float
     number: int  # Ties go to the source's order.
@@ -56,11 +56,11 @@ class _Ranked:
 
 
 def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
-    """Return the `most` useful things that a definition could spell out, the best first.
+    """Return the best things that a definition could spell out, in order, up to `most` of them.
 
     The large enums of those fields follow, whatever their own rank.
     """
-    visible = [argument for argument in tool.arguments if argument.context is None]
+    visible = [argument for argument in tool.arguments if argument.context_key is None]
     arguments = {
         "properties": {argument.name: argument.schema for argument in visible},
         "required": [
@@ -71,7 +71,7 @@ def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
     }
     examples = [_as_arguments(call, visible) for call in tool.read_examples()]
     numbers = count()
-    start = _Ranked(Tier.REQUIRED, 0, next(numbers), Detail(), examples=examples)
+    start = _RankedDetail(Tier.REQUIRED, 0, next(numbers), Detail(), examples=examples)
     queue = sorted(_fields(start, {ROOT: arguments}, facts, numbers))
     found: list[Detail] = []
     seen: set[object] = set()
@@ -90,6 +90,7 @@ def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
 
 
 def _as_arguments(call: dict[str, Any], arguments: list[Argument]) -> dict[str, Any]:
+    """Return an example call's values by argument name."""
     found = {}
     for argument in arguments:
         holder = call.get(argument.part) if argument.part else call
@@ -99,8 +100,11 @@ def _as_arguments(call: dict[str, Any], arguments: list[Argument]) -> dict[str, 
 
 
 def _fields(
-    parent: _Ranked, objects: dict[ObjectId, Schema], facts: SchemaFacts, numbers: Iterator[int]
-) -> Iterator[_Ranked]:
+    parent: _RankedDetail,
+    objects: dict[ObjectId, Schema],
+    facts: SchemaFacts,
+    numbers: Iterator[int],
+) -> Iterator[_RankedDetail]:
     """Rank the fields of the objects that `parent` may hold."""
     examples = list(_example_objects(parent.examples))
     opens = tuple(objects)
@@ -131,10 +135,13 @@ def _fields(
                     tier, cost = Tier.OTHER, cost + _RARELY_SET_COST
             tier = tier if parent.tier == Tier.REQUIRED else Tier.OTHER
             detail = Detail(owner, name, opens, tier=tier)
-            yield _Ranked(tier, base_cost + cost, next(numbers), detail, child, shown)
+            yield _RankedDetail(tier, base_cost + cost, next(numbers), detail, child, shown)
 
 
-def _large_enums(ranked: _Ranked, facts: SchemaFacts, numbers: Iterator[int]) -> Iterator[_Ranked]:
+def _large_enums(
+    ranked: _RankedDetail, facts: SchemaFacts, numbers: Iterator[int]
+) -> Iterator[_RankedDetail]:
+    """Rank the large enums of a field, or of its items."""
     values = facts.choice(ranked.schema).alternatives
     for one in list(values):
         if "items" in one.schema:
@@ -143,7 +150,7 @@ def _large_enums(ranked: _Ranked, facts: SchemaFacts, numbers: Iterator[int]) ->
         enum = one.schema.get("enum", ())
         if one.schema.get("type") not in ("object", "array") and len(dump(enum)) > _LARGE_ENUM:
             cost = ranked.cost + 1 + math.log2(len(dump(enum)) / _LARGE_ENUM)
-            yield _Ranked(Tier.OTHER, cost, next(numbers), Detail(enum=tuple(enum)))
+            yield _RankedDetail(Tier.OTHER, cost, next(numbers), Detail(enum=tuple(enum)))
 
 
 def _example_objects(values: Sequence[Any]) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Body, Style
+from toolcast.package.manifest import StoredBody, StoredStyle
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.sources.openapi.document import Document
@@ -31,7 +31,7 @@ _BYTES = "application/octet-stream"
 class RequestBody:
     """An operation's body: how it is sent, and its flattened schema."""
 
-    wire: Body
+    wire: StoredBody
     schema: Schema
     flat: bool  # Whether its fields join the parameters as arguments.
 
@@ -44,7 +44,7 @@ class _DeclaredBody:
     schema: Schema
     required: bool
     holder: Node  # The request body or parameter, which has the description.
-    fields: dict[str, Style]
+    fields: dict[str, StoredStyle]
 
 
 def read_body(
@@ -62,7 +62,11 @@ def read_body(
     media_type, encoding = _encoding(written, document)
     if encoding != "file":  # Text is always sent as UTF-8, so any declared charset must be UTF-8.
         media_type = re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type)
-    wire: Body = {"media_type": media_type, "encoding": encoding, "required": written.required}
+    wire: StoredBody = {
+        "media_type": media_type,
+        "encoding": encoding,
+        "required": written.required,
+    }
     schema = written.schema
     if encoding == "multipart":
         schema, files = with_files(schema, written.fields, document)
@@ -145,7 +149,7 @@ def _from_form(
     else:
         offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
     styles = {name: style_of(node, document) for name, node in form.items()}
-    fields: dict[str, Style] = {
+    fields: dict[str, StoredStyle] = {
         name: {"style": "form", **style} for name, style in styles.items() if style
     }
     media_type = _choose(offered, wanted, operation)

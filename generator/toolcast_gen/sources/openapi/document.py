@@ -7,7 +7,7 @@ from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Scheme
+from toolcast.package.manifest import StoredScheme
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema
 from toolcast_gen.schemas.flatten import Flattener
@@ -56,7 +56,7 @@ class Document:
             self.diagnostics.warn(reference_rule(error), node, f"{error} {consequence}")
             return None
         if target is not node and "description" in node and isinstance(target.value, dict):
-            return target.holding(target.value | {"description": node.get("description")})
+            return target.with_value(target.value | {"description": node.get("description")})
         return target
 
     def schemes_for(self, operation: Operation, location: str, name: str) -> list[str]:
@@ -113,7 +113,7 @@ class Document:
         return "security" in self.root or any("security" in op.node for op in every)
 
 
-def _scheme(node: Node) -> Scheme | None:
+def _scheme(node: Node) -> StoredScheme | None:
     kind = node.text("type")
     if kind == "apiKey" and node.text("in") in ("header", "query", "cookie") and node.text("name"):
         return {"location": node.text("in"), "name": node.text("name")}

@@ -32,7 +32,7 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
         return schema  # A model writes a map as a list of pairs, unlike the example.
     types = [one.schema["type"] for one in choice.alternatives if "type" in one.schema]
     for written in filter(keywords.is_json, examples):
-        value = keywords.plain(keywords.as_type(written, types) if types else written)
+        value = keywords.normalized(keywords.as_type(written, types) if types else written)
         text = dump(value)
         if len(text) > MAX_EXAMPLE_CHARACTERS or value in _PLACEHOLDERS:
             continue
@@ -43,7 +43,7 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
         if is_described or value == default or isinstance(default, int | float):
             return schema
         if _is_valid(value, schema, named_schemas):
-            return schema | {"description": prose.sentences(description, f"Example: {text}.")}
+            return schema | {"description": prose.join_sentences(description, f"Example: {text}.")}
     return schema
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Style
-from toolcast.package.routes import OTHER_FIELDS, SLOT
+from toolcast.package.manifest import StoredStyle
+from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
@@ -39,7 +39,7 @@ class OperationParameter:
     name: str
     schema: Schema
     required: bool
-    style: Style
+    style: StoredStyle
 
 
 def declared_parameters(document: Document, operation: Operation) -> DeclaredParameters:
@@ -71,17 +71,17 @@ def read_parameters(
 ) -> tuple[str, list[OperationParameter]]:
     """Return the path to send, and the parameters that a caller gives."""
     path, multi_segment = path_template(operation.path, declared)
-    slots = dict.fromkeys(SLOT.findall(path))
+    placeholders = dict.fromkeys(PLACEHOLDER.findall(path))
     parameters = []
-    for slot in slots:
-        if ("path", slot) not in declared:
-            message = f"{{{slot}}} has no parameter, so it is a required string."
+    for placeholder in placeholders:
+        if ("path", placeholder) not in declared:
+            message = f"{{{placeholder}}} has no parameter, so it is a required string."
             document.diagnostics.warn("undeclared-path-parameter", operation.node, message)
-            parameters.append(OperationParameter("path", slot, {"type": "string"}, True, {}))
+            parameters.append(OperationParameter("path", placeholder, {"type": "string"}, True, {}))
     for (location, name), node in declared.items():
         if location in ("body", "formData"):
             continue
-        if location == "path" and name not in slots:
+        if location == "path" and name not in placeholders:
             message = f"The path has no {{{name}}}, so the parameter is dropped."
             document.diagnostics.warn("unused-path-parameter", node, message)
         elif not _set_by_the_application(document, operation, location, name):
@@ -113,7 +113,7 @@ def _parameter_schema(document: Document, node: Node) -> Schema:
         holders += [written, written.followed_or_empty()] if "$ref" in written else [written]
     else:  # Swagger writes the schema's keywords on the parameter.
         untyped = not {"type", "items", "enum"} & node.value.keys()
-        written = node.holding({"type": "string"} | node.value) if untyped else node
+        written = node.with_value({"type": "string"} | node.value) if untyped else node
     if (schema := document.schema(written)) == NEVER:
         return NEVER
     return with_example(described(schema, node), holders, document.named_schemas)
@@ -123,14 +123,14 @@ def described(schema: Schema, holder: Node) -> Schema:
     """Put the description of a parameter or a body in front of its schema's own."""
     text = prose.clean(holder.text("description"))
     own = schema.get("description", "")
-    text = prose.sentences(text, "" if own in text else own)
+    text = prose.join_sentences(text, "" if own in text else own)
     added: Schema = {"description": text} if text else {}
     return schema | added | ({"deprecated": True} if holder.flag("deprecated") else {})
 
 
-def style_of(node: Node, document: Document) -> Style:
+def style_of(node: Node, document: Document) -> StoredStyle:
     """Return how a parameter is serialized, leaving out the defaults for its location."""
-    style: Style = {}
+    style: StoredStyle = {}
     location = node.text("in")
     default = "simple" if location in ("path", "header") else "form"
     media_type, media = next(iter(node["content"].entries()), ("", node))
@@ -162,7 +162,9 @@ def style_of(node: Node, document: Document) -> Style:
     return style
 
 
-def field_styles(media: Node, document: Document, *, multipart: bool = False) -> dict[str, Style]:
+def field_styles(
+    media: Node, document: Document, *, multipart: bool = False
+) -> dict[str, StoredStyle]:
     """Return the styles that a form or a multipart body gives its fields, or its items by index."""
     encodings = dict(media["encoding"].entries())
     encodings |= {str(index): node for index, node in enumerate(media["prefixEncoding"].elements())}
@@ -173,7 +175,7 @@ def field_styles(media: Node, document: Document, *, multipart: bool = False) ->
     return {name: style for name, style in styles.items() if style or name.isdecimal()}
 
 
-def _field_style(encoding: Node, document: Document, multipart: bool) -> Style:
+def _field_style(encoding: Node, document: Document, multipart: bool) -> StoredStyle:
     media_type = encoding.text("contentType")
     has_style = any(key in encoding for key in ("style", "explode", "allowReserved"))
     # OpenAPI 3.0 ignores a part's style. Real APIs rely on it, so only a content type wins.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from toolcast.package.routes import SLOT
+from toolcast.package.routes import PLACEHOLDER
 
 # A web framework's own syntax, which often reaches the documents that are generated from its
 # routes: `{+name}`, `{*name}`, `{name+}`, `{name?}`, `{name:[0-9]{4}}`, `{name=books/*}`, `/:name`.
@@ -37,6 +37,6 @@ def path_template(key: str, declared: Collection[tuple[str, str]]) -> tuple[str,
     kept = [
         piece
         for piece in query.split("&")
-        if piece and not any(("query", slot) in declared for slot in SLOT.findall(piece))
+        if piece and not any(("query", slot) in declared for slot in PLACEHOLDER.findall(piece))
     ]
     return f"{path}?{'&'.join(kept)}" if kept else path, multi_segment

@@ -5,7 +5,7 @@ from functools import partial
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.package.manifest import Route, Skipped
+from toolcast.package.manifest import Skipped, StoredRoute
 from toolcast.package.routes import SAFE_METHODS
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Candidate, OperationTool, Source, Tool
@@ -60,7 +60,7 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
     declared = declared_parameters(document, operation)
     path, parameters = read_parameters(document, operation, declared)
     body = read_body(document, operation, declared, media_type)
-    route: Route = {"method": operation.method, "path": path, "server": ""}
+    route: StoredRoute = {"method": operation.method, "path": path, "server": ""}
     route["server"], variables = transport.server(document.root, operation)
     if variables:
         route["variables"] = variables
@@ -92,5 +92,5 @@ def _description(operation: Operation) -> str:
             break
     if prose.repeats(summary, prose.first_sentence(details)):
         summary = ""
-    text = prose.sentences(summary, details)
+    text = prose.join_sentences(summary, details)
     return f"Deprecated: {text or operation.origin}" if operation.node.flag("deprecated") else text

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toolcast.json.schemas import Schema
-from toolcast.package.manifest import Style
+from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
 from toolcast_gen.sources.openapi.document import Document
@@ -27,7 +27,7 @@ def is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
 
 
 def with_files(
-    body: Schema, fields: Mapping[str, Style], document: Document
+    body: Schema, fields: Mapping[str, StoredStyle], document: Document
 ) -> tuple[Schema, list[str]]:
     """Return a multipart body's schema, and the names of its fields that hold files."""
     names: dict[str, None] = {}
@@ -52,7 +52,7 @@ def with_files(
                 after += [FILE, {"type": "string"}]
             elif one.get("type") == "object" and raw and "xml" in media_type:
                 # As for a whole body, the model writes the XML.
-                text = prose.sentences(one.get("description", ""), f"Written as {media_type}.")
+                text = prose.join_sentences(one.get("description", ""), f"Written as {media_type}.")
                 after.append({"type": "string", "description": text})
             else:
                 after.append(one | dict(inside(one, name, encoding, nested)))

@@ -17,7 +17,7 @@ from toolcast.dispatch.sharing import is_scalar, parts_of
 from toolcast.json.schemas import Schema, resolve
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import SLOT, HttpRoute
+from toolcast.package.routes import PLACEHOLDER, HttpRoute
 
 
 def hash_facts(job: Job, salt: str) -> dict[str, str]:
@@ -58,7 +58,9 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
 def _server(route: HttpRoute, options: Options) -> list[str]:
     """Return where a request goes, without the URL's user and query, which may be credentials."""
     values = {**route.server_variables, **options.get("server_variables", {})}
-    server = options.get("base_url", SLOT.sub(lambda slot: values.get(slot[1], ""), route.server))
+    server = options.get(
+        "base_url", PLACEHOLDER.sub(lambda found: values.get(found[1], ""), route.server)
+    )
     client = options.get("http_client") or options.get("async_http_client")
     if client and "://" not in server:
         server = f"{str(client.base_url).partition('?')[0].rstrip('/')}/{server.lstrip('/')}"
