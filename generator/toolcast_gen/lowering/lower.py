@@ -87,11 +87,11 @@ class Lowering:
             for one in choice.alternatives
         }
         labels = variant_labels(list(branches.values()), self._named_schemas)
-        labelled = [
+        labeled = [
             slot._replace(description=prose.join_sentences(label, slot.description))
             for slot, label in zip(branches, labels, strict=True)
         ]
-        union = Shape(context.name, branches=labelled)
+        union = Shape(context.name, branches=labeled)
         tags = [self._tag_to_describe(one.schema, one.annotations) for one in branches.values()]
         if any(tags):
             union.step = {"selected_by": tags}

@@ -184,9 +184,8 @@ class TypedSchemaBuilder:
         inside = applied_parts(part, self.parts)
         if any("additionalProperties" in one.children for one in inside):
             return False
-        if self._is_fully_evaluated(
-            part
-        ):  # If that is due to a branch, it matters which branches match.
+        if self._is_fully_evaluated(part):
+            # If that is due to a branch, it matters which branches match.
             return not any(one.others for one in included_parts([part]) if one is not part)
         return any(
             merged.get(keyword, {}).keys() - declared_properties(inside, keyword).keys()

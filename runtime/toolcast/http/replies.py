@@ -70,8 +70,8 @@ def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
 
 def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:
     """Return the body as text, or None if it is binary."""
-    labelled_text = any(word in media_type for word in _TEXT_WORDS)
-    if media_type and not labelled_text and not response.charset_encoding:
+    is_declared_text = any(word in media_type for word in _TEXT_WORDS)
+    if media_type and not is_declared_text and not response.charset_encoding:
         return None
     try:
         text = content.decode(response.encoding or "utf-8", errors="replace")
@@ -79,4 +79,4 @@ def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | N
         text = content.decode(errors="replace")
     # Some servers put a charset on every reply, images included.
     looks_binary = "\0" in text or "\ufffd" in text
-    return None if looks_binary and not labelled_text else text.removeprefix("\ufeff")
+    return None if looks_binary and not is_declared_text else text.removeprefix("\ufeff")
