@@ -146,3 +146,46 @@ def test_a_mapping_that_is_not_json_gives_an_error_result(generate, value):
     package = generate(posting(obj(it=TEXT)))
     assert "`arguments`" in package.toolset().dispatch("send", {"it": value}).output
     assert not package.sent
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({}, {"a": "1"}),
+        ({}, False),
+        ({"type": "object"}, {"a": [1]}),
+        ({"type": "array"}, [1, {"a": None}]),
+    ],
+)
+def test_a_value_may_stand_in_place_of_its_json_text(generate, schema, value):
+    tools = generate(posting(obj(it=schema))).toolset()
+    assert tools.decode("send", {"it": value}) == {"body": {"it": value}}
+
+
+def test_a_value_in_place_of_its_json_text_is_validated(generate):
+    package = generate(posting(obj(it={"type": "object", "maxProperties": 1})))
+    assert "`it`" in package.refusal({"it": {"a": 1, "b": 2}})
+    assert "`it` must be a string that holds JSON" in package.refusal({"it": [1]})
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_one_argument_may_be_encoded_twice_unless_it_can_be_text(generate, plain):
+    numbers = {"type": "array", "items": COUNT}
+    schema = obj(a=obj(n=COUNT), b=numbers, c={"anyOf": [TEXT, numbers]}, d={"type": "object"})
+    tools = generate(posting(schema)).toolset()
+    arguments = {"a": '{"n": 1}', "b": "[1]", "c": "[1]", "d": '{"n": 1}'}
+    expected = {"a": {"n": 1}, "b": [1], "c": "[1]", "d": {"n": 1}}
+    assert tools.decode("send", arguments, plain=plain) == {"body": expected}
+    assert not tools.dispatch("send", {"b": "[1"}, plain=plain).ok
+
+
+def test_a_folded_integer_is_sent_without_a_fraction(generate):
+    port = obj(number=COUNT, weight={"type": "number"}, **{f"note_{i}": TEXT for i in range(30)})
+    package = generate(posting(obj(ports={"type": "array", "items": port})), "--budget", "60")
+    tools = package.toolset()
+    arguments = json.dumps(
+        tools.encode("send", {"body": {"ports": [{"number": 80.0, "weight": 1.0}]}})
+    )
+    assert r"number\":80.0" in arguments
+    assert tools.dispatch("send", arguments).ok
+    assert package.sent[-1].content == b'{"ports":[{"number":80,"weight":1.0}]}'

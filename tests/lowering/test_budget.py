@@ -178,7 +178,7 @@ def test_a_wrong_folded_value_is_refused_with_the_expected_shape(folded, probe, 
     assert "{port: integer, path?: string, mode?: 'fast'|'slow'}" in error
 
 
-@pytest.mark.parametrize("written", ["{oops", "[]", '{"helthProbe": {}}', {"image": "a"}])
+@pytest.mark.parametrize("written", ["{oops", "[]", '{"helthProbe": {}}', {"helthProbe": {}}, 7])
 def test_a_malformed_folded_string_is_refused_with_its_fields(folded, written):
     assert "healthProbe" in folded.refusal(worker(written))
 

@@ -12,7 +12,7 @@ from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
 from toolcast.codec.folds import Folds
 from toolcast.codec.hidden import hidden_value
-from toolcast.codec.parsing import parse, parse_arguments
+from toolcast.codec.parsing import parse, parse_arguments, parse_container
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.codec.supplying import Supplier
 from toolcast.codec.withheld import remove_supplied, withheld_in
@@ -48,7 +48,12 @@ class CallCodec:
 
     def decode(self, arguments: str, context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid call that a model's JSON means, or raise ArgumentError."""
-        return self.call_from(decode(parse_arguments(arguments), self._root), context)
+        written = parse_arguments(arguments)
+        for key, position in self._root.properties.items() if isinstance(written, dict) else ():
+            # Some models and hosts encode each object or list a second time.
+            if key in written and not any("string" in one.types for one in position.branches):
+                written[key] = parse_container(written[key])
+        return self.call_from(self._folds.with_integers(decode(written, self._root)), context)
 
     def call_from(self, values: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid call for a model's decoded values, which are keyed by argument name."""

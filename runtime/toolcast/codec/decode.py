@@ -21,6 +21,8 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
         if not position.fits(None):
             raise mismatch(path, "cannot be null. Give it a value.")
         return None
+    if _stands_for_its_text(value, position):
+        return value
     position = _branch(value, position, path)
     step = position.step
     if step.tag is not None:
@@ -39,6 +41,15 @@ def decode(value: Any, position: Position, path: Path = ()) -> Any:
     if "integer" in position.types and not isinstance(value, int):
         return int(Decimal(str(value)))  # Through text, since the float 1e25 is not 10**25.
     return value
+
+
+def _stands_for_its_text(value: Any, position: Position) -> bool:
+    """Say whether a model wrote a value itself where the definition asks for its JSON text."""
+    branches = position.branches
+    return any(
+        branch.step.json and branch.step.json in ("any", jsontext.kind_of(value))
+        for branch in branches
+    ) and not any(has_type(value, branch.types) for branch in branches)
 
 
 def _branch(value: Any, position: Position, path: Path) -> Position:

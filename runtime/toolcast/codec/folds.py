@@ -5,6 +5,7 @@ checked here. Otherwise a misspelled field would be sent, or a dropped one in an
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +40,10 @@ class Folds:
             problem = mismatch((*holder, str(key)[:_MAX_QUOTED_KEY]), "is not a known field.")
             raise ArgumentError(" ".join([str(problem), *self.expected_shapes(unknown[:1])]))
 
+    def with_integers(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return the decoded arguments with 80 for 80.0 in a folded integer, as in a real field."""
+        return self._integers(values, [self._schema]) if self._has_folds else values
+
     def expected_shapes(self, paths: Iterable[Path]) -> list[str]:
         """Return sentences that show the shape expected around those paths that are folded."""
         shapes = dict.fromkeys(self._expected_shape(p) for p in paths if self._is_folded(p))
@@ -55,6 +60,17 @@ class Folds:
         }
         return {"type": "object", "properties": by_name}
 
+    def _integers(self, value: Any, schemas: list[Schema]) -> Any:
+        if not isinstance(value, dict | list | float | Decimal):
+            return value
+        options = alternatives({"anyOf": schemas}, self._named_schemas)
+        if isinstance(value, dict):
+            return {key: self._integers(value[key], _members(options, key)) for key in value}
+        if isinstance(value, list):
+            return [self._integers(item, _members(options, i)) for i, item in enumerate(value)]
+        is_integer = value == int(value) and any("integer" in types_of(one) for one in options)
+        return int(Decimal(str(value))) if is_integer else value
+
     def _expected_shape(self, path: Path) -> str:
         shape = self._sketch(path)
         while "{" not in shape and self._is_folded(path[:-1]):  # A lone type says too little.
@@ -66,7 +82,7 @@ class Folds:
         schemas = [self._schema]
         for key in path:
             options = alternatives({"anyOf": schemas}, self._named_schemas)
-            schemas = [child for one in options if (child := _member(one, key)) is not None]
+            schemas = _members(options, key)
         shape = sketch({"anyOf": schemas}, self._named_schemas, _SKETCH_LENGTH)
         return excerpt(shape, _MAX_SKETCH_LENGTH)
 
@@ -104,6 +120,10 @@ class Folds:
                     by_branch.append(found)
             known[id(schema), path] = min(by_branch, key=len, default=[])
         return known[id(schema), path]
+
+
+def _members(schemas: list[Schema], key: str | int) -> list[Schema]:
+    return [child for one in schemas if (child := _member(one, key)) is not None]
 
 
 def _member(schema: Schema, key: str | int) -> Schema | None:

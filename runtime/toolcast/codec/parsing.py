@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from toolcast.codec.position import Path, mismatch
+from toolcast.errors import ArgumentError
 from toolcast.json import jsontext
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
@@ -30,6 +32,14 @@ def parse_arguments(text: str) -> Any:
     """Parse a call's arguments. They may be empty, or encoded twice."""
     value = parse(text) if text.strip() else {}
     return parse(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
+
+
+def parse_container(value: Any) -> Any:
+    """Return the object or the list that a string holds as JSON, or else the value as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ArgumentError):
+            return parse(value)
+    return value
 
 
 def parse_untyped(text: str, path: Path) -> Any:

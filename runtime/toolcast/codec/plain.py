@@ -10,13 +10,15 @@ from typing import Any
 from toolcast.codec.calls import CallCodec
 from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
-from toolcast.codec.parsing import parse_arguments
+from toolcast.codec.parsing import parse_arguments, parse_container
 from toolcast.codec.position import mismatch
 from toolcast.dialects.plain import plain_names
 from toolcast.errors import ArgumentError
 from toolcast.json import jsontext
-from toolcast.json.schemas import Schema
-from toolcast.package.model import ToolSpec
+from toolcast.json.paths import argument_schema
+from toolcast.json.schemas import Schema, types_of
+from toolcast.json.sketch import alternatives
+from toolcast.package.model import ArgumentSpec, ToolSpec
 
 _MAX_QUOTED = 80
 
@@ -31,6 +33,9 @@ class PlainCodec(CallCodec):
 
     def decode(self, arguments: str, context: Mapping[str, Any]) -> dict[str, Any]:
         values = self._by_own_name(parse_arguments(arguments))
+        for argument in self._arguments:  # Some hosts encode each object or list a second time.
+            if isinstance(values.get(argument.name), str) and not self._takes_text(argument):
+                values[argument.name] = parse_container(values[argument.name])
         try:
             return super().decode(self._as_strict(values, context), context)
         except ArgumentError as error:
@@ -54,6 +59,11 @@ class PlainCodec(CallCodec):
                 problem = f"is not a known field. The fields are: {known}."
                 raise mismatch((key[:_MAX_QUOTED],), problem)
         return {self._own_names[key]: value for key, value in arguments.items()}
+
+    def _takes_text(self, argument: ArgumentSpec) -> bool:
+        schema = argument_schema(self._spec.schema, argument.place.keys)
+        options = alternatives(schema, self._spec.named_schemas)
+        return any("type" not in one or "string" in types_of(one) for one in options)
 
     def _as_strict(self, values: dict[str, Any], context: Mapping[str, Any]) -> str:
         try:
