@@ -38,8 +38,8 @@ def test_the_name_of_a_file_does_not_matter(tmp_path, name, encoding, text):
         (b"a: 1\nb: caf\xe9\n", ":2: not UTF-8 text"),
         (b"\xef\xbb\xbfa: 1\n\nb: caf\xe9\n", ":3: not UTF-8 text"),
         (
-            "a: é\nb: it\x92s\n".encode(),
-            ":2: cannot be read: YAML does not allow the character U+0092",
+            "a: é\nb: it\x1bs\n".encode(),
+            ":2: cannot be read: YAML does not allow the character U+001B",
         ),
         (b"a: 1\n---\nb: 2\n", ":2: cannot be read: it holds several YAML documents"),
         (b"a:\n  {b}: 1\n  c: 2\n  d: 3\n", ":2: cannot be read: a key is not text"),
@@ -76,3 +76,35 @@ def test_only_what_the_chosen_tools_reach_is_read(generate):
     source["paths"]["/things"]["post"]["requestBody"] = {"$ref": "missing.json"}
     assert "dangling-reference" in generate(source).printed
     assert "dangling-reference" not in generate(source, "--include", "other").printed
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ('"it\x80\x99s"', "it\x80\x99s"),
+        ("|-\n  one\u2028two\x85three", "one\u2028two\x85three"),
+        ("|-\n  \tone\n  two", "\tone\ntwo"),
+    ],
+)
+def test_yaml_may_hold_pasted_characters(tmp_path, written, value):
+    source = posting({"properties": {"it": {"enum": ["VALUE"]}}})
+    text = yaml.dump(source).replace("VALUE", "*pasted")
+    (tmp_path / "api.yaml").write_text(f"x-text: &pasted {written}\n{text}", encoding="utf-8")
+    generate_into(tmp_path, tmp_path / "api.yaml").round_trip({"body": {"it": value}})
+
+
+def test_a_number_that_yaml_gives_for_a_string_keeps_its_digits(generate):
+    source = """
+        openapi: 3.1.0
+        paths:
+          /a:
+            get:
+              operationId: send
+              parameters:
+                - {name: version, in: query, schema: {default: 1.10, type: string}}
+                - {name: zip, in: query, example: 02134, schema: {type: string}}
+                - {name: scale, in: query, schema: {type: number, default: 1.10}}
+    """
+    shown = generate(source, "--fail-on-warning").parameters()["properties"].values()
+    notes = ['Default: "1.10".', 'Example: "02134".', "Default: 1.1."]
+    assert [one["description"] for one in shown] == notes

@@ -6,6 +6,8 @@ has no bound on what aliases expand to.
 
 import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,8 +26,15 @@ _NUMBER = re.compile(
     r"(?P<decimal>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)"
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|(?P<special>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
 )
+_HOLD_A_VALUE = frozenset(["default", "const", "example", "x-example"])
 _ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+# Pasted and wrongly decoded text holds these characters. PyYAML refuses some and takes the others
+# for line breaks, so private-use characters stand in for them while it parses.
+_STAND_INS = {code: 0x10D000 + code for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
+_ORIGINALS = {stand_in: code for code, stand_in in _STAND_INS.items()}
+_NEEDS_A_STAND_IN = re.compile(f"[{''.join(map(chr, _STAND_INS))}]")
 
 
 class UnreadableContent(Exception):
@@ -71,27 +80,42 @@ class _OpenCollection:
 def load_yaml(text: str) -> Any:
     """Return the one document in `text`. Raises UnreadableContent or yaml.MarkedYAMLError."""
     try:
-        return _build(text)
+        return _build(_events(text, _Loader))
     except yaml.reader.ReaderError as error:
         character = chr(error.character)
         problem = f"YAML does not allow the character U+{error.character:04X}"
         raise UnreadableContent(problem, text.count("\n", 0, text.find(character)) + 1) from None
-    except yaml.scanner.ScannerError:
+    except yaml.scanner.ScannerError as error:
         # JSON escapes an emoji as a surrogate pair. So does converted YAML, which libyaml refuses.
         joined = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
-        if joined == text:
-            raise
-        return load_yaml(joined)
+        if joined != text:
+            return load_yaml(joined)
+        # libyaml refuses a block of text that starts with a tab. The slower parser reads it.
+        if "block scalar" in str(error.context) and "tab" in str(error.problem):
+            with suppress(yaml.YAMLError):
+                return _build(_events(text, yaml.SafeLoader))
+        raise
 
 
-def _build(text: str) -> Any:
+def _events(text: str, loader: Any) -> Iterable[Any]:
+    if not _NEEDS_A_STAND_IN.search(text):
+        return yaml.parse(text, loader)
+    return map(_restored, yaml.parse(text.translate(_STAND_INS), loader))
+
+
+def _restored(event: Any) -> Any:
+    if isinstance(event, yaml.ScalarEvent):
+        event.value = event.value.translate(_ORIGINALS)
+    return event
+
+
+def _build(events: Iterable[Any]) -> Any:
     """Build the document from the parser's events, with a stack in place of recursion."""
     stack = [_OpenCollection(None, is_mapping=False)]
     anchors: dict[str, _Parsed] = {}
     starts = []  # The line at which each document starts.
     aliased = 0
-    event: Any
-    for event in yaml.parse(text, _Loader):
+    for event in events:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             is_text = not event.implicit[0] and (event.tag or "!").endswith(("!", ":str"))
@@ -157,6 +181,7 @@ def _finish(closed: _OpenCollection) -> _Parsed:
         items.texts = [child.text for child in children]
         return _Parsed(items, None, size, height + 1)
     mapping: dict[str, Any] = {}
+    numbers: dict[Any, str | None] = {}
     for key, child in zip(children[::2], children[1::2], strict=True):
         merged = child.value if isinstance(child.value, list) else [child.value]
         if key.text == "<<" and all(isinstance(other, dict) for other in merged):
@@ -164,7 +189,17 @@ def _finish(closed: _OpenCollection) -> _Parsed:
                 mapping |= {name: value for name, value in other.items() if name not in mapping}
         else:
             mapping[str(key.text)] = child.value
+            if key.text in _HOLD_A_VALUE and type(child.value) in (int, float):
+                numbers[key.text] = child.text
+    if numbers and _describes_text(mapping):  # So that `1.10` and `007` keep their digits.
+        mapping |= numbers
     return _Parsed(mapping, None, size, height + 1)
+
+
+def _describes_text(mapping: dict[str, Any]) -> bool:
+    """Say whether a mapping is the schema of a string, or a parameter that has one."""
+    schema = mapping.get("schema", mapping)
+    return isinstance(schema, dict) and schema.get("type") == "string"
 
 
 def _fault(event: Any, problem: str) -> UnreadableContent:
