@@ -150,3 +150,31 @@ def test_a_swagger_subtype_names_its_own_discriminator_value(generate, extension
     assert "Set kind to Blob." in str(package.parameters())
     package.round_trip({"body": {"kind": "Blob", "size": 9}})
     assert "at most 9" in package.refusal({"body": {"kind": "Blob", "size": 10}})
+
+
+@pytest.mark.parametrize(
+    ("required", "flags", "sent_as"),
+    [
+        (["scan"], [], "multipart/form-data"),
+        (["scan"], ["--media-type", f"send={JSON}"], JSON),
+        ([], [], JSON),
+    ],
+)
+def test_a_required_file_needs_multipart(generate, required, flags, sent_as):
+    media = {"schema": obj(required, scan=FILE)}
+    content = dict.fromkeys([JSON, "multipart/form-data"], media)
+    package = generate(document(operation(requestBody={"content": content})), *flags)
+    scan = "A" if sent_as == JSON else {"filename": "a.txt", "text": "A"}
+    assert package.round_trip({"body": {"scan": scan}}).headers["content-type"].startswith(sent_as)
+
+
+def test_several_media_types_in_one_string(generate):
+    package = generate(posting(obj(a=TEXT), media_type=f"{XML}, {JSON}"))
+    request = package.round_trip({"body": {"a": "x"}})
+    assert (request.headers["content-type"], request.content) == (JSON, b'{"a":"x"}')
+
+
+def test_a_files_name_chooses_among_several_media_types(generate):
+    package = generate(posting(FILE, media_type="image/png, image/jpeg"))
+    request = package.round_trip({"body": {"filename": "a.jpg", "text": "A"}})
+    assert request.headers["content-type"] == "image/jpeg"

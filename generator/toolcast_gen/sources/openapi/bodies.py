@@ -102,12 +102,22 @@ def _from_request_body(
     if not content:
         return None
     media_type = _choose(content, wanted, operation)
+    multipart = next((name for name in content if _essence(name) == _MULTIPART), None)
+    if multipart and not wanted and _requires_a_file(content[media_type], document):
+        media_type = multipart  # Frameworks list all their media types, but only this carries one.
     media = content[media_type].followed_or_empty()
     schema = document.schema(media["schema"])
     if "itemSchema" in media and "schema" not in media:
         schema = {"type": "array", "items": document.schema(media["itemSchema"])}
     fields = field_styles(media, document, multipart=_essence(media_type).startswith("multipart/"))
     return _DeclaredBody(media_type, schema, holder.flag("required"), holder, fields)
+
+
+def _requires_a_file(media: Node, document: Document) -> bool:
+    named = document.named_schemas
+    body = choice_of(document.schema(media.followed_or_empty()["schema"]), named).only or {}
+    fields = (body.get("properties", {}).get(name, {}) for name in body.get("required", ()))
+    return any(is_binary(field.get("items") or field, named) for field in fields)
 
 
 def _from_parameters(
@@ -186,7 +196,8 @@ def _essence(media_type: str) -> str:
 
 def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     """Return the media type to send, and the way to write a value in it."""
-    media_type = " ".join(written.media_type.split())
+    listed = re.split(r", ?(?=[\w*]+/)", " ".join(written.media_type.split()))
+    media_type = min(listed, key=_rank)  # Some documents put several media types in one string.
     essence = _essence(media_type)
     binary = is_binary(written.schema, document.named_schemas)
     choice = choice_of(written.schema, document.named_schemas)
@@ -206,7 +217,7 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
         return media_type, "multipart"
     is_text = essence.startswith("text/") or essence.endswith(("xml", "yaml"))
     if binary or (untyped and not is_text):
-        return media_type, "file"
+        return ", ".join(listed), "file"  # The file's name chooses among them.
     media_type = "text/plain" if "*" in essence else media_type
     if (
         untyped
