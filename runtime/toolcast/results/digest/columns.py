@@ -40,7 +40,7 @@ class Column:
         if len(self.scalars) < len(values):
             objects = [value for value in values if isinstance(value, dict)]
             self.collections = [value for value in values if isinstance(value, list)]
-            self.is_map = bool(objects) and _is_map(objects[0])
+            self.is_map = bool(objects) and _is_map(objects[0]) and not _have_same_keys(objects)
             (self.collections if self.is_map else self.records).extend(objects)
 
     @cached_property
@@ -136,6 +136,13 @@ def cut(value: Any, text_length: int) -> Any:
     """Return a scalar as it is, or the start of a longer text with an ellipsis."""
     is_long = isinstance(value, str) and len(value) > text_length + 1
     return f"{value[:text_length]}…" if is_long else value
+
+
+def _have_same_keys(objects: list[dict[str, Any]]) -> bool:
+    """Say whether several objects repeat a few keys, which are then the names of fields."""
+    first, others = objects[0], objects[1:5]
+    is_small = len(first) <= _MAX_NESTED_OBJECTS
+    return is_small and bool(others) and all(other.keys() == first.keys() for other in others)
 
 
 def _is_map(value: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from toolcast.results.digest.selection import Selection
 
 SHORTEST_NOTE = "Parts were left out."
 
+_MORE_CUT = "Other lists or texts are cut too."
 _LEFT_OUT = "Fields left out"
 _CUT = "Ends of texts left out"
 _SAME = "Always the same, so left out"
@@ -23,14 +24,15 @@ def note(selection: Selection, room: int) -> str:
     """Return the most detailed description whose JSON text fits in `room` characters."""
     counts, omissions = list(_counts(selection)), _omissions(selection)
     for most in (60, 40, 25, 15, 8, 4, 2, 1):
-        sentences = counts[:most]
+        sentences = counts[:most] + [_MORE_CUT] * (len(counts) > most)
         for heading, names in list(omissions.items())[:most]:
             more = f" and {len(names) - most} more" if len(names) > most else ""
             sentences.append(f"{heading}: {', '.join(names[:most])}{more}.")
         if sentences and len(dump(text := " ".join(sentences))) <= room:
             return text
-    brief = (f"{_missing(column)} more items left out." for column in selection.shortened)
-    return next((text for text in brief if len(dump(text)) <= room), SHORTEST_NOTE)
+    missing = sum(map(_missing, selection.shortened))
+    brief = f"{missing} more items left out."
+    return brief if missing and len(dump(brief)) <= room else SHORTEST_NOTE
 
 
 def step(key: str) -> str:
@@ -58,7 +60,7 @@ def _missing(column: Column) -> int:
 
 def _omissions(selection: Selection) -> dict[str, list[str]]:
     """Return the missing fields under a heading for each outermost list and kind of omission."""
-    groups: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+    groups: dict[tuple[str, int, bool], dict[str, None]] = defaultdict(dict)
     for kind, column in _omitted(selection):
         lineage = list(column.lineage())[::-1]
         items = next((c for c in lineage[1:] if c.key is None), selection.root)
@@ -69,17 +71,18 @@ def _omissions(selection: Selection) -> dict[str, list[str]]:
             kind, name = _LEFT_OUT, f"the rest of {_path(related, items)}"
         elif kind == _SAME:
             name += f"={dump(column.values[0])}"
-        groups[_path(items), _HEADINGS.index(kind)][name] = None
+        # The items that were left out were not read, so nothing is claimed of their values.
+        is_partial = kind in (_SAME, _EMPTY) and any(part.max_items for part in lineage[:-1])
+        groups[_path(items), _HEADINGS.index(kind), is_partial][name] = None
     return {
-        f"{_HEADINGS[kind]}{_where(path)}": sorted(names, key=lambda n: n.count("."))
-        for (path, kind), names in sorted(groups.items())
+        _heading(path, kind, is_partial): sorted(names, key=lambda n: n.count("."))
+        for (path, kind, is_partial), names in sorted(groups.items())
     }
 
 
-def _where(path: str) -> str:
-    if not path:
-        return ""
-    return " in each item" if path == "[]" else f" in {path}"
+def _heading(path: str, kind: int, is_partial: bool) -> str:
+    where = {"": "", "[]": " in each item"}.get(path, f" in {path}")
+    return _HEADINGS[kind] + where + (" (of the items shown)" if is_partial else "")
 
 
 def _omitted(selection: Selection) -> Iterator[tuple[str, Column]]:

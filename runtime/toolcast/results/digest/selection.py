@@ -4,15 +4,17 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from toolcast.results.digest.columns import Column, cut
-from toolcast.results.digest.ranking import RANKS, WHOLE, RankedColumn, essentials, outline
-from toolcast.results.digest.roles import Role, is_for_paging
+from toolcast.results.digest.essentials import essentials
+from toolcast.results.digest.ranking import RANKS, WHOLE, RankedColumn, outline
+from toolcast.results.digest.roles import Role, has_label, is_for_paging
 
 # These bound the time for a value with very many lists. The ones nearest its top come first.
 _MAX_MAIN_LISTS, _MAX_LISTS, _MAX_CANDIDATES = 30, 100, 2_000
+_MAX_GROUP_FIELDS = 5
 _OUTSIDE_LISTS = -2.0  # Added to the rank of a field that is written once, and so costs little.
 _NESTED_LIST = 0.3  # Added to the ranks in a list that lies inside an item.
 
@@ -79,7 +81,9 @@ class Selection:
             free = max(room - self._used, 0)
             if column not in self.shown and self._items_cost(column, free, most=1) > free:
                 self._shorten(column, free // 2)
-            is_related = column.key is not None and len(column.values) > 1
+            is_related = (
+                column.key is not None and len(column.values) > 1 and not _is_grouped(column)
+            )
             inside = outline(column.items, free, is_related=is_related)
             candidates += [replace(field, rank=field.rank + penalty) for field in inside.fields]
             queue += [(c, penalty + own + _NESTED_LIST) for c, own in inside.collections]
@@ -90,7 +94,14 @@ class Selection:
         items = collection.items
         if items.longest_collection and not items.records and items.least_size <= room:
             return self._essentials(items, room)
-        return essentials(outline(items, self._room, brief=True).fields)
+        inside = outline(items, self._room, brief=True)
+        fields = essentials(inside.fields)
+        for nested, _ in inside.collections[:_MAX_MAIN_LISTS]:
+            if nested.longest_collection == 1 and nested.items.records:  # Much like an object.
+                is_grouped = _is_grouped(nested)
+                own = outline(nested.items, self._room, is_related=not is_grouped).fields
+                fields += essentials(own) if is_grouped else filter(_is_own_state, own)
+        return fields
 
     def _items_cost(self, collection: Column, room: int, most: int | None = None) -> int:
         """Return the size of a list's items with their first `most` essential fields.
@@ -144,7 +155,7 @@ class Selection:
     def _cost(self, candidates: list[RankedColumn]) -> tuple[int, dict[Column, tuple[int, int]]]:
         """Return the characters that candidates add, and each changed column's length and size."""
         lengths: dict[Column, int] = {}
-        for candidate in candidates:
+        for candidate in chain(candidates, *(one.companions for one in candidates)):
             for column in candidate.column.lineage():
                 if (
                     column is candidate.column
@@ -168,6 +179,18 @@ class Selection:
             return [self._written(item, column.items) for item in value[: column.max_items]]
         entries = islice(value.items(), column.max_items)
         return {key: self._written(item, column.items) for key, item in entries}
+
+
+def _is_own_state(field: RankedColumn) -> bool:
+    return field.role is Role.STATE and field.rank < RANKS[Role.KIND]
+
+
+def _is_grouped(collection: Column) -> bool:
+    """Say whether the records around a nested list only group its items, which matter more."""
+    group = collection.parent
+    if group is None or group.key is not None:
+        return False
+    return len(group.fields) <= _MAX_GROUP_FIELDS and not has_label(group)
 
 
 def _most(cost: Callable[[int], int], room: int, highest: int) -> int:
