@@ -22,8 +22,6 @@ def target(request):
 @pytest.mark.parametrize(
     ("path", "expected"),
     [
-        ("/files/:id", "/files/a%2Fb"),
-        ("/files/:id.json", "/files/a%2Fb.json"),
         ("/files/{id?}", "/files/a%2Fb"),
         ("/files/{id:[a-z/]{3}}/raw", "/files/a%2Fb/raw"),
         ("/files/{id=*}", "/files/a%2Fb"),

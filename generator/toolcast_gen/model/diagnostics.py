@@ -15,7 +15,7 @@ REMEDIES = {
     "too-many-alternatives": "Combine fewer unions in one allOf.",
     "malformed-parameter": "Give the parameter a legal `name` and an `in`.",
     "undeclared-path-parameter": "Declare it with `in: path`.",
-    "unused-path-parameter": "Add its placeholder to the path, or remove it.",
+    "unused-path-parameter": "Write it in the path as {name}, not as :name, or remove it.",
     "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
     "unusable-operation": "Fix it, or leave it out with --exclude.",
     "size-limit": "To keep more structure, choose arguments with --keep or --drop.",

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from toolcast.package.routes import PLACEHOLDER
 
 # A web framework's own syntax, which often reaches the documents that are generated from its
-# routes: `{+name}`, `{*name}`, `{name+}`, `{name?}`, `{name:[0-9]{4}}`, `{name=books/*}`, `/:name`.
+# routes: `{+name}`, `{*name}`, `{name+}`, `{name?}`, `{name:[0-9]{4}}`, `{name=books/*}`.
+# `/:name` is not among them, because it is also a legal literal segment.
 _PLACEHOLDER = re.compile(
     r"\{(?P<before>[+*]*)(?P<name>[\w.-]+)(?P<after>[+*?]|[:=](?:[^{}]|\{[^{}]*\})*)?\}"
-    r"|(?<=/):(?P<bare>\w+)"
 )
 _QUERY_EXPANSION = re.compile(r"\{[?&][^{}]*\}")  # RFC 6570's `{?page,size}`.
 _TAKES_SLASHES = re.compile(r"[+*]+|:path|:\.[+*]|=.*(/|\*\*).*")
@@ -24,9 +24,8 @@ def path_template(key: str, declared: Collection[tuple[str, str]]) -> tuple[str,
     multi_segment = set()
 
     def plain(found: re.Match[str]) -> str:
-        name = found["name"] or found["bare"]
-        is_exact = ("path", found[0][1:-1]) in declared if found["name"] else f"{{{name}}}" in key
-        if is_exact or ("path", name) not in declared:
+        name = found["name"]
+        if ("path", found[0][1:-1]) in declared or ("path", name) not in declared:
             return found[0]
         if _TAKES_SLASHES.fullmatch(found["before"] or found["after"] or ""):
             multi_segment.add(name)
