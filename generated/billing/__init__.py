@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import toolcast
 from toolcast import support
 
-support.require_format(1)
+support.require_format(2)
 
 from . import stubs  # noqa: E402, RUF100
 

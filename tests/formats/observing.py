@@ -6,6 +6,8 @@ import json
 import re
 from pathlib import Path
 
+import httpx2
+
 from tests.support import Package
 
 HERE = Path(__file__).parent
@@ -15,7 +17,7 @@ _CLIENT_HEADERS = {"accept-encoding", "connection", "content-length", "host", "u
 
 
 class FrozenPackage:
-    """`setup` is a recipe or a recording: it may have `options` and an `instance`."""
+    """`setup` is a recipe or a recording: it may have `options`, an `instance` and a `reply`."""
 
     def __init__(self, name, setup):
         self._package = Package(HERE / name)
@@ -23,7 +25,10 @@ class FrozenPackage:
         if "files" in options:
             options["files"] = {key: text.encode() for key, text in options["files"].items()}
         instance = [self._source_class()(**setup["instance"])] if "instance" in setup else []
-        self.tools = self._package.toolset(*instance, **options)
+        self._reply = setup.get("reply")
+        self.tools = self._package.toolset(
+            *instance, answer=lambda _: httpx2.Response(200, json=self._reply or {}), **options
+        )
 
     def observe(self, tool, arguments, context=None, *, use_asyncio=False):
         """Return the decoded call with its requests or its value, or else the kind of error."""
@@ -38,7 +43,8 @@ class FrozenPackage:
             return {"error": type(result.error).__name__, "requests": requests}
         call = self.tools.decode(tool, text, context=context)
         if requests:
-            return {"call": call, "requests": requests}
+            output = {"output": result.output} if self._reply else {}
+            return {"call": call, "requests": requests, **output}
         return {"call": call, "value": repr(result.value), "output": result.output}
 
     def _source_class(self):

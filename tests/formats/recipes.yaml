@@ -2,6 +2,7 @@
 #
 # generate  The arguments of `toolcast generate`.
 # options   The options of `toolset()`. The values of `files` are text.
+# reply     The body that the API answers with. If given, each call's output is recorded too.
 # instance  For methods: the arguments of the class.
 # calls     A `tool`, and either a `call` that it encodes or `arguments` that must fail.
 #           `context` is the context of that one call.
@@ -167,3 +168,54 @@ methods:
     - {tool: subtract, call: {amount: 3}}
     - {tool: double, call: {amount: 3}}
     - {tool: label, call: {suffix: s}}
+
+withheld:
+  generate:
+    - tests/formats/sources/orders.yaml
+    - --pin=channel="agent"
+    - --pin=shipping.country="NO"
+    - --hide=lines.warehouse
+    - --drop=billing.street
+    - --drop=coupon
+    - --fields=list_orders=id,shipping.city
+    - --result-types
+  options: {context: {lines.warehouse: north}}
+  reply: [{id: 7, note: Fragile, shipping: {city: Oslo, street: Main}}]
+  calls:
+    - {tool: list_orders, call: {query: {cursor: c}}}
+    - {tool: list_orders, arguments: {channel: web}}
+    - tool: create_order
+      call: {body: {lines: [{sku: a}, {sku: b}], shipping: {city: Oslo}, billing: {country: SE}}}
+    - tool: create_order
+      call: {body: {lines: [{sku: a}], shipping: {}}}
+      context: {lines.warehouse: south}
+    - {tool: create_order, arguments: {lines: [{sku: a, warehouse: west}]}}
+    - {tool: create_order, arguments: {lines: [], billing: {street: Main}}}
+    - {tool: act, call: {body: {type: Resize, size: 9}}}
+    - {tool: act, arguments: {body: {type: Resize}}}
+    - {tool: set_limits, call: {body: {low: 1, x_hi: 2}}}
+    - {tool: set_limits, arguments: {additional_properties: '{"x_hi": "two"}'}}
+    - {tool: search, call: {query: {terms: {tags: [a, b]}}}}
+    - {tool: send_anything, call: {body: plain words}}
+    - {tool: send_anything, call: {body: {a: 1}}}
+
+folded:
+  generate: [tests/formats/sources/orders.yaml, --include=create_order, --budget=130, --drop=coupon]
+  calls:
+    - tool: create_order
+      call: {body: {lines: [{sku: a, count: 2}], note: n, shipping: {city: Oslo}}}
+    - {tool: create_order, arguments: {more_fields: '{"coupon": "c"}'}}
+
+grid:
+  generate: [tests/formats/sources/grid.yaml]
+  calls:
+    - {tool: get_grid, call: {query: {rows: [[1, 2], [3]]}}}
+
+shaped_functions:
+  generate: [tests.formats.sources.shaped_functions, '--pin=day="2030-01-02"', --hide=parcel.depot]
+  options: {context: {user: u1, parcel.depot: east}}
+  calls:
+    - {tool: ship, call: {parcel: {weight: 2}}}
+    - {tool: ship, arguments: {parcel: {weight: 2}, user: u2}}
+    - {tool: quote, call: {weight: 2}}
+    - {tool: quote, arguments: {weight: 2, rate: 0}}

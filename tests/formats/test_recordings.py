@@ -36,6 +36,13 @@ FORMAT_1 = {
     "dropped": "query body keyword",
     "signature": "async self injected optional position",
 }
+FORMAT_2 = FORMAT_1 | {
+    "step": f"{FORMAT_1['step']} selected_by folded group grouped",
+    "style key": f"{FORMAT_1['style key']} nested fields",
+    "encoding": f"{FORMAT_1['encoding']} json_or_text",
+    "tool key": "withheld source_schema fields result_type tags",
+    "withheld key": "path at pin context",
+}
 
 
 @cache
@@ -75,15 +82,16 @@ def test_every_frozen_tool_has_a_recorded_call(name):
     assert {case["tool"] for case in RECORDED[name]["calls"]} == set(frozen(name).tools.names)
 
 
-def test_the_recordings_cover_format_1():
+@pytest.mark.parametrize(("number", "wanted"), [(1, FORMAT_1), (2, FORMAT_2)])
+def test_the_recordings_cover_each_format(number, wanted):
     found = {
         feature
         for manifest in map(manifest_of, RECORDED)
-        if manifest["format"] == 1
+        if manifest["format"] == number
         for tool in manifest["tools"]
         for feature in features_of(tool, manifest["schemes"])
     }
-    assert found >= {(kind, word) for kind, words in FORMAT_1.items() for word in words.split()}
+    assert found >= {(kind, word) for kind, words in wanted.items() for word in words.split()}
 
 
 def test_freezing_never_overwrites(capsys):
@@ -95,6 +103,8 @@ def test_freezing_never_overwrites(capsys):
 
 
 def features_of(tool, schemes):
+    yield from (("tool key", key) for key in tool)
+    yield from (("withheld key", key) for value in tool.get("withheld", []) for key in value)
     yield from (("step", kind) for step in tool["plan"].values() for kind in step)
     for argument in tool["arguments"]:
         yield from (("argument key", key) for key in argument)

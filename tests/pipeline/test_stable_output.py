@@ -12,6 +12,7 @@ import pytest
 from tests.pipeline.support import INTEGER, STRING, contents, operation, record, ref
 from tests.support import ROOT, document, toolcast
 from toolcast.errors import SetupError
+from toolcast.package.manifest import FORMAT
 
 SCHEMAS = {
     "Pet": record("name", name=STRING, owner=ref("Owner"), size=record(grams=INTEGER)),
@@ -92,7 +93,7 @@ def test_a_name_clash_is_reported(generate):
 def test_a_package_in_a_newer_format_says_what_to_do(generate):
     package = generate(shop(PATHS))
     file = package.folder / "__init__.py"
-    file.write_text(file.read_text().replace("require_format(1)", "require_format(99)"))
+    file.write_text(file.read_text().replace(f"require_format({FORMAT})", "require_format(99)"))
     with pytest.raises(SetupError, match=r"format 99.*Upgrade toolcast"):
         package.toolset()
 

@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 from toolcast.errors import SetupError
 from toolcast.json.schemas import Schema
 
-FORMAT = 1
+FORMAT = 2
 
 
 class StoredStep(TypedDict, total=False):
