@@ -10,7 +10,15 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks import search
-from benchmarks.process import TOOLCAST, WORKLOADS, Command, medians, once, peer_python
+from benchmarks.process import (
+    TOOLCAST,
+    WORKLOADS,
+    Command,
+    medians,
+    once,
+    peak_megabytes,
+    peer_python,
+)
 
 Row = tuple[str, str, str, str, str, bool]
 CHOSEN = 20
@@ -64,9 +72,8 @@ class Benchmarks:
         )
         peer = costs["peer"]
         yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.3)
-        yield ratio_row(
-            "Generate GitHub: memory", costs["whole"].megabytes, peer.megabytes, "MB", 0.64
-        )
+        memory, peers = map(peak_megabytes, [self.generate(source), self.fastmcp(source)])
+        yield ratio_row("Generate GitHub: memory", memory, peers, "MB", 0.64)
         yield ratio_row(
             "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.08
         )
@@ -121,7 +128,6 @@ class Benchmarks:
             yield ratio_row(f"Digest 10 MB of {shape}, against `json.loads`", ours, loads, "ms", 5)
 
     def scaling(self) -> Iterator[Row]:
-        """Another process writes the documents: a child inherits its parent's peak memory."""
         script, github = WORKLOADS / "copy_operations.py", self.corpus / "github.json"
         sources = [self.scratch / "once.json", self.scratch / "ten_times.json"]
         for copies, source in zip(("1", "10"), sources, strict=True):
@@ -131,7 +137,8 @@ class Benchmarks:
         )
         one, ten = costs["one"], costs["ten"]
         yield ratio_row("Ten times the operations: time", ten.seconds, one.seconds, "s", 12)
-        yield ratio_row("Ten times the operations: memory", ten.megabytes, one.megabytes, "MB", 12)
+        small, large = (peak_megabytes(self.generate(source)) for source in sources)
+        yield ratio_row("Ten times the operations: memory", large, small, "MB", 12)
 
     def search(self) -> Iterator[Row]:
         functions, questions, plain, ours = search.hit_rates(self.bfcl, self.scratch)
@@ -147,7 +154,7 @@ def main() -> None:
     parser.add_argument(
         "--peers", type=Path, default=Path(".cache/peers"), help="their environment"
     )
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", choices=groups, action="append")
     parser.add_argument("--behaviour", action="store_true", help="only show what the peers do")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Times whole processes."""
+"""Measures the time and the memory of whole processes."""
 
 import os
 import statistics
@@ -6,8 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 PEERS = ["fastmcp==4.2.10", "openai-agents==0.28.0", "pyyaml"]
 NO_TELEMETRY = {
@@ -25,7 +28,6 @@ Command = list[str | Path]
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    megabytes: float
     printed: str
 
 
@@ -38,18 +40,34 @@ def peer_python(folder: Path) -> Path:
     return python
 
 
-def once(command: Command) -> Cost:
+def _environment() -> dict[str, str]:
     environment = os.environ | NO_TELEMETRY
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    return environment
+
+
+def once(command: Command) -> Cost:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        assert process.stdout
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    printed = subprocess.check_output(command, text=True, env=_environment())
+    return Cost(time.perf_counter() - start, printed)
+
+
+def peak_megabytes(command: Command) -> float:
+    """Return the most memory that a command and its child processes hold together.
+
+    This samples Linux's proportional set size, which counts a shared page once. Sampling slows the
+    command down, so it is not timed in the same run.
+    """
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, env=_environment()) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):  # A process may end while it is being read.
+                tree = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(one.memory_full_info().pss for one in tree))
+            time.sleep(0.002)
+    if process.returncode:
         raise RuntimeError(f"{command} failed")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Cost(time.perf_counter() - start, kilobytes / 1024, printed)
+    return peak / 2**20
 
 
 def medians(runs: int, **commands: Callable[[], Command]) -> dict[str, Cost]:
@@ -57,9 +75,7 @@ def medians(runs: int, **commands: Callable[[], Command]) -> dict[str, Cost]:
     rounds = [{name: once(command()) for name, command in commands.items()} for _ in range(runs)]
     return {
         name: Cost(
-            statistics.median(costs[name].seconds for costs in rounds),
-            statistics.median(costs[name].megabytes for costs in rounds),
-            rounds[0][name].printed,
+            statistics.median(costs[name].seconds for costs in rounds), rounds[0][name].printed
         )
         for name in commands
     }
