@@ -93,7 +93,7 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     for settings in toolsets:
         build = build_toolset(settings, root, verbose=verbose)
         with progress_spinner("Writing stubs and types"):
-            files = package_files(build)
+            files = package_files(build, is_last=settings is toolsets[-1])
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         refused |= fails_checks(build, settings)
         folder = output_folder(root, settings)

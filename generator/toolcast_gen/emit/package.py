@@ -14,6 +14,7 @@ from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTo
 from toolcast.package.places import OtherBodyFields
 from toolcast.package.withheld import WithheldValue
 from toolcast_gen.build import Build, Built
+from toolcast_gen.emit import type_library
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.package_stubs import PackageStubs
 from toolcast_gen.emit.stubs import Stub
@@ -24,8 +25,11 @@ from toolcast_gen.text import literals
 _FLOATS_THAT_DIFFER = (re.compile(r"e[+-]?\d+,?\n"), re.compile(r"0\.0000\d+,?\n"))
 
 
-def package_files(build: Build) -> dict[str, str]:
-    """Return the text of each file of the package, by file name."""
+def package_files(build: Build, *, is_last: bool = False) -> dict[str, str]:
+    """Return the text of each file of the package, by file name.
+
+    `is_last` says that this process will render no other package.
+    """
     stubs = PackageStubs(build)
     header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
     values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}
@@ -42,6 +46,8 @@ def package_files(build: Build) -> dict[str, str]:
     if types := stubs.types.source():
         of = "arguments and results" if any(one.result_type for one in stubs.stubs) else "arguments"
         files["types.py"] = f'{header}\n"""The types of the stubs\' {of}."""\n\n{types}'
+    if is_last:  # This frees the helper's memory before the JSON files need the most.
+        type_library.stop_helper()
     files["responses.json"] = _json(definitions)
     files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
     files["manifest.json"] = _json(_manifest(build, stubs.stubs))
