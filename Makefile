@@ -23,7 +23,8 @@ lint: $(READY)
 test-install: $(READY)
 	$(BIN)/pytest -q tests/install
 
-# Installs, starts and stops Prefect, Gitea, Kubernetes and llama.cpp. See docs/benchmarks.md.
+# Installs, starts and stops Prefect, Gitea, Kubernetes, llama.cpp and the MCP conformance suite.
+# See docs/benchmarks.md.
 test-real: $(READY)
 	$(BIN)/pip install -q -c constraints.txt -e ".[real]"
 	$(BIN)/pytest -v -ra tests/real
