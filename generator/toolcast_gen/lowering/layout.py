@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 from toolcast.dialects.strict import StrictDialect
 from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFS_PREFIX, Schema
+from toolcast.json.schemas import DEFS_PREFIX, Schema, described, or_null
 from toolcast.package.manifest import Plan
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
 from toolcast_gen.schemas.names import SchemaName
@@ -39,7 +39,7 @@ class Layout:
         while self._pending:
             shape = self._pending.popleft()
             written = self._shape(shape, DEFS_PREFIX + self._names[shape], 0)
-            named_schemas[self._names[shape]] = _described(written, self._common_text[shape])
+            named_schemas[self._names[shape]] = described(written, self._common_text[shape])
         if named_schemas:
             self.schema["$defs"] = named_schemas
 
@@ -51,10 +51,10 @@ class Layout:
             reference = {"$ref": DEFS_PREFIX + self._name(shape)}
             text = "" if self._common_text[shape] else slot.description
             branches = [reference, {"type": "null"}] if slot.nullable else [reference]
-            schema = _described({"anyOf": branches}, text) if slot.nullable or text else reference
+            schema = described({"anyOf": branches}, text) if slot.nullable or text else reference
         else:
             schema = self._shape(shape, at, level)
-            schema = _described(_or_null(schema) if slot.nullable else schema, slot.description)
+            schema = described(or_null(schema) if slot.nullable else schema, slot.description)
         if slot.described:
             self.plan[at] = {**self.plan.get(at, {}), "described": list(slot.described)}
         return schema
@@ -113,19 +113,3 @@ class Layout:
             self._names[shape] = naming.unused(name, self._names.values(), separator="")
             self._pending.append(shape)
         return self._names[shape]
-
-
-def _or_null(schema: Schema) -> Schema:
-    """Allow null in the shortest form that strict mode accepts."""
-    if "anyOf" in schema:
-        return {"anyOf": [*schema["anyOf"], {"type": "null"}]}
-    if schema["type"] == "null":
-        return schema
-    values = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
-    return schema | {"type": [schema["type"], "null"]} | values
-
-
-def _described(schema: Schema, text: str) -> Schema:
-    """Add a description, placed before the properties or items that it introduces."""
-    head = {"type": schema["type"]} if "type" in schema else {}
-    return {**head, "description": text, **schema} if text else schema

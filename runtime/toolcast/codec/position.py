@@ -11,11 +11,9 @@ import jsonschema_rs
 from toolcast.errors import ArgumentError
 from toolcast.json.jsontext import dotted, pointer
 from toolcast.json.schemas import Schema, compile_schema, resolve, types_of
-from toolcast.package.model import PlanStep
+from toolcast.package.model import UNCHANGED, PlanStep
 
 Path = tuple[str | int, ...]
-
-_UNCHANGED = PlanStep()
 
 
 def mismatch(path: Path, problem: str) -> ArgumentError:
@@ -35,7 +33,7 @@ class Position:
     ):
         self.schema = schema
         self.at = at
-        self.step = plan.get(at, _UNCHANGED)
+        self.step = plan.get(at, UNCHANGED)
         self.types = types_of(schema)
         self._plan = plan
         self._root: Position = root or self

@@ -1,6 +1,6 @@
 """The plain dialect: ordinary JSON Schema, for MCP, Anthropic and the agent frameworks.
 
-A plain schema is made by reverser a tool's plan on its strict schema. So it needs no file of its
+A plain schema is made by undoing a tool's plan on its strict schema. So it needs no file of its
 own, and a model on any host sees only the arguments and the text that were reviewed.
 """
 
@@ -10,14 +10,13 @@ from itertools import chain, count
 
 from toolcast.dialects.notes import without_strict_notes
 from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFS_PREFIX, Schema, referred_name, types_of
-from toolcast.package.model import PlanStep, ToolSpec
+from toolcast.json.schemas import DEFS_PREFIX, Schema, described, or_null, referred_name, types_of
+from toolcast.package.model import UNCHANGED, PlanStep, ToolSpec
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
 _MAX_NAME_LENGTH = 64
 _LEGAL_NAME = re.compile(rf"[a-zA-Z0-9_.-]{{1,{_MAX_NAME_LENGTH}}}")
 _NULL: Schema = {"type": "null"}
-_UNCHANGED = PlanStep()
 
 
 def plain_names(spec: ToolSpec) -> dict[str, str]:
@@ -71,8 +70,8 @@ class _PlanReverser:
         else:
             plain = self._typed(strict, at)
             if keep_null and "null" in types_of(strict):
-                plain = _or_null(plain)
-        return _described(plain, strict.get("description", ""))
+                plain = _nullable(plain)
+        return _with_description(plain, strict.get("description", ""))
 
     def _reference(self, name: str) -> Schema:
         if name not in self.named:
@@ -90,7 +89,7 @@ class _PlanReverser:
 
     def _typed(self, strict: Schema, at: str) -> Schema:
         """Return the plain schema for the values other than null."""
-        step = self._plan.get(at, _UNCHANGED)
+        step = self._plan.get(at, UNCHANGED)
         kind = next((kind for kind in types_of(strict) if kind != "null"), "null")
         if step.tag is not None:
             return self._property(strict, at, step.tag)
@@ -163,19 +162,14 @@ class _PlanReverser:
         return (self._strict_named[name], DEFS_PREFIX + name) if name else (strict, at)
 
 
-def _or_null(schema: Schema) -> Schema:
-    if not schema or schema == _NULL:
-        return schema
-    if not isinstance(schema.get("type"), str):
-        return {"anyOf": [schema, dict(_NULL)]}
-    values = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
-    return schema | {"type": [schema["type"], "null"]} | values
+def _nullable(schema: Schema) -> Schema:
+    """Allow null. Undoing a step can leave a schema with no single type, or with no limits."""
+    if isinstance(schema.get("type"), str):
+        return or_null(schema)
+    return {"anyOf": [schema, dict(_NULL)]} if schema else schema
 
 
-def _described(schema: Schema, description: str) -> Schema:
-    """Put a description before the structure that it introduces, and before any that is there."""
-    text = f"{without_strict_notes(description)} {schema.get('description', '')}".strip()
-    if not text:
-        return schema
-    head = {"type": schema["type"]} if "type" in schema else {}
-    return head | {"description": text} | schema | {"description": text}
+def _with_description(schema: Schema, strict_description: str) -> Schema:
+    """Put a strict description, without its strict notes, before any that the schema has."""
+    text = f"{without_strict_notes(strict_description)} {schema.get('description', '')}".strip()
+    return described({key: rule for key, rule in schema.items() if key != "description"}, text)

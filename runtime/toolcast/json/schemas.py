@@ -44,6 +44,22 @@ def has_type(value: Any, types: list[str]) -> bool:
     return kind in types or (kind == "number" and "integer" in types and value == int(value))
 
 
+def or_null(schema: Schema) -> Schema:
+    """Allow null in a union or a schema of one type, in the shortest form that hosts accept."""
+    if "anyOf" in schema:
+        return {"anyOf": [*schema["anyOf"], {"type": "null"}]}
+    if schema["type"] == "null":
+        return schema
+    values = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+    return schema | {"type": [schema["type"], "null"]} | values
+
+
+def described(schema: Schema, text: str) -> Schema:
+    """Add a description, placed before the properties or items that it introduces."""
+    head = {"type": schema["type"]} if "type" in schema else {}
+    return {**head, "description": text, **schema} if text else schema
+
+
 def referred_name(schema: Schema) -> str:
     """Return the name in a schema's `$ref`, or "" if it has none."""
     return str(schema.get("$ref", "")).removeprefix(DEFS_PREFIX)

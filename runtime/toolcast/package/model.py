@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from toolcast.json.packed import Packed
-from toolcast.json.schemas import Schema
+from toolcast.json.schemas import Schema, or_null
 from toolcast.package.manifest import Manifest, StoredTool, require_format
 from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
 from toolcast.package.routes import HttpRoute, SecurityScheme
@@ -48,6 +48,10 @@ class PlanStep:
     folded: bool = False  # This JSON string stands for fields that did not fit the budget.
     group: str | None = None  # The added key whose JSON string holds several optional fields.
     grouped: Sequence[str] = ()  # The source's names for those fields.
+
+
+UNCHANGED = PlanStep()
+"""The step for a position that a plan does not list."""
 
 
 class ToolSpec:
@@ -156,7 +160,7 @@ class BuiltInToolSpec(ToolSpec):
     def definition(self) -> Schema:
         """Return the strict definition, in which an optional argument may be null."""
         properties = {
-            key: one if key in self.schema["required"] else one | {"type": [one["type"], "null"]}
+            key: one if key in self.schema["required"] else or_null(one)
             for key, one in self.schema["properties"].items()
         }
         closed = {"required": list(properties), "additionalProperties": False}
