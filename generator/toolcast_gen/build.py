@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.dialects.strict import PROFILES
-from toolcast.json.schemas import Schema, compile_schema, reachable
 from toolcast.package.manifest import Skipped
+from toolcast.schema.view import Schema, compile_schema, reachable
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
 from toolcast_gen.lowering.options import LoweringOptions

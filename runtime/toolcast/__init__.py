@@ -7,8 +7,6 @@ The public surface is the names here and in `toolcast.testing`, `toolcast.mcp` a
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from toolcast.package.installation import warn_if_installed_twice
-
 if TYPE_CHECKING:
     from toolcast.dispatch.approval import PAUSE, Verdict
     from toolcast.dispatch.job import current_call
@@ -75,7 +73,6 @@ _NAMES_BY_MODULE = {
 }
 _HOSTS = ("integrations", "mcp")  # Each needs an extra.
 
-warn_if_installed_twice()
 
 if not TYPE_CHECKING:  # A type checker would take this function to allow any name.
 

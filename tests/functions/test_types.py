@@ -8,8 +8,7 @@ import pytest
 
 from tests.functions.kinds import ACCEPTED, REFUSED, SAME, SOURCE, TOOLS
 from tests.support import generate_into
-from toolcast import ArgumentError
-from toolcast.json import jsontext
+from toolcast import ArgumentError, jsontext
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,4 @@
-"""`toolset()` reads a package's JSON files, and leaves the process as it found it."""
-
-import gc
+"""`toolset()` reads a package's JSON files."""
 
 import pytest
 
@@ -21,16 +19,8 @@ def test_a_file_that_an_editor_saved_with_a_bom_loads(generate, name):
     assert tools.dispatch("send", {"it": "x"}).ok
 
 
-@pytest.mark.parametrize("is_enabled", [True, False])
-def test_the_garbage_collector_is_left_as_it_was(generate, is_enabled):
+def test_a_damaged_file_is_named(generate):
     package = generate(SOURCE)
-    (gc.enable if is_enabled else gc.disable)()
-    try:
-        package.toolset().responses_tools()
-        assert gc.isenabled() == is_enabled
-        (package.folder / "responses.json").write_text("[{")
-        with pytest.raises(SetupError, match=r"Cannot read .*responses\.json"):
-            package.toolset()
-        assert gc.isenabled() == is_enabled
-    finally:
-        gc.enable()
+    (package.folder / "responses.json").write_text("[{")
+    with pytest.raises(SetupError, match=r"Cannot read .*responses\.json"):
+        package.toolset()

@@ -9,7 +9,7 @@ import pytest
 
 import toolcast
 from tests.http.loopback import clients
-from toolcast.json import jsontext
+from toolcast import jsontext
 
 PATIENCE = 10  # Seconds. Only a failing test waits for them.
 

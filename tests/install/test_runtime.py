@@ -1,4 +1,4 @@
-"""`pip install ./runtime`, alone and beside the whole distribution."""
+"""`pip install ./runtime`."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.install.conftest import Project, execute, wheel
+from tests.install.conftest import Project, execute
 from tests.support import ROOT
 
 APPLICATION = """
@@ -42,14 +42,6 @@ class Environment(Project):
         return {one["name"].lower() for one in json.loads(self.pip("list", "--format", "json"))}
 
 
-@pytest.fixture(scope="module")
-def wheels(tmp_path_factory):
-    return {
-        "toolcast": wheel(tmp_path_factory.mktemp("whole")),
-        "toolcast-runtime": wheel(tmp_path_factory.mktemp("runtime"), ROOT / "runtime"),
-    }
-
-
 def test_the_runtime_is_small_and_runs_generated_packages(tmp_path):
     environment = Environment(tmp_path)
     environment.install("openai")
@@ -62,21 +54,3 @@ def test_the_runtime_is_small_and_runs_generated_packages(tmp_path):
     assert environment.python("-W", "error", "-c", dedent(APPLICATION)) == "completed [7, []]\n"
     with pytest.raises(AssertionError, match=r"MockAPI needs PyYAML"):
         environment.python("-c", "from toolcast.testing import MockAPI")
-
-
-@pytest.mark.parametrize("removed", ["toolcast", "toolcast-runtime"])
-def test_installing_both_and_removing_one_is_explained(tmp_path, wheels, removed):
-    (remaining,) = wheels.keys() - {removed}
-    environment = Environment(tmp_path)
-    environment.install(wheels["toolcast-runtime"])
-    environment.install("--no-deps", wheels["toolcast"])
-    with pytest.raises(AssertionError, match="Both toolcast and toolcast-runtime are installed"):
-        environment.python("-W", "error", "-c", "import toolcast")
-    environment.python("-c", "import toolcast")
-
-    environment.pip("uninstall", "--yes", removed)
-    with pytest.raises(AssertionError, match=f"Reinstall {remaining} from"):
-        environment.python("-c", "import toolcast")
-
-    environment.install("--force-reinstall", "--no-deps", wheels[remaining])
-    environment.python("-W", "error", "-c", "import toolcast; toolcast.run")

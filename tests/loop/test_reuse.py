@@ -1,7 +1,6 @@
 """Reused threads and other optimizations do not change behaviour."""
 
 import contextvars
-import gc
 import os
 import warnings
 
@@ -9,7 +8,6 @@ import pytest
 
 import toolcast
 from generated import helpdesk
-from toolcast.concurrency.garbage import collection_paused
 from toolcast.testing import ScriptedModel, Turn
 
 USER = contextvars.ContextVar("user", default="nobody")
@@ -43,13 +41,3 @@ def test_calls_run_in_a_forked_child():
 def test_the_callers_extra_body_is_sent_with_the_tools():
     _, model = run_one_call(list, request={"extra_body": {"top_k": 1}})
     assert (model.requests[0]["top_k"], len(model.requests[0]["tools"])) == (1, 5)
-
-
-def test_garbage_is_collected_again_after_pauses_in_two_threads(monkeypatch):
-    first = collection_paused()
-    first.__enter__()
-    # The first pause ends just after the second has seen that collection is off.
-    monkeypatch.setattr(gc, "isenabled", lambda: bool(first.__exit__(None, None, None)))
-    with collection_paused():
-        monkeypatch.undo()
-    assert gc.isenabled()

@@ -11,7 +11,7 @@ import httpx2
 from toolcast import Call, Result, ToolError, Toolset
 from toolcast.dispatch.tool import HttpTool
 from toolcast.dispatch.toolset import dispatcher_of
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.results.result import failed
 from toolcast_gen.cli.console import echo_json
 from toolcast_gen.cli.loading import load_toolset, package_options

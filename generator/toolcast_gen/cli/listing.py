@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast_gen.cli.report import print_diagnostics
 from toolcast_gen.cli.sizes import size_notes
 from toolcast_gen.cli.toolsets import (

@@ -10,7 +10,7 @@ import click
 
 import toolcast
 from toolcast import Call, Result, Run, Text
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.loop.events import Event
 from toolcast.loop.options import DEFAULT_MAX_TURNS
 from toolcast.results.shorten import excerpt

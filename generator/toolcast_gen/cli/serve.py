@@ -1,13 +1,11 @@
 """`toolcast serve`: offers a package's tools to MCP clients."""
 
 import asyncio
-import gc
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toolcast.concurrency.garbage import collection_paused
 from toolcast_gen.cli.loading import load_toolset, package_options
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
@@ -49,11 +47,8 @@ def serve_command(
     if transport == "stdio" and (host is not None or port is not None):
         raise click.UsageError("--host and --port need --transport http.")
     try:
-        with collection_paused():
-            from toolcast.mcp import server
-            from toolcast.mcp.transports import HttpListener, StandardStreams
-
-            gc.freeze()  # The SDK lives until exit, so later collections need not walk it.
+        from toolcast.mcp import server
+        from toolcast.mcp.transports import HttpListener, StandardStreams
     except ImportError as error:
         raise Fatal(str(error)) from None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from toolcast.json.jsontext import parse
+from toolcast.jsontext import parse
 from toolcast_gen.build import Build, build
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.cli.report import print_diagnostics, progress_spinner

@@ -4,10 +4,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from toolcast.json.paths import argument_schema
-from toolcast.json.schemas import Schema
-from toolcast.package.model import ArgumentSpec, ToolSpec
-from toolcast.package.places import BodyField, OtherBodyFields
+from toolcast.package.model import ArgumentSpec, BodyField, OtherBodyFields, ToolSpec
+from toolcast.schema.paths import argument_schema
+from toolcast.schema.view import Schema
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.pairing import paired
 from toolcast_gen.diff.presence import Requirement, compare_presence

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import Schema
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.schemas.flat import SchemaChoice, choice_of

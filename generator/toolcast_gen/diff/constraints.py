@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code, listed
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, Schema
 from toolcast_gen.diff.branches import Branch
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code

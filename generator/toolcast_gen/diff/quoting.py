@@ -4,7 +4,7 @@ import re
 from itertools import count
 from typing import Any
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 
 # Python calls these printable, but they show nothing. U+FE0F is left, since emoji use it.
 _BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from toolcast.json.jsontext import dump
-from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
-from toolcast.package.places import BodyField, RequestParameter
+from toolcast.jsontext import dump
+from toolcast.package.model import ArgumentSpec, BodyField, HttpToolSpec, RequestParameter, ToolSpec
 from toolcast.package.routes import HttpRoute, SecurityScheme, WireStyle
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed

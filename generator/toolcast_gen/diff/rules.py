@@ -7,7 +7,7 @@ reached through `_arguments`.
 
 from collections.abc import Callable, Iterator
 
-from toolcast.json.schemas import reachable
+from toolcast.schema.view import reachable
 from toolcast_gen.diff.arguments import compare_arguments
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.folding import compare_folding

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema, reachable
+from toolcast.jsontext import dump
+from toolcast.schema.view import Schema, reachable
 from toolcast_gen.diff.branches import (
     Branch,
     ValueTypes,

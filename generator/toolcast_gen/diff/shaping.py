@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.package.model import ToolSpec
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code

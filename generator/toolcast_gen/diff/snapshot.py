@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.errors import SetupError
-from toolcast.json.schemas import Schema
 from toolcast.package.model import PackageSpec, ToolSpec
 from toolcast.package.routes import SecurityScheme
+from toolcast.schema.view import Schema
 from toolcast_gen.diff.git import Commit
 from toolcast_gen.model.diagnostics import Fatal
 

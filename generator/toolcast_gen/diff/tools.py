@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast_gen.diff.changes import LEVELS, Finding, ToolChange
 from toolcast_gen.diff.moves import moves
 from toolcast_gen.diff.pairing import paired

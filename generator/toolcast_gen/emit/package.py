@@ -11,8 +11,7 @@ from pydantic_core import to_json
 
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
-from toolcast.package.places import OtherBodyFields
-from toolcast.package.withheld import WithheldValue
+from toolcast.package.model import OtherBodyFields, WithheldValue
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit import type_library
 from toolcast_gen.emit.output import GENERATOR, HEADER

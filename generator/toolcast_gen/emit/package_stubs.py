@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from toolcast.package.places import BodyField, OtherBodyFields
+from toolcast.package.model import BodyField, OtherBodyFields
 from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.emit.stubs import Stub, StubParameter

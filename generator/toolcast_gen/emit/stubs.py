@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from toolcast.package.places import BodyField, OtherBodyFields, RequestParameter, WholeBody
+from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter, WholeBody
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
 from toolcast_gen.model.tools import PythonTool, Signature, Tool
 from toolcast_gen.text import literals, prose

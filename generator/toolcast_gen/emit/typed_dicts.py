@@ -12,8 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from toolcast.concurrency.garbage import collection_paused
-from toolcast.json.schemas import DEFS_PREFIX, Schema
+from toolcast.schema.view import DEFS_PREFIX, Schema
 from toolcast_gen.emit import type_library
 from toolcast_gen.emit.lines import Annotation, Brackets, Code, format_code
 from toolcast_gen.text import literals
@@ -81,7 +80,6 @@ def _protected(key: str) -> str:
     return key if re.match(r"[A-Za-z]", key) and key.isascii() else _KEEP + key
 
 
-@collection_paused()  # Or the library lowers the threshold, and the whole build is walked.
 def _generated(shapes: list[Schema], placeholders: int) -> tuple[list[_Statement], list[str]]:
     """Return the library's statement for each shape, and the names they need from `typing`."""
     named = {f"Name{number}": {"type": "string"} for number in range(placeholders)}

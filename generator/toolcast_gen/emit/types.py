@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from toolcast.json.schemas import Schema, referred_name
-from toolcast.package.places import OtherBodyFields
+from toolcast.package.model import OtherBodyFields
+from toolcast.schema.view import Schema, referred_name
 from toolcast_gen.build import Build
 from toolcast_gen.emit.typed_dicts import TYPING_NAMES, types_module
 from toolcast_gen.model.diagnostics import Place

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 
-from toolcast.package.places import BodyField, RequestParameter
+from toolcast.package.model import BodyField, RequestParameter
 from toolcast_gen.build import Build, Built
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.schemas.flat import choice_of

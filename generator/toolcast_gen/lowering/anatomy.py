@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from toolcast.codec.position import Position
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 
 FieldPath = tuple[str, ...]
 """Lists and unions add nothing to a path, as in `--drop` and `--keep`."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from toolcast.dialects.strict_check import Violation, violations
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, nulls, unions
 from toolcast_gen.lowering.layout import Layout
 from toolcast_gen.lowering.lower import Lowering

@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from toolcast.dialects.strict import StrictDialect
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema, compile_schema
+from toolcast.jsontext import dump
 from toolcast.results.shorten import excerpt
+from toolcast.schema.view import Schema, compile_schema
 
 _SENTENCES = {
     "minimum": "At least {}.",

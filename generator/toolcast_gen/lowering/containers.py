@@ -1,7 +1,7 @@
 """Questions about what a flattened object or tuple allows beyond what it declares."""
 
-from toolcast.json.paths import undeclared_values
-from toolcast.json.schemas import Schema
+from toolcast.schema.paths import undeclared_values
+from toolcast.schema.view import Schema
 from toolcast_gen.schemas.flat import NEVER, any_of
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Plan
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering.attempt import Attempt
 from toolcast_gen.lowering.lower import Lowering
 from toolcast_gen.lowering.options import LoweringOptions

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from toolcast.json.schemas import TAG, Schema
+from toolcast.schema.view import TAG, Schema
 from toolcast_gen.schemas.flat import TITLE, Alternative, choice_of
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming, prose

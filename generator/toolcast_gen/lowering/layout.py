@@ -3,9 +3,9 @@
 from collections import Counter, deque
 
 from toolcast.dialects.strict import StrictDialect
-from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFS_PREFIX, Schema, described, or_null
+from toolcast.jsontext import pointer
 from toolcast.package.manifest import Plan
+from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming

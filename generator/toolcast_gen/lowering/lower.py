@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolcast.dialects import notes
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, Schema
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.budget.facts import ROOT
 from toolcast_gen.lowering.enums import Enums

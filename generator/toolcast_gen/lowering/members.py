@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 from toolcast.dialects import notes
 from toolcast.dialects.strict import StrictDialect
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import StoredStep
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, containers, nulls
 from toolcast_gen.lowering.budget.facts import ObjectId
 from toolcast_gen.lowering.budget.folding import Folding

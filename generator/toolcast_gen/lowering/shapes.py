@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import StoredStep
+from toolcast.schema.view import Schema
 
 
 class Slot(NamedTuple):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import Skipped, StoredFunction, StoredRoute, StoredScheme
-from toolcast.package.places import (
+from toolcast.package.model import (
     ArgumentPlace,
     BodyField,
     InjectedParameter,
     RequestParameter,
+    WithheldValue,
 )
-from toolcast.package.withheld import WithheldValue
+from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Place
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.schemas import keywords, merge
 from toolcast_gen.schemas.flat import NEVER, NULL, TITLE
 from toolcast_gen.schemas.graph import included_parts

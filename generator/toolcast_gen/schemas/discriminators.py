@@ -6,8 +6,8 @@ from typing import Any
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, Schema
 from toolcast_gen.schemas import keywords, merge
 from toolcast_gen.schemas.flat import refusing_tags
 from toolcast_gen.schemas.graph import Branches, declared_properties, included_parts

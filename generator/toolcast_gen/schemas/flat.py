@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema, is_forbidden, referred_name
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, Schema, is_forbidden, referred_name
 
 NEVER: Schema = {"not": {}}
 NULL: Schema = {"type": "null"}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.json.schemas import DEFS_PREFIX, Schema
+from toolcast.schema.view import DEFS_PREFIX, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, places
 from toolcast_gen.schemas.annotations import annotated, title_of, titled

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.json.jsontext import dump, parse
-from toolcast.json.schemas import TYPES, Schema, compile_schema, has_type
+from toolcast.jsontext import dump, parse
+from toolcast.schema.view import TYPES, Schema, compile_schema, has_type
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import prose

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcast.json.jsontext import dump, kind_of
-from toolcast.json.schemas import Schema, compile_schema, has_type
+from toolcast.jsontext import dump, kind_of
+from toolcast.schema.view import Schema, compile_schema, has_type
 from toolcast_gen.schemas.keywords import BOUNDS
 from toolcast_gen.schemas.parts import SchemaPart
 

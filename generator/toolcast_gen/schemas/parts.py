@@ -10,7 +10,7 @@ from typing import Any
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.references import RemoteReference
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import dynamic, keywords, places
 from toolcast_gen.schemas.names import SchemaName

@@ -3,9 +3,9 @@
 from collections.abc import Callable, MutableMapping
 from typing import Any
 
-from toolcast.json.jsontext import dump
-from toolcast.json.paths import declares, schemas_at
-from toolcast.json.schemas import TAG, Schema
+from toolcast.jsontext import dump
+from toolcast.schema.paths import declares, schemas_at
+from toolcast.schema.view import TAG, Schema
 from toolcast_gen.schemas.flat import NEVER, NULL, choice_of, refused_tags
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from toolcast.json.paths import undeclared_values, values_in
-from toolcast.json.schemas import Schema
+from toolcast.schema.paths import undeclared_values, values_in
+from toolcast.schema.view import Schema
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.schemas.flat import NEVER

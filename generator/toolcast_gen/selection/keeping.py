@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, MutableMapping
 
-from toolcast.json.paths import declares, schemas_at, undeclared_values
-from toolcast.json.schemas import Schema
+from toolcast.schema.paths import declares, schemas_at, undeclared_values
+from toolcast.schema.view import Schema
 from toolcast_gen.schemas.flat import NULL
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, never_sent, with_property
 

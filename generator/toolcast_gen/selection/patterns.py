@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from toolcast.json.paths import objects_in, schemas_at
-from toolcast.json.schemas import Schema
-from toolcast.package.places import OtherBodyFields, RequestParameter
+from toolcast.package.model import OtherBodyFields, RequestParameter
+from toolcast.schema.paths import objects_in, schemas_at
+from toolcast.schema.view import Schema
 from toolcast_gen.config.settings import nearest
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.schemas.flat import NEVER

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, MutableMapping
 
-from toolcast.json.schemas import Schema
-from toolcast.package.places import BodyField, FunctionParameter, WholeBody
+from toolcast.package.model import BodyField, FunctionParameter, WholeBody
+from toolcast.schema.view import Schema
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool

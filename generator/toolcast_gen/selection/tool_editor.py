@@ -6,11 +6,10 @@ from itertools import count
 from typing import Any
 
 from toolcast.codec.explain import explain
-from toolcast.json.jsontext import dotted, dump
-from toolcast.json.paths import argument_schema, schemas_at
-from toolcast.json.schemas import Schema, compile_with
-from toolcast.package.places import OtherBodyFields
-from toolcast.package.withheld import WithheldValue
+from toolcast.jsontext import dotted, dump
+from toolcast.package.model import OtherBodyFields, WithheldValue
+from toolcast.schema.paths import argument_schema, schemas_at
+from toolcast.schema.view import Schema, compile_with
 from toolcast_gen.config.settings import DOTTED_KEY_HINT
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument, PythonTool, Tool

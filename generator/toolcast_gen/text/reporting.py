@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import Schema
 
 _BYTES_PER_TOKEN = 4.5
 

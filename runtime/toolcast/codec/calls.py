@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 
+from toolcast import jsontext
+from toolcast.caching import cached_property
 from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
@@ -17,11 +18,17 @@ from toolcast.codec.position import Path, Position, mismatch
 from toolcast.codec.supplying import Supplier
 from toolcast.codec.withheld import remove_supplied, withheld_in
 from toolcast.errors import ArgumentError, SetupError
-from toolcast.json import jsontext
-from toolcast.json.schemas import Schema, compile_with
-from toolcast.package.model import ArgumentSpec, HttpToolSpec, ToolSpec
-from toolcast.package.places import BodyField, InjectedParameter, OtherBodyFields, RequestParameter
+from toolcast.package.model import (
+    ArgumentSpec,
+    BodyField,
+    HttpToolSpec,
+    InjectedParameter,
+    OtherBodyFields,
+    RequestParameter,
+    ToolSpec,
+)
 from toolcast.results.masking import unmarked
+from toolcast.schema.view import Schema, compile_with
 
 _ABSENT: Any = object()
 _INSIDE_A_PART = (RequestParameter, BodyField, OtherBodyFields)

@@ -4,12 +4,12 @@ import sys
 from decimal import Decimal
 from typing import Any
 
+from toolcast import jsontext
 from toolcast.codec.parsing import parse, parse_untyped
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.dialects import notes
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
-from toolcast.json.schemas import has_type
+from toolcast.schema.view import has_type
 
 
 def decode(value: Any, position: Position, path: Path = ()) -> Any:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from toolcast import jsontext
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
-from toolcast.json.schemas import has_type
+from toolcast.schema.view import has_type
 
 
 class Encoder:

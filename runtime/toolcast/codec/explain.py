@@ -6,11 +6,11 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator, ValidationError
 
+from toolcast import jsontext
 from toolcast.codec.faults import Fault, nearest
 from toolcast.codec.position import Path
-from toolcast.json import jsontext
-from toolcast.json.schemas import TAG, Schema, compile_with, referred_name, resolve
 from toolcast.results.shorten import excerpt
+from toolcast.schema.view import TAG, Schema, compile_with, referred_name, resolve
 
 MAX_PROBLEMS = 8
 _MAX_COUNTED = 100  # Faults in one branch of a union, enough to rank it.

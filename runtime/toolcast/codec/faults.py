@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from toolcast import jsontext
 from toolcast.codec.position import Path
-from toolcast.json import jsontext
 
 
 class Fault(NamedTuple):

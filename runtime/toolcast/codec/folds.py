@@ -6,17 +6,17 @@ checked here. Otherwise a misspelled field would be sent, or a dropped one in an
 
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
+from toolcast.caching import cached_property
 from toolcast.codec.position import Path, Position, mismatch
 from toolcast.errors import ArgumentError
-from toolcast.json.jsontext import dotted
-from toolcast.json.paths import argument_schema, undeclared_values
-from toolcast.json.schemas import Schema, has_type, is_forbidden, types_of
-from toolcast.json.sketch import alternatives, sketch
+from toolcast.jsontext import dotted
 from toolcast.package.model import ToolSpec
 from toolcast.results.shorten import excerpt
+from toolcast.schema.paths import argument_schema, undeclared_values
+from toolcast.schema.sketch import alternatives, sketch
+from toolcast.schema.view import Schema, has_type, is_forbidden, types_of
 
 _SKETCH_LENGTH = 1_200
 _MAX_SKETCH_LENGTH = 3_000

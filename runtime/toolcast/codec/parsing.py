@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from toolcast import jsontext
 from toolcast.codec.position import Path, mismatch
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
 

@@ -7,6 +7,7 @@ the same calls, and plain arguments cannot set anything that the strict ones can
 from collections.abc import Mapping
 from typing import Any
 
+from toolcast import jsontext
 from toolcast.codec.calls import CallCodec
 from toolcast.codec.decode import decode
 from toolcast.codec.encode import Encoder
@@ -14,11 +15,10 @@ from toolcast.codec.parsing import parse_arguments, parse_container
 from toolcast.codec.position import mismatch
 from toolcast.dialects.plain import plain_names
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
-from toolcast.json.paths import argument_schema
-from toolcast.json.schemas import Schema, types_of
-from toolcast.json.sketch import alternatives
 from toolcast.package.model import ArgumentSpec, ToolSpec
+from toolcast.schema.paths import argument_schema
+from toolcast.schema.sketch import alternatives
+from toolcast.schema.view import Schema, types_of
 
 _MAX_QUOTED = 80
 

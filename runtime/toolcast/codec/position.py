@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 
+from toolcast.caching import cached_property
 from toolcast.errors import ArgumentError
-from toolcast.json.jsontext import dotted, pointer
-from toolcast.json.schemas import Schema, compile_schema, resolve, types_of
+from toolcast.jsontext import dotted, pointer
 from toolcast.package.model import UNCHANGED, PlanStep
+from toolcast.schema.view import Schema, compile_schema, resolve, types_of
 
 Path = tuple[str | int, ...]
 

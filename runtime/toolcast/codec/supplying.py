@@ -8,15 +8,15 @@ from typing import Any
 
 import jsonschema_rs
 
+from toolcast import jsontext
 from toolcast.codec.explain import explain
 from toolcast.codec.hidden import hidden_value
 from toolcast.codec.position import Path
 from toolcast.errors import SetupError
-from toolcast.json import jsontext
-from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.json.schemas import Schema, compile_with, is_forbidden, resolve
 from toolcast.package.model import ToolSpec
 from toolcast.results.masking import unmarked
+from toolcast.schema.paths import declares, objects_in, schemas_at, undeclared_values
+from toolcast.schema.view import Schema, compile_with, is_forbidden, resolve
 
 CONFLICT = "does not fit the values that the application adds to this call."
 

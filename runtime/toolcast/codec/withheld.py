@@ -9,11 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolcast.codec.position import Path
-from toolcast.json.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.json.schemas import Schema, is_forbidden
-from toolcast.package.model import ToolSpec
-from toolcast.package.places import BodyField
-from toolcast.package.withheld import WithheldValue
+from toolcast.package.model import BodyField, ToolSpec, WithheldValue
+from toolcast.schema.paths import declares, objects_in, schemas_at, undeclared_values
+from toolcast.schema.view import Schema, is_forbidden
 
 
 class _Occurrence(NamedTuple):

@@ -6,11 +6,10 @@ asyncio is imported on use, to keep start-up quick.
 import contextvars
 import inspect
 import os
-import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import cached_property, partial
+from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -117,18 +116,6 @@ async def _awaited(awaitable: Awaitable[T]) -> T:
     return await awaitable
 
 
-def _after_fork() -> None:
-    """Forget the parent's threads, which a forked child does not have, and the locks they held."""
-    _idle.clear()
-    if sys.version_info >= (3, 12):
-        return
-    # Up to Python 3.11, a `cached_property` has one lock for all instances of its class.
-    modules = [module for name, module in sys.modules.items() if name.startswith("toolcast.")]
-    for owner in (value for module in modules for value in vars(module).values()):
-        for member in vars(owner).values() if isinstance(owner, type) else ():
-            if isinstance(member, cached_property):
-                vars(member)["lock"] = threading.RLock()
-
-
+# A forked child does not have its parent's threads.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(after_in_child=_idle.clear)

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from itertools import chain, count
 
 from toolcast.dialects.notes import without_strict_notes
-from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import DEFS_PREFIX, Schema, described, or_null, referred_name, types_of
+from toolcast.jsontext import pointer
 from toolcast.package.model import UNCHANGED, PlanStep, ToolSpec
+from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null, referred_name, types_of
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
 _MAX_NAME_LENGTH = 64

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 
 
 @dataclass(frozen=True, eq=False)

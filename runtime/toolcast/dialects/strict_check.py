@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any
 
 from toolcast.dialects.strict import OPENAI, StrictDialect, enum_characters
-from toolcast.json.jsontext import pointer
-from toolcast.json.schemas import TYPES, has_type, types_of
+from toolcast.jsontext import pointer
+from toolcast.schema.view import TYPES, has_type, types_of
 
 _STRUCTURE = {"array": ("items",), "object": ("properties", "required", "additionalProperties")}
 _ANYWHERE = {"description", "title", "default", "discriminator", "type", "anyOf", "enum", "const"}

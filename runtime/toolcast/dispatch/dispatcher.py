@@ -6,9 +6,10 @@ import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from toolcast.caching import cached_property
 from toolcast.codec.hidden import with_functions_called
 from toolcast.codec.parsing import as_text
 from toolcast.dispatch.approval import Pending
@@ -18,10 +19,9 @@ from toolcast.dispatch.searcher import ToolSearcher, index_of
 from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import ArgumentError, ToolError
 from toolcast.http.request import Request
-from toolcast.package.metadata import Metadata
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Item, ModelReply, Provider
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, failed
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata, failed
 from toolcast.results.store import Reading
 
 if TYPE_CHECKING:

@@ -12,13 +12,11 @@ from typing import Any
 
 import jiter
 
-from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.tool import FunctionTool, HttpTool, LoadedPackage, LoadedTool
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import SetupError
 from toolcast.http.sender import Sender
-from toolcast.json.packed import Packed
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER
@@ -33,9 +31,8 @@ def load(
 ) -> Toolset:
     """Build the toolset of the package that `stubs` belongs to."""
     folder = Path(stubs.__file__ or "").parent
-    with collection_paused():
-        spec = PackageSpec(_read(folder / "manifest.json"))
-        definitions = {tool["name"]: Packed(tool) for tool in _read(folder / "responses.json")}
+    spec = PackageSpec(_read(folder / "manifest.json"))
+    definitions = {tool["name"]: tool for tool in _read(folder / "responses.json")}
     handlers = handlers or {}
     _check_options(spec, options)
     _require_known("tool", handlers, definitions, ValueError)

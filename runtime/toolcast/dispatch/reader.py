@@ -5,7 +5,6 @@ from typing import Any
 
 from toolcast.dispatch.tool import LoadedPackage, LoadedTool
 from toolcast.errors import ToolError
-from toolcast.json.packed import Packed
 from toolcast.package.model import BuiltInToolSpec
 from toolcast.package.options import Context
 from toolcast.results.reading import definition
@@ -23,7 +22,7 @@ class ResultReader(LoadedTool):
     def __init__(self, packages: Sequence[LoadedPackage], *, is_plain: bool) -> None:
         # A page is sized for the package that stored the result, and must not be cut again.
         widest = max(packages, key=lambda package: package.max_output)
-        super().__init__(_SPEC, Packed(_SPEC.definition()), widest, self._read, is_plain=is_plain)
+        super().__init__(_SPEC, _SPEC.definition(), widest, self._read, is_plain=is_plain)
         self._packages = packages
 
     def context(self, per_call: Context | None) -> Context:

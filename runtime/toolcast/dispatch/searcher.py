@@ -8,10 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from toolcast import jsontext
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.tool import LoadedPackage, LoadedTool
-from toolcast.json import jsontext
-from toolcast.json.packed import Packed
 from toolcast.package.model import BuiltInToolSpec
 from toolcast.results.report import Report
 from toolcast.results.result import Call
@@ -52,7 +51,7 @@ class ToolSearcher(LoadedTool):
 
     def __init__(self, packages: Iterable[LoadedPackage], index: Callable[[], Index]) -> None:
         narrowest = min(packages, key=lambda package: package.max_output)
-        definition = Packed(search_tool.DEFINITION)
+        definition = search_tool.DEFINITION
         super().__init__(_SPEC, definition, narrowest, partial(self._search, index))
 
     def job_for(self, call: Call) -> Job:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from toolcast.caching import cached_property
 from toolcast.codec.calls import CallCodec
 from toolcast.codec.plain import PlainCodec
 from toolcast.dialects.plain import plain_schema
@@ -15,8 +16,6 @@ from toolcast.http.paging import Pager
 from toolcast.http.report import result_of
 from toolcast.http.request import Request
 from toolcast.http.sender import ResultMaker, Sender
-from toolcast.json.packed import Packed
-from toolcast.json.schemas import Schema
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.unset import UNSET
@@ -24,6 +23,7 @@ from toolcast.providers.mcp import mcp_definition
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
 from toolcast.results.store import Owner, Reading, ResultStore
 from toolcast.results.writer import ResultWriter
+from toolcast.schema.view import Schema
 
 if TYPE_CHECKING:
     from toolcast.functions.binding import Binding
@@ -59,7 +59,7 @@ class LoadedTool:
     """A built-in tool changes nothing, so it needs no approval. Its target returns a `Report`."""
 
     spec: ToolSpec
-    packed_definition: Packed[dict[str, Any]]
+    definition: dict[str, Any]  # In the format of the Responses API.
     package: LoadedPackage
     target: Callable[..., Any]  # The stub, or the handler that replaces it.
     is_plain: bool = field(default=False, kw_only=True)  # The dialect of its arguments.
@@ -72,11 +72,6 @@ class LoadedTool:
     def may_block(self) -> bool:
         """Whether calling the target could stall an event loop."""
         return not inspect.iscoroutinefunction(self.target)
-
-    @cached_property
-    def definition(self) -> dict[str, Any]:
-        """The tool's definition, in the format of the Responses API."""
-        return self.packed_definition.unpack()
 
     @cached_property
     def codec(self) -> CallCodec:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.codec.parsing import as_text
-from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.approval import Approve, Pending
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
 from toolcast.dispatch.dispatcher import Dispatcher, result_items
@@ -221,9 +221,8 @@ class Toolset:
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
-        tools = self._dispatcher.tools.values()
-        with collection_paused():
-            return [adapter.definition(tool.packed_definition.unpack()) for tool in tools]
+        originals = [tool.definition for tool in self._dispatcher.tools.values()]
+        return [adapter.definition(copy) for copy in json.loads(json.dumps(originals))]
 
 
 def combine(*toolsets: Toolset) -> Toolset:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from toolcast.json.jsontext import pointer
+from toolcast.jsontext import pointer
 
 # What these keywords hold is data, in which a key `$id` identifies nothing.
 _DATA = {"const", "default", "enum", "example", "dataValue", "value"}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from toolcast.caching import cached_property
 from toolcast.documents.identifiers import (
     FileIndex,
     Resource,
@@ -18,7 +18,7 @@ from toolcast.documents.identifiers import (
 )
 from toolcast.documents.loading import DocumentError, load
 from toolcast.documents.references import reachable_files, resolve_reference
-from toolcast.json.jsontext import pointer
+from toolcast.jsontext import pointer
 
 _MAX_HOPS = 50
 

@@ -15,7 +15,7 @@ from toolcast.documents.yaml12 import (
     load_yaml,
     too_deep,
 )
-from toolcast.json.jsontext import parse_within
+from toolcast.jsontext import parse_within
 
 # YAML may start with a bracket too, but seldom with a quoted key after it.
 _STARTS_LIKE_JSON = re.compile(r'\s*(?://.*\s*)*(?:\[\s*)*\{\s*(?:"|/[/*])')

@@ -3,12 +3,13 @@
 import importlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from toolcast import jsontext
+from toolcast.caching import cached_property
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.position import Path, mismatch
 from toolcast.codec.supplying import CONFLICT
@@ -16,9 +17,7 @@ from toolcast.codec.withheld import hidden_texts
 from toolcast.errors import ArgumentError, SetupError, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import SourceFunction, arguments_model
-from toolcast.json import jsontext
-from toolcast.package.model import FunctionToolSpec
-from toolcast.package.places import InjectedParameter
+from toolcast.package.model import FunctionToolSpec, InjectedParameter
 
 
 class Binding:

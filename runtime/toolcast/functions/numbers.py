@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from toolcast.json.schemas import Schema, resolve, types_of
+from toolcast.schema.view import Schema, resolve, types_of
 
 
 def quote_decimals(value: Any, schemas: Iterable[Any], named_schemas: Mapping[str, Schema]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolcast.functions.signature import arguments_model, parameters_of
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 
 
 def converted(function: Callable[..., object], parameter: str, text: str) -> Any:

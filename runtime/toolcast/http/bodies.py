@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx2
 
+from toolcast import jsontext
 from toolcast.errors import ArgumentError
 from toolcast.http import styles
 from toolcast.http.escaping import text_of
-from toolcast.json import jsontext
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
 
 UploadsByHandle = Mapping[str, Path | bytes]

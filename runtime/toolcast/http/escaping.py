@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from toolcast.json import jsontext
+from toolcast import jsontext
 
 # What `allowReserved` leaves as it is. A character that would end the value is still escaped.
 RESERVED_IN_A_PATH = ":@!$&'()*+,"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
+from toolcast.caching import cached_property
 from toolcast.codec.withheld import hidden_texts
 from toolcast.errors import ArgumentError
 from toolcast.http import cursors, styles
@@ -14,8 +14,7 @@ from toolcast.http.escaping import text_of
 from toolcast.http.replies import HttpReply
 from toolcast.http.request import Request
 from toolcast.http.typed_text import TextReader
-from toolcast.package.model import ArgumentSpec, HttpToolSpec
-from toolcast.package.places import BodyField, RequestParameter
+from toolcast.package.model import ArgumentSpec, BodyField, HttpToolSpec, RequestParameter
 from toolcast.package.routes import PLACEHOLDER
 from toolcast.results.masking import MASK, Secrets, masked
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import httpx2
 
+from toolcast import jsontext
 from toolcast.errors import APIError
 from toolcast.http.exchange import Exchange
 from toolcast.http.transfer import Download
-from toolcast.json import jsontext
 from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.result import OUTCOME_UNKNOWN
 

@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
+from toolcast import jsontext
 from toolcast.errors import ArgumentError
 from toolcast.http import escaping
 from toolcast.http.escaping import escape, escape_except, text_of
-from toolcast.json import jsontext
 from toolcast.package.routes import WireStyle
 
 Escape = Callable[[str], str]

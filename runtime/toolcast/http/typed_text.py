@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from toolcast.json import jsontext
-from toolcast.json.schemas import Schema, resolve, types_of
+from toolcast import jsontext
+from toolcast.schema.view import Schema, resolve, types_of
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,14}")

@@ -16,12 +16,12 @@ from toolcast.http.collisions import refuse_collisions
 from toolcast.http.escaping import escape, escape_cookie
 from toolcast.http.request import Request
 from toolcast.http.secrets import named_values, secrets_in
-from toolcast.json.schemas import Schema
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, SecurityScheme, WireStyle
 from toolcast.package.unset import UNSET
 from toolcast.results.masking import MASK, Secrets
+from toolcast.schema.view import Schema
 
 _LEGAL_IN_A_PATH = "/%:@!$&'()*+,;={}"
 

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 from toolcast.dispatch.job import Job, injected_values
 from toolcast.dispatch.sharing import is_scalar, parts_of
-from toolcast.json.schemas import Schema, resolve
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, HttpRoute
+from toolcast.schema.view import Schema, resolve
 
 
 def hash_facts(job: Job, salt: str) -> dict[str, str]:

@@ -4,16 +4,15 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
-from functools import cached_property
 from typing import Any
 
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from toolcast.caching import cached_property
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import Deadline
-from toolcast.concurrency.garbage import collection_paused
 from toolcast.dispatch.approval import Approve
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools
@@ -99,7 +98,6 @@ class _Handlers:
         return types.CallToolResult(content=content, is_error=not result.ok)
 
     @cached_property
-    @collection_paused()
     def _listing(self) -> types.ListToolsResult:
         offered = {} if self._search else dict(self._dispatcher.tools)
         if reader := self._dispatcher.reader:

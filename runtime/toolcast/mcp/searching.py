@@ -9,7 +9,7 @@ from typing import Any
 
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.errors import ArgumentError
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.results.result import Result
 from toolcast.search import tool as search_tool
 

@@ -6,7 +6,7 @@ The generator writes these keys, and `model.py` and `routes.py` read them and sa
 from typing import Any, NotRequired, TypedDict
 
 from toolcast.errors import SetupError
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 
 FORMAT = 2
 

@@ -6,15 +6,120 @@ application with a thousand tools usually calls a few of them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from toolcast.json.packed import Packed
-from toolcast.json.schemas import Schema, or_null
+from toolcast.caching import cached_property
 from toolcast.package.manifest import Manifest, StoredTool, require_format
-from toolcast.package.places import ArgumentPlace, place_in_function, place_in_request
 from toolcast.package.routes import HttpRoute, SecurityScheme
-from toolcast.package.withheld import WithheldValue
+from toolcast.schema.view import Schema, or_null
+
+
+@dataclass(frozen=True)
+class RequestParameter:
+    """A path, query, header or cookie parameter."""
+
+    location: str
+    name: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.location, self.name)
+
+
+@dataclass(frozen=True)
+class BodyField:
+    """One declared field of an object body."""
+
+    name: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return ("body", self.name)
+
+
+@dataclass(frozen=True)
+class OtherBodyFields:
+    """The undeclared fields of an object body. The argument's keys are merged into the body."""
+
+    keys = ("body",)
+
+
+@dataclass(frozen=True)
+class WholeBody:
+    """A body that is passed as one argument, such as a list or a union."""
+
+    keys = ("body",)
+
+
+@dataclass(frozen=True)
+class FunctionParameter:
+    """A function's parameter that takes a JSON value."""
+
+    name: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.name,)
+
+
+@dataclass(frozen=True)
+class InjectedParameter:
+    """A function's parameter that takes an object from the context. It is not part of the call."""
+
+    keys = ()
+
+
+ArgumentPlace = (
+    RequestParameter
+    | BodyField
+    | OtherBodyFields
+    | WholeBody
+    | FunctionParameter
+    | InjectedParameter
+)
+
+
+def place_in_request(keys: Sequence[str], *, spread: bool = False) -> ArgumentPlace:
+    """Return the place of an HTTP tool's argument, from the way that a manifest stores it."""
+    match keys:
+        case ["body", name]:
+            return BodyField(name)
+        case [location, name]:
+            return RequestParameter(location, name)
+    return OtherBodyFields() if spread else WholeBody()
+
+
+def place_in_function(keys: Sequence[str]) -> ArgumentPlace:
+    """Return the place of a function tool's argument, from the way that a manifest stores it."""
+    return FunctionParameter(keys[0]) if keys else InjectedParameter()
+
+
+@dataclass(frozen=True)
+class WithheldValue:
+    """A value that is pinned, dropped, or hidden inside an argument.
+
+    A whole argument that is hidden is not one of these: it stays an argument, with a context key.
+    """
+
+    path: str  # As a user writes it, such as `lines.warehouse`.
+    keys: tuple[str, ...]  # From the top of a call, as `toolcast.schema.paths` follows them.
+    pin: str | None = None  # The JSON text of a pinned value.
+    context_key: str | None = None  # The key of the context that holds a hidden value.
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether toolcast adds the value to each call. A dropped value is never sent."""
+        return self.pin is not None or self.context_key is not None
+
+    def is_at(self, path: Sequence[str | int]) -> bool:
+        """Say whether a place in a call may be this value, or lie inside it."""
+        steps = iter(path)
+        return all(key in steps for key in self.keys)  # Indexes and map keys may come between.
+
+    def is_near(self, path: Sequence[str | int]) -> bool:
+        """Say whether a place in a call may overlap this value: hold it, be it, or lie inside."""
+        names = [step for step in path if isinstance(step, str)]
+        return self.is_at(path) or not names or names[-1] in self.keys
 
 
 @dataclass(frozen=True)
@@ -58,7 +163,7 @@ class ToolSpec:
     """What a manifest says of one tool. There is a subclass for each kind of tool."""
 
     def __init__(self, entry: StoredTool, named_schemas: Mapping[str, Schema]) -> None:
-        self._packed_entry = Packed(entry)
+        self._entry = entry
         self.name = entry["name"]
         self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
         self.description = entry["description"]
@@ -70,10 +175,6 @@ class ToolSpec:
         # The only paths of a result that the model sees, as lists of keys. Empty means all.
         self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
         self.result_type = entry.get("result_type")  # As source code, with `--result-types`.
-
-    @cached_property
-    def _entry(self) -> StoredTool:
-        return self._packed_entry.unpack()
 
     @property
     def schema(self) -> Schema:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.results.result import Call, Result
 
 Item = dict[str, Any]

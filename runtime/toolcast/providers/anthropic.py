@@ -1,10 +1,10 @@
 """Anthropic's Messages API, for `answer`. The loop does not drive it."""
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema
+from toolcast.jsontext import dump
 from toolcast.package.model import ToolSpec
 from toolcast.providers.adapter import Item, ModelReply, ReplyStatus
 from toolcast.results.result import Call, Result
+from toolcast.schema.view import Schema
 
 _STATUSES: dict[str | None, ReplyStatus] = {
     None: "cut_off",  # The message is still being streamed.

@@ -8,7 +8,7 @@ run with empty arguments, and so with its defaults.
 
 from dataclasses import dataclass
 
-from toolcast.json import jsontext
+from toolcast import jsontext
 from toolcast.providers.adapter import Item, call_of
 
 

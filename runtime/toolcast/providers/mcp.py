@@ -1,8 +1,8 @@
 """The definition of a tool in the Model Context Protocol."""
 
-from toolcast.json.schemas import Schema
 from toolcast.package.model import HttpToolSpec, ToolSpec
 from toolcast.providers.adapter import Item
+from toolcast.schema.view import Schema
 
 # A POST or a function may add or destroy. We claim neither, and a client then assumes the worst.
 _HINTS_BY_METHOD = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, Self
 
-from toolcast.json import jsontext
+from toolcast import jsontext
 from toolcast.results.escapes import decodings, spans_in
 
 MASK = "***"

@@ -3,13 +3,26 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 
+from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
-from toolcast.json import jsontext
-from toolcast.package.metadata import Metadata
 from toolcast.results.masking import masked
 from toolcast.results.shorten import shorten_text
+
+
+class Metadata(dict[str, Any]):
+    """A dict that cannot be changed. Unlike a `MappingProxyType`, it can be copied and pickled."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("A call's metadata is read-only.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
 
 if TYPE_CHECKING:
     import typing_extensions

@@ -1,6 +1,6 @@
 """Cuts a text to a size."""
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 
 MIN_LIMIT = 200
 """The smallest `max_output` that leaves room for a digest's own keys."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from toolcast.json import jsontext
+from toolcast import jsontext
 from toolcast.results.fields import only_fields
 from toolcast.results.report import Report
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
-from toolcast.json.schemas import Schema
+from toolcast.caching import cached_property
 from toolcast.package.model import HttpToolSpec, ToolSpec
+from toolcast.schema.view import Schema
 from toolcast.search import actions
 from toolcast.search.words import sentences_of, words_of
 

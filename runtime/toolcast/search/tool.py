@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
 
 if TYPE_CHECKING:

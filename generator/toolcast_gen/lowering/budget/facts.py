@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar
 
-from toolcast.json.schemas import Schema
-from toolcast.json.sketch import sketch
+from toolcast.schema.sketch import sketch
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering import containers
 from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 

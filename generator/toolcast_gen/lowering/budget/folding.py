@@ -9,7 +9,7 @@ is still written once.
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering.budget.facts import ObjectId, SchemaFacts
 from toolcast_gen.text import prose
 

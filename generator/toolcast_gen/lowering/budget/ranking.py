@@ -13,8 +13,8 @@ from itertools import count
 from typing import Any
 
 from toolcast.http.cursors import is_position
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering.budget import signals
 from toolcast_gen.lowering.budget.facts import ROOT, ObjectId, SchemaFacts
 from toolcast_gen.lowering.enums import EnumValues

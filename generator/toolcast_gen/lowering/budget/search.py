@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.lowering.attempt import Attempt
 from toolcast_gen.lowering.budget.facts import ROOT, ObjectId, SchemaFacts
 from toolcast_gen.lowering.budget.folding import Folding

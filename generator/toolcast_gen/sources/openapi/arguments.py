@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from toolcast.json.schemas import Schema
-from toolcast.package.places import (
+from toolcast.package.model import (
     BodyField,
     OtherBodyFields,
     RequestParameter,
     WholeBody,
 )
+from toolcast.schema.view import Schema
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.bodies import RequestBody

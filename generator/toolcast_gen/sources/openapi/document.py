@@ -6,8 +6,8 @@ from functools import cached_property
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import StoredScheme
+from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema
 from toolcast_gen.schemas.flatten import Flattener

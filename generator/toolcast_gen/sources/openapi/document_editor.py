@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from toolcast.documents.yaml12 import MAX_ALIASED_VALUES, MAX_DEPTH, YamlList
-from toolcast.json.jsontext import dump, pointer
+from toolcast.jsontext import dump, pointer
 
 Location = tuple[str | int, ...]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from toolcast import jsontext
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.json import jsontext
 
 
 def example_calls(operation: Operation) -> list[dict[str, Any]]:

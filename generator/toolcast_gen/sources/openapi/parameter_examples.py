@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.json.jsontext import dump
-from toolcast.json.paths import objects_in
-from toolcast.json.schemas import Schema, compile_with
+from toolcast.jsontext import dump
+from toolcast.schema.paths import objects_in
+from toolcast.schema.view import Schema, compile_with
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 from toolcast_gen.sources.openapi.examples import examples_in

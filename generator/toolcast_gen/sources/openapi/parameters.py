@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
+from toolcast.schema.view import Schema
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document

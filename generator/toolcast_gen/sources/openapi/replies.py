@@ -2,7 +2,7 @@
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema
 from toolcast_gen.schemas.flat import any_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolcast.json.schemas import Schema
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
+from toolcast.schema.view import Schema
 from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.text import prose

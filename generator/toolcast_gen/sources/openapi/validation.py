@@ -11,7 +11,7 @@ from jsonschema_path import SchemaPath
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
-from toolcast.json.jsontext import pointer
+from toolcast.jsontext import pointer
 from toolcast_gen.model.diagnostics import Diagnostics, Place
 
 _VALIDATORS = {

@@ -16,11 +16,11 @@ from toolcast.functions.annotations import TypeFormatter, metadata_of
 from toolcast.functions.marks import is_read_only
 from toolcast.functions.signature import EMPTY, VARIADIC, SignatureParameter, SourceFunction
 from toolcast.functions.wrappers import innermost, layers_of
-from toolcast.json.schemas import Schema
-from toolcast.package.places import (
+from toolcast.package.model import (
     FunctionParameter,
     InjectedParameter,
 )
+from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
 from toolcast_gen.model.tools import (
     Argument,

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Coroutine
 
 from pydantic import TypeAdapter
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 
 
 def returned_schema(annotation: typing.Any) -> Schema | None:

@@ -14,8 +14,8 @@ from functools import lru_cache
 from typing import Any
 
 from toolcast.functions.deferred import annotated_names
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import Schema
+from toolcast.jsontext import dump
+from toolcast.schema.view import Schema
 from toolcast_gen.text import naming
 
 _CREDENTIAL = re.compile(

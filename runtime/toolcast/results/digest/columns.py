@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from toolcast.json.jsontext import dump
+from toolcast.caching import cached_property
+from toolcast.jsontext import dump
 
 _MAX_FIELDS = 1_000  # An object with more keys is treated as a map.
 _MAX_NESTED_OBJECTS = 100  # So is one with more values, if they are all objects.

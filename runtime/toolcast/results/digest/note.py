@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.results.digest.columns import Column
 from toolcast.results.digest.roles import has_identifier
 from toolcast.results.digest.selection import Selection

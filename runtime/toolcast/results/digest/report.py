@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from toolcast.json.jsontext import dump
+from toolcast.jsontext import dump
 from toolcast.results.digest.note import SHORTEST_NOTE, note
 from toolcast.results.digest.selection import Selection
 from toolcast.results.shorten import shorten_text, start_of

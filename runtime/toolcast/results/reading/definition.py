@@ -1,6 +1,6 @@
 """What a model is told of `read_result`."""
 
-from toolcast.json.schemas import Schema
+from toolcast.schema.view import Schema
 
 NAME = "read_result"
 

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any
 
 from toolcast.errors import ArgumentError
-from toolcast.json.jsontext import dump, parse
+from toolcast.jsontext import dump, parse
 from toolcast.results.digest.note import step
 from toolcast.results.digest.selection import Selection
 from toolcast.results.reading.query import evaluate

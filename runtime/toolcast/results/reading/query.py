@@ -13,8 +13,8 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
+from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.json import jsontext
 from toolcast.results.shorten import excerpt
 
 MAX_QUERY_LENGTH = 2_000

@@ -5,7 +5,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from toolcast.json.jsontext import kind_of
+from toolcast.jsontext import kind_of
 
 DEFS_PREFIX = "#/$defs/"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")

@@ -6,7 +6,7 @@ values of a map: `lines.sku` is the `sku` of every line, whether `lines` is a li
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from toolcast.json.schemas import Schema, resolve
+from toolcast.schema.view import Schema, resolve
 
 
 def objects_in(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from toolcast.json.jsontext import dump
-from toolcast.json.schemas import TAG, Schema, is_forbidden, resolve
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, Schema, is_forbidden, resolve
 
 _MAX_DEPTH = 3
 _ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.

@@ -1,1 +1,0 @@
-"""Helpers for JSON text, pointers and schemas. They know nothing about tools."""
