@@ -5,23 +5,22 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Container
-from functools import cache
 
+from toolcast import names
 from toolcast.dialects.strict import OPENAI
 
-# A run of capitals is one word, also with a plural s: listURLs, HTTPServer, getIPv6.
-_WORD = re.compile(r"[A-Z]{2,}(?:s|v[0-9]+)(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+")
 _SIGNS = {"+": "plus ", "-": "minus "}
 _COMPARISONS = {"<=": " at most", ">=": " at least", "<": " below", ">": " above"}
 
 
-@cache
 def words(text: str) -> tuple[str, ...]:
     """Split a name in any casing into its ASCII words."""
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", text)
-        text = "".join(c for c in decomposed if not unicodedata.combining(c))
-    return tuple(_WORD.findall(text))
+        text = "".join(
+            c if c.isascii() else " " for c in decomposed if not unicodedata.combining(c)
+        )
+    return names.words(text)
 
 
 def snake(text: str) -> str:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
+from toolcast.names import snake
+
 _MAX_FIELDS = 200  # An object with more is a map of records, and holds no cursor.
 _CONTAINERS = re.compile(
     r"(.*_)?(meta|metadata|pagination|paging|pages|page|page_info|links|cursors|cursor|result_info)"
@@ -33,12 +35,12 @@ _PAGE_COUNTS = ("pages", "total_pages", "page_count", "last_page")
 @lru_cache(maxsize=1024)
 def is_position(name: str) -> bool:
     """Return whether a parameter's name says that it tells where a page starts."""
-    return bool(_POSITION.fullmatch(_snake(name)))
+    return bool(_POSITION.fullmatch(snake(name)))
 
 
 def is_page_size(name: str) -> bool:
     """Return whether a parameter's name says that it limits the length of a page."""
-    return _snake(name) in _PAGE_SIZES
+    return snake(name) in _PAGE_SIZES
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,8 @@ class Page:
         """
         if not any(map(is_position, sent)):
             return {}
-        names = {_snake(name): name for name in sent}
-        last = {snake: sent[name] for snake, name in names.items()}
+        names = {snake(name): name for name in sent}
+        last = {key: sent[name] for key, name in names.items()}
         backwards = any(_BACKWARD.fullmatch(name) and last[name] is not None for name in last)
         if backwards and self._says_more:  # In such a call, "more" means earlier items.
             return {}
@@ -104,7 +106,7 @@ class Page:
         """Match `next_cursor`, or `next: {cursor}`, to the argument `cursor` or `next_cursor`."""
         for field, value in self.fields.items():
             if field in ("next", "next_page") and isinstance(value, dict):
-                inner = ((_snake(name), item) for name, item in value.items() if _is_cursor(item))
+                inner = ((snake(name), item) for name, item in value.items() if _is_cursor(item))
                 yield from (
                     (name, item) for name, item in inner if name in last and is_position(name)
                 )
@@ -166,7 +168,7 @@ class Page:
 def _fields_in(holder: dict[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
     """Yield the fields other than lists, also from inside objects such as `meta`."""
     for key, value in holder.items():
-        name = _snake(key)
+        name = snake(key)
         if isinstance(value, dict) and _CONTAINERS.fullmatch(name) and name != "next_page":
             if depth and len(value) <= _MAX_FIELDS:
                 yield from _fields_in(value, depth - 1)
@@ -187,8 +189,3 @@ def _is_cursor(value: Any) -> bool:
     if isinstance(value, str):
         return value not in ("", "0", "-1") and not re.match(r"https?://|\S*\?\S+=", value)
     return type(value) is int and value > 0
-
-
-@lru_cache(maxsize=1024)
-def _snake(name: str) -> str:
-    return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", name[:100])).lower()

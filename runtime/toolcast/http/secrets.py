@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import httpx2
 
+from toolcast.names import is_credential_name
 from toolcast.results.masking import SAFE_LENGTH
 
 NamedValue = tuple[str, str]
 """The name and value of a header or a query parameter."""
 
 _PUBLIC = re.compile(r"accept.*|connection|content-.*|host|user-agent|.*version", re.IGNORECASE)
-_SECRET = re.compile(r"auth|cookie|key|pass|secret|signature|token", re.IGNORECASE)
 
 
 def secrets_in(values: Iterable[NamedValue]) -> Iterator[str]:
@@ -37,7 +37,7 @@ def is_public(name: str) -> bool:
 
 def is_secret(name: str) -> bool:
     """Return whether the name of a header or query parameter suggests a credential."""
-    return bool(_SECRET.search(name))
+    return is_credential_name(name, is_header=True)
 
 
 def named_values(request: httpx2.Request) -> set[NamedValue]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from toolcast import names
+
 ROOT_LETTERS = 6
 STOP_WORDS = frozenset(
     "a about an and any are as at be been but by can could did do does for from give had has have "
@@ -19,7 +21,6 @@ _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _CJK = f"{_HAN}\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Han, kana and Hangul.
 _TOKEN = re.compile(rf"([{_CJK}]+)|[^\W_{_CJK}]+")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
-_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[\u3002\uff01\uff1f])")
 
 
@@ -34,13 +35,15 @@ def words_of(text: str) -> list[str]:
     Chinese and Japanese have no spaces, and Korean joins particles to its words. In these
     languages every pair of neighbouring characters counts as a word, as does each Han character.
     """
-    text = _CAMEL_CASE_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", text)).casefold()
     words: list[str] = []
-    for token in _TOKEN.finditer(text):
+    for token in _TOKEN.finditer(unicodedata.normalize("NFKC", text)):
         if run := token[1]:
             words += [*map("".join, pairwise(run)), *_HAN_CHARACTER.findall(run)] or [run]
-        elif not token[0].isdigit():
-            words.append(token[0])
+        else:
+            word = token[0]
+            is_one_word = word.isupper() or word[1:].islower()  # As `2FA` and `K8s` are.
+            parts = [word] if is_one_word else names.words(word)
+            words += [part.casefold() for part in parts if not part.isdigit()]
     return words
 
 
