@@ -35,6 +35,7 @@ def awkward_document():
     schemas = {
         "Any": obj(**dict.fromkeys(KEYS, TEXT)),
         "Private": obj(["_id"], _id=TEXT, ok=TEXT),
+        "Mangled": {"properties": {"__typename": {"enum": ["?", "a??"]}, "ﬁle": TEXT}},
         "Shadow": obj(str=TEXT, list={"type": "array", "items": TEXT}, other=TEXT),
         "Json": {"anyOf": [TEXT, {"type": "array", "items": ref("Json")}, obj(inner=ref("Json"))]},
         "Nest": {"type": "object", "additionalProperties": ref("Nest")},
@@ -83,7 +84,18 @@ def test_typed_dicts_keep_the_sources_keys(awkward):
     types = importlib.import_module(f"{awkward.module.__name__}.types")
     assert list(typing.get_type_hints(types.TypeAny)) == KEYS
     assert list(typing.get_type_hints(types.Private)) == ["_id", "ok"]
+    assert typing.get_type_hints(types.Mangled) == {
+        "__typename": typing.Literal["?", "a??"],
+        "ﬁle": str,
+    }
     assert "type-name-clash" in awkward.printed
+
+
+def test_a_projects_formatter_settings_do_not_change_the_types(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text("[tool.ruff]\nline-length = 20\n[broken")
+    monkeypatch.chdir(tmp_path)
+    written = generate_into(tmp_path, HELPDESK).folder / "types.py"
+    assert written.read_text() == (ROOT / "generated" / "helpdesk" / "types.py").read_text()
 
 
 def test_a_stub_describes_a_request_and_send_sends_it(generate):

@@ -9,7 +9,6 @@ import click
 from toolcast.documents.loading import DocumentError
 from toolcast.errors import SetupError
 from toolcast_gen.cli.console import escape_unprintable_characters
-from toolcast_gen.emit import type_library
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import printable
 
@@ -60,8 +59,6 @@ class _Commands(click.Group):
         ctx.meta[AS_TYPED] = args[1:]
         if args[0] not in _LONG_RUNNING:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        if args[0] in ("generate", "check"):
-            type_library.start_helper()  # Before the command's own imports, which it overlaps.
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

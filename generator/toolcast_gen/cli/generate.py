@@ -21,9 +21,8 @@ from toolcast_gen.cli.toolsets import (
 )
 from toolcast_gen.config.discovery import output_folder
 from toolcast_gen.config.output_folder import check_output_folder
-from toolcast_gen.emit import output, type_library
+from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
-from toolcast_gen.sources.opening import python_source
 from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
 
 _output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
@@ -87,13 +86,11 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     if flags["source"] and not flags["output"]:
         raise click.UsageError("Name the package's folder with -o DIR.")
     root, toolsets = requested_toolsets(flags)
-    if all(python_source(settings.source, root) for settings in toolsets):
-        type_library.stop_helper()  # Functions bring their own types.
     packages, refused = [], False
     for settings in toolsets:
         build = build_toolset(settings, root, verbose=verbose)
         with progress_spinner("Writing stubs and types"):
-            files = package_files(build, is_last=settings is toolsets[-1])
+            files = package_files(build)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         refused |= fails_checks(build, settings)
         folder = output_folder(root, settings)

@@ -1,34 +1,24 @@
 """Renders the files of a generated package, for `generate`, `check` and the golden test."""
 
 import json
-import re
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import jinja2
-from pydantic_core import to_json
 
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
 from toolcast.package.model import OtherBodyFields, WithheldValue
 from toolcast_gen.build import Build, Built
-from toolcast_gen.emit import type_library
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.package_stubs import PackageStubs
 from toolcast_gen.emit.stubs import Stub
 from toolcast_gen.model.tools import OperationTool, PythonTool
 from toolcast_gen.text import literals
 
-# The two encoders write very large and very small floats differently: 1e-7 against 1e-07.
-_FLOATS_THAT_DIFFER = (re.compile(r"e[+-]?\d+,?\n"), re.compile(r"0\.0000\d+,?\n"))
 
-
-def package_files(build: Build, *, is_last: bool = False) -> dict[str, str]:
-    """Return the text of each file of the package, by file name.
-
-    `is_last` says that this process will render no other package.
-    """
+def package_files(build: Build) -> dict[str, str]:
+    """Return the text of each file of the package, by file name."""
     stubs = PackageStubs(build)
     header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
     values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}
@@ -42,11 +32,9 @@ def package_files(build: Build, *, is_last: bool = False) -> dict[str, str]:
             "stubs.py": "stubs.py",
         }.items()
     }
-    if types := stubs.types.source():
-        of = "arguments and results" if any(one.result_type for one in stubs.stubs) else "arguments"
-        files["types.py"] = f'{header}\n"""The types of the stubs\' {of}."""\n\n{types}'
-    if is_last:  # This frees the helper's memory before the JSON files need the most.
-        type_library.stop_helper()
+    of = "arguments and results" if any(stub.result_type for stub in stubs.stubs) else "arguments"
+    if types := stubs.types.module(f'{header}\n"""The types of the stubs\' {of}."""'):
+        files["types.py"] = types
     files["responses.json"] = _json(definitions)
     files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
     files["manifest.json"] = _json(_manifest(build, stubs.stubs))
@@ -67,11 +55,6 @@ def _templates() -> jinja2.Environment:
 
 
 def _json(value: Any) -> str:
-    """Write what `json.dumps(indent=2)` writes. pydantic's encoder is ten times as fast."""
-    with suppress(ValueError):  # It refuses a lone surrogate, and very deep nesting.
-        text = to_json(value, indent=2).decode()
-        if not any(pattern.search(text) for pattern in _FLOATS_THAT_DIFFER):
-            return text + "\n"
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -1,18 +1,20 @@
 """Static types for the arguments and the results of OpenAPI stubs.
 
 Schemas are reduced to what a static type can express. Those that need a class or an alias go to
-`typed_dicts.py`. Each type is named here after its own path, so that adding an operation never
-renames the types of another.
+datamodel-code-generator, which writes `types.py`. Each type is named here after its own path, so
+that adding an operation never renames the types of another.
 """
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from toolcast.package.model import OtherBodyFields
-from toolcast.schema.view import Schema, referred_name
+from toolcast.schema.view import DEFS_PREFIX, Schema, referred_name
 from toolcast_gen.build import Build
-from toolcast_gen.emit.typed_dicts import TYPING_NAMES, types_module
+from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import NEVER, NULL
@@ -26,7 +28,7 @@ _BUILT_IN = {
     "boolean": "bool",
     "null": "None",
 }
-_RESERVED = {*TYPING_NAMES, "Optional", "Union", "None", "True", "False"}
+_RESERVED = "Any Literal NotRequired TypeAlias TypedDict Optional Union None True False".split()
 _MAX_INLINE = 56  # Characters. A longer annotation gets an alias.
 
 TypePath = tuple[str, ...]
@@ -81,12 +83,10 @@ class Types:
         members = [typed.removesuffix(" | None"), *others, "None"]
         return " | ".join(dict.fromkeys(members))
 
-    def source(self) -> str:
-        """Return the body of `types.py`, which is empty if nothing needs a type of its own."""
-        if not self._schemas:
-            return ""
-        schemas = self._schemas.items()
-        return types_module({self._names[path]: self._linked(one) for path, one in schemas})
+    def module(self, header: str) -> str | None:
+        """Return the text of `types.py`, or None if nothing needs a type of its own."""
+        schemas = {self._names[path]: self._linked(one) for path, one in self._schemas.items()}
+        return _types_module(dict(sorted(schemas.items())), header) if schemas else None
 
     def _simplify_for_signature(self, schema: Schema, path: TypePath, last_step: str) -> Schema:
         """Simplify a schema for a stub's signature, with an alias if its annotation is long."""
@@ -155,7 +155,7 @@ class Types:
         """Replace the path in each reference with the final name of its type."""
         linked = dict(simple)
         if "$ref" in simple:
-            linked["$ref"] = self._names[simple["$ref"]]
+            linked["$ref"] = DEFS_PREFIX + self._names[simple["$ref"]]
         if "anyOf" in simple:
             linked["anyOf"] = [self._linked(branch) for branch in simple["anyOf"]]
         if "properties" in simple:
@@ -178,6 +178,46 @@ class Types:
                 self.build.diagnostics.warn(
                     "type-name-clash", Place(self.build.source.name), message
                 )
+
+
+def _types_module(schemas: dict[str, Schema], header: str) -> str:
+    """Have datamodel-code-generator write a TypedDict or an alias for each named schema."""
+    import datamodel_code_generator as library  # Imported on use: it takes half a second.
+
+    # In a class statement, Python would respell the keys `__typename` and `ﬁle`. The library writes
+    # `TypedDict("X", {...})` only for a key that is no identifier, so these get a passing prefix.
+    prefix, text = "?", json.dumps(schemas)
+    while prefix in text or prefix in header:
+        prefix += "?"
+
+    def spelled(key: str) -> str:
+        is_respelled = key.isidentifier() and (key.startswith("__") or not key.isascii())
+        return prefix + key if is_respelled else key
+
+    for schema in schemas.values():
+        if "properties" in schema:
+            schema["properties"] = {spelled(k): v for k, v in schema["properties"].items()}
+            schema["required"] = list(map(spelled, schema["required"]))
+    code = library.generate(
+        {"$defs": schemas},
+        input_file_type=library.InputFileType.JsonSchema,
+        output_model_type=library.DataModelType.TypingTypedDict,
+        target_python_version=library.PythonVersion.PY_311,
+        custom_file_header=header,
+        formatters=[library.Formatter.BUILTIN],
+        builtin_format_line_length=WIDTH,
+        use_double_quotes=True,
+        settings_path=Path(Path.cwd().anchor),  # Or it would follow the project's pyproject.toml.
+        allow_remote_refs=False,
+        custom_class_name_generator=str,  # The names are final.
+        special_field_name_prefix="",  # Or `_id` would become `field_id`.
+        enum_field_as_literal=library.LiteralType.All,
+        keep_model_order=True,
+        skip_root_model=True,
+        strict_nullable=True,
+        use_closed_typed_dict=False,
+    )
+    return str(code).replace(prefix, "") + "\n"
 
 
 def _preferred_name(path: TypePath) -> str:
