@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema
+from toolcast.schema.view import Schema, SchemaChoice, choice_of
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code
-from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 from toolcast_gen.schemas.names import SchemaName
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, Schema
+from toolcast.schema.view import TAG, Schema, choice_of
 from toolcast_gen.diff.branches import Branch
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code
-from toolcast_gen.schemas.flat import choice_of, refused_tags
+from toolcast_gen.schemas.flat import refused_tags
 
 NamedSchemas = Mapping[str, Schema]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema, reachable
+from toolcast.schema.view import NEVER, TITLE, Schema, reachable
 from toolcast_gen.diff.branches import (
     Branch,
     ValueTypes,
@@ -22,7 +22,6 @@ from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.wording import description_changed
 from toolcast_gen.lowering.containers import other_values
 from toolcast_gen.lowering.labels import variant_labels
-from toolcast_gen.schemas.flat import NEVER, TITLE
 
 _ANY_KEY: Schema = {"type": "string"}
 

@@ -5,9 +5,9 @@ import shlex
 from collections import defaultdict
 
 from toolcast.package.model import BodyField, RequestParameter
+from toolcast.schema.view import choice_of
 from toolcast_gen.build import Build, Built
 from toolcast_gen.model.tools import Argument
-from toolcast_gen.schemas.flat import choice_of
 from toolcast_gen.text import naming
 from toolcast_gen.text.reporting import counted
 

@@ -1,8 +1,7 @@
 """Questions about what a flattened object or tuple allows beyond what it declares."""
 
-from toolcast.schema.paths import undeclared_values
-from toolcast.schema.view import Schema
-from toolcast_gen.schemas.flat import NEVER, any_of
+from toolcast.schema.view import NEVER, Schema, undeclared_values
+from toolcast_gen.schemas.flat import any_of
 
 
 def other_values(schema: Schema) -> Schema | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from toolcast.dialects import notes
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, Schema
+from toolcast.schema.view import TAG, Alternative, Schema, SchemaChoice, choice_of
 from toolcast_gen.lowering import constraints, containers
 from toolcast_gen.lowering.budget.facts import ROOT
 from toolcast_gen.lowering.enums import Enums
@@ -14,7 +14,6 @@ from toolcast_gen.lowering.labels import variant_labels
 from toolcast_gen.lowering.members import Members, ObjectField, ValueContext
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import Shape, Slot
-from toolcast_gen.schemas.flat import Alternative, SchemaChoice, choice_of
 from toolcast_gen.text import prose
 
 _PLAIN_KEYWORDS = {"type", "description"}

@@ -7,13 +7,12 @@ from typing import NamedTuple, Protocol
 from toolcast.dialects import notes
 from toolcast.dialects.strict import StrictDialect
 from toolcast.package.manifest import StoredStep
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NULL_IS_DEFAULT, Schema
 from toolcast_gen.lowering import constraints, containers, nulls
 from toolcast_gen.lowering.budget.facts import ObjectId
 from toolcast_gen.lowering.budget.folding import Folding
 from toolcast_gen.lowering.enums import Enums, safe_spellings
 from toolcast_gen.lowering.shapes import Shape, Slot
-from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import naming, prose
 
 

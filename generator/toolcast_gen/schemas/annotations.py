@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, NULL, TITLE, Schema
 from toolcast_gen.schemas import keywords, merge
-from toolcast_gen.schemas.flat import NEVER, NULL, TITLE
 from toolcast_gen.schemas.graph import included_parts
 from toolcast_gen.schemas.parts import SchemaPart
 from toolcast_gen.text import prose

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
-from toolcast.schema.view import DEFS_PREFIX, Schema, compile_with
-from toolcast_gen.schemas.flat import NEVER, NULL
+from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema, compile_with
 from toolcast_gen.schemas.graph import (
     Branches,
     Direction,

@@ -1,88 +1,10 @@
-"""Helpers that build and inspect flattened schemas."""
+"""Helpers that build flattened schemas."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, Schema, is_forbidden, referred_name
-
-NEVER: Schema = {"not": {}}
-NULL: Schema = {"type": "null"}
-NULL_IS_DEFAULT = "x-null-is-default"  # Leaving the value out and giving null mean the same.
-# On a union's branch: refuses the discriminator values that select other branches. Validators
-# enforce this keyword, but it belongs to the place of use, and so it is copied as an annotation.
-OTHER_TAGS = "dependentSchemas"
-TITLE = "x-title"  # On a union's branch: its title, which labels it for the model.
-ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS, TITLE)
-
-
-@dataclass(frozen=True)
-class Alternative:
-    """One of the things that a value may be."""
-
-    schema: Schema  # Neither a reference nor a union.
-    annotations: Schema
-    name: str  # The key of the nearest named schema around it, or "". Only these can be recursive.
-
-
-@dataclass(frozen=True)
-class SchemaChoice:
-    """A flattened schema as a plain list of alternatives, with no references or nested unions."""
-
-    alternatives: list[Alternative]  # Null is not among them: see `nullable`.
-    annotations: Schema
-    nullable: bool
-
-    @property
-    def only(self) -> Schema | None:
-        """The schema of the single alternative, or None if there are several or none."""
-        return self.alternatives[0].schema if len(self.alternatives) == 1 else None
-
-    @property
-    def free(self) -> bool:
-        """Whether some alternative has no type, so that the value may be any JSON."""
-        return any("type" not in alternative.schema for alternative in self.alternatives)
-
-
-def choice_of(schema: Schema, named_schemas: Mapping[str, Schema]) -> SchemaChoice:
-    """List a schema's alternatives. Annotations beside a `$ref` override those of its target."""
-    return _choice(schema, "", named_schemas, {})
-
-
-def _choice(
-    schema: Schema, name: str, named_schemas: Mapping[str, Schema], known: dict[str, SchemaChoice]
-) -> SchemaChoice:
-    own = annotations_of(schema)
-    if "$ref" in schema:
-        name = referred_name(schema)
-        if name not in known:  # Nested unions may reach one named schema by very many routes.
-            known[name] = _choice(named_schemas[name], name, named_schemas, known)
-        inner = known[name]
-        return SchemaChoice(inner.alternatives, inner.annotations | own, inner.nullable)
-    if "anyOf" not in schema:
-        empty = schema.get("type") == "null" or is_forbidden(schema)
-        alternatives = [] if empty else [Alternative(schema, {}, name)]
-        return SchemaChoice(alternatives, own, schema.get("type") == "null")
-    branches = [_choice(branch, name, named_schemas, known) for branch in schema["anyOf"]]
-    nullable = any(branch.nullable for branch in branches)
-    branches = [branch for branch in branches if branch.alternatives]
-    if len(branches) == 1:
-        return SchemaChoice(branches[0].alternatives, branches[0].annotations | own, nullable)
-    found = {
-        id(one.schema): Alternative(
-            one.schema,
-            one.annotations if len(branch.alternatives) > 1 else branch.annotations,
-            one.name,
-        )
-        for branch in branches
-        for one in branch.alternatives
-    }
-    return SchemaChoice(list(found.values()), own, nullable)
-
-
-def annotations_of(schema: Schema) -> Schema:
-    return {key: schema[key] for key in ANNOTATIONS if key in schema}
+from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, Schema
 
 
 def refusing_tags(name: str, values: list[Any]) -> Schema:

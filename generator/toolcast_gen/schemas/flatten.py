@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.schema.view import DEFS_PREFIX, Schema
+from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, places
 from toolcast_gen.schemas.annotations import annotated, title_of, titled
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations
-from toolcast_gen.schemas.flat import NEVER, NULL, any_of
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.graph import (
     Branches,
     CycleFinder,

@@ -9,9 +9,8 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump, parse
-from toolcast.schema.view import TYPES, Schema, compile_schema, has_type
+from toolcast.schema.view import NULL_IS_DEFAULT, TYPES, Schema, compile_schema, has_type
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
 from toolcast_gen.text import prose
 
 BOUNDS = [

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.schema.view import Schema, compile_schema
+from toolcast.schema.view import NEVER, NULL, Schema, compile_schema
 from toolcast_gen.schemas import merge
 from toolcast_gen.schemas.conditions import ConditionWriter
-from toolcast_gen.schemas.flat import NEVER, NULL, any_of
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.graph import (
     Branches,
     Direction,

@@ -4,9 +4,9 @@ from collections.abc import Callable, MutableMapping
 from typing import Any
 
 from toolcast.jsontext import dump
-from toolcast.schema.paths import declares, schemas_at
-from toolcast.schema.view import TAG, Schema
-from toolcast_gen.schemas.flat import NEVER, NULL, choice_of, refused_tags
+from toolcast.schema.paths import schemas_at
+from toolcast.schema.view import NEVER, NULL, TAG, Schema, choice_of, declares
+from toolcast_gen.schemas.flat import refused_tags
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, with_property
 
 FieldChange = Callable[[Schema, str], Schema]

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from toolcast.schema.paths import undeclared_values, values_in
-from toolcast.schema.view import Schema
+from toolcast.schema.paths import values_in
+from toolcast.schema.view import NEVER, Schema, undeclared_values
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.selection.choosing import Chosen
 
 _MAX_LISTED = 12

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, MutableMapping
 
-from toolcast.schema.paths import declares, schemas_at, undeclared_values
-from toolcast.schema.view import Schema
-from toolcast_gen.schemas.flat import NULL
+from toolcast.schema.paths import schemas_at
+from toolcast.schema.view import NULL, Schema, declares, undeclared_values
 from toolcast_gen.selection.rewriting import Keys, SchemaRewriter, never_sent, with_property
 
 KeptPaths = tuple[Keys, ...]

@@ -7,10 +7,9 @@ from fnmatch import fnmatchcase
 
 from toolcast.package.model import OtherBodyFields, RequestParameter
 from toolcast.schema.paths import objects_in, schemas_at
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.config.settings import nearest
 from toolcast_gen.model.tools import Argument
-from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.selection.choosing import Chosen
 
 

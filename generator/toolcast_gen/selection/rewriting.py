@@ -3,9 +3,8 @@
 from collections.abc import Hashable, MutableMapping
 from typing import Generic, TypeVar
 
-from toolcast.schema.paths import declares
-from toolcast.schema.view import DEFS_PREFIX, Schema, referred_name
-from toolcast_gen.schemas.flat import NEVER, NULL, TITLE, any_of
+from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, TITLE, Schema, declares, referred_name
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import naming
 

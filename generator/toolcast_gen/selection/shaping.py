@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, MutableMapping
 
 from toolcast.package.model import BodyField, FunctionParameter, WholeBody
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, Schema, choice_of
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
-from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.selection.choosing import Chosen
 from toolcast_gen.selection.patterns import PathFinder, PathMatch, is_header, suggestion
 from toolcast_gen.selection.tool_editor import ToolEditor

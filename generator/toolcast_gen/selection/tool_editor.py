@@ -9,11 +9,10 @@ from toolcast.codec.explain import explain
 from toolcast.jsontext import dotted, dump
 from toolcast.package.model import OtherBodyFields, WithheldValue
 from toolcast.schema.paths import argument_schema, schemas_at
-from toolcast.schema.view import Schema, compile_with
+from toolcast.schema.view import NEVER, Schema, compile_with
 from toolcast_gen.config.settings import DOTTED_KEY_HINT
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument, PythonTool, Tool
-from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.selection.field_edits import (
     FieldChange,
     FieldEdit,

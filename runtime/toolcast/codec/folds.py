@@ -14,9 +14,16 @@ from toolcast.errors import ArgumentError
 from toolcast.jsontext import dotted
 from toolcast.package.model import ToolSpec
 from toolcast.results.shorten import excerpt
-from toolcast.schema.paths import argument_schema, undeclared_values
-from toolcast.schema.sketch import alternatives, sketch
-from toolcast.schema.view import Schema, has_type, is_forbidden, types_of
+from toolcast.schema.paths import argument_schema
+from toolcast.schema.sketch import sketch
+from toolcast.schema.view import (
+    Schema,
+    branches_of,
+    has_type,
+    is_forbidden,
+    types_of,
+    undeclared_values,
+)
 
 _SKETCH_LENGTH = 1_200
 _MAX_SKETCH_LENGTH = 3_000
@@ -63,7 +70,7 @@ class Folds:
     def _integers(self, value: Any, schemas: list[Schema]) -> Any:
         if not isinstance(value, dict | list | float | Decimal):
             return value
-        options = alternatives({"anyOf": schemas}, self._named_schemas)
+        options = branches_of(schemas, self._named_schemas)
         if isinstance(value, dict):
             return {key: self._integers(value[key], _members(options, key)) for key in value}
         if isinstance(value, list):
@@ -81,7 +88,7 @@ class Folds:
     def _sketch(self, path: Path) -> str:
         schemas = [self._schema]
         for key in path:
-            options = alternatives({"anyOf": schemas}, self._named_schemas)
+            options = branches_of(schemas, self._named_schemas)
             schemas = _members(options, key)
         shape = sketch({"anyOf": schemas}, self._named_schemas, _SKETCH_LENGTH)
         return excerpt(shape, _MAX_SKETCH_LENGTH)
@@ -108,7 +115,7 @@ class Folds:
         if (id(schema), path) not in known:
             keys = list(range(len(value)) if isinstance(value, list) else value)
             by_branch = []
-            for branch in alternatives(schema, self._named_schemas):
+            for branch in branches_of([schema], self._named_schemas):
                 if "type" not in branch or has_type(value, types_of(branch)):
                     found = []
                     for key in keys:

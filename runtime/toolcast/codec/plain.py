@@ -17,8 +17,7 @@ from toolcast.dialects.plain import plain_names
 from toolcast.errors import ArgumentError
 from toolcast.package.model import ArgumentSpec, ToolSpec
 from toolcast.schema.paths import argument_schema
-from toolcast.schema.sketch import alternatives
-from toolcast.schema.view import Schema, types_of
+from toolcast.schema.view import Schema, branches_of, types_of
 
 _MAX_QUOTED = 80
 
@@ -62,7 +61,7 @@ class PlainCodec(CallCodec):
 
     def _takes_text(self, argument: ArgumentSpec) -> bool:
         schema = argument_schema(self._spec.schema, argument.place.keys)
-        options = alternatives(schema, self._spec.named_schemas)
+        options = branches_of([schema], self._spec.named_schemas)
         return any("type" not in one or "string" in types_of(one) for one in options)
 
     def _as_strict(self, values: dict[str, Any], context: Mapping[str, Any]) -> str:

@@ -15,8 +15,15 @@ from toolcast.codec.position import Path
 from toolcast.errors import SetupError
 from toolcast.package.model import ToolSpec
 from toolcast.results.masking import unmarked
-from toolcast.schema.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.schema.view import Schema, compile_with, is_forbidden, resolve
+from toolcast.schema.paths import objects_in, schemas_at
+from toolcast.schema.view import (
+    Schema,
+    compile_with,
+    declares,
+    is_forbidden,
+    resolve,
+    undeclared_values,
+)
 
 CONFLICT = "does not fit the values that the application adds to this call."
 

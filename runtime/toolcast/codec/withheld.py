@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from toolcast.codec.position import Path
 from toolcast.package.model import BodyField, ToolSpec, WithheldValue
-from toolcast.schema.paths import declares, objects_in, schemas_at, undeclared_values
-from toolcast.schema.view import Schema, is_forbidden
+from toolcast.schema.paths import objects_in, schemas_at
+from toolcast.schema.view import Schema, declares, is_forbidden, undeclared_values
 
 
 class _Occurrence(NamedTuple):

@@ -1,13 +1,13 @@
 """Gives text from a URL or a reply the JSON types that a parameter's schema asks for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from toolcast import jsontext
-from toolcast.schema.view import Schema, resolve, types_of
+from toolcast.schema.view import Schema, SchemaChoice, child_schemas, choice_of
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,14}")
@@ -20,26 +20,26 @@ class TextReader:
     schema: Any
     named_schemas: Mapping[str, Schema]
 
-    def field(self, name: str) -> Self:
-        """Return the reader for a field of this object."""
-        declared = (branch.get("properties", {}) for branch in self._branches(self.schema))
-        return replace(self, schema=next((one[name] for one in declared if name in one), {}))
+    def field(self, key: str | int) -> Self:
+        """Return the reader for a field of this object, or for an item of this list."""
+        children = child_schemas(self._choice.schemas, key, self.named_schemas)
+        return replace(self, schema=next(filter(None, children), {}))
 
     @property
     def shape(self) -> Any:
         """`list`, `str`, or the keys of an object, as `styles.read_query` takes them."""
-        if "object" in self._types:
-            return [key for one in self._branches(self.schema) for key in one.get("properties", {})]
-        return list if "array" in self._types else str
+        choice = self._choice
+        if "object" in choice.types:
+            return [key for branch in choice.schemas for key in branch.get("properties", {})]
+        return list if "array" in choice.types else str
 
     def read(self, texts: Any) -> Any:
         """Convert text, or a list or an object of it. Text that is no such value stays text."""
         if isinstance(texts, dict):
             return {key: self.field(key).read(text) for key, text in texts.items()}
         if isinstance(texts, list):
-            items = (one["items"] for one in self._branches(self.schema) if "items" in one)
-            return list(map(replace(self, schema=next(items, {})).read, texts))
-        types = self._types - {"null"}
+            return [self.field(index).read(text) for index, text in enumerate(texts)]
+        types = self._choice.types
         if types == {"boolean"}:
             return _BOOLEANS.get(texts.lower(), texts)
         if types and "string" not in types:
@@ -49,11 +49,5 @@ class TextReader:
         return int(texts) if is_number else texts
 
     @property
-    def _types(self) -> set[str]:
-        return {kind for branch in self._branches(self.schema) for kind in types_of(branch)}
-
-    def _branches(self, schema: Any) -> Iterator[Schema]:
-        if isinstance(schema, dict):
-            yield (resolved := resolve(schema, self.named_schemas))
-            for branch in resolved.get("anyOf", ()):
-                yield from self._branches(branch)
+    def _choice(self) -> SchemaChoice:
+        return choice_of(self.schema if isinstance(self.schema, dict) else {}, self.named_schemas)

@@ -6,7 +6,7 @@ values of a map: `lines.sku` is the `sku` of every line, whether `lines` is a li
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from toolcast.schema.view import Schema, resolve
+from toolcast.schema.view import Schema, branches_of, declares, item_schemas, undeclared_values
 
 
 def objects_in(
@@ -29,32 +29,15 @@ def values_in(
     References and unions are resolved. The search goes on into the undeclared values of each object
     for which `enter_map` is true.
     """
-    found = []
-    seen = set()
-    pending = list(schemas)
-    for written in pending:  # The list grows as the search goes deeper.
-        schema = resolve(written, named_schemas)
-        if id(schema) in seen:
-            continue
-        seen.add(id(schema))
-        pending += [*schema.get("anyOf", ()), *schema.get("prefixItems", ())]
-        if schema.get("type") == "array":
-            pending.append(schema.get("items", {}))
-        elif schema.get("type") == "object" and enter_map(schema):
-            pending += undeclared_values(schema)
-        if "anyOf" not in schema:
-            found.append(schema)
-    return found
-
-
-def undeclared_values(holder: Schema) -> list[Schema]:
-    """Return the schemas that an object gives for keys that are not among its properties."""
-    stated = [*holder.get("patternProperties", {}).values(), holder.get("additionalProperties")]
-    return [values for values in stated if isinstance(values, dict)]
-
-
-def declares(holder: Schema, key: str) -> bool:
-    return key in holder.get("properties", ())
+    found: dict[int, Schema] = {}
+    pending = branches_of(schemas, named_schemas)
+    for branch in pending:  # The list grows as the search goes deeper.
+        if id(branch) not in found:
+            found[id(branch)] = branch
+            is_entered = branch.get("type") == "object" and enter_map(branch)
+            inner = undeclared_values(branch) if is_entered else item_schemas(branch)
+            pending += branches_of(inner, named_schemas)
+    return list(found.values())
 
 
 def argument_schema(call_schema: Schema, keys: Sequence[str]) -> Schema:

@@ -1,29 +1,16 @@
 """Writes a flattened schema as a short sketch, such as `{port: integer, headers?: [{…}]}`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, Schema, is_forbidden, resolve
+from toolcast.schema.view import Schema, choice_of, is_free_form, undeclared_values
 
 _MAX_DEPTH = 3
 _ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.
 _MAX_ENUM_VALUES = 8
 _NUMBER_SIZES = {"int32", "int64", "float", "double"}
-
-
-def alternatives(schema: Schema, named_schemas: Mapping[str, Schema]) -> list[Schema]:
-    """Return what a value may be, with no references or unions. A forbidden value has none."""
-    found: dict[int, Schema] = {}
-    pending = [schema]
-    while pending:
-        use = pending.pop()
-        one = resolve(use, named_schemas)
-        if id(one) not in found:
-            found[id(one)] = one | {TAG: use[TAG]} if TAG in use else one
-            pending += reversed(one.get("anyOf", ()))
-    return [one for one in found.values() if "anyOf" not in one and not is_forbidden(one)]
 
 
 def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> str:
@@ -50,13 +37,15 @@ class _Sketcher:
 
     def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
         """Show `depth` levels of objects. `lists` counts the lists that we are directly inside."""
-        options = alternatives(schema, self._named_schemas)
-        return "|".join(dict.fromkeys(self._single(one, depth, lists) for one in options))
+        choice = choice_of(schema, self._named_schemas)
+        tagged = zip(choice.schemas, choice.tags, strict=True)
+        options = [self._single(branch, tag, depth, lists) for branch, tag in tagged]
+        return "|".join(dict.fromkeys(options + ["null"] * choice.nullable))
 
-    def _single(self, schema: Schema, depth: int, lists: int) -> str:
+    def _single(self, schema: Schema, tag: Sequence[Any], depth: int, lists: int) -> str:
         kind = str(schema.get("type", "any"))
         if kind == "object":
-            return self._object(schema, depth) if depth else "{…}"
+            return self._object(schema, tag, depth) if depth else "{…}"
         if kind == "array":
             if lists == 2 or not (depth or self._with_types):
                 return "[…]"
@@ -68,9 +57,9 @@ class _Sketcher:
         has_format = "format" in schema and schema["format"] not in _NUMBER_SIZES
         return f"{kind}({schema['format']})" if has_format else kind
 
-    def _object(self, schema: Schema, depth: int) -> str:
+    def _object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
         fields = []
-        discriminator, *tags = schema.get(TAG, [None])
+        discriminator, *tags = tag or [None]
         for name, child in schema.get("properties", {}).items():
             if inner := self.value(child, depth - 1):
                 inner = "|".join(map(_literal, tags)) if name == discriminator else inner
@@ -78,9 +67,8 @@ class _Sketcher:
                 key += "" if name in schema.get("required", ()) else "?"
                 is_shown = self._with_types or name == discriminator or _ALWAYS_SHOWN.search(inner)
                 fields.append(f"{key}: {inner}" if is_shown else key)
-        others = schema.get("additionalProperties", False if "properties" in schema else {})
-        if others is not False:
-            fields.append(f"<key>: {self.value(others, depth - 1)}")
+        if others := [{}] if is_free_form(schema) else undeclared_values(schema):
+            fields.append(f"<key>: {self.value({'anyOf': others}, depth - 1)}")
         return f"{{{', '.join(fields)}}}"
 
 

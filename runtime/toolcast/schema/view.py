@@ -1,18 +1,336 @@
-"""Helpers for JSON Schemas whose references all point to named schemas under `$defs`."""
+"""The one way to read a flattened schema: open its unions, step into a child, pick a branch.
 
-from collections.abc import Iterator, Mapping
+A flattened schema is a `$ref` to a named schema under `$defs`, an `anyOf`, or a schema with at most
+one type. `choice_of` opens the first two, `child_schema` steps into the third, and `SchemaView`
+does both with a cache, for code that walks a value along its schema.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import jsonschema_rs
 
 from toolcast.jsontext import kind_of
 
+Schema = dict[str, Any]
+NamedSchemas = Mapping[str, Schema]
+
 DEFS_PREFIX = "#/$defs/"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+NEVER: Schema = {"not": {}}
+NULL: Schema = {"type": "null"}
+NULL_IS_DEFAULT = "x-null-is-default"  # Leaving the value out and giving null mean the same.
 TAG = "x-tag"  # On a union's branch: the discriminator's name, then the values that select it.
+# On a union's branch: refuses the discriminator values that select other branches. Validators
+# enforce this keyword, but it belongs to the place of use, and so it is copied as an annotation.
+OTHER_TAGS = "dependentSchemas"
+TITLE = "x-title"  # On a union's branch: its title, which labels it for the model.
+ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS, TITLE)
 _HOLD_DATA = ("enum", "default", "dependentRequired", TAG)
 
-Schema = dict[str, Any]
+
+@dataclass(frozen=True)
+class Alternative:
+    """One of the things that a value may be."""
+
+    schema: Schema  # Neither a reference nor a union.
+    annotations: Schema
+    name: str  # The key of the nearest named schema around it, or "". Only these can be recursive.
+
+
+@dataclass(frozen=True)
+class SchemaChoice:
+    """A flattened schema as a plain list of alternatives, with no references or nested unions."""
+
+    alternatives: list[Alternative]  # Null is not among them: see `nullable`.
+    annotations: Schema
+    nullable: bool
+
+    @property
+    def only(self) -> Schema | None:
+        """The schema of the single alternative, or None if there are several or none."""
+        return self.alternatives[0].schema if len(self.alternatives) == 1 else None
+
+    @property
+    def schemas(self) -> list[Schema]:
+        return [alternative.schema for alternative in self.alternatives]
+
+    @property
+    def types(self) -> set[str]:
+        """The JSON types that the alternatives state."""
+        return {kind for schema in self.schemas for kind in types_of(schema)}
+
+    @property
+    def tags(self) -> list[Sequence[Any]]:
+        """For each alternative, its discriminator's name and the values that select it, if any."""
+        if len(self.alternatives) == 1:
+            return [self.annotations.get(TAG, ())]
+        return [alternative.annotations.get(TAG, ()) for alternative in self.alternatives]
+
+    @property
+    def free(self) -> bool:
+        """Whether some alternative has no type, so that the value may be any JSON."""
+        return any("type" not in alternative.schema for alternative in self.alternatives)
+
+
+def choice_of(schema: Schema, named_schemas: NamedSchemas) -> SchemaChoice:
+    """List a schema's alternatives. Annotations beside a `$ref` override those of its target."""
+    return _choice(schema, "", named_schemas, {})
+
+
+def _choice(
+    schema: Schema, name: str, named_schemas: NamedSchemas, known: dict[str, SchemaChoice]
+) -> SchemaChoice:
+    own = annotations_of(schema)
+    if "$ref" in schema:
+        name = referred_name(schema)
+        if name not in known:  # Nested unions may reach one named schema by very many routes.
+            known[name] = _choice(named_schemas[name], name, named_schemas, known)
+        inner = known[name]
+        return SchemaChoice(inner.alternatives, inner.annotations | own, inner.nullable)
+    if "anyOf" not in schema:
+        empty = schema.get("type") == "null" or is_forbidden(schema)
+        alternatives = [] if empty else [Alternative(schema, {}, name)]
+        return SchemaChoice(alternatives, own, schema.get("type") == "null")
+    branches = [_choice(branch, name, named_schemas, known) for branch in schema["anyOf"]]
+    nullable = any(branch.nullable for branch in branches)
+    branches = [branch for branch in branches if branch.alternatives]
+    if len(branches) == 1:
+        return SchemaChoice(branches[0].alternatives, branches[0].annotations | own, nullable)
+    found = {
+        id(inner.schema): Alternative(
+            inner.schema,
+            inner.annotations if len(branch.alternatives) > 1 else branch.annotations,
+            inner.name,
+        )
+        for branch in branches
+        for inner in branch.alternatives
+    }
+    return SchemaChoice(list(found.values()), own, nullable)
+
+
+def annotations_of(schema: Schema) -> Schema:
+    return {key: schema[key] for key in ANNOTATIONS if key in schema}
+
+
+def branches_of(schemas: Iterable[Schema], named_schemas: NamedSchemas) -> list[Schema]:
+    """Return what a value of any of these schemas may be, apart from null."""
+    return choice_of({"anyOf": list(schemas)}, named_schemas).schemas
+
+
+def child_schema(branch: Schema, key: str | int) -> Schema | None:
+    """Return the schema of one key or index of a value, or None if the branch offers no such place.
+
+    A key takes its declared schema, then that of the first pattern that it matches, and then
+    `additionalProperties`. Where that is unstated, an object that declares fields or patterns
+    offers no other key, and one that declares nothing takes any.
+    """
+    container = "array" if isinstance(key, int) else "object"
+    if "type" in branch and container not in types_of(branch):
+        return None
+    if isinstance(key, int):
+        found = branch.get("prefixItems", [])[key : key + 1] or [branch.get("items", {})]
+    elif declares(branch, key):
+        found = [branch["properties"][key]]
+    else:
+        patterns = branch.get("patternProperties", {})
+        found = [patterns[pattern] for pattern in patterns if _matcher(pattern).is_valid(key)]
+        found += [{} if is_free_form(branch) else branch.get("additionalProperties")]
+    return found[0] if isinstance(found[0], dict) else None
+
+
+def child_schemas(
+    schemas: Iterable[Schema], key: str | int, named_schemas: NamedSchemas
+) -> list[Schema]:
+    """Return the schema of a key or an index in each branch that has a place for it."""
+    found = (child_schema(branch, key) for branch in branches_of(schemas, named_schemas))
+    return [child for child in found if child is not None]
+
+
+def undeclared_values(branch: Schema) -> list[Schema]:
+    """Return the schemas that an object states for keys that are not among its properties."""
+    stated = [*branch.get("patternProperties", {}).values(), branch.get("additionalProperties")]
+    return [values for values in stated if isinstance(values, dict)]
+
+
+def item_schemas(branch: Schema) -> list[Schema]:
+    """Return the schemas of an array's items, or nothing for another type."""
+    is_array = "array" in types_of(branch)
+    return [*branch.get("prefixItems", ()), branch.get("items", {})] if is_array else []
+
+
+def is_free_form(branch: Schema) -> bool:
+    """Say whether a schema says nothing about keys, so that an object may have any."""
+    return branch.keys().isdisjoint(("properties", "patternProperties", "additionalProperties"))
+
+
+def declares(branch: Schema, key: str) -> bool:
+    return key in branch.get("properties", ())
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> jsonschema_rs.Draft202012Validator:
+    return compile_schema({"pattern": pattern})
+
+
+class SchemaView:
+    """Reads the schemas of one tool, for code that walks a value and its schema together.
+
+    Answers are cached by the `id()` of a schema, so pass parts of the tool's schema and not dicts
+    that are built for one question. Strict schemas work too, with their `$defs` as named schemas.
+    """
+
+    def __init__(self, named_schemas: NamedSchemas) -> None:
+        self.named_schemas = named_schemas
+        # Each entry keeps its schema alive, so that Python cannot reuse the id.
+        self._choices: dict[int, tuple[Schema, SchemaChoice]] = {}
+        self._finders: dict[int, BranchFinder] = {}
+        self._validators: dict[int, tuple[Schema, jsonschema_rs.Draft202012Validator]] = {}
+
+    def choice(self, schema: Schema) -> SchemaChoice:
+        if not schema:
+            return _ANYTHING
+        if id(schema) not in self._choices:
+            self._choices[id(schema)] = (schema, choice_of(schema, self.named_schemas))
+        return self._choices[id(schema)][1]
+
+    def finder(self, schema: Schema) -> BranchFinder:
+        """Return what picks among the alternatives of a schema."""
+        choice = self.choice(schema)
+        if id(choice) not in self._finders:
+            self._finders[id(choice)] = BranchFinder(choice.schemas, choice.tags, self)
+        return self._finders[id(choice)]
+
+    def branch_meant(self, value: Any, schema: Schema) -> Schema | None:
+        """Return the alternative that a value was written for, or None if none has its type."""
+        finder = self.finder(schema)
+        index = finder.meant(value)
+        return None if index is None else finder.branches[index]
+
+    def is_valid(self, value: Any, schema: Schema) -> bool:
+        if not schema:
+            return True
+        if id(schema) not in self._validators:
+            self._validators[id(schema)] = (schema, compile_with(schema, self.named_schemas))
+        try:
+            return self._validators[id(schema)][1].is_valid(value)
+        except ValueError:  # An application may give a stub values that are not JSON.
+            return False
+
+
+class BranchFinder:
+    """Finds the branch of a union that a value was written for. This is the one rule for it.
+
+    1. Keep the branches that have the value's type.
+    2. If the value's discriminator names some, keep those. This is a lookup. Where the source has
+       no discriminator, a field that has an enum in every object branch serves as one.
+    3. If exactly one has the value's keys and constants, take it.
+    4. Take the nearest branch in which the value is valid, or else the nearest.
+
+    `branches` have no `$ref` or `anyOf`. `tags` has, for each, the discriminator's name and the
+    values that select it, or is empty. Answers are indexes into `branches`.
+    """
+
+    def __init__(
+        self, branches: Sequence[Schema], tags: Sequence[Sequence[Any]], view: SchemaView
+    ) -> None:
+        self.branches = branches
+        self._view = view
+        # For each discriminator, the branches that each of its values selects.
+        self._by_tag: dict[str, dict[Hashable, list[int]]] = {}
+        for index, tag in enumerate(tags if any(tags) else self._inferred_tags()):
+            for value in tag[1:]:
+                self._by_tag.setdefault(tag[0], {}).setdefault(_hashed(value), []).append(index)
+
+    def named(self, value: Any) -> list[int]:
+        """Return the branches that a value's discriminator selects."""
+        for name, selected in self._by_tag.items() if isinstance(value, dict) else ():
+            if name in value and (found := selected.get(_hashed(value[name]))):
+                return found
+        return []
+
+    def candidates(self, value: Any) -> list[int]:
+        """Return the branches that are left after steps 1 and 2."""
+        return self.named(value) or [
+            index
+            for index, branch in enumerate(self.branches)
+            if "type" not in branch or has_type(value, types_of(branch))
+        ]
+
+    def meant(self, value: Any) -> int | None:
+        """Return the branch that a value was written for, or None if none has its type."""
+        candidates = self.candidates(value)
+        if len(candidates) < 2:
+            return candidates[0] if candidates else None
+        distances = {index: self._distance(value, self.branches[index]) for index in candidates}
+        exact = [index for index in candidates if not any(distances[index])]
+        if len(exact) == 1 and isinstance(value, dict):
+            return exact[0]  # Validating the whole value at each level would take quadratic time.
+        ranked = sorted(candidates, key=distances.__getitem__)
+        for index in ranked:
+            if not distances[index][0] and self._view.is_valid(value, self.branches[index]):
+                return index
+
+        def with_invalid_children(index: int) -> tuple[int, ...]:
+            *ruled_out, missing = distances[index]
+            return (*ruled_out, missing + self._invalid_children(value, self.branches[index]))
+
+        return min(candidates, key=with_invalid_children)
+
+    def _distance(self, value: Any, branch: Schema) -> tuple[int, ...]:
+        """Count wrong constants, wrong enums, unknown keys and missing keys, without validating."""
+        if isinstance(value, list) and value:  # A list is judged by its first item.
+            items = self._view.finder(child_schema(branch, 0) or {})
+            found = (
+                self._distance(value[0], items.branches[i]) for i in items.candidates(value[0])
+            )
+            return min(found, default=(0, 0, 0, 0) if value[0] is None else (0, _FAR, 0, 0))
+        if not isinstance(value, dict):
+            return (0, 0, 0, 0)
+        enums = ((value[key], self._enum(branch, key)) for key in value if value[key] is not None)
+        wrong = [enum for given, enum in enums if enum and given not in enum]
+        children = (child_schema(branch, key) for key in value)
+        return (
+            sum(len(enum) == 1 for enum in wrong),
+            len(wrong),
+            sum(child is None or is_forbidden(child) for child in children),
+            sum(key not in value for key in branch.get("required", ())),
+        )
+
+    def _invalid_children(self, value: Any, branch: Schema) -> int:
+        keys: Iterable[Any] = range(len(value)) if isinstance(value, list) else ()
+        keys = value if isinstance(value, dict) else keys
+        return sum(
+            not self._view.is_valid(value[key], child_schema(branch, key) or {}) for key in keys
+        )
+
+    def _enum(self, branch: Schema, key: str) -> Sequence[Any]:
+        """Return the only values that a declared field may have, or nothing if it is open."""
+        only = self._view.choice(branch.get("properties", {}).get(key, {})).only
+        return only.get("enum", ()) if only else ()
+
+    def _inferred_tags(self) -> list[Sequence[Any]]:
+        objects = [b for b in self.branches if "type" not in b or "object" in types_of(b)]
+        names = objects[0].get("properties", ()) if len(objects) > 1 else ()
+        shared = [name for name in names if all(self._enum(branch, name) for branch in objects)]
+        if not shared:
+            return []
+        name = max(shared, key=lambda key: len({repr(self._enum(b, key)) for b in objects}))
+        enums = (self._enum(branch, name) for branch in self.branches)
+        return [[name, *(value for value in enum if value is not None)] for enum in enums]
+
+
+_FAR = 2**31  # The distance of a list whose items have another type.
+_ANYTHING = SchemaChoice([Alternative({}, {}, "")], {}, nullable=False)
+
+
+def _hashed(value: Any) -> Hashable:
+    """Return a dict key for a JSON value. Python alone holds that True equals 1."""
+    return repr(value) if isinstance(value, dict | list | bool) else (value,)
 
 
 def compile_schema(schema: Schema) -> jsonschema_rs.Draft202012Validator:
@@ -20,9 +338,7 @@ def compile_schema(schema: Schema) -> jsonschema_rs.Draft202012Validator:
     return jsonschema_rs.Draft202012Validator(schema, offline=True, validate_formats=False)
 
 
-def compile_with(
-    schema: Schema, named_schemas: Mapping[str, Schema]
-) -> jsonschema_rs.Draft202012Validator:
+def compile_with(schema: Schema, named_schemas: NamedSchemas) -> jsonschema_rs.Draft202012Validator:
     """Compile a validator for a schema, with those of the named schemas that it needs."""
     return compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
 
@@ -65,14 +381,14 @@ def referred_name(schema: Schema) -> str:
     return str(schema.get("$ref", "")).removeprefix(DEFS_PREFIX)
 
 
-def resolve(schema: Schema, named_schemas: Mapping[str, Schema]) -> Schema:
+def resolve(schema: Schema, named_schemas: NamedSchemas) -> Schema:
     """Follow `$ref` until a schema has none, and return that schema."""
     while "$ref" in schema:
         schema = named_schemas[referred_name(schema)]
     return schema
 
 
-def reachable(schema: Any, named_schemas: Mapping[str, Schema]) -> dict[str, Schema]:
+def reachable(schema: Any, named_schemas: NamedSchemas) -> dict[str, Schema]:
     """Return the named schemas that a schema refers to, directly or through others."""
     found: dict[str, Schema] = {}
     pending = [schema]

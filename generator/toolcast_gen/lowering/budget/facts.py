@@ -5,9 +5,8 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from toolcast.schema.sketch import sketch
-from toolcast.schema.view import Schema
+from toolcast.schema.view import Schema, SchemaChoice, choice_of
 from toolcast_gen.lowering import containers
-from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 
 ObjectId = int
 """The `id()` of an object schema's `properties`, which copies of the schema share."""

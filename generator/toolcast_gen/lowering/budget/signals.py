@@ -8,7 +8,7 @@ import math
 import re
 from functools import lru_cache
 
-from toolcast_gen.schemas.flat import SchemaChoice
+from toolcast.schema.view import SchemaChoice
 from toolcast_gen.text import naming
 
 _IDENTIFYING_NAMES = {"id", "key", "name", "title", "summary"}

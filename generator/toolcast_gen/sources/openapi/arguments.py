@@ -9,9 +9,8 @@ from toolcast.package.model import (
     RequestParameter,
     WholeBody,
 )
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.tools import Argument
-from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.bodies import RequestBody
 from toolcast_gen.sources.openapi.parameters import LOCATIONS, OperationParameter
 from toolcast_gen.text import naming

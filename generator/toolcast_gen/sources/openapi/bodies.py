@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.package.manifest import StoredBody, StoredStyle
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.schemas.flat import NEVER, choice_of
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,

@@ -6,9 +6,8 @@ from typing import Any
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump
 from toolcast.schema.paths import objects_in
-from toolcast.schema.view import Schema, compile_with
+from toolcast.schema.view import Schema, SchemaChoice, choice_of, compile_with
 from toolcast_gen.schemas import keywords
-from toolcast_gen.schemas.flat import SchemaChoice, choice_of
 from toolcast_gen.sources.openapi.examples import examples_in
 from toolcast_gen.text import prose
 

@@ -8,9 +8,8 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
-from toolcast.schema.view import Schema
+from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.schemas import keywords
-from toolcast_gen.schemas.flat import NEVER
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameter_examples import with_example
 from toolcast_gen.sources.openapi.path_templates import path_template

@@ -5,8 +5,8 @@ from typing import Any
 
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
-from toolcast.schema.view import Schema
-from toolcast_gen.schemas.flat import NEVER, NULL, any_of, choice_of
+from toolcast.schema.view import NEVER, NULL, Schema, choice_of
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.text import prose
 

@@ -16,8 +16,7 @@ from toolcast.functions.annotations import metadata_of
 from toolcast.functions.deferred import annotated_names
 from toolcast.functions.signature import SignatureParameter, arguments_model
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema
-from toolcast_gen.schemas.flat import NULL_IS_DEFAULT
+from toolcast.schema.view import NULL_IS_DEFAULT, Schema
 from toolcast_gen.sources.python.docstrings import read_docstring
 from toolcast_gen.sources.python.secrets import hide_secret_default, holds_secret
 
