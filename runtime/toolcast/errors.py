@@ -1,7 +1,12 @@
 """The exceptions that applications raise, catch or find in `Result.error`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+from toolcast.jsontext import dotted
+
+Path = tuple[str | int, ...]
+"""The keys and indexes that lead from the top of a tool's arguments to one value."""
 
 
 class ToolError(Exception):
@@ -13,6 +18,22 @@ class ToolError(Exception):
 
 class ArgumentError(ToolError, ValueError):
     """A call names no tool, or its arguments do not fit the tool."""
+
+    problems: Sequence[tuple[Path, str]] = ()
+    """The path of each faulty value, and what to change there."""
+
+
+def mismatches(problems: Iterable[tuple[Path, str]], hints: Iterable[str] = ()) -> ArgumentError:
+    """Return the error that tells a model what is wrong at some paths of its arguments."""
+    distinct = list(dict.fromkeys(problems))
+    sentences = [f"`{dotted(path) or 'arguments'}` {problem}" for path, problem in distinct]
+    error = ArgumentError(" ".join([*sentences, *hints]))
+    error.problems = distinct
+    return error
+
+
+def mismatch(path: Path, problem: str) -> ArgumentError:
+    return mismatches([(path, problem)])
 
 
 class APIError(ToolError):

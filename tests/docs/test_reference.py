@@ -6,7 +6,7 @@ import click
 
 from tests.support import ROOT
 from toolcast import Options, RunOptions
-from toolcast.dialects import strict_check
+from toolcast.dialects import strict
 from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL
 from toolcast.http.clients import _DEFAULT_TIMEOUT_SECONDS
 from toolcast.http.sender import DEFAULT_MAX_RETRIES
@@ -58,7 +58,7 @@ def test_the_commands_are_current():
 
 
 def test_every_rule_is_listed():
-    assert first_cells("Rule ids") == {*diagnostics.REMEDIES, *strict_check.REMEDIES}
+    assert first_cells("Rule ids") == {*diagnostics.REMEDIES, *strict.REMEDIES}
 
 
 def test_every_configuration_key_is_listed():

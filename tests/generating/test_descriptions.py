@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import document, write_source
+from tests.support import document, posting, write_source
 
 
 def described(generate, *flags, **operation):
@@ -104,6 +104,59 @@ def test_the_markdown_parser_is_loaded_only_for_markup(tmp_path, text, is_loaded
 def test_compact_keeps_a_sentence_that_gives_a_unit_or_a_format(generate, sentence):
     written = f"The value. It is stored in a structured format. {sentence} Try a second time."
     assert described(generate, "--compact", description=written) == f"The value. {sentence}"
+
+
+@pytest.mark.parametrize("flags", [["--compact"], ["--budget", 1], []])
+@pytest.mark.parametrize(
+    "warning",
+    [
+        "This replaces all existing labels.",
+        "Members that are not listed will be removed.",
+        "Pass an empty list to clear it.",
+        "The old file is overwritten, and this cannot be undone.",
+    ],
+)
+def test_a_warning_of_loss_survives_every_cut(generate, flags, warning):
+    text = "Sets the labels. " + "Labels help to sort things. " * 40 + warning
+    source = posting({"properties": {"labels": {"type": "string", "description": text}}})
+    source["paths"]["/things"]["post"]["description"] = text
+    package = generate(source, *flags)
+    plain = package.toolset().mcp_tools()[0]
+    strict = package.definitions["send"]
+    for tool, schema in [(strict, strict["parameters"]), (plain, plain["inputSchema"])]:
+        assert warning in tool["description"]
+        assert warning in schema["properties"]["labels"]["description"]
+    assert len(strict["description"]) <= 1024
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "It does not delete any file.",
+        "This field will be removed in a future release.",
+        "You need the admin scope to delete.",
+    ],
+)
+def test_compact_drops_a_sentence_that_only_sounds_like_a_warning(generate, sentence):
+    operation = {"operationId": "send", "description": f"Sends. {sentence}"}
+    package = generate(document({"/": {"post": operation}}), "--compact")
+    assert package.definitions["send"]["description"] == "Sends."
+
+
+@pytest.mark.parametrize("flags", [[], ["--compact", "--budget", 1]])
+@pytest.mark.parametrize(
+    ("subtype", "kind"),
+    [
+        ("merge-patch+json; charset=utf-8", "JSON merge patch"),
+        ("strategic-merge-patch+json", "strategic merge patch"),
+        ("json-patch+json", "JSON patch"),
+    ],
+)
+def test_a_patch_says_its_kind_and_that_a_list_is_replaced(generate, subtype, kind, flags):
+    package = generate(posting({"type": "object"}, media_type=f"application/{subtype}"), *flags)
+    for tool in (package.definitions["send"], package.toolset().mcp_tools()[0]):
+        assert kind in tool["description"]
+        assert "replaced whole" in tool["description"]
 
 
 def test_compact_cuts_a_long_sentence_to_the_clause_with_the_format(generate):

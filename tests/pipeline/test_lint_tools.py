@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.pipeline.support import INTEGER, STRING
 from tests.support import ROOT, toolcast, write_source
-from toolcast.dialects import strict, strict_check
+from toolcast.dialects import strict
 
 
 def closed(**properties):
@@ -84,12 +84,12 @@ def test_a_fault_has_its_rule_place_and_remedy(tmp_path, rule, place, faulty):
         assert done.exit_code == 1
         assert done.output.startswith(f"error: {rule}\n")
         assert f"tools.json{at}/{place}\n" in done.output
-        assert f"remedy: {strict_check.REMEDIES[rule]}" in done.output
+        assert f"remedy: {strict.REMEDIES[rule]}" in done.output
         assert done.output.endswith(": 1 error, 0 warnings.\n")
 
 
 def test_every_rule_has_a_test_case():
-    assert {fault[0] for fault in FAULTS} == strict_check.REMEDIES.keys()
+    assert {fault[0] for fault in FAULTS} == strict.REMEDIES.keys()
 
 
 def test_valid_strict_definitions_get_no_findings(tmp_path):
@@ -97,6 +97,7 @@ def test_valid_strict_definitions_get_no_findings(tmp_path):
     functions = [
         tool(shared | {"$defs": {"A": nested(10)}}),
         taking(enum(1_000)),
+        taking({"type": "integer", "format": "int64"}),
         taking(STRING | {"anyOf": [STRING | {"format": "date"}], "maxLength": 10}),
         taking(STRING | {"pattern": r"^\(?=$", "title": "V", "default": "="}),
     ]
@@ -163,6 +164,4 @@ SCHEMAS = st.recursive(
 def test_checking_arbitrary_json_never_raises(schema, kind):
     typed = schema | {"type": kind} if isinstance(schema, dict) else schema
     for definition in (tool(schema), taking(schema), taking(typed)):
-        assert {
-            one.rule for one in strict_check.violations(definition)
-        } <= strict_check.REMEDIES.keys()
+        assert {one.rule for one in strict.violations(definition)} <= strict.REMEDIES.keys()

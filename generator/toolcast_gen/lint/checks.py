@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toolcast.dialects import strict_check
+from toolcast.dialects import strict
 from toolcast.dialects.strict import OPENAI
 from toolcast.documents.loading import load
 from toolcast.documents.openapi import open_document
@@ -62,16 +62,14 @@ def _lint_tools(tools: list[Any], file: Path) -> Iterator[Diagnostic]:
     functions = list(_functions(tools, "#"))
     names = set()
     for one in functions:
-        errors = strict_check.violations(one.tool)
+        errors = strict.violations(one.tool)
         if (one.holder, one.name) in names:
-            errors.append(
-                strict_check.Violation("strict-name", "name", "another tool has this name")
-            )
+            errors.append(strict.Violation("strict-name", "name", "another tool has this name"))
         names.add((one.holder, one.name))
-        doubts = strict_check.Inspection(OPENAI.function_of(one.tool).get("parameters")).doubts
+        doubts = strict.Inspection(OPENAI.function_of(one.tool).get("parameters")).doubts
         for fault in (*errors, *doubts):
             place = Place(str(file), one.pointer_to(fault.place))
-            message, remedy = f"{one.name}: {fault.message}.", strict_check.REMEDIES[fault.rule]
+            message, remedy = f"{one.name}: {fault.message}.", strict.REMEDIES[fault.rule]
             yield Diagnostic(fault.rule, place, message, remedy, is_error=fault not in doubts)
     # Only a warning, since a request may use only some of the list.
     if (count := sum(one.is_for_chat for one in functions)) > (limit := OPENAI.max_chat_tools):

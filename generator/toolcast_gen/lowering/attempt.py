@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from toolcast.dialects.strict_check import Violation, violations
+from toolcast import prose
+from toolcast.dialects.strict import Violation, violations
 from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, nulls, unions
 from toolcast_gen.lowering.layout import Layout
@@ -12,11 +13,29 @@ from toolcast_gen.lowering.lower import Lowering
 from toolcast_gen.lowering.members import ObjectField
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.lowering.shapes import walk
-from toolcast_gen.model.tools import Argument, Tool
-from toolcast_gen.text import prose
+from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.text.reporting import minified_size
 
 _TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.
+# What each kind of patch does to a list, by media type. No document says it, and a wrong guess
+# deletes data.
+_PATCH_NOTES = {
+    "application/merge-patch+json": (
+        "Sends a JSON merge patch: a list is replaced whole, so include every item that must stay."
+    ),
+    "application/strategic-merge-patch+json": (
+        "Sends a strategic merge patch: a list with a merge key is merged by that key, and any "
+        "other list is replaced whole."
+    ),
+    "application/json-patch+json": (
+        "Sends a JSON patch: a list of {op, path, value}. A list at a path is replaced whole, so "
+        "address its items, as in /items/0, or /items/- to append."
+    ),
+    "application/apply-patch+yaml": (
+        "Sends an apply patch: a field that you applied before and leave out is removed, and a "
+        "list with no merge key is replaced whole."
+    ),
+}
 
 
 class Attempt:
@@ -64,6 +83,9 @@ def _description(tool: Tool, options: LoweringOptions, set_null: str | None) -> 
         if name in parts
         for note in constraints.split(schema).notes.values()
     ]
+    if isinstance(tool, OperationTool) and "body" in tool.route:
+        media_type = tool.route["body"]["media_type"].partition(";")[0].strip().lower()
+        notes.insert(0, _PATCH_NOTES.get(media_type, ""))
     limit = options.dialect.max_description_length
     text = tool.description or tool.origin
     if options.description_length is not None:
@@ -74,4 +96,4 @@ def _description(tool: Tool, options: LoweringOptions, set_null: str | None) -> 
         notes.append(nulls.set_null_note(set_null))
     conditions = prose.truncated(prose.join_sentences(*notes), limit // 2)
     room = limit - (len(conditions) + 2 if conditions else 0)
-    return prose.join_sentences(prose.truncated(text, room), conditions)
+    return prose.join_sentences(prose.limited(text, room), conditions)

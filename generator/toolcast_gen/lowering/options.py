@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from toolcast import prose
 from toolcast.dialects.strict import OPENAI, StrictDialect
 from toolcast_gen.lowering.budget.facts import ObjectId
 from toolcast_gen.lowering.budget.folding import Folding
 from toolcast_gen.lowering.enums import EnumValues
-from toolcast_gen.text import shortening
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,6 @@ class LoweringOptions:
 
     def shortened(self, description: str) -> str:
         """Return as much of a description from the source as these options keep."""
-        text = shortening.summary(description) if self.compact else description
+        text = prose.summary(description) if self.compact else description
         length = self.description_length
-        return text if length is None else shortening.shortened(text, length)
+        return text if length is None else prose.shortened(text, length)

@@ -1,9 +1,12 @@
-"""Cleans, cuts and joins descriptions."""
+"""Cleans a source's descriptions of markup. `toolcast.prose` cuts and joins them."""
 
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+
+from toolcast.prose import first_sentence as first_sentence
+from toolcast.prose import join_sentences as join_sentences
+from toolcast.prose import truncated as truncated
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
@@ -14,9 +17,6 @@ _SPANS_PARAGRAPHS = re.compile(r"```|~~~|\]:|</|<!--")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _WORD = re.compile(r"\w+")
 _FILLERS = {"a", "an", "the", "for", "of", "in"}
-_SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bex)(?<!\bEx)[.!?][\"')]?(?=\s+[^\sa-z]|\s*$)|[。！？]"  # noqa: RUF001
-)
 
 
 @lru_cache(maxsize=8192)
@@ -44,18 +44,6 @@ def _cleaned(text: str) -> str:
     return markdown.to_text(text, has_blocks=has_blocks or "\n\n" in text)
 
 
-def first_sentence(text: str) -> str:
-    end = _SENTENCE_END.search(text)
-    return text[: end.end()] if end else text
-
-
-def split_sentences(text: str) -> list[str]:
-    """Return the sentences of a text. There is always at least one."""
-    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
-    pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))
-    return [piece for piece in pieces if piece] or [""]
-
-
 def repeats(text: str, other: str) -> bool:
     """Say whether `other` has every significant word of `text`, ignoring a plural ending."""
     present = set(_WORD.findall(other.lower()))
@@ -64,20 +52,3 @@ def repeats(text: str, other: str) -> bool:
         for word in _WORD.findall(text.lower())
         if word not in _FILLERS
     )
-
-
-def truncated(text: str, limit: int) -> str:
-    """Cut a text to `limit` characters, after a sentence if possible and otherwise at a word."""
-    if len(text) <= limit:
-        return text
-    ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, limit + 2) if end.end() <= limit]
-    return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0].rstrip(".,") + "…"
-
-
-def join_sentences(*texts: str) -> str:
-    """Join the texts that are not empty, adding a full stop between them where one is missing."""
-    *leading, last = [*filter(None, texts)] or [""]
-    if not leading:
-        return last
-    ended = (text if text.rstrip("\"')")[-1:] in ".!?:。…" else f"{text}." for text in leading)
-    return " ".join([*ended, last])

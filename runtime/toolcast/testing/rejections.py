@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from toolcast.dialects.strict import OPENAI
-from toolcast.dialects.strict_check import violations
+from toolcast.dialects.strict import OPENAI, violations
 from toolcast.providers.adapter import Item
 
 
