@@ -6,6 +6,7 @@ that adding an operation never renames the types of another.
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -217,7 +218,10 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
         strict_nullable=True,
         use_closed_typed_dict=False,
     )
-    return str(code).replace(prefix, "") + "\n"
+    code = str(code).replace(prefix, "") + "\n"
+    if re.search(r"^from typing import .*Union", code, re.MULTILINE):  # `int | "Node"` would fail.
+        return code.replace(header, f"{header}\n# ruff: noqa: UP007", 1)
+    return code
 
 
 def _preferred_name(path: TypePath) -> str:
