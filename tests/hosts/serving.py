@@ -12,7 +12,10 @@ from tests.support import ROOT
 
 @contextmanager
 def served(transport, folder, *flags, **environment):
-    """Yield what `Client` takes: a command for stdio, or the URL of a running server."""
+    """Yield what `Client` takes: a command for stdio, or the URL of a running server.
+
+    The server requires no token, unless the flags give one.
+    """
     arguments = ["-m", "toolcast_gen", "serve", str(folder), *map(str, flags)]
     if transport == "stdio":
         yield StdioServerParameters(
@@ -20,6 +23,7 @@ def served(transport, folder, *flags, **environment):
         )
         return
     command = [sys.executable, *arguments, "--transport", "http", "--port", "0"]
+    command += [] if "--token" in flags else ["--no-auth"]
     options = {"cwd": ROOT, "env": environment, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **options) as process:
         try:

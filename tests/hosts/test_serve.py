@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.hosts.conftest import BODY, PAGE
 from tests.hosts.serving import call, served
 from tests.http.loopback import Server
-from tests.support import ROOT, toolcast
+from tests.support import ROOT, document, generate_into, toolcast
 
 each_transport = pytest.mark.parametrize("transport", ["stdio", "http"])
 each_revision = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -144,3 +144,89 @@ def test_a_busy_port_is_named(tickets_folder):
 
 def test_a_port_needs_http(tickets_folder):
     assert "--transport http" in toolcast("serve", tickets_folder, "--port", 8000).output
+
+
+def status_with(url, authorization):
+    headers = {"Accept": "application/json, text/event-stream", "Authorization": authorization}
+    return httpx2.post(url, json=HELLO, headers=headers).status_code
+
+
+def test_http_requires_the_token_that_it_prints(tickets_folder):
+    command = [sys.executable, "-m", "toolcast_gen", "serve", tickets_folder]
+    command += ["--transport", "http", "--port", "0"]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url, token = (process.stderr.readline().split()[-1] for _ in range(2))
+            wrong = [b"", b"Bearer", b"Bearer \xe9", token, f"Basic {token}", f"Bearer {token}x"]
+            assert {status_with(url, value) for value in wrong} == {401}
+            assert httpx2.get(url).status_code == 401
+            assert status_with(url, f"bearer {token}") == 200
+        finally:
+            process.terminate()
+
+
+def test_http_takes_its_token_from_a_variable(tickets_folder):
+    with served("http", tickets_folder, "--token", "TOKEN", TOKEN="sesame\r\n") as url:
+        assert [status_with(url, f"Bearer {token}") for token in ("sesame", "TOKEN")] == [200, 401]
+
+
+@pytest.mark.parametrize("flags", [["EMPTY"], ["a-secret"], ["PATH", "--no-auth"]])
+def test_a_token_that_cannot_be_used_is_refused(tickets_folder, monkeypatch, flags):
+    monkeypatch.setenv("EMPTY", "")
+    done = toolcast("serve", tickets_folder, "--transport", "http", "--token", *flags)
+    assert (done.exit_code, "--token" in done.output, "a-secret" in done.output) == (2, True, False)
+
+
+@pytest.fixture(scope="module")
+def chat_folder(tmp_path_factory):
+    source = document({"/rooms": {"get": {"operationId": "list_rooms"}}})
+    source["servers"] = [{"url": "http://127.0.0.1/chat"}]
+    source["security"] = [{"Token": []}]
+    source["components"] = {"securitySchemes": {"Token": {"type": "http", "scheme": "bearer"}}}
+    return generate_into(tmp_path_factory.mktemp("chat"), source).folder
+
+
+def test_each_of_several_packages_gets_its_own_flags(tickets_folder, chat_folder, desk, api):
+    flags = ["--context", '{"log": []}']
+    for folder, key in [(tickets_folder, "A"), (chat_folder, "B")]:
+        flags += ["--base-url", f"{folder.name}:{api.url}/{key}"]
+        flags += ["--credential", f"{folder.name}:Token={key}"]
+
+    async def scenario(server):
+        async with Client(server) as client:
+            await call(client, "get_ticket", id=7)
+            await call(client, "list_rooms")
+            assert await call(client, "note", number=3) == (True, 3)
+
+    folders = [tickets_folder, chat_folder, desk.folder]
+    with served("stdio", *folders, *flags, A="first-key", B="second-key") as server:
+        asyncio.run(scenario(server))
+    assert [(sent.target, sent.headers["Authorization"]) for sent in api.received[-2:]] == [
+        ("/A/tickets/7", "Bearer first-key"),
+        ("/B/rooms", "Bearer second-key"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "flag", ["--credential=Token=PATH", "--header=X-Key=PATH", "--base-url=http://127.0.0.1"]
+)
+def test_two_apis_do_not_share_a_secret_or_a_server(tickets_folder, chat_folder, flag):
+    done = toolcast("serve", tickets_folder, chat_folder, "--transport=http", "--port=0", flag)
+    assert (done.exit_code, "which package" in done.output) == (2, True)
+
+
+def test_two_tools_of_one_name_are_refused(tickets_folder):
+    done = toolcast("serve", tickets_folder, tickets_folder, "--transport=http", "--port=0")
+    assert (done.exit_code, "Two tools are named" in done.output) == (2, True)
+
+
+@pytest.mark.parametrize(("flags", "key"), [([], "none"), (["--model-key", "OWN"], "its-own")])
+def test_run_sends_another_server_nothing_of_openais(tickets_folder, api, monkeypatch, flags, key):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Key: for-openai")
+    monkeypatch.setenv("OWN", "its-own")
+    api.reply(401, b"{}")
+    toolcast("run", tickets_folder, "Go.", "--model", "m", "--model-url", api.url, *flags)
+    assert api.received[-1].headers["Authorization"] == f"Bearer {key}"
+    assert "for-openai" not in str(api.received[-1].headers)

@@ -40,7 +40,7 @@ def call_command(folder: Path, tool: str, arguments: str, dry_run: bool, **flags
     """
     arguments = sys.stdin.read() if arguments == "-" else arguments
     show_internal_errors()
-    with load_toolset(folder, **flags) as toolset:
+    with load_toolset([folder], flags) as toolset:
         if dry_run:
             result = _dry_run(toolset, tool, arguments)
         else:

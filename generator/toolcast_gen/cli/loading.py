@@ -4,95 +4,168 @@ import importlib.util
 import json
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toolcast import Toolset
+from toolcast import Toolset, combine
 from toolcast.dispatch.tool import FunctionTool
 from toolcast.dispatch.toolset import dispatcher_of
+from toolcast.package.model import HttpToolSpec
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.model.diagnostics import Fatal
 
-_PACKAGE_NAME = "_toolcast_package"
+Flags = Mapping[str, Sequence[str]]
+"""The values of each flag of `package_options`, as they were typed."""
+
+_FLAGS = {
+    "--base-url": ("URL", "In place of the document's server."),
+    "--credential": ("SCHEME=VARIABLE", "A secret, from this environment variable."),
+    "--header": ("NAME=VARIABLE", "A header's value, from this environment variable."),
+    "--context": ("JSON", "Values for hidden and injected arguments."),
+    "--mock": ("SPEC", "Answer from this document."),
+}
 
 
-def _from_environment(
-    _: click.Context, __: click.Parameter, given: tuple[str, ...]
-) -> dict[str, str]:
-    """Read secrets from environment variables, which keeps them out of the shell's history."""
-    found = {}
-    for text in given:
-        name, _equals, variable = text.partition("=")
-        if variable not in os.environ:  # The message does not quote it, as it may be the secret.
-            raise click.BadParameter(
-                "write NAME=VARIABLE, with an environment variable that is set"
-            )
-        found[name] = os.environ[variable]
-    return found
+def package_options(command: CommandFunction) -> CommandFunction:
+    """Add the flags that `load_toolset` takes to a command."""
+    options: list[OptionDecorator] = [
+        click.option(flag, metavar=metavar, multiple=True, help=help)
+        for flag, (metavar, help) in _FLAGS.items()
+    ]
+    return with_options(command, options)
 
 
-def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any]:
+def secret_from(variable: str, flag: str) -> str:
+    """Read a secret from the environment, which keeps it out of the shell's history."""
+    if variable not in os.environ:  # The message does not quote it, as it may be the secret.
+        raise click.BadParameter("name an environment variable that is set", param_hint=flag)
+    return os.environ[variable]
+
+
+def json_object(text: str, flag: str) -> dict[str, Any]:
     try:
         value = json.loads(text or "{}")
     except ValueError:
         value = None
     if not isinstance(value, dict):
-        raise click.BadParameter('write a JSON object, such as \'{"owner": "me"}\'')
+        example = '{"owner": "me"}'
+        raise click.BadParameter(f"write a JSON object, such as '{example}'", param_hint=flag)
     return value
 
 
-def json_option(name: str, help: str) -> OptionDecorator:
-    return click.option(name, metavar="JSON", callback=_json_object, help=help)
-
-
-def _secret_option(flag: str, key: str, metavar: str, help: str) -> OptionDecorator:
-    return click.option(
-        flag, key, metavar=metavar, multiple=True, callback=_from_environment, help=help
-    )
-
-
-def package_options(command: CommandFunction) -> CommandFunction:
-    """Add the flags that `load_toolset` takes to a command."""
-    variable = "from this environment variable."
-    options: list[OptionDecorator] = [
-        click.option("--base-url", metavar="URL", help="In place of the document's server."),
-        _secret_option("--credential", "credentials", "SCHEME=VARIABLE", f"A secret, {variable}"),
-        _secret_option("--header", "headers", "NAME=VARIABLE", f"A header's value, {variable}"),
-        json_option("--context", "Values for hidden and injected arguments."),
-        click.option("--mock", type=Path, metavar="SPEC", help="Answer from this document."),
-    ]
-    return with_options(command, options)
-
-
-def load_toolset(folder: Path, mock: Path | None, **flags: Any) -> Toolset:
-    """Import a generated package and return its toolset, or raise `Fatal`."""
-    options = {name: value for name, value in flags.items() if value}
-    if mock:
-        from toolcast.testing import MockAPI
-
-        options["http_client"] = MockAPI(mock).client()
+def load_toolset(folders: Sequence[Path], flags: Flags) -> Toolset:
+    """Import generated packages and return their tools as one toolset, or raise `Fatal`."""
+    packages = [_Package(folder, number) for number, folder in enumerate(folders)]
+    for flag in _FLAGS:  # --base-url comes first, since it decides which packages are one API.
+        for value in flags[flag.removeprefix("--").replace("-", "_")]:
+            _apply(flag, value, packages)
+    toolsets = [package.toolset() for package in packages]
+    for folder, toolset in zip(folders, toolsets, strict=True):
+        tools = dispatcher_of(toolset).tools.values()
+        if flags["mock"] and any(isinstance(tool, FunctionTool) for tool in tools):
+            raise Fatal(
+                f"--mock stands in for an HTTP API. The functions of {folder} would really run."
+            )
     try:
-        toolset: Toolset = _import(folder).toolset(**options)
-    except ImportError as error:
-        raise Fatal(f"{error}. Run this where the source of {folder} can be imported.") from None
-    except (TypeError, ValueError) as error:  # For example, a class's tools need an instance.
-        raise Fatal(f"Cannot load {folder}: {error}") from None
-    if mock and any(isinstance(t, FunctionTool) for t in dispatcher_of(toolset).tools.values()):
-        raise Fatal(
-            f"--mock stands in for an HTTP API. The functions of {folder} would really run."
+        return combine(*toolsets) if len(toolsets) > 1 else toolsets[0]
+    except ValueError as error:
+        raise Fatal(str(error)) from None
+
+
+def _apply(flag: str, value: str, packages: list["_Package"]) -> None:
+    """Give a flag's value to its packages. With several, `helpdesk:VALUE` is for that one alone.
+
+    A value with no such prefix is shared only among packages of one API, so that one API's secret
+    cannot go to another.
+    """
+    meant = packages
+    if len(packages) > 1:
+        prefix, _, rest = value.partition(":")
+        if named := [p for p in packages if p.folder == Path(prefix) or p.name == prefix]:
+            meant, value = named, rest
+        elif flag != "--context":
+            scheme = value.partition("=")[0] if flag == "--credential" else None
+            meant = [package for package in packages if package.could_use(scheme)] or packages[:1]
+        if flag != "--context" and len(meant) > 1 and not _are_one_api(meant):
+            raise click.BadParameter(
+                f"say which package it is for, as in {meant[0].folder}:{_FLAGS[flag][0]}",
+                param_hint=flag,
+            )
+    for package in meant:
+        package.set_option(flag, value)
+
+
+def _are_one_api(packages: list["_Package"]) -> bool:
+    return len({package.servers() for package in packages}) == 1
+
+
+class _Package:
+    """An imported package, and the options that the flags give its `toolset()`."""
+
+    def __init__(self, folder: Path, number: int) -> None:
+        self.folder = folder
+        self.name = folder.resolve().name
+        self._module_name = f"_toolcast_package_{number}"
+        self._module: Any = None
+        self._options: dict[str, Any] = {}
+
+    def set_option(self, flag: str, value: str) -> None:
+        if flag == "--base-url":
+            self._options["base_url"] = value
+        elif flag == "--context":
+            self._options.setdefault("context", {}).update(json_object(value, flag))
+        elif flag == "--mock":
+            from toolcast.testing import MockAPI
+
+            self._options["http_client"] = MockAPI(Path(value)).client()
+        else:
+            name, equals, variable = value.partition("=")
+            if not equals:
+                raise click.BadParameter(f"write {_FLAGS[flag][0]}", param_hint=flag)
+            option = "headers" if flag == "--header" else "credentials"
+            self._options.setdefault(option, {})[name] = secret_from(variable, flag)
+
+    def servers(self) -> frozenset[str]:
+        """Return where the package's requests go. A relative address is unique to the package."""
+        tools = dispatcher_of(self.toolset()).tools.values()
+        servers = {
+            self._options.get("base_url", tool.spec.route.server)
+            for tool in tools
+            if isinstance(tool.spec, HttpToolSpec)
+        }
+        return frozenset(url if "://" in url else f"{self.folder}/{url}" for url in servers)
+
+    def could_use(self, scheme: str | None) -> bool:
+        """Whether the package sends requests, and has this security scheme if one is given."""
+        if scheme is None:
+            return bool(self.servers())
+        return any(
+            scheme in loaded.spec.schemes for loaded in dispatcher_of(self.toolset()).packages
         )
-    return toolset
+
+    def toolset(self) -> Toolset:
+        try:
+            self._module = self._module or _import(self.folder, self._module_name)
+            toolset: Toolset = self._module.toolset(**self._options)
+        except ImportError as error:
+            raise Fatal(
+                f"{error}. Run this where the source of {self.folder} can be imported."
+            ) from None
+        except (TypeError, ValueError) as error:  # For example, a class's tools need an instance.
+            raise Fatal(f"Cannot load {self.folder}: {error}") from None
+        return toolset
 
 
-def _import(folder: Path) -> Any:
-    spec = importlib.util.spec_from_file_location(_PACKAGE_NAME, folder / "__init__.py")
+def _import(folder: Path, name: str) -> Any:
+    spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
     if not (spec and spec.loader and (folder / "manifest.json").is_file()):
         raise Fatal(f"{folder} is not a generated package. Run `toolcast generate` first.")
     sys.path.insert(0, str(Path.cwd()))  # Python tools import their source from here.
-    for name in [name for name in sys.modules if name.startswith(f"{_PACKAGE_NAME}.")]:
-        del sys.modules[name]  # Left over from a package that this process loaded earlier.
-    package = sys.modules[_PACKAGE_NAME] = importlib.util.module_from_spec(spec)
+    for stale in [module for module in sys.modules if module.startswith(f"{name}.")]:
+        del sys.modules[stale]  # Left over from a package that this process loaded earlier.
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
     return package

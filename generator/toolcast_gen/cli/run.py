@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,10 +14,13 @@ from toolcast.jsontext import dump
 from toolcast.loop.events import Event
 from toolcast.loop.options import DEFAULT_MAX_TURNS
 from toolcast.results.shorten import excerpt
-from toolcast_gen.cli.loading import json_option, load_toolset, package_options
+from toolcast_gen.cli.loading import json_object, load_toolset, package_options, secret_from
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 _MAX_SHOWN = 300
 
@@ -27,6 +30,7 @@ _MAX_SHOWN = 300
 @click.argument("prompt")
 @click.option("--model", required=True, metavar="NAME", help="The model to ask.")
 @click.option("--model-url", metavar="URL", help="A compatible server, in place of OpenAI.")
+@click.option("--model-key", metavar="VARIABLE", help="Its key, from this environment variable.")
 @click.option(
     "--api",
     type=click.Choice(["responses", "chat"]),
@@ -41,31 +45,27 @@ _MAX_SHOWN = 300
     help=f"The most requests to the model. Default: {DEFAULT_MAX_TURNS}.",
 )
 @click.option("--search", type=click.Choice(["local", "server"]), help="Let the model find tools.")
-@json_option("--request", "More parameters for each request to the model.")
+@click.option(
+    "--request", metavar="JSON", default="{}", help="More parameters for each request to the model."
+)
 @click.option("-y", "--yes", is_flag=True, help="Run writes without asking.")
 @package_options
-def run_command(
-    folder: Path, prompt: str, model: str, model_url: str | None, yes: bool, **flags: Any
-) -> None:
+def run_command(folder: Path, prompt: str, model: str, yes: bool, **flags: Any) -> None:
     """Let a model use a package's tools, and show each call.
 
-    The key comes from OPENAI_API_KEY. Each call that is not read-only asks first.
+    OpenAI's key comes from OPENAI_API_KEY. Each call that is not read-only asks first.
 
     \b
     Examples:
       toolcast run generated/helpdesk "Close ticket 7" --model gpt-5.5 --mock specs/helpdesk.yaml
       toolcast run generated/helpdesk "What is open?" --model m --model-url http://127.0.0.1:8080/v1
     """
-    from openai import OpenAI
-
-    options = {key: flags.pop(key) for key in ("api", "max_turns", "search", "request")}
-    key = os.environ.get("OPENAI_API_KEY")
-    if not (key or model_url or os.environ.get("OPENAI_BASE_URL")):
-        raise Fatal("Set OPENAI_API_KEY, or name a compatible server with --model-url.")
+    options = {key: flags[key] for key in ("api", "max_turns", "search")}
+    options["request"] = json_object(flags["request"], "--request")
     show_internal_errors()
     with (
-        load_toolset(folder, **flags) as toolset,
-        OpenAI(api_key=key or "none", base_url=model_url) as client,
+        _model_client(flags["model_url"], flags["model_key"]) as client,
+        load_toolset([folder], flags) as toolset,
     ):
         options |= {"model": model, "input": prompt, "approve": None if yes else _ask}
         try:
@@ -79,6 +79,24 @@ def run_command(
         except ValueError as error:
             raise Fatal(str(error).replace('search="local"', "--search local")) from None
     sys.exit(0 if events.run.outcome == "completed" else 1)
+
+
+def _model_client(url: str | None, key_variable: str | None) -> "OpenAI":
+    """Return a client for OpenAI, or one for another server that holds nothing meant for OpenAI."""
+    from openai import OpenAI
+
+    key = None if key_variable is None else secret_from(key_variable, "--model-key")
+    if not url:
+        key = key or os.environ.get("OPENAI_API_KEY")
+        if not (key or os.environ.get("OPENAI_BASE_URL")):
+            raise Fatal("Set OPENAI_API_KEY, or name a compatible server with --model-url.")
+        return OpenAI(api_key=key or "none")
+    # The SDK would also send the organization, the project and any headers that these name.
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        return OpenAI(api_key=key or "none", base_url=url)
+    finally:
+        os.environ.update(hidden)
 
 
 def _ask(call: Call) -> bool | str:

@@ -1,12 +1,14 @@
-"""`toolcast serve`: offers a package's tools to MCP clients."""
+"""`toolcast serve`: offers the tools of generated packages to MCP clients."""
 
 import asyncio
+import re
+import secrets
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toolcast_gen.cli.loading import load_toolset, package_options
+from toolcast_gen.cli.loading import load_toolset, package_options, secret_from
 from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
@@ -15,7 +17,7 @@ _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8000
 
 
 @click.command("serve")
-@click.argument("folder", type=Path, metavar="DIR")
+@click.argument("folders", type=Path, nargs=-1, required=True, metavar="DIR...")
 @click.option(
     "--transport",
     type=click.Choice(["stdio", "http"]),
@@ -29,39 +31,75 @@ _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8000
     metavar="N",
     help=f"For http. Default: {_DEFAULT_PORT}. 0 picks a free one.",
 )
+@click.option(
+    "--token",
+    metavar="VARIABLE",
+    help="For http. The bearer token that clients must send, from this environment variable. "
+    "Default: a new one, which is printed.",
+)
+@click.option("--no-auth", is_flag=True, help="For http behind a proxy: require no token.")
 @click.option("--search", is_flag=True, help="Offer search_tools and call_tool, not every tool.")
 @package_options
 def serve_command(
-    folder: Path, transport: str, host: str | None, port: int | None, search: bool, **flags: Any
+    folders: tuple[Path, ...],
+    transport: str,
+    host: str | None,
+    port: int | None,
+    token: str | None,
+    no_auth: bool,
+    search: bool,
+    **flags: Any,
 ) -> None:
-    """Serve a package's tools to MCP clients.
+    """Serve the tools of one or more packages to MCP clients.
 
-    Every valid call runs, so approval is the client's job. Over http there is no authentication:
-    whoever can reach the port acts with your credentials.
+    Every valid call runs, so approval is the client's job. With several packages, start the value
+    of --base-url, --credential, --header, --context or --mock with a folder's name and a colon to
+    give it to that package alone.
 
     \b
     Examples:
       toolcast serve generated/helpdesk --credential ApiKey=HELPDESK_KEY
-      toolcast serve generated/github --transport http --port 8000 --search
+      toolcast serve generated/github --transport http --token MCP_TOKEN --search
+      toolcast serve generated/helpdesk generated/github --header github:Authorization=GITHUB
     """
-    if transport == "stdio" and (host is not None or port is not None):
-        raise click.UsageError("--host and --port need --transport http.")
+    if transport == "stdio" and (no_auth or (host, port, token) != (None, None, None)):
+        raise click.UsageError("--host, --port, --token and --no-auth need --transport http.")
+    if no_auth and token is not None:
+        raise click.UsageError("Give --token or --no-auth, not both.")
     try:
         from toolcast.mcp import server
         from toolcast.mcp.transports import HttpListener, StandardStreams
     except ImportError as error:
         raise Fatal(str(error)) from None
 
-    # This comes first, because importing the package may print.
-    channel = (
-        StandardStreams()
-        if transport == "stdio"
-        else HttpListener(host or _DEFAULT_HOST, _DEFAULT_PORT if port is None else port)
-    )
+    channel: StandardStreams | HttpListener
+    if transport == "stdio":
+        channel = StandardStreams()  # This comes first, because importing a package may print.
+        notice = "standard input and output"
+    else:
+        secret = None if no_auth else _bearer_token(token)
+        port = _DEFAULT_PORT if port is None else port
+        channel = HttpListener(host or _DEFAULT_HOST, port, secret)
+        notice = channel.url
+        if no_auth:
+            notice += "\nWhoever can reach this address can call them as you."
+        elif token is None:
+            notice += f"\nClients must send the header Authorization: Bearer {secret}"
     show_internal_errors()
-    with load_toolset(folder, **flags) as toolset:
-        where = channel.url if isinstance(channel, HttpListener) else "standard input and output"
-        click.echo(f"Serving {counted(len(toolset.names), 'tool')} on {where}", err=True)
-        if isinstance(channel, HttpListener) and not channel.is_loopback:
-            click.echo("Whoever can reach this address can call them as you.", err=True)
-        asyncio.run(channel.serve(server(toolset, name=folder.resolve().name, search=search)))
+    with load_toolset(folders, flags) as toolset:
+        name = "+".join(folder.resolve().name for folder in folders)
+        mcp_server = server(toolset, name=name, search=search)
+        click.echo(f"Serving {counted(len(toolset.names), 'tool')} on {notice}", err=True)
+        asyncio.run(channel.serve(mcp_server))
+
+
+def _bearer_token(variable: str | None) -> str:
+    if variable is None:
+        return secrets.token_urlsafe(32)
+    token = secret_from(variable, "--token").strip()
+    if not re.fullmatch("[!-~]+", token):
+        raise click.BadParameter(
+            "the variable must hold a token of ASCII characters, without spaces",
+            param_hint="--token",
+        )
+    return token

@@ -1,7 +1,9 @@
 """Runs an MCP server on standard input and output, or over HTTP."""
 
-import ipaddress
+import asyncio
+import hmac
 import os
+import signal
 import socket
 import sys
 from io import TextIOWrapper
@@ -11,6 +13,9 @@ import anyio
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
@@ -30,26 +35,44 @@ class StandardStreams:
         sys.stdout = sys.stderr
 
     async def serve(self, server: Server[Any]) -> None:
-        """Serve one client, until it closes its end."""
+        """Serve one client, until it closes its end or a signal arrives.
+
+        Either way the server shuts down in order, which lets running writes finish. A second signal
+        ends the process at once.
+        """
+        loop, serving = asyncio.get_running_loop(), anyio.CancelScope()
+        received: list[int] = []
+
+        def stop(number: int, _: object) -> None:
+            received.append(number)
+            signal.signal(number, signal.SIG_DFL)
+            loop.call_soon_threadsafe(serving.cancel)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
         streams = stdio_server(anyio.wrap_file(self._input), anyio.wrap_file(self._output))
         async with streams as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+            with serving:
+                await server.run(incoming, outgoing, server.create_initialization_options())
+            if received:  # Leaving this block would wait for the next line of input.
+                signal.raise_signal(received[0])
 
 
 class HttpListener:
     """Serves over HTTP, on a socket that it opens at once.
 
     So a busy port raises OSError before serving starts, and `url` has the real port if 0 was given.
+    Every request must carry `token` as its bearer token, unless that is None.
     """
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, token: str | None) -> None:
+        self._token = token
         is_ipv6 = ":" in host
         family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
         self._socket = socket.create_server((host, port), family=family)
-        address, port, *_ = self._socket.getsockname()
+        port = self._socket.getsockname()[1]
         self._name = f"[{host}]" if is_ipv6 else host
         self.url = f"http://{self._name}:{port}/mcp"
-        self.is_loopback = ipaddress.ip_address(address).is_loopback
 
     async def serve(self, server: Server[Any]) -> None:
         """Serve until the process is told to stop."""
@@ -60,6 +83,28 @@ class HttpListener:
         security = TransportSecuritySettings(
             allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts]
         )
-        app = server.streamable_http_app(transport_security=security)
+        app: ASGIApp = server.streamable_http_app(transport_security=security)
+        if self._token is not None:
+            app = _requiring_token(app, self._token)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
         await uvicorn.Server(config).serve([self._socket])
+
+
+def _requiring_token(app: ASGIApp, token: str) -> ASGIApp:
+    """Wrap an application, so that it answers 401 to a request without this bearer token."""
+    refusal = PlainTextResponse(
+        "Send the server's token, in the header Authorization: Bearer TOKEN.",
+        status_code=401,
+        headers={"WWW-Authenticate": 'Bearer realm="mcp"'},
+    )
+
+    def has_token(scope: Scope) -> bool:
+        scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.strip().encode(), token.encode())
+        return matches and scheme.lower() == "bearer"
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        is_allowed = scope["type"] == "lifespan" or has_token(scope)
+        await (app if is_allowed else refusal)(scope, receive, send)
+
+    return guarded
