@@ -124,7 +124,8 @@ class _Package:
         else:
             name, equals, variable = value.partition("=")
             if not equals:
-                raise click.BadParameter(f"write {_FLAGS[flag][0]}", param_hint=flag)
+                problem = f"write {_FLAGS[flag][0]}, with an environment variable"
+                raise click.BadParameter(problem, param_hint=flag)
             option = "headers" if flag == "--header" else "credentials"
             self._options.setdefault(option, {})[name] = secret_from(variable, flag)
 
