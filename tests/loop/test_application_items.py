@@ -4,6 +4,7 @@ import pytest
 
 from tests.loop.support import Loop, Server, calling, outputs
 from tests.loop.test_compatible_servers import chunks
+from toolcast import PAUSE, Resume
 from toolcast.testing import ScriptedModel, Turn
 
 APPROVAL = {"type": "mcp_approval_request", "id": "mcpr_1", "name": "edit", "arguments": "{}"}
@@ -59,3 +60,46 @@ def test_a_custom_chat_call_is_not_taken_for_the_function_of_that_name(tools, dr
 
 def test_answer_leaves_such_an_item_to_the_application(tools):
     assert tools.answer({"output": [CUSTOM]}) == []
+
+
+NAMESAKE = {
+    "type": "function_call",
+    "call_id": "theirs",
+    "namespace": "sandbox",
+    "name": "write",
+    "arguments": '{"key": "x"}',
+}
+
+
+def test_a_call_in_another_namespace_is_left_to_the_application(responses, tools, written):
+    model = ScriptedModel(calling("write a", items=[NAMESAKE]), "Done.")
+    paused = responses(model, tools, approve=lambda call: PAUSE)
+    (waiting,) = paused.pending
+    run = responses(model, tools, Resume(paused.state, {waiting.id: True}))
+    assert (run.outcome, written) == ("needs_application", ["a"])
+    answer = {"type": "function_call_output", "call_id": "theirs", "output": "A dry run."}
+    assert responses(model, tools, [*run.history, answer]).text == "Done."
+
+
+def test_answer_takes_a_namespace_only_if_it_stands_for_a_deferred_function(tools, written):
+    deferred = NAMESAKE | {"namespace": "write"}
+    namespace = {"type": "namespace", "name": "write", "tools": [{"name": "write"}]}
+    assert tools.answer({"output": [NAMESAKE]}) == []
+    assert tools.answer({"output": [deferred], "tools": [namespace]}) == []
+    assert written == []
+    assert len(tools.answer({"output": [deferred]})) == len(written) == 1
+
+
+def anthropic_message(stop_reason, **fields):
+    block = {"type": "tool_use", "id": "toolu_1", "name": "write", "input": {"key": "a"}, **fields}
+    return {"stop_reason": stop_reason, "content": [block]}
+
+
+def test_a_member_of_one_of_anthropics_toolsets_is_not_ours(tools, written):
+    assert tools.answer(anthropic_message("tool_use", toolset_name="browser")) == written == []
+
+
+@pytest.mark.parametrize("reason", ["schema_enforcement_failed", "from_the_future", None])
+def test_no_call_of_anthropics_runs_after_an_ending_that_is_not_good(tools, written, reason):
+    (result,) = tools.answer(anthropic_message(reason))
+    assert (result["is_error"], written) == (True, [])

@@ -1,9 +1,12 @@
 """Replies with the quirks of llama.cpp and other servers that speak OpenAI's formats."""
 
+import json
+
 import pytest
 
-from tests.loop.support import Loop, Server, outputs, results_in
+from tests.loop.support import Loop, Server, calling, outputs, results_in
 from toolcast import Usage
+from toolcast.testing import ScriptedModel, Turn
 
 A, B, HALF = '{"key": "a"}', '{"key": "b"}', '{"key": "b'
 
@@ -106,3 +109,101 @@ def test_an_empty_list_of_calls_is_not_replayed(tools):
     message = {"role": "assistant", "content": "Done.", "tool_calls": []}
     loop = Loop("chat", "run")
     loop.assert_can_continue(loop(Server({"choices": [{"message": message}]}), tools), tools)
+
+
+@pytest.mark.parametrize("ending", ["model_length", "function_call_filter: MALFORMED_CALL"])
+def test_no_call_runs_after_an_ending_that_is_not_known(loop, tools, written, ending):
+    run = loop(ScriptedModel(calling("write a", ending=ending)), tools)
+    assert (run.outcome, written) == ("cut_off", [])
+
+
+@pytest.mark.parametrize("finish", ["", None, "eos", "STOP"])
+def test_a_good_turn_may_have_another_ending_or_none(tools, written, finish):
+    loop = Loop("chat", "run")
+    loop(Server(reply(loop, A, finish=finish)), tools, max_turns=1)
+    assert written == ["a"]
+
+
+def test_a_bad_ending_in_a_stream_is_not_undone_by_a_later_one(tools, written):
+    loop = Loop("chat", "stream")
+    events = [*reply(loop, A, finish="network_error"), *chunks([], "stop")]
+    assert (loop(Server(events), tools).outcome, written) == ("cut_off", [])
+
+
+@pytest.mark.parametrize("status", ["in_progress", "incomplete", "discarded"])
+def test_a_call_that_is_not_completed_does_not_run(tools, written, status):
+    loop = Loop("responses", "run")
+    whole = reply(loop, A, B)
+    whole["output"][1]["status"] = status
+    assert (loop(Server(whole), tools).outcome, written) == ("cut_off", [])
+
+
+@pytest.mark.parametrize(
+    ("written_as", "replayed"),
+    [("", {}), (HALF, {"INVALID_JSON": HALF}), ("[]", {"INVALID_JSON": "[]"})],
+)
+def test_arguments_are_always_replayed_as_an_object(loop, tools, written_as, replayed):
+    model = ScriptedModel(Turn(calls=[("ping", written_as)]), "Done.", compatible=True)
+    run = loop(model, tools)
+    assert (run.text, run.calls[0].arguments) == ("Done.", written_as)
+    item = run.history[-3]
+    call = item["tool_calls"][0]["function"] if loop.api == "chat" else item
+    assert json.loads(call["arguments"]) == replayed
+
+
+def test_a_stored_history_with_broken_arguments_can_go_on(tools):
+    call = {"type": "function_call", "call_id": "c", "name": "write", "arguments": HALF}
+    history = [call, {"type": "function_call_output", "call_id": "c", "output": "Not JSON."}]
+    run = Loop("responses", "run")(ScriptedModel("Done.", compatible=True), tools, history)
+    assert (run.text, call["arguments"]) == ("Done.", HALF)
+
+
+def deltas(*pieces):
+    return [*({"choices": [{"delta": delta}]} for delta in pieces), chunks([], "stop")[-1]]
+
+
+def thinking(text):
+    return {"type": "thinking", "thinking": [{"type": "text", "text": text}]}
+
+
+def test_content_in_parts_is_text(tools):
+    parts = [thinking("Easy."), {"type": "text", "text": "Four."}]
+    whole = {"choices": [{"message": {"role": "assistant", "content": parts}}]}
+    pieces = ["", [thinking("Ea")], [thinking("sy."), {"type": "text", "text": "Fo"}], "ur.", ""]
+    events = deltas(*({"content": piece} for piece in pieces))
+    *texts, streamed = Loop("chat", "stream").events(Server(events), tools)
+    assert [event.text for event in texts] == ["Fo", "ur."]
+    for run in (streamed, Loop("chat", "run")(Server(whole), tools)):
+        assert (run.text, run.history[1]["content"]) == ("Four.", parts)
+
+
+def test_streamed_reasoning_is_replayed_in_whole_blocks(tools):
+    text = {"type": "reasoning.text", "index": 0, "format": "v1"}
+    sealed = {"type": "reasoning.encrypted", "index": 0, "data": "opaque"}
+    pieces = [
+        *(text | {"text": "I will ", "signature": ""}, text | {"text": "look."}),
+        *(text | {"signature": "first"}, text | {"text": "Then", "signature": "second"}),
+        *(sealed, sealed),
+    ]
+    events = deltas(*({"reasoning_details": [piece]} for piece in pieces), {"content": "Done."})
+    assert Loop("chat", "stream")(Server(events), tools).history[1]["reasoning_details"] == [
+        text | {"text": "I will look.", "signature": "first"},
+        text | {"text": "Then", "signature": "second"},
+        *(sealed, sealed),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["function", ""])
+def test_an_empty_custom_field_does_not_stop_a_function_call(tools, written, kind):
+    function = {"name": "write", "arguments": A}
+    call = {"id": "c", "type": kind, "function": function, "custom": {"name": "", "input": ""}}
+    run = Loop("chat", "stream")(Server(chunks([call])), tools, max_turns=1)
+    assert written == ["a"]
+    assert run.history[1]["tool_calls"] == [{"id": "c", "type": "function", "function": function}]
+
+
+def test_thinking_that_is_only_in_the_total_is_counted(tools):
+    loop = Loop("chat", "run")
+    usage = {"prompt_tokens": 66, "completion_tokens": 6, "total_tokens": 100}
+    run = loop(Server(reply(loop, A) | {"usage": usage}), tools, token_budget=100)
+    assert (run.outcome, run.usage) == ("token_budget", Usage(66, 34, reasoning_tokens=28))

@@ -66,7 +66,6 @@ class Dropped(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     "reply",
     [
         lambda: httpx2.Response(200, stream=Dropped()),
-        lambda: event_stream(sse([{"error": {"message": "Overloaded."}}])),
         lambda: event_stream(b"data: {not json\n\n"),
         lambda: event_stream(b"data: 3\n\n"),
     ],
@@ -76,10 +75,16 @@ def test_a_failed_stream_ends_the_run_and_is_logged(streaming, tools, reply, cap
     assert "stream broke" in caplog.text
 
 
-def test_an_error_event_is_logged(tools, caplog):
-    server = Server([{"type": "error", "message": "Overloaded."}])
-    assert Loop("responses", "stream")(server, tools).outcome == "broken_stream"
-    assert "Overloaded." in caplog.text
+def test_an_error_in_a_reply_or_its_stream_is_a_failure_with_its_reason(loop, tools):
+    model = ScriptedModel(calling("write a"), Turn(ending="failed", text="No quota is left."))
+    with pytest.raises(RunError, match="No quota is left") as caught:
+        loop(model, tools)
+    assert (caught.value.run.outcome, outputs(caught.value.run)) == ("failed", ["wrote a"])
+
+
+def test_an_error_event_may_have_its_message_at_the_top(tools):
+    with pytest.raises(RunError, match="Overloaded"):
+        Loop("responses", "stream")(Server([{"type": "error", "message": "Overloaded."}]), tools)
 
 
 def test_an_api_error_keeps_the_history(loop, tools, written):

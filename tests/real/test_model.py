@@ -5,6 +5,7 @@ from openai import OpenAI
 
 import toolcast
 from tests.support import generate_into
+from toolcast.testing import ScriptedModel, Turn
 
 # Few and short, since one thread reads some ten tokens a second.
 TOOLS = {
@@ -87,3 +88,18 @@ def test_the_server_holds_what_the_model_wrote(prefect, client, tools, api, driv
 
     assert_answered_after(run, "create_variable")
     assert prefect.get(f"/api/variables/name/{name}")["value"] == value
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("arguments", ['{"name": ', ""], ids=["broken", "empty"])
+def test_a_conversation_goes_on_after_arguments_that_are_not_json(client, tools, api, arguments):
+    """llama.cpp parses the calls in a history, and answers 500 if it cannot."""
+    script = ScriptedModel(Turn(calls=[("read_variable_by_name", arguments)]))
+    options = asking('What is the value of the variable "mascot"?', api) | {"max_turns": 1}
+    first = toolcast.run(script.client(), tools, **options)
+    assert not first.results[0].ok
+    history = [item for item in first.history if item.get("type") != "reasoning"]  # The script's.
+
+    run = toolcast.run(client, tools, **options | {"input": history})
+
+    assert run.usage.output_tokens > 0

@@ -19,7 +19,7 @@ class History:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
         items = (_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given)
         self._adapter = adapter
-        self.items: list[Item] = [repair(adapter.as_input(item)) for item in items]
+        self.items: list[Item] = [adapter.for_replay(repair(adapter.as_input(i))) for i in items]
         self.server_state = _as_json(
             {key: request[key] for key in _SERVER_STATE_KEYS if key in request}
         )
@@ -47,20 +47,19 @@ class History:
 
     def make_call_ids_unique(self, reply: ModelReply) -> None:
         """Replace each id that is missing or already used, as compatible servers send them."""
-        ids = []
-        for call, _ in reply.calls:
-            usable = call.id and call.id not in self._call_ids
-            ids.append(call.id if usable else new_call_id())
-            self._call_ids.add(ids[-1])
-        if ids == [call.id for call, _ in reply.calls]:
-            return
-        if not self._server_keeps_state():  # If it does, results need the ids that it stored.
-            self._adapter.set_call_ids(reply.items, ids)
-        reply.calls = calls_with_ids(self._adapter, reply.items, ids)
+        for position, (call, result_item) in enumerate(reply.calls):
+            call_id = call.id if call.id and call.id not in self._call_ids else new_call_id()
+            self._call_ids.add(call_id)
+            if call_id == call.id:
+                continue
+            reply.calls[position] = replace(call, id=call_id), result_item
+            if not self._server_keeps_state():  # If it does, results need the ids that it stored.
+                reply.call_items[position][self._adapter.call_id_key] = call_id
+                result_item[self._adapter.result_id_key] = call_id
 
     def add(self, reply: ModelReply, results: list[Item]) -> None:
         """Add a reply and its results together, so that the history has no unanswered call."""
-        self.items += reply.items
+        self.items += map(self._adapter.for_replay, reply.items)
         self._call_ids.update(call.id for call, _ in reply.calls)
         if self._server_keeps_state():
             self.held_by_server = len(self.items)
@@ -89,5 +88,7 @@ def _as_json(value: Any) -> Any:
 
 def calls_with_ids(adapter: Adapter, items: list[Item], ids: list[str]) -> list[tuple[Call, Item]]:
     """Return the calls in some items under these ids. Their result items keep the items' ids."""
-    calls = (call for item in items for call in adapter.calls_in(item))
+    calls = [call for item in items for call in adapter.calls_in(item)]
+    if len(calls) > len(ids):  # The others are in namespaces of the application's.
+        calls = [(call, item) for call, item in calls if call.id in ids]
     return [(replace(call, id=new), item) for (call, item), new in zip(calls, ids, strict=True)]

@@ -64,6 +64,9 @@ class RunTrace:
             return Span()
         attributes = {**self._common(), "openai.api.type": _API_TYPES[self._api]}
         attributes["gen_ai.request.stream"] = self._request.get("stream")
+        reasoning = self._request.get("reasoning") or {}
+        effort = reasoning.get("effort") or self._request.get("reasoning_effort")
+        attributes["gen_ai.request.reasoning.level"] = effort or None
         for key, name in _REQUEST_NUMBERS.items():
             if isinstance(self._request.get(key), int | float):
                 attributes[name] = self._request[key]
@@ -102,5 +105,6 @@ def _usage(usage: Usage) -> dict[str, Any]:
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens or None,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens or None,
         "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens or None,
     }

@@ -1,6 +1,7 @@
 """The interface that the loop and `answer` use for a model's API, and helpers for both APIs."""
 
 import os
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -15,12 +16,17 @@ WRONG_SHAPE = (AttributeError, LookupError, TypeError)
 
 @dataclass(frozen=True)
 class Usage:
-    """Counts of tokens. Cached tokens are part of the input, and reasoning tokens of the output."""
+    """Counts of tokens.
+
+    Tokens read from the cache or written to it are part of the input, and reasoning tokens are
+    part of the output.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
     reasoning_tokens: int = 0
+    cache_write_tokens: int = 0
 
     @property
     def total_tokens(self) -> int:
@@ -36,7 +42,7 @@ class ModelReply:
     """One reply of the model, in a form that is the same for both APIs."""
 
     items: list[Item]  # What the reply adds to the history.
-    calls: list[tuple[Call, Item]]  # Each call, and its result item without the output.
+    calls: list[tuple[Call, Item]]  # Each call of ours, and its result item without the output.
     text: str
     status: ReplyStatus
     usage: Usage = field(default_factory=Usage)
@@ -44,6 +50,8 @@ class ModelReply:
     server_continues: bool = False  # There is no final answer yet, as after a web search.
     unanswered: list[str] = field(default_factory=list)
     """The types of the items that only the application can answer, such as `computer_call`."""
+    call_items: list[Item] = field(default_factory=list)
+    """For each of `calls`, the object within `items` that holds it."""
 
 
 class Assembler(Protocol):
@@ -52,8 +60,11 @@ class Assembler(Protocol):
     def feed(self, event: Item) -> str:
         """Take one event, and return any text in it."""
 
-    def reply(self) -> Item | None:
-        """Return the reply, or None if the stream ended before the reply did."""
+    def reply(self, *, is_done: bool = False) -> Item | None:
+        """Return the reply, or None if the stream ended before the reply did.
+
+        `is_done` says that the server sent its closing `[DONE]`.
+        """
 
 
 class Provider(Protocol):
@@ -61,8 +72,11 @@ class Provider(Protocol):
 
     is_plain: bool  # Whether the model's arguments are in the plain dialect.
 
-    def read(self, reply: Item) -> ModelReply:
-        """Read a whole reply. A call that it repeats under the same id is kept once."""
+    def read(self, reply: Item, namespaces: Container[str] = ()) -> ModelReply:
+        """Read a whole reply. A call that it repeats under the same id is kept once.
+
+        A call in a namespace is the application's to answer, unless that is one of `namespaces`.
+        """
 
     def with_result(self, item: Item, result: Result) -> Item:
         """Complete one of the result items in `ModelReply.calls`."""
@@ -71,6 +85,8 @@ class Provider(Protocol):
 class Adapter(Provider, Protocol):
     """What the loop needs in order to drive one of OpenAI's APIs."""
 
+    call_id_key: str  # A call's field for its id.
+    result_id_key: str  # A result item's field for the id of its call.
     output_key: str  # A result item's field for the output.
     max_tools: int | None
     has_built_in_tools: bool
@@ -99,8 +115,8 @@ class Adapter(Provider, Protocol):
     def calls_in(self, item: Item) -> list[tuple[Call, Item]]:
         """Return the function calls in an item, each with its result item without the output."""
 
-    def set_call_ids(self, items: list[Item], ids: list[str]) -> None:
-        """Give the function calls in `items` these ids, in order."""
+    def for_replay(self, item: Item) -> Item:
+        """Return an item in which the arguments of each call are a JSON object."""
 
     def assembler(self) -> Assembler:
         """Return an assembler for one stream."""
@@ -132,11 +148,16 @@ def error_in(reply: Item) -> str:
 def usage_of(reply: Item, input_word: str, output_word: str) -> Usage:
     """Read a reply's usage. The APIs differ only in their words for input and output."""
     usage = reply.get("usage") or {}
+    read, written = (usage.get(f"{word}_tokens") or 0 for word in (input_word, output_word))
+    input_details = usage.get(f"{input_word}_tokens_details") or {}
+    output_details = usage.get(f"{output_word}_tokens_details") or {}
+    thinking = max((usage.get("total_tokens") or 0) - read - written, 0)  # As Gemini reports it.
     return Usage(
-        usage.get(f"{input_word}_tokens") or 0,
-        usage.get(f"{output_word}_tokens") or 0,
-        (usage.get(f"{input_word}_tokens_details") or {}).get("cached_tokens") or 0,
-        (usage.get(f"{output_word}_tokens_details") or {}).get("reasoning_tokens") or 0,
+        input_tokens=read,
+        output_tokens=written + thinking,
+        cached_tokens=input_details.get("cached_tokens") or 0,
+        cache_write_tokens=input_details.get("cache_write_tokens") or 0,
+        reasoning_tokens=output_details.get("reasoning_tokens") or thinking,
     )
 
 

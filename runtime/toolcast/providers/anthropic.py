@@ -1,15 +1,17 @@
 """Anthropic's Messages API, for `answer`. The loop does not drive it."""
 
+from collections.abc import Container
+
 from toolcast.jsontext import dump
 from toolcast.package.model import ToolSpec
 from toolcast.providers.adapter import Item, ModelReply, ReplyStatus
 from toolcast.results.result import Call, Result
 from toolcast.schema.view import Schema
 
+# Any other reason, such as `max_tokens` or `schema_enforcement_failed`, counts as cut off. So does
+# None, which means that the message is still being streamed.
 _STATUSES: dict[str | None, ReplyStatus] = {
-    None: "cut_off",  # The message is still being streamed.
-    "max_tokens": "cut_off",
-    "model_context_window_exceeded": "cut_off",
+    **dict.fromkeys(("tool_use", "end_turn", "stop_sequence", ""), "completed"),
     "refusal": "refusal",
 }
 
@@ -24,9 +26,13 @@ class Anthropic:
 
     is_plain = True  # Anthropic's strict mode refuses many real tools, so we use its ordinary one.
 
-    def read(self, reply: Item) -> ModelReply:
-        blocks = [block for block in reply["content"] if block.get("type") == "tool_use"]
-        calls = dict.fromkeys((one["id"], one["name"], dump(one["input"])) for one in blocks)
+    def read(self, reply: Item, namespaces: Container[str] = ()) -> ModelReply:
+        # A member of one of Anthropic's own toolsets, such as the browser's `find`, is not ours.
+        calls = dict.fromkeys(
+            (block["id"], block["name"], dump(block["input"]))
+            for block in reply["content"]
+            if block.get("type") == "tool_use" and not block.get("toolset_name")
+        )
         return ModelReply(
             items=[],
             calls=[
@@ -34,7 +40,7 @@ class Anthropic:
                 for id, name, text in calls
             ],
             text="",
-            status=_STATUSES.get(reply["stop_reason"], "completed"),
+            status=_STATUSES.get(reply["stop_reason"], "cut_off"),
         )
 
     def with_result(self, item: Item, result: Result) -> Item:

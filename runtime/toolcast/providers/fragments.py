@@ -92,7 +92,7 @@ def distinct_calls(calls: list[Fragment]) -> list[Fragment]:
     by_id: dict[tuple[str, str], list[Fragment]] = {}
     for call in calls:
         earlier = by_id.setdefault((call.id, call.name), []) if call.id else []
-        if first := next((one for one in earlier if _same_arguments(one, call)), None):
+        if first := next((other for other in earlier if _same_arguments(other, call)), None):
             first.arguments = first.arguments.strip() or call.arguments
         else:
             earlier.append(call)
@@ -100,10 +100,10 @@ def distinct_calls(calls: list[Fragment]) -> list[Fragment]:
     return kept
 
 
-def _same_arguments(one: Fragment, other: Fragment) -> bool:
-    if not one.arguments.strip() or not other.arguments.strip():
+def _same_arguments(call: Fragment, other: Fragment) -> bool:
+    if not call.arguments.strip() or not other.arguments.strip():
         return True
     try:
-        return bool(jsontext.parse(one.arguments) == jsontext.parse(other.arguments))
+        return bool(jsontext.parse(call.arguments) == jsontext.parse(other.arguments))
     except ValueError:
-        return one.arguments == other.arguments
+        return call.arguments == other.arguments

@@ -1,5 +1,6 @@
 """The Responses API."""
 
+from collections.abc import Container
 from typing import Any
 
 from toolcast.providers.adapter import (
@@ -13,8 +14,8 @@ from toolcast.providers.adapter import (
     without,
 )
 from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
-from toolcast.providers.surrogates import repair
-from toolcast.results.result import Call, Result, log
+from toolcast.providers.surrogates import repair, replayable_arguments
+from toolcast.results.result import Call, Result
 
 _ENCRYPTED_REASONING = "reasoning.encrypted_content"
 _LAST_EVENTS = {"response.completed", "response.incomplete", "response.failed"}
@@ -24,6 +25,7 @@ class Responses:
     """The `Adapter` for the Responses API. `adapter.py` says what each method does."""
 
     is_plain = False
+    call_id_key = result_id_key = "call_id"
     output_key = "output"
     max_tools: int | None = None
     has_built_in_tools = True
@@ -48,11 +50,13 @@ class Responses:
         return {"include": list(dict.fromkeys(included))}
 
     def history(self, items: list[Item]) -> Item:
+        # The API takes a trigger only as the last item. One that other items follow has been used.
+        sent = [item for item in items[:-1] if item.get("type") != "compaction_trigger"]
         # The SDK sends a tuple as it is. It would walk a list against dozens of item types on
         # every turn, which is a large share of the time that a request takes here.
-        return {"input": tuple(items)}
+        return {"input": (*sent, *items[-1:])}
 
-    def read(self, reply: Item) -> ModelReply:
+    def read(self, reply: Item, namespaces: Container[str] = ()) -> ModelReply:
         output = [self.as_input(item) for item in reply.get("output") or []]
         items = repair(_with_whole_calls(list(enumerate(output))))
         while items and items[-1].get("type") == "reasoning":
@@ -63,15 +67,18 @@ class Responses:
         status = _cut_short(reply, output) or ("refusal" if refused else "completed")
         if failure := _failure(reply):
             text, status = failure, "failed"
+        calls = list(filter(_is_function_call, items))
+        ours = [call for call in calls if _is_ours(call, reply, namespaces)]
         return ModelReply(
             items=items,
-            calls=[call for item in items for call in self.calls_in(item)],
+            calls=[call for item in ours for call in self.calls_in(item)],
+            call_items=ours,
             text=text,
             status=status,
             usage=usage_of(reply, "input", "output"),
             response_id=repair(reply.get("id")),
             server_continues=bool(items) and not answers,
-            unanswered=_unanswered(items),
+            unanswered=_unanswered(items) + ["function_call"] * (len(calls) - len(ours)),
         )
 
     def with_result(self, item: Item, result: Result) -> Item:
@@ -98,9 +105,10 @@ class Responses:
             answer["caller"] = item["caller"]
         return [(call, answer)]
 
-    def set_call_ids(self, items: list[Item], ids: list[str]) -> None:
-        for call, call_id in zip(filter(_is_function_call, items), ids, strict=True):
-            call["call_id"] = call_id
+    def for_replay(self, item: Item) -> Item:
+        if not _is_function_call(item):
+            return item
+        return item | {"arguments": replayable_arguments(item.get("arguments"))}
 
     def assembler(self) -> "_ResponsesAssembler":
         return _ResponsesAssembler()
@@ -127,12 +135,27 @@ def _cut_short(reply: Item, items: list[Item]) -> ReplyStatus | None:
     """Return why a reply ended early, or None if it did not."""
     if (reply.get("incomplete_details") or {}).get("reason") == "content_filter":
         return "content_filter"
-    calls = filter(_is_function_call, items)
-    return "cut_off" if any(one.get("status") == "incomplete" for one in (reply, *calls)) else None
+    if (reply.get("incomplete_details") or {}).get("reason"):
+        return "cut_off"
+    statuses = {part.get("status") for part in (reply, *filter(_is_function_call, items))}
+    return None if statuses <= {"completed", "", None} else "cut_off"
 
 
 def _is_function_call(item: Item) -> bool:
     return item.get("type") == "function_call"
+
+
+def _is_ours(call: Item, reply: Item, namespaces: Container[str]) -> bool:
+    """Whether a function call is for a toolset, and not for a namesake in another namespace."""
+    namespace = call.get("namespace")
+    if not namespace or namespace in namespaces:
+        return True
+    # A deferred function outside any namespace is called with its own name as the namespace.
+    # The reply repeats the request's tools, which tell that from a namespace of the same name.
+    return namespace == call.get("name") and not any(
+        tool.get("type") == "namespace" and tool.get("name") == namespace
+        for tool in reply.get("tools") or ()
+    )
 
 
 def _with_whole_calls(indexed: list[tuple[int, Item]]) -> list[Item]:
@@ -188,9 +211,12 @@ class _ResponsesAssembler:
         self._finished: list[tuple[int, Item]] = []  # Each whole item, with its output index.
         self._arguments: dict[object, list[str]] = {}  # The streamed pieces, by item.
         self._reply: Item | None = None
+        self._error: object = None
 
     def feed(self, event: Item) -> str:
         kind = event.get("type")
+        if kind == "error" or event.get("error"):  # The details may be nested, or in the event.
+            self._error = self._error or event.get("error") or event
         if kind == "response.output_text.delta":
             return event.get("delta") or ""
         if kind == "response.function_call_arguments.delta":
@@ -202,12 +228,14 @@ class _ResponsesAssembler:
         elif kind in _LAST_EVENTS:
             response = event["response"]
             status = kind.removeprefix("response.")
-            self._reply = {"status": status, **response, "output": self._output(response)}
-        elif kind == "error":  # The SDK raises nothing for it.
-            log.warning("The model's stream reported an error: %s", event.get("message"))
+            if status == "completed":  # The event and the reply must both say so.
+                status = response.get("status") or status
+            self._reply = {**response, "status": status, "output": self._output(response)}
         return ""
 
-    def reply(self) -> Item | None:
+    def reply(self, *, is_done: bool = False) -> Item | None:
+        if self._error:
+            return {**(self._reply or {}), "error": self._error}
         return self._reply
 
     def _pieces(self, event: Item, item_id: str | None) -> list[str]:
@@ -235,7 +263,7 @@ class _ResponsesAssembler:
         if len(listed) > len(self._finished):
             items, listed = listed, items
         # A call whose arguments are empty in one place may have them in the other.
-        arguments = {one.get("call_id"): one.get("arguments") for one in listed}
+        arguments = {item.get("call_id"): item.get("arguments") for item in listed}
         for call in filter(_is_function_call, items):
             if not call.get("arguments") and call.get("call_id"):
                 call["arguments"] = arguments.get(call["call_id"]) or ""

@@ -7,6 +7,8 @@ request fail.
 import json
 from typing import Any
 
+from toolcast import jsontext
+
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
@@ -17,6 +19,23 @@ def repair(value: Any) -> Any:
     except UnicodeEncodeError:
         return _repaired(value)
     return value
+
+
+def replayable_arguments(arguments: object) -> object:
+    """Return a call's arguments as the text of a JSON object, with any other text inside one.
+
+    Servers such as llama.cpp parse the calls in a history, and refuse it all for one broken call.
+    """
+    if not isinstance(arguments, str | None):
+        return arguments
+    if not arguments or arguments.isspace():
+        return "{}"
+    try:
+        value = jsontext.parse(arguments)
+        jsontext.dump(value).encode()  # It fails for the escape of half a surrogate pair.
+    except ValueError:
+        value = None
+    return arguments if isinstance(value, dict) else jsontext.dump({"INVALID_JSON": arguments})
 
 
 def _repaired(value: Any) -> Any:

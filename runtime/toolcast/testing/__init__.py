@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from toolcast.testing.model import ScriptedModel
-from toolcast.testing.script import Turn
+from toolcast.testing.replies import Turn
 
 __all__ = ["MockAPI", "ScriptedModel", "Turn"]
 

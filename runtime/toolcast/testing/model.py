@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import httpx2
 
 from toolcast.providers.adapter import Item
-from toolcast.testing import rejections, replies, streams
-from toolcast.testing.script import Turn
+from toolcast.testing import rejections, replies
+from toolcast.testing.replies import Turn
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
@@ -25,15 +26,32 @@ class ScriptedModel:
     It serves both APIs, streamed or not, and answers 400 where OpenAI would: to a strict tool
     that breaks the rules, to an unanswered call, and to a call replayed without its reasoning. A
     request after the last turn gets a 400 too. It opens no socket.
+
+    Args:
+        turns: The replies, in order.
+        compatible: Also refuse a history that has a call whose arguments are not a JSON object,
+            with status 500. OpenAI accepts one, and servers such as llama.cpp do not.
     """
 
-    def __init__(self, *turns: Turn | str) -> None:
+    def __init__(self, *turns: Turn | str, compatible: bool = False) -> None:
         self.requests: list[Item] = []
         """The JSON body of every request so far."""
         self.transport = httpx2.MockTransport(self._answer)
         self._turns = deque(Turn(text=turn) if isinstance(turn, str) else turn for turn in turns)
-        self._stored: dict[str, list[Item]] = {}
-        self._reasoning_before: dict[str, str] = {}
+        self._is_compatible = compatible
+        self._stored: dict[str, list[Item]] = {}  # By the id of a response or a conversation.
+        self._background: dict[str, Item] = {}  # The replies that can be fetched, by id.
+        self._reasoning_before: dict[str, str] = {}  # For an item's id, that of its reasoning.
+        self._namespaces: dict[str, str] = {}  # By call id.
+
+    @property
+    def cache_misses(self) -> list[int]:
+        """The indexes of the `requests` that changed the tools or the history of the one before.
+
+        Such a request loses the prompt cache and, on newer models, the earlier reasoning.
+        """
+        pairs = enumerate(pairwise(self.requests), start=1)
+        return [index for index, (before, after) in pairs if not _extends(before, after)]
 
     def client(self) -> OpenAI:
         """Return an SDK client that talks to this model and makes no retries."""
@@ -50,12 +68,17 @@ class ScriptedModel:
 
     def _answer(self, request: httpx2.Request) -> httpx2.Response:
         chat = request.url.path.endswith("/chat/completions")
+        if fetched := self._background.get(request.url.path.rpartition("/")[2]):
+            return _json_reply(fetched)
         if not chat and not request.url.path.endswith("/responses"):
             return _error(404, "A scripted model serves Responses and Chat Completions only.")
         body = json.loads(request.content)
         self.requests.append(body)
         if problem := next(self._errors(body, chat=chat), None):
             return _error(400, problem)
+        broken_calls = rejections.argument_errors(_history(body))
+        if self._is_compatible and (problem := next(broken_calls, None)):
+            return _error(500, problem)
         turn = self._turns.popleft()
         if turn.status != 200:
             return _error(turn.status, turn.text or "A scripted error.")
@@ -64,15 +87,16 @@ class ScriptedModel:
         if broken and not body.get("stream"):
             raise httpx2.ReadError("A scripted break.", request=request)
         if chat:
-            reply = replies.completion(turn, number, body["model"])
+            reply = replies.completion(turn, number, body)
         else:
-            reply = replies.response(turn, number, body["model"])
+            reply = replies.response(turn, number, body)
             self._remember(body, reply)
         if not body.get("stream"):
-            # Not `json=`, which cannot write half of a surrogate pair.
-            headers = {"content-type": "application/json"}
-            return httpx2.Response(200, text=json.dumps(reply), headers=headers)
-        text = streams.event_stream(reply, body, broken=broken)
+            if body.get("background") and not chat:
+                self._background[reply["id"]] = reply
+                reply = reply | {"status": "queued", "output": [], "usage": None}
+            return _json_reply(reply)
+        text = replies.event_stream(reply, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
 
     def _errors(self, body: Item, *, chat: bool) -> Iterator[str]:
@@ -84,28 +108,49 @@ class ScriptedModel:
         else:
             items, stored = self._input(body), body.get("store") is not False
             yield from rejections.reasoning_errors(items, self._reasoning_before, stored=stored)
-            yield from rejections.item_errors(items)
+            yield from rejections.item_errors(items, self._namespaces)
         if not self._turns:
             yield "The script has no more turns."
 
     def _input(self, body: Item) -> list[Item]:
-        given = body.get("input", [])
-        items = [{"role": "user", "content": given}] if isinstance(given, str) else given
         earlier = body.get("previous_response_id") or _conversation(body)
-        return [*self._stored.get(earlier, []), *items]
+        return [*self._stored.get(earlier, []), *_history(body)]
 
     def _remember(self, body: Item, response: Item) -> None:
         output = response["output"]
         if body.get("store") is not False:
-            self._stored[_conversation(body) or response["id"]] = [*self._input(body), *output]
+            kept = [item for item in self._input(body) if item.get("type") != "compaction_trigger"]
+            self._stored[_conversation(body) or response["id"]] = [*kept, *output]
+        for item in output:
+            if item["type"] == "function_call" and item.get("namespace"):
+                self._namespaces[item["call_id"]] = item["namespace"]
         if output and output[0]["type"] == "reasoning":
             following = [item["id"] for item in output[1:] if "id" in item]
             self._reasoning_before |= dict.fromkeys(following, output[0]["id"])
 
 
+def _history(body: Item) -> list[Item]:
+    given = body.get("messages") or body.get("input", [])
+    return [{"role": "user", "content": given}] if isinstance(given, str) else given
+
+
+def _extends(before: Item, after: Item) -> bool:
+    """Whether a request starts with all that the one before it sent."""
+    earlier = _history(before)
+    is_stored = after.get("previous_response_id") or after.get("conversation")
+    same_start = is_stored or _history(after)[: len(earlier)] == earlier
+    return bool(same_start) and before.get("tools") == after.get("tools")
+
+
 def _conversation(body: Item) -> str:
     given = body.get("conversation") or ""
     return str(given["id"] if isinstance(given, dict) else given)
+
+
+def _json_reply(reply: Item) -> httpx2.Response:
+    # Not `json=`, which cannot write half of a surrogate pair.
+    headers = {"content-type": "application/json"}
+    return httpx2.Response(200, text=json.dumps(reply), headers=headers)
 
 
 def _error(status: int, message: str) -> httpx2.Response:
