@@ -14,7 +14,7 @@ from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
 from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
-from toolcast_gen.model.tools import OperationTool, Source, Tool
+from toolcast_gen.model.tools import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
 from toolcast_gen.selection.fields import chosen_fields
 from toolcast_gen.selection.shaping import Shaper
@@ -41,6 +41,7 @@ class Build:
     named_schemas: dict[str, Schema]  # Only those that the tools use.
     skipped: list[Skipped]
     diagnostics: Diagnostics
+    result_types: bool  # Whether stubs get the types of their replies.
 
 
 def build(settings: Settings, folder: Path, progress: Callable[[str], None] | None = None) -> Build:
@@ -63,7 +64,8 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
             place = chosen.candidate.place
             try:
                 tool, lowered, needed = _compiled(chosen, shaper, source, options)
-                _describe_result(tool, chosen, settings)
+                tool.fields = chosen_fields(chosen, settings)
+                tool.reply = chosen.candidate.reply
             except Unusable as error:
                 diagnostics.warn(
                     error.rule, place, f"{chosen.candidate.origin} is skipped. {error}"
@@ -79,7 +81,9 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
     if tools:
         shaper.check_every_pattern_matched()
     skipped.sort(key=lambda entry: entry["source"])
-    return Build(source, tools, dict(sorted(used.items())), skipped, diagnostics)
+    return Build(
+        source, tools, dict(sorted(used.items())), skipped, diagnostics, settings.result_types
+    )
 
 
 def _compiled(
@@ -97,14 +101,3 @@ def _compiled(
     except ValueError as error:
         raise Unusable(f"Its schema does not compile: {str(error).splitlines()[0][:200]}") from None
     return tool, lowered, needed
-
-
-def _describe_result(tool: Tool, chosen: Chosen, settings: Settings) -> None:
-    """Apply `--fields` and `--result-types`. Without them, a reply's schema is never read."""
-    try:
-        tool.fields = chosen_fields(chosen, settings)
-        if settings.result_types and isinstance(tool, OperationTool):  # A function has its own.
-            reply = chosen.candidate.read_reply()
-            tool.reply = reply if reply and reply.schema else None
-    except RecursionError:
-        raise Unusable("The schema of its reply nests too deeply.") from None

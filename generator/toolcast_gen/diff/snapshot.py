@@ -7,6 +7,7 @@ from pathlib import Path
 
 from toolcast.errors import SetupError
 from toolcast.package.model import PackageSpec, ToolSpec
+from toolcast.package.replies import REPLIES_FILE, Replies
 from toolcast.package.routes import SecurityScheme
 from toolcast.schema.view import Schema
 from toolcast_gen.diff.git import Commit
@@ -20,6 +21,7 @@ class ToolVersion:
     spec: ToolSpec
     definition: Schema  # What the model is given, in the Responses format.
     schemes: Mapping[str, SecurityScheme]
+    replies: Replies
 
 
 Snapshot = list[ToolVersion]  # The tools of one package. Empty if the package does not exist.
@@ -33,7 +35,9 @@ def from_folder(folder: Path, *, may_be_empty: bool = False) -> Snapshot:
         return []
     if not (folder / "manifest.json").is_file():
         raise Fatal(f"{folder} is not a folder that `toolcast generate` wrote.")
-    return _snapshot(str(folder), lambda name: (folder / name).read_bytes())
+    return _snapshot(
+        str(folder), lambda name: (folder / name).read_bytes(), Replies.in_folder(folder)
+    )
 
 
 def from_commit(commit: Commit, folder: Path) -> Snapshot:
@@ -43,17 +47,19 @@ def from_commit(commit: Commit, folder: Path) -> Snapshot:
     if commit.read(folder / "manifest.json") is None:
         return []
     label = f"{folder} at {commit.reference}"
-    return _snapshot(label, lambda name: commit.read(folder / name) or b"[]")
+    replies = Replies(lambda: commit.read(folder / REPLIES_FILE))
+    return _snapshot(label, lambda name: commit.read(folder / name) or b"[]", replies)
 
 
-def _snapshot(label: str, read: Callable[[str], bytes]) -> Snapshot:
+def _snapshot(label: str, read: Callable[[str], bytes], replies: Replies) -> Snapshot:
     try:
         package = PackageSpec(json.loads(read("manifest.json")))
         definitions = {tool["name"]: tool for tool in json.loads(read("responses.json"))}
         if definitions.keys() != {tool.name for tool in package.tools}:
             raise ValueError("its files list different tools")
         return [
-            ToolVersion(tool, definitions[tool.name], package.schemes) for tool in package.tools
+            ToolVersion(tool, definitions[tool.name], package.schemes, replies)
+            for tool in package.tools
         ]
     except SetupError as error:
         raise Fatal(f"{label}: {error}") from None

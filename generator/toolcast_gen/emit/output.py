@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from toolcast.package.replies import REPLIES_FILE
 from toolcast_gen.model.diagnostics import Fatal
 
 GENERATOR = "toolcast"
@@ -19,7 +20,7 @@ _MANIFEST_MARK = f'"generator": "{GENERATOR}"'.encode()
 _HEADER_LINE = re.compile(rf"^{HEADER} from .*Do not edit\.\r?$".encode(), re.MULTILINE)
 _HEAD_BYTES = 2_000
 # Only these names are ever removed, since a user's copy of a generated file has the header too.
-_OPTIONAL_FILES = ("types.py",)
+_OPTIONAL_FILES = ("types.py", REPLIES_FILE)
 
 
 @dataclass(frozen=True)

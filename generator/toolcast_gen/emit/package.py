@@ -9,9 +9,11 @@ import jinja2
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
 from toolcast.package.model import OtherBodyFields, WithheldValue
+from toolcast.package.replies import REPLIES_FILE
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.package_stubs import PackageStubs
+from toolcast_gen.emit.replies import reply_shapes
 from toolcast_gen.emit.stubs import Stub
 from toolcast_gen.model.tools import OperationTool, PythonTool
 from toolcast_gen.text import literals
@@ -38,6 +40,8 @@ def package_files(build: Build) -> dict[str, str]:
     files["responses.json"] = _json(definitions)
     files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
     files["manifest.json"] = _json(_manifest(build, stubs.stubs))
+    if shapes := reply_shapes(built.tool for built in build.tools):
+        files[REPLIES_FILE] = _json(shapes)
     return files
 
 

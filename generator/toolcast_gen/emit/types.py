@@ -62,7 +62,7 @@ class Types:
         self._name_new(warn=True)
         # Results are named afterwards, so that asking for them renames no argument's type.
         for tool in tools:
-            if tool.reply:
+            if tool.reply and self.build.result_types:
                 path = (f"result {tool.name}",)
                 self._results[tool.name] = self._simplify_for_signature(
                     tool.reply.schema, path, "value"
@@ -75,7 +75,7 @@ class Types:
 
     def result_annotation(self, tool: Tool) -> str | None:
         """Return the type of a result's value. It is None if the reply is empty or never came."""
-        if not tool.reply:
+        if not tool.reply or tool.name not in self._results:
             return None
         typed = _annotation(self._results[tool.name], self._names.__getitem__)
         if typed == "Any":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +55,10 @@ class ReplySchema:
     """What an operation's successful JSON replies hold, or what a function returns."""
 
     schema: Schema  # Flattened, without `writeOnly` properties. It is {} if the source gives none.
-    named_schemas: dict[str, Schema]  # Shared by all replies, and separate from the requests'.
+    named_schemas: dict[str, Schema]  # Separate from the requests'.
+    names_are_shared: bool = False  # True if a name means the same in every reply of the source.
     may_be_other: bool = False  # True if another successful reply has a body that is not JSON.
+    may_be_empty: bool = False  # True if another successful reply has no body.
 
 
 @dataclass(kw_only=True)
@@ -77,7 +80,7 @@ class Tool:
     kept: list[str] = field(default_factory=list)  # Paths, for `list`.
     described: list[str] = field(default_factory=list)
     fields: list[list[str]] = field(default_factory=list)  # The paths that `--fields` chose.
-    reply: ReplySchema | None = None  # Read only for `--result-types`.
+    reply: ReplySchema | None = None  # None if the source does not say.
 
     def is_required_in_part(self, argument: Argument) -> bool:
         """Say whether an argument's part, such as an optional body, needs it once it is given."""
@@ -128,6 +131,15 @@ class Candidate:
     summary: str = ""
     labels: dict[str, list[str]] = field(default_factory=dict)  # Tags, method and path.
     deprecated: bool = False
+
+    @cached_property
+    def reply(self) -> ReplySchema | None:
+        """What the source says of the reply, or None if it says nothing that can be read."""
+        try:
+            reply = self.read_reply()
+        except Exception:  # Replies are never validated, so no fault in one is worth a tool.
+            return None
+        return reply if reply and reply.schema else None
 
 
 @dataclass

@@ -68,7 +68,7 @@ class Flattener:
             while self._pending:
                 name, value = self._pending.popleft()
                 self.named_schemas[name] = self._flatten_or_relax(value)
-        except RecursionError:  # An unfinished named schema would let another tool send anything.
+        except Exception:  # An unfinished named schema would let another tool send anything.
             for name in list(self.named_schemas)[count:]:
                 del self.named_schemas[name]
             self._pending.clear()

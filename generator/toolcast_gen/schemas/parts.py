@@ -75,9 +75,17 @@ class SchemaPart:
 class PartReader:
     """Reads schemas, each `$ref` target once. `prefix` starts the name of each named schema."""
 
-    def __init__(self, diagnostics: Diagnostics, *, legacy: bool, prefix: str = "") -> None:
+    def __init__(
+        self,
+        diagnostics: Diagnostics,
+        *,
+        legacy: bool,
+        prefix: str = "",
+        with_annotations: bool = True,
+    ) -> None:
         self.subtypes = SubtypeFinder()
         self._prefix = prefix
+        self._with_annotations = with_annotations  # Descriptions and defaults are slow to read.
         self._diagnostics = diagnostics
         self._legacy = legacy  # Before OpenAPI 3.1, constraints beside a $ref mean nothing.
         self._scope: dynamic.Scope = {}
@@ -149,7 +157,8 @@ class PartReader:
     def _read_keywords(self, node: Node) -> SchemaPart:
         written = node.value
         part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
-        part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
+        if self._with_annotations:
+            part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
         if not _WITH_CHILDREN.isdisjoint(written):
             part.children = self._children(node)
         part.all_of = self._listed(node, "allOf")

@@ -72,7 +72,10 @@ class TypedSchemaBuilder:
         if schema is None:
             return NEVER
         unflattened = []
-        if kind == "array":
+        if kind == "string" and self.direction == "reply":  # Its reader must know to decode it.
+            for encoding in filter(None, (p.node.text("contentEncoding") for p in self.parts)):
+                schema["format"] = encoding
+        elif kind == "array":
             unflattened = [part for part in self.parts if _restricts(part, "unevaluatedItems")]
             schema |= self._array()
             if schema.get("minItems", 0) > _most_items(schema):

@@ -22,7 +22,7 @@ def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
         return []
     if not paths or not all(all(path.split(".")) for path in paths):
         raise Fatal(f"fields: {chosen.name} needs names or paths, such as id,user.login.")
-    reply = chosen.candidate.read_reply()
+    reply = chosen.candidate.reply
     schema, named_schemas = (reply.schema, reply.named_schemas) if reply else ({}, {})
     resolved = {tuple(_keys(path, schema, named_schemas, chosen.name)) for path in paths}
     return [list(keys) for keys in sorted(resolved)]

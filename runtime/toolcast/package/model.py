@@ -10,6 +10,7 @@ from typing import Any
 
 from toolcast.caching import cached_property
 from toolcast.package.manifest import Manifest, StoredTool, require_format
+from toolcast.package.replies import Replies
 from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.schema.view import Schema, or_null
 
@@ -280,9 +281,10 @@ class BuiltInToolSpec(ToolSpec):
 class PackageSpec:
     """What a manifest says of a whole package. Raises SetupError if its format is too new."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, replies: Replies | None = None) -> None:
         require_format(manifest["format"])
         self.source = manifest["source"]
+        self.replies = replies or Replies()
         self.named_schemas = manifest["definitions"]
         self.schemes = {name: SecurityScheme(**one) for name, one in manifest["schemes"].items()}
         self.skipped = {one["source"]: one["reason"] for one in manifest["skipped"]}  # By origin.

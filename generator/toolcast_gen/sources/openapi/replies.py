@@ -1,4 +1,4 @@
-"""Reads the schema of an operation's successful replies, for the few tools that need it."""
+"""Reads the schema of an operation's successful replies."""
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
@@ -17,23 +17,31 @@ class ReplyReader:
         self._root = root
         # Replies are never validated, so a fault in their schemas is not worth a warning.
         unreported = Diagnostics()
-        self._parts = PartReader(unreported, legacy=legacy)
+        self._parts = PartReader(unreported, legacy=legacy, with_annotations=False)
         self._flattener = Flattener(unreported, "reply")
 
     def read(self, operation: Operation) -> ReplySchema | None:
         """Return the union of the successful JSON replies, or None if there is none."""
         schemas: list[Schema] = []
-        may_be_other = False
+        may_be_other = may_be_empty = False
         for reply in _successes(operation):
             content = self._content(operation, reply)
             if media_type := min(filter(_may_be_json, content), key=_preference, default=None):
                 schemas.append(self._flattener.flatten(self._parts.read(content[media_type])))
             elif content:
                 may_be_other = True
-        if not schemas:
+            else:
+                may_be_empty = True
+        if not schemas or operation.method == "HEAD":
             return None
         schema = schemas[0] if len(schemas) == 1 else any_of(schemas)
-        return ReplySchema(schema, self._flattener.named_schemas, may_be_other)
+        return ReplySchema(
+            schema,
+            self._flattener.named_schemas,
+            names_are_shared=True,
+            may_be_other=may_be_other,
+            may_be_empty=may_be_empty,
+        )
 
     def _content(self, operation: Operation, reply: Node) -> dict[str, Node]:
         """Return a reply's schemas by media type."""
