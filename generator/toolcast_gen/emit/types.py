@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolcast.package.model import OtherBodyFields
-from toolcast.schema.view import DEFS_PREFIX, Schema, referred_name
+from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema, referred_name
 from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
-from toolcast_gen.schemas.flat import NEVER, NULL
 from toolcast_gen.schemas.names import SchemaName
 from toolcast_gen.text import literals, naming
 
