@@ -32,7 +32,7 @@ _NOT_A_CREDENTIAL = re.compile(
 )
 _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|account|org|organi[sz]ation|project|tenant|workspace|team|customer|user"
-    r"|version|etag|match|sha|hash|commit|traceparent|idempotency_key)$"
+    r"|version|etag|match|sha|hash|commit|trace(parent|state)?|b3|baggage|idempotency_key)$"
 )
 
 _KNOWN_FORMAT = re.compile(

@@ -89,8 +89,8 @@ def test_a_long_wait_goes_to_the_model(call, server, waits):
     assert not waits
 
 
-@pytest.mark.parametrize(("method", "attempts"), [("get", 2), ("put", 2), ("post", 1)])
-def test_a_read_timeout_is_retried_only_if_idempotent(call, server, method, attempts):
+@pytest.mark.parametrize(("method", "attempts"), [("get", 2), ("put", 1), ("delete", 1)])
+def test_only_a_read_is_retried_after_a_timeout(call, server, method, attempts):
     server.script = [HANG] * 2
     sent = []
     given = clients(timeout=httpx2.Timeout(10, read=0.02), auth=lambda r: sent.append(r) or r)
@@ -107,9 +107,26 @@ def test_the_timeout_option_reaches_the_request(api, timeout, read):
     assert api.round_trip({}, "get", timeout=timeout).extensions["timeout"]["read"] == read
 
 
-def test_a_write_that_lost_its_connection_has_an_unknown_outcome(call, server):
+@pytest.mark.parametrize("method", METHODS)
+def test_after_a_lost_connection_a_read_is_retried_and_a_write_is_uncertain(call, server, method):
     server.script = [HANG_UP]
-    assert UNKNOWN in call("post").output
+    result = call(method)
+    expected = (True, False, 2) if method == "get" else (False, True, 1)
+    assert (result.ok, UNKNOWN in result.output, len(server.received)) == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "advice"),
+    [("get", 200, "Ask for less"), ("post", 201, "was carried out"), ("put", 502, UNKNOWN)],
+)
+def test_a_reply_over_the_limit_says_what_became_of_the_call(
+    call, server, monkeypatch, method, status, advice
+):
+    monkeypatch.setattr("toolcast.http.transfer.MAX_REPLY_BYTES", 4)
+    server.reply(status, b"too long")
+    result = call(method)
+    assert advice in result.output
+    assert ("Ask for less" in result.output, result.status) == (method == "get", status)
 
 
 def test_a_write_that_never_connected_has_simply_failed(call):
@@ -127,9 +144,8 @@ def test_a_write_that_never_connected_has_simply_failed(call):
         ("post", [504], True),
         ("post", [429, 400], False),
         ("get", [504], False),
-        ("delete", [httpx2.ReadTimeout, 404], True),
-        ("delete", [httpx2.ReadTimeout, httpx2.ConnectError], True),
-        ("delete", [httpx2.ReadTimeout, 204], False),
+        ("delete", [httpx2.ReadTimeout], True),
+        ("put", [httpx2.ReadError], True),
     ],
 )
 def test_the_model_is_told_when_a_write_may_have_happened(call, method, steps, unknown):

@@ -11,6 +11,7 @@ import pytest
 
 import toolcast
 from toolcast.codec.calls import CallCodec
+from toolcast.http.clients import _empty_pools
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here."),
@@ -89,6 +90,22 @@ def test_a_thread_in_its_first_call_at_the_fork_does_not_block_the_child(helpdes
         assert entered.wait(PATIENCE)
         assert in_child(lambda: listed(tools).ok)
         forked.set()
+
+
+@pytest.mark.parametrize("kind", [httpx2.Client, httpx2.AsyncClient])
+def test_httpx2_still_has_the_private_names_that_a_reset_uses(kind):
+    client = kind(verify=False, proxy="http://127.0.0.1:1")
+    before = client._transport._pool
+    assert _empty_pools(client) is None
+    assert client._transport._pool is not before
+
+
+def test_a_client_that_cannot_be_reset_is_refused_only_in_the_child(helpdesk, server):
+    client = httpx2.Client(verify=False)
+    tools = helpdesk.module.toolset(base_url=server.url, http_client=client)
+    assert listed(tools).ok
+    del client._transport._pool._requests  # As a later httpx2 might.
+    assert "after the fork" in in_child(lambda: str(listed(tools).error))
 
 
 def test_a_mock_transport_is_safe(helpdesk):

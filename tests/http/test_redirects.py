@@ -86,10 +86,10 @@ def test_a_failure_after_a_303_does_not_say_that_the_write_failed(call):
     assert UNKNOWN in result.output
 
 
-def test_a_write_stays_uncertain_after_a_retry_and_a_redirect(call):
-    result, sent = call("delete", httpx2.ReadTimeout(""), (301, "/all"))
-    assert [request.url.path for request in sent] == ["/v1/things"] * 2
-    assert UNKNOWN in result.output
+def test_the_get_after_a_303_says_nothing_about_the_content(call):
+    about = {"Content-Language": "de", "Digest": "sha-256=abc", "If-Match": '"7"'}
+    _, (_, second) = call("put", (303, "/things/8"), headers=about | {"X-Tenant": "north"})
+    assert [name for name in [*about, "X-Tenant"] if name in second.headers] == ["X-Tenant"]
 
 
 def test_a_write_is_not_sent_round_a_loop(call):

@@ -127,7 +127,7 @@ def test_a_reply_that_does_not_unpack_is_a_failure(fetch, server):
 
 def test_a_reply_that_never_ends_is_cut_off(result_of, monkeypatch):
     monkeypatch.setattr("toolcast.http.transfer.MAX_REPLY_SECONDS", 0)
-    assert "0 seconds" in result_of(200, repeat(b"data: tick\n\n"), "text/event-stream").output
+    assert "0 seconds" in result_of(200, repeat(b"[1,"), "application/json").output
 
 
 def test_a_client_that_raises_for_status_still_gives_a_reply(helpdesk, server):

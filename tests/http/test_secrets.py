@@ -35,6 +35,7 @@ WAYS = {
     "basic user": ({"credentials": {"basic": f"{SECRET}:X"}}, {}),
     "headers": ({"headers": {"X-Token": f"token {SECRET}"}}, {}),
     "headers cookie": ({"headers": {"Cookie": f"a={SECRET}; b=c"}}, {}),
+    "headers by look": ({"headers": {"X-Acme": f"Bearer {SECRET}"}}, {}),
     "client headers": ({}, {"headers": {"X-Token": SECRET}}),
     "client params": ({}, {"params": {"token": SECRET}}),
     "client cookies": ({}, {"cookies": {"token": SECRET}}),
@@ -112,14 +113,31 @@ def test_a_location_with_the_secret_in_its_path_is_not_followed(api, server, els
     assert not elsewhere.received
 
 
-def test_a_client_whose_hook_adds_a_secret_stays_at_the_origin(api, server, elsewhere):
+@pytest.mark.parametrize("auth", [None, ("me", "a-password")])
+def test_a_client_whose_hook_adds_a_secret_stays_at_the_origin(api, server, elsewhere, auth):
     server.reply(302, location="/moved")
     server.reply(302, location=elsewhere.url)
-    tools = api.module.toolset(
-        base_url=server.url, **clients(event_hooks={"request": [sign_header]})
-    )
+    given = clients(auth=auth, event_hooks={"request": [sign_header]})
+    tools = api.module.toolset(base_url=server.url, **given)
     assert tools.dispatch("fetch", "{}").error.status == 302
     assert (len(server.received), elsewhere.received) == (2, [])
+
+
+def test_nothing_that_a_hook_adds_reaches_another_origin(api, server, elsewhere, send):
+    def add(request):
+        request.headers["X-Acme"] = "open sesame"
+        request.url = request.url.copy_add_param("word", "sesame")
+
+    async def add_async(request):
+        add(request)
+
+    given = clients(auth=("me", "a-password"))
+    given["http_client"].event_hooks = {"request": [add]}
+    given["async_http_client"].event_hooks = {"request": [add_async]}
+    server.reply(302, location=f"{elsewhere.url}/file?sig=x%2fy")
+    assert send(api.module.toolset(base_url=server.url, **given), api.module.stubs.fetch()).ok
+    assert elsewhere.received[0].target == "/file?sig=x%2fy"
+    assert "sesame" in str(server.received[0]) and "sesame" not in str(elsewhere.received[0])
 
 
 def test_a_transport_error_is_masked_and_not_chained(api):
@@ -158,6 +176,11 @@ def test_masking_a_number_leaves_valid_json(api):
         ({"headers": {"X-Page": "1"}}, "version 1.1"),
         ({"headers": {"X-Api-Version": "2026-01-01"}}, "2026-01-01"),
         ({"headers": {"Accept": "application/json"}}, "application/json"),
+        ({"headers": {"X-Environment": lambda _: "production"}}, "Ship to production."),
+        ({"headers": {"X-Account-Id": "12345678"}}, "12345678"),
+        ({"headers": {"Stripe-Account": "acct_1032D82eZvKYlo2C"}}, "acct_1032D82eZvKYlo2C"),
+        ({"headers": {"X-Author": "Margaret"}}, "By Margaret"),
+        ({"headers": {"Cookie": "stage=production; sid=abcdefgh"}}, "production"),
         ({}, "keep-alive at 127.0.0.1"),
     ],
 )

@@ -1,18 +1,30 @@
-"""Chooses the credentials of a request, and says where each one goes."""
+"""Chooses the credentials of a request, and decides which of its values are secrets.
 
-from collections.abc import Iterator, Mapping, Sequence
+`results.masking` then keeps those secrets from the model and from logs.
+"""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+
+import httpx2
 
 from toolcast.concurrency import threads
 from toolcast.errors import SetupError
 from toolcast.http.escaping import fits_header
-from toolcast.http.secrets import basic_token, is_public, secrets_in
+from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.options import Context, Credential, Options
 from toolcast.package.routes import HttpRoute, SecurityScheme
-from toolcast.results.masking import Secrets
+from toolcast.results.masking import SAFE_LENGTH, Secrets
 
 AuthValues = dict[str, dict[str, str]]
 """The text to send, by location and then by name."""
+NamedValue = tuple[str, str]
+"""The name and value of a header or a query parameter."""
+
+_PUBLIC = re.compile(r"accept.*|connection|content-.*|host|user-agent|.*version", re.IGNORECASE)
 
 
 def authenticate(
@@ -31,7 +43,6 @@ def authenticate(
     for name, credential in options.get("headers", {}).items():
         if text := _ask(name, credential, context):
             values["header"][name] = text
-            secrets.add("" if is_public(name) else text)
     secrets.add(*secrets_in(values["header"].items()))
     return values
 
@@ -43,8 +54,8 @@ def fixed_secrets(schemes: Mapping[str, SecurityScheme], options: Options) -> It
             scheme, secret = schemes[name], credential.strip()
             yield from (secret, *secrets_in([(scheme.name, _with_prefix(scheme, secret))]))
     for name, credential in options.get("headers", {}).items():
-        if isinstance(credential, str) and not is_public(name):
-            yield from (credential.strip(), *secrets_in([(name, credential.strip())]))
+        if isinstance(credential, str):
+            yield from secrets_in([(name, credential.strip())])
 
 
 def _choose(
@@ -80,3 +91,62 @@ def _ask(name: str, credential: Credential | None, context: Context) -> str:
     if not isinstance(secret, str) or not fits_header(secret.strip()):
         raise SetupError(f"The value for {name!r} must be one line of text.")
     return secret.strip()  # A token that was read from a file ends in a newline.
+
+
+def secrets_in(values: Iterable[NamedValue], *, from_auth: bool = False) -> Iterator[str]:
+    """Yield the secrets among values that the application or its HTTP client wrote.
+
+    A secret has a credential's name or looks like one. An account id or the word "production" is
+    none, since masking it would damage ordinary data. `from_auth` says that a client's `auth`
+    wrote the values, so that any long one counts.
+    """
+    for name, value in values:
+        if name.lower().endswith("authorization"):
+            yield from _authorization_secrets(value)
+        if is_public(name):
+            continue
+        is_cookie = name.lower() == "cookie"
+        if is_named := is_credential_name(name, is_header=True):
+            yield value
+        for word in re.findall(r'[^\s;,"]+', value):  # As in `Token abc` and `a=1; b=2`.
+            key, _, assigned = word.partition("=")
+            if is_credential_name(key, is_header=True):
+                yield assigned
+            for text in (word, assigned):
+                is_ordinary = is_cookie and (text.isalpha() or text.isdigit())
+                is_long = len(text) >= SAFE_LENGTH and not is_ordinary
+                if (is_long and (is_named or from_auth)) or looks_like_credential(text, name):
+                    yield text
+        if looks_like_credential(value, name):
+            yield from (value, value.rpartition(" ")[2])
+
+
+def is_public(name: str) -> bool:
+    """Return whether a header is never a secret, such as a media type or an API version."""
+    return bool(_PUBLIC.fullmatch(name))
+
+
+def named_values(request: httpx2.Request) -> set[NamedValue]:
+    """Return a request's headers and query. A user and password in its URL count as a header."""
+    url = request.url
+    values = {*request.headers.multi_items(), *url.params.multi_items()}
+    if url.userinfo:
+        values.add(("authorization", f"Basic {basic_token(url.username, url.password)}"))
+    return values
+
+
+def basic_token(user: str, password: str) -> str:
+    """Return the token of HTTP basic authentication."""
+    return base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+def _authorization_secrets(header: str) -> Iterator[str]:
+    scheme, _, token = header.rpartition(" ")
+    yield token
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(token).decode().partition(":")
+            yield password or user
+            # Some APIs take the key as the user name, with a placeholder as the password.
+            if "@" not in user and len(user) > 2 * max(len(password), SAFE_LENGTH):
+                yield user

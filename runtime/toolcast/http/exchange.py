@@ -1,4 +1,14 @@
-"""The policy for one call's retries and redirects. It does no I/O, so sync and async share it."""
+"""The policy for one call's retries and redirects. It does no I/O, so sync and async share it.
+
+`Exchange.attempts` is a generator. It yields each request to send, and is sent what came of it:
+
+    yields POST /orders                 is sent 429, Retry-After: 2
+    yields POST /orders, after 2 s      is sent 303, Location: /orders/8
+    yields GET /orders/8                is sent 200, and returns that reply
+
+httpx2's own handling of redirects is not used: it takes API keys in headers to any origin, and
+repeats a DELETE at the place that a 302 names.
+"""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -7,16 +17,26 @@ import httpx2
 
 from toolcast.concurrency.deadline import current_deadline
 from toolcast.errors import APIError
+from toolcast.http.auth import NamedValue, named_values, secrets_in
 from toolcast.http.clients import AnyClient
-from toolcast.http.redirects import SEE_OTHER, keeps_credentials, redirected
 from toolcast.http.retries import wait_before_retry
-from toolcast.http.secrets import is_secret, named_values, secrets_in
-from toolcast.http.transfer import DeadlinePassed, Download, NotSentInTime, RequestAttempt
+from toolcast.http.transfer import (
+    DeadlinePassed,
+    Download,
+    NotSentInTime,
+    OverLimit,
+    RequestAttempt,
+)
 from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 
 MAX_REDIRECTS = 10
+SEE_OTHER = 303
+_REPEAT_THE_REQUEST = (307, 308)
+_HARMLESS_HEADERS = {"accept", "accept-encoding", "connection", "content-type", "user-agent"}
+_DERIVED_HEADERS = {"host", "content-length", "transfer-encoding"}
+_ABOUT_THE_CONTENT = ("content-", "digest", "repr-digest", "last-modified", "expect")
 _MAX_ERROR_DETAIL = 300  # Characters.
 # A server may send a 302 or a 303 after it has done the work, and a gateway may give up on it.
 _INCONCLUSIVE_STATUSES = (302, SEE_OTHER, 502, 504)
@@ -45,21 +65,23 @@ class Exchange:
         self, request: httpx2.Request, client: AnyClient
     ) -> Generator[RequestAttempt, Download | Exception, Download | APIError]:
         """Yield each attempt to make, and receive its reply or error. Return the last of those."""
-        has_auth = client.auth is not None or bool(request.url.userinfo)
         has_added_secret = False  # By a hook or a transport, which would add it at any origin.
         visited = [request.url]
         wait: float | None = 0
         while True:
             before = named_values(request)
-            outcome = yield RequestAttempt(
-                client, request, wait or 0, use_client_auth=not self.left_origin
-            )
-            response = outcome.response if isinstance(outcome, Download) else outcome
-            sent = request if isinstance(response, Exception) else response.request
-            added_by_client = named_values(sent) - before
-            self.secrets.add(*secrets_in(added_by_client))
-            has_added_secret |= not has_auth and any(is_secret(name) for name, _ in added_by_client)
+            attempt = RequestAttempt(client, request, wait or 0, self.left_origin)
+            outcome = yield attempt
+            sent = outcome.response.request if isinstance(outcome, Download) else request
+            has_added_secret |= self._note_added_secrets(before, attempt.before_hooks, sent)
             writes = request.method not in SAFE_METHODS
+            if isinstance(outcome, Download) and outcome.error and not outcome.is_start_of_stream:
+                status = outcome.response.status_code
+                if isinstance(outcome.error, OverLimit) or (writes and outcome.response.is_success):
+                    self.maybe_written |= writes and _is_inconclusive(outcome.response)
+                    return self._unread(status, outcome.error, writes)
+                outcome = outcome.error
+            response = outcome.response if isinstance(outcome, Download) else outcome
             self.maybe_written |= writes and _is_inconclusive(response)
 
             if (wait := self._retry_wait(request.method, response)) is not None:
@@ -86,6 +108,15 @@ class Exchange:
         # After a 303, the write may be done, and it was only the GET that was refused.
         return is_401 and not self.left_origin and self.see_other is None
 
+    def _note_added_secrets(
+        self, built: set[NamedValue], before_hooks: set[NamedValue], sent: httpx2.Request
+    ) -> bool:
+        """Keep the secrets that the client added. Say whether a hook or a transport added one."""
+        added_later = named_values(sent) - before_hooks - built
+        self.secrets.add(*secrets_in(before_hooks - built, from_auth=True))
+        self.secrets.add(*(found := list(secrets_in(added_later))))
+        return bool(found)
+
     def _retry_wait(self, method: str, outcome: httpx2.Response | Exception) -> float | None:
         """Count a retry and return the seconds to wait, or return None if there is no retry."""
         wait = wait_before_retry(method, outcome, self._retries)
@@ -97,11 +128,21 @@ class Exchange:
         log.info("Retrying a %s request in %.1f s", method, wait)
         return wait
 
+    def _unread(self, status: int, error: Exception, writes: bool) -> APIError:
+        """Describe a reply whose status arrived, and whose body did not."""
+        why = f"is over the limit of {error}" if isinstance(error, OverLimit) else "broke off"
+        if writes and httpx2.codes.is_success(status):
+            advice = " The write was carried out, so do not repeat it."
+        elif self.maybe_written:
+            advice = f" {OUTCOME_UNKNOWN}"
+        else:
+            advice = "" if writes else " Ask for less."
+        problem = f"The API answered with status {status}, but the reply {why} and was not read."
+        return APIError(problem + advice, status=status)
+
     def _no_reply(self, error: Exception) -> APIError:
         """Describe a failure. The httpx2 error is not chained, because it holds the secrets."""
         warning = f" {OUTCOME_UNKNOWN}" if self.maybe_written else ""
-        if isinstance(error, APIError):
-            return error
         if isinstance(error, DeadlinePassed):
             return APIError(current_deadline().explain() + warning)
         what = "timed out" if isinstance(error, httpx2.TimeoutException) else "got no usable reply"
@@ -115,3 +156,68 @@ def _is_inconclusive(outcome: httpx2.Response | Exception) -> bool:
     if isinstance(outcome, Exception):
         return not isinstance(outcome, _NEVER_SENT)
     return outcome.status_code in _INCONCLUSIVE_STATUSES
+
+
+def redirected(
+    sent: httpx2.Request, response: httpx2.Response, secrets: Secrets
+) -> httpx2.Request | None:
+    """Return the next request, or None if the reply is not a redirect that is safe to follow.
+
+    After a write, a 301 or a 302 is not followed. Repeating the write could change the wrong
+    resource, and the success of a GET would suggest that the write was carried out.
+    """
+    status = response.status_code
+    if sent.method not in SAFE_METHODS and status not in (SEE_OTHER, *_REPEAT_THE_REQUEST):
+        return None
+    url = _target(sent.url, response, secrets) if response.has_redirect_location else None
+    if url is None:
+        return None
+    becomes_get = status == SEE_OTHER and sent.method != "HEAD"
+    names = set(sent.headers) - _DERIVED_HEADERS
+    if not keeps_credentials(sent.url, url):
+        names &= _HARMLESS_HEADERS
+    if becomes_get:
+        # A condition was about the resource that was written, and not about this one.
+        names = {name for name in names if not name.startswith((*_ABOUT_THE_CONTENT, "if-"))}
+    return httpx2.Request(
+        "GET" if becomes_get else sent.method,
+        url,
+        headers=[
+            (name, value) for name, value in sent.headers.raw if name.decode().lower() in names
+        ],
+        content=None if becomes_get else sent.content,
+        extensions={"timeout": sent.extensions.get("timeout", {})},
+    )
+
+
+def keeps_credentials(current: httpx2.URL, target: httpx2.URL) -> bool:
+    """Return whether a redirect stays at its origin, or only upgrades that host to HTTPS."""
+    if (current.scheme, target.scheme) == ("http", "https") and current.host == target.host:
+        # A server on the standard port upgrades to the standard port. Any other is another service.
+        return current.port is not None or target.port is None
+    return current.origin == target.origin
+
+
+def _target(current: httpx2.URL, response: httpx2.Response, secrets: Secrets) -> httpx2.URL | None:
+    """Return the URL to go to, with the query's secrets only if it may have them."""
+    try:
+        url = current.join(response.headers["location"])
+        if url.scheme not in ("http", "https") or not url.host:
+            return None
+        if keeps_credentials(current, url):
+            named = {part.partition("=")[0] for part in _query(url)}
+            unnamed = [part for part in _query(current) if part.partition("=")[0] not in named]
+            return _with_query(url, [*_query(url), *filter(secrets.appear_in, unnamed)])
+        url = _with_query(url, [part for part in _query(url) if not secrets.appear_in(part)])
+    except (httpx2.InvalidURL, ValueError):
+        return None
+    return None if secrets.appear_in(str(url)) else url
+
+
+def _query(url: httpx2.URL) -> list[str]:
+    """Return the query's pairs as written, since escaping them again would break a signed URL."""
+    return [part for part in url.query.decode().split("&") if part]
+
+
+def _with_query(url: httpx2.URL, parts: list[str]) -> httpx2.URL:
+    return url.copy_with(query="&".join(parts).encode() or None)

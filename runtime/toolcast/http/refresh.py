@@ -14,8 +14,7 @@ import httpx2
 
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import current_deadline
-from toolcast.http.auth import AuthValues
-from toolcast.http.secrets import NamedValue, is_public, named_values
+from toolcast.http.auth import AuthValues, NamedValue, is_public, named_values
 
 _PER_REQUEST = re.compile(r"idempoten|correlation|(request|trace).?id|traceparent", re.IGNORECASE)
 

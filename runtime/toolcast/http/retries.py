@@ -12,6 +12,7 @@ DEFAULT_MAX_RETRIES = 2
 MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
 _FIRST_WAIT_SECONDS = 0.5
 _IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
+_REPLY_LOST = (httpx2.ReadTimeout, httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
 
 
 def wait_before_retry(
@@ -20,10 +21,11 @@ def wait_before_retry(
     """Return the seconds to wait before the request is repeated, or None if it must not be."""
     longest: float = min(_FIRST_WAIT_SECONDS * 2**retries_so_far, MAX_WAIT_SECONDS)
     backoff = longest * random.uniform(0.75, 1)
-    idempotent = method in _IDEMPOTENT_METHODS
     if isinstance(outcome, Exception):
-        return backoff if idempotent and isinstance(outcome, httpx2.ReadTimeout) else None
-    if outcome.status_code != 429 and not (outcome.status_code == 503 and idempotent):
+        # Even a PUT or a DELETE is not repeated: it could undo what someone has written since.
+        return backoff if method in SAFE_METHODS and isinstance(outcome, _REPLY_LOST) else None
+    is_unavailable = outcome.status_code == 503 and method in _IDEMPOTENT_METHODS
+    if outcome.status_code != 429 and not is_unavailable:
         return None
     asked = retry_after(outcome.headers)
     if asked is None:

@@ -3,21 +3,29 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import aclosing, closing, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, aclosing, closing, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
 
-from toolcast.concurrency.deadline import current_deadline
-from toolcast.errors import APIError
+from toolcast import jsontext
+from toolcast.concurrency.deadline import Deadline, current_deadline
+from toolcast.http.auth import NamedValue, named_values
 from toolcast.http.clients import AnyClient, for_one_call
 
 MAX_REPLY_BYTES = 32 * 2**20
 MAX_REPLY_SECONDS = 300  # A client's timeout is for each read, so it never ends a stream of events.
-# httpx2 raises ValueError for a malformed Location.
-_FAILURES = (httpx2.HTTPError, ValueError, APIError)
+_MAX_EVENT_BYTES = 2**18  # A longer first line is a document, and not worth parsing twice.
+_STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq", "stream+json", "stream=")
 _CONNECTED = (".connect_tcp.complete", ".connect_unix_socket.complete", ".start_tls.complete")
+
+
+class OverLimit(Exception):
+    """A reply is too large, or takes too long to arrive. The argument names the limit."""
+
+
+_FAILURES = (httpx2.HTTPError, OverLimit, ValueError)  # ValueError is for a malformed Location.
 
 
 class DeadlinePassed(httpx2.TimeoutException):
@@ -28,19 +36,45 @@ class NotSentInTime(DeadlinePassed):
     """The call ran out of time before this request was sent."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class RequestAttempt:
     """One request to send."""
 
     client: AnyClient
     request: httpx2.Request
     wait: float  # The seconds to wait first.
-    use_client_auth: bool
+    left_origin: bool  # After a redirect to another origin, the client may add nothing.
+    before_hooks: set[NamedValue] = field(default_factory=set)  # As the client's `auth` left it.
 
     @property
     def options(self) -> dict[str, Any]:
-        auth = httpx2.USE_CLIENT_DEFAULT if self.use_client_auth else None
+        auth = None if self.left_origin else httpx2.USE_CLIENT_DEFAULT
         return {"stream": True, "follow_redirects": False, "auth": auth}
+
+    def prepare_client(self) -> AnyClient:
+        """Return a copy of the client, with a hook of ours before and after the application's.
+
+        They run for each request that it makes, those of its own auth flow included.
+        """
+        client = for_one_call(self.client)
+        headers, query = self.request.headers.copy(), self.request.url.query
+        is_async = isinstance(client, httpx2.AsyncClient)
+
+        def first(request: httpx2.Request) -> None:
+            self.before_hooks = named_values(request)
+
+        def last(request: httpx2.Request) -> None:
+            if self.left_origin:  # A hook may have added a credential under any name.
+                request.headers = headers.copy()
+                request.url = request.url.copy_with(query=query or None)
+            _require_time()
+            if not is_async:
+                _limit_steps(request)
+
+        before, after = map(_as_async, (first, last)) if is_async else (first, last)
+        hooks = client.event_hooks
+        client.event_hooks = {**hooks, "request": [before, *hooks["request"], after]}
+        return client
 
 
 class Download:
@@ -49,73 +83,113 @@ class Download:
     def __init__(self, response: httpx2.Response) -> None:
         self.response = response
         self.content = bytearray()
+        self.error: Exception | None = None  # Why the rest of the body did not arrive.
         self._started = time.monotonic()
+        content_type = response.headers.get("content-type", "").lower()
+        self._is_open_ended = response.is_success and "content-length" not in response.headers
+        self._has_stream_type = any(word in content_type for word in _STREAM_TYPES)
+        self.may_stay_open = self._is_open_ended and (
+            self._has_stream_type or content_type.startswith("text/plain")
+        )
+        """Whether this is a stream of events, a log or JSON lines, any start of which is of use."""
 
     def add(self, chunk: bytes) -> None:
         """Add a piece of the body. Raises if the reply is over a limit."""
+        ends_first_line = self._is_open_ended and b"\n" in chunk and b"\n" not in self.content
         self.content += chunk
+        if ends_first_line and not self.may_stay_open:  # A watch is often labelled as plain JSON.
+            end = self.content.index(b"\n")
+            self.may_stay_open = end < _MAX_EVENT_BYTES and _is_json(self.content[:end])
         _require_time()
         if len(self.content) > MAX_REPLY_BYTES:
-            raise self._over(f"{MAX_REPLY_BYTES // 2**20} MiB")
+            raise OverLimit(f"{MAX_REPLY_BYTES // 2**20} MiB")
         if time.monotonic() - self._started > MAX_REPLY_SECONDS:
-            raise self._over(f"{MAX_REPLY_SECONDS} seconds")
+            raise OverLimit(f"{MAX_REPLY_SECONDS} seconds")
 
-    def _over(self, limit: str) -> APIError:
-        status = self.response.status_code
-        return APIError(
-            f"The API answered with status {status}, but the reply is over the limit of {limit} "
-            "and was not read. Ask for less.",
-            status=status,
-        )
+    @property
+    def is_start_of_stream(self) -> bool:
+        """Whether the body was cut short, and what has arrived is the reply all the same.
+
+        Without a stream's media type, only time running out shows that this was no download.
+        """
+        if self.error is None or not self.may_stay_open:
+            return False
+        is_slow = isinstance(self.error, OverLimit) and len(self.content) <= MAX_REPLY_BYTES
+        return self._has_stream_type or is_slow or isinstance(self.error, httpx2.TimeoutException)
 
 
 def transfer(attempt: RequestAttempt) -> Download | Exception:
     """Make one attempt with a sync client. A failure is returned, for the retry policy to judge."""
-    client = for_one_call(attempt.client)
+    client, download = attempt.prepare_client(), None
     assert isinstance(client, httpx2.Client)
-    _add_last_hook(client, _before_sending)
     if attempt.wait:
         time.sleep(attempt.wait)
     try:
         _require_time(NotSentInTime)
-        with closing(client.send(attempt.request, **attempt.options)) as response:
-            download = Download(response)
-            for chunk in response.iter_bytes():
+        response = client.send(attempt.request, **attempt.options)
+        with closing(response), ExitStack() as stack:
+            download, chunks, sooner = Download(response), response.iter_bytes(), None
+            while True:
+                if download.may_stay_open and not sooner:
+                    sooner = stack.enter_context(Deadline(_seconds_for_stream()))
+                if (chunk := next(chunks, None)) is None:
+                    return download
                 download.add(chunk)
-        return download
     except _FAILURES as error:
-        return _outcome_of(error)
+        return _outcome_of(error, download)
 
 
 async def atransfer(attempt: RequestAttempt) -> Download | Exception:
     """Make one attempt with an async client."""
     import asyncio
 
-    client = for_one_call(attempt.client)
+    client, download = attempt.prepare_client(), None
     assert isinstance(client, httpx2.AsyncClient)
-    _add_last_hook(client, _abefore_sending)
     await asyncio.sleep(attempt.wait)
     try:
         left = _require_time(NotSentInTime)
-        async with asyncio.timeout(None if left == math.inf else left):
+        async with asyncio.timeout(None if left == math.inf else left) as timeout:
             async with aclosing(await client.send(attempt.request, **attempt.options)) as response:
-                download = Download(response)
-                async for chunk in response.aiter_bytes():
+                download, chunks, sooner = Download(response), response.aiter_bytes(), None
+                while True:
+                    if download.may_stay_open and not sooner and (sooner := _seconds_for_stream()):
+                        timeout.reschedule(asyncio.get_running_loop().time() + sooner)
+                    if (chunk := await anext(chunks, None)) is None:
+                        return download
                     download.add(chunk)
-        return download
     except (*_FAILURES, TimeoutError) as error:
-        return _outcome_of(error)
+        return _outcome_of(error, download)
 
 
-def _outcome_of(error: Exception) -> Download | Exception:
-    """Return the reply that an exception holds, or else the error for the retry policy."""
+def _seconds_for_stream() -> float | None:
+    """Return how long a stream may be read, so that its result is ready before the deadline."""
+    left = _require_time()
+    return None if left == math.inf else left - min(left / 4, 2)
+
+
+def _outcome_of(error: Exception, download: Download | None) -> Download | Exception:
+    """Return as much of a reply as there is, or else the error for the retry policy."""
     if isinstance(error, httpx2.HTTPStatusError):  # A client's hook raised it for a reply.
         download = Download(error.response)
         with suppress(httpx2.ResponseNotRead):
             download.content += error.response.content
         return download
     timed_out = isinstance(error, TimeoutError | httpx2.ReadTimeout | httpx2.WriteTimeout)
-    return DeadlinePassed("") if timed_out and not current_deadline().remaining() else error
+    if timed_out and not current_deadline().remaining():
+        error = DeadlinePassed("")
+    elif isinstance(error, TimeoutError):
+        error = httpx2.ReadTimeout("")
+    if download is None:
+        return error
+    download.error = error
+    return download
+
+
+def _is_json(line: bytearray) -> bool:
+    try:
+        return isinstance(jsontext.parse(line.decode()), dict)
+    except ValueError:
+        return False
 
 
 def _require_time(error: type[DeadlinePassed] = DeadlinePassed) -> float:
@@ -130,17 +204,14 @@ def _within_deadline(timeout: float | None) -> float | None:
     return timeout if left == math.inf else min(left, timeout or left)
 
 
-def _add_last_hook(client: AnyClient, hook: Callable[[httpx2.Request], Any]) -> None:
-    """Run a hook before each request of a client, those of its own auth flow included."""
-    hooks = client.event_hooks
-    client.event_hooks = {**hooks, "request": [*hooks["request"], hook]}
+def _as_async(hook: Callable[[httpx2.Request], None]) -> Callable[[httpx2.Request], Any]:
+    async def run(request: httpx2.Request) -> None:
+        hook(request)
+
+    return run
 
 
-async def _abefore_sending(_: httpx2.Request) -> None:
-    _require_time()
-
-
-def _before_sending(request: httpx2.Request) -> None:
+def _limit_steps(request: httpx2.Request) -> None:
     """Hold a sync request to the deadline. A thread cannot be cancelled, so each step checks it."""
     timeouts = request.extensions.get("timeout", {})
     steps = ("pool", "connect", "write", "read")

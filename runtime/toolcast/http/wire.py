@@ -9,13 +9,12 @@ import httpx2
 
 from toolcast.errors import ArgumentError, SetupError
 from toolcast.http import styles
-from toolcast.http.auth import AuthValues
+from toolcast.http.auth import AuthValues, named_values, secrets_in
 from toolcast.http.bodies import encode_body
 from toolcast.http.clients import AnyClient
 from toolcast.http.collisions import refuse_collisions
 from toolcast.http.escaping import escape, escape_cookie
 from toolcast.http.request import Request
-from toolcast.http.secrets import named_values, secrets_in
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, SecurityScheme, WireStyle
