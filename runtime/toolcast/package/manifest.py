@@ -76,6 +76,7 @@ class StoredRoute(TypedDict):
     server: str
     variables: NotRequired[dict[str, str]]
     accept: NotRequired[str]
+    reply_headers: NotRequired[list[str]]
     styles: NotRequired[dict[str, dict[str, StoredStyle]]]  # Default styles are left out.
     body: NotRequired[StoredBody]
     security: NotRequired[list[list[str]]]

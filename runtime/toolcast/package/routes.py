@@ -78,6 +78,7 @@ class HttpRoute:
     styles: Mapping[str, Mapping[str, WireStyle]]  # By location, then by name.
     body: BodyFormat | None
     security: Sequence[Sequence[str]]  # Alternatives. Each lists the schemes that it needs.
+    reply_headers: Sequence[str] = ()  # Those that the document declares, in lower case.
 
     @classmethod
     def read(cls, stored: StoredRoute) -> Self:
@@ -90,6 +91,7 @@ class HttpRoute:
             styles={where: _styles(named) for where, named in stored.get("styles", {}).items()},
             body=BodyFormat.read(stored["body"]) if "body" in stored else None,
             security=stored.get("security", ()),
+            reply_headers=stored.get("reply_headers", ()),
         )
 
     def style_of(self, location: str, name: str) -> WireStyle:

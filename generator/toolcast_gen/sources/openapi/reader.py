@@ -66,6 +66,8 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         route["variables"] = variables
     if accept := transport.accept(document.root, operation, declared):
         route["accept"] = accept
+    if reply_headers := transport.reply_headers(operation):
+        route["reply_headers"] = reply_headers
     for parameter in parameters:
         if parameter.style:
             styles = route.setdefault("styles", {}).setdefault(parameter.location, {})

@@ -1,4 +1,4 @@
-"""Reads an operation's server URL and chooses its Accept header."""
+"""Reads an operation's server URL and reply headers, and chooses its Accept header."""
 
 import re
 
@@ -40,6 +40,12 @@ def accept(root: Node, operation: Operation, declared: DeclaredParameters) -> st
     if "application/json" in offered:
         return "application/json"
     return next((name for name in offered if "json" in name), ", ".join(dict.fromkeys(offered)))
+
+
+def reply_headers(operation: Operation) -> list[str]:
+    """Return the names of the headers that any of an operation's replies declares."""
+    replies = (reply.followed_or_empty() for _, reply in operation.node["responses"].entries())
+    return sorted({name.lower() for reply in replies for name, _ in reply["headers"].entries()})
 
 
 def media_types(root: Node, operation: Operation, key: str) -> list[str]:
