@@ -16,7 +16,7 @@ from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
 from toolcast_gen.model.tools import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
-from toolcast_gen.selection.fields import chosen_fields
+from toolcast_gen.selection.patterns import chosen_fields
 from toolcast_gen.selection.shaping import Shaper
 from toolcast_gen.sources.opening import open_source
 

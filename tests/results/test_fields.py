@@ -80,6 +80,8 @@ def test_the_model_sees_only_the_fields_and_the_application_everything(generate)
     [
         ("@odata.id", {"@odata.id": "x"}),
         ("by_day.*.views", {"by_day": {"mon": {"views": 1}}}),
+        ("by_day.views", {"by_day": {"mon": {"views": 1}}}),
+        ("[].by_day.mon.clicks,by_day.*.views", {"by_day": {"mon": {"views": 1, "clicks": 2}}}),
         ("parent.id,parent", {"parent": {"id": 1, "body": "b"}}),
         ("user.login", {"user": "u1"}),
     ],

@@ -80,7 +80,7 @@ def test_a_path_enters_a_whole_body(generate):
         ("--keep order:shipping.stret", "Did you mean shipping.street"),
         ("--hide shiping.street", "Did you mean shipping"),
         ("--drop warehouse", "lines.warehouse"),
-        ("--keep order:lines[].quantity", "Did you mean lines.quantity"),
+        ("--keep order:lines[].quantty", "Did you mean lines.quantity"),
         ('--pin lines={"sku":"a"}', "a key with a dot needs quotes"),
         ("--pin note.length=1", "matches no argument"),
         ("--describe order:lines.skew=Text", "Did you mean lines.sku"),
@@ -219,3 +219,22 @@ def test_keep_ends_in_a_schema_that_requires_itself(generate):
     )
     assert "label" not in json.dumps(package.parameters())
     package.round_trip({"body": {"root": {"id": 1, "children": [{"id": 2, "children": []}]}}})
+
+
+@pytest.mark.parametrize("flag", ["--drop={}", "--keep={}", "--hide={}", "--pin={}=1"])
+def test_every_spelling_of_a_path_gives_the_same_tool(generate, flag):
+    def tool(*paths):
+        package = generate(ORDERS, "--include", "order", *(flag.format(path) for path in paths))
+        return package.read("manifest.json")["tools"], package.definitions
+
+    expected = tool("lines.quantity", "extras.quantity")
+    assert tool("lines[].quantity", "order:extras.*.quantity") == expected
+    assert tool("lines[0].quantity", "extras.quantity") == expected
+
+
+def test_a_star_tells_the_values_of_a_map_from_a_field_of_the_same_name(generate):
+    by = record(sku=STRING) | {"additionalProperties": record(sku=STRING, count=INTEGER)}
+    package = generate(posting(record(by=by)), "--pin", 'by.*.sku="x"')
+    assert package.toolset().decode("send", '{"by": {"sku": "a", "k": {}}}', plain=True) == {
+        "body": {"by": {"sku": "a", "k": {"sku": "x"}}}
+    }

@@ -39,30 +39,30 @@ def choose(
 
     Every candidate is named before any is filtered out, so a filter never changes a tool's name.
     """
-    candidates = [replace(one, name=_wanted_name(one, settings)) for one in candidates]
+    candidates = [replace(given, name=_wanted_name(given, settings)) for given in candidates]
     every = [
         Chosen(candidate, name, _final_name(name, candidate, settings), candidate.read_only)
         for candidate, name in zip(candidates, _unique_names(candidates), strict=True)
     ]
     _check_named_tools_exist(every, settings)
-    for one in _matching(every, settings.mark_read_only, "mark-read-only"):
-        one.read_only = True
+    for tool in _matching(every, settings.mark_read_only, "mark-read-only"):
+        tool.read_only = True
     _add_metadata(every, settings)
     excluded = _matching(every, settings.exclude, "exclude")
     chosen = [
-        one
-        for one in (_matching(every, settings.include, "include") if settings.include else every)
-        if one not in excluded
-        and (one.read_only or not settings.read_only)
-        and not (one.candidate.deprecated and settings.no_deprecated)
+        tool
+        for tool in (_matching(every, settings.include, "include") if settings.include else every)
+        if tool not in excluded
+        and (tool.read_only or not settings.read_only)
+        and not (tool.candidate.deprecated and settings.no_deprecated)
     ]
     _check_names(chosen, Counter(candidate.name for candidate in candidates), settings, diagnostics)
-    return sorted(chosen, key=lambda one: one.name)
+    return sorted(chosen, key=lambda tool: tool.name)
 
 
 def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
-    base_names = [one.base_name for one in every]
-    all_names = list(dict.fromkeys(name for one in every for name in (one.base_name, one.name)))
+    base_names = [tool.base_name for tool in every]
+    all_names = list(dict.fromkeys(name for tool in every for name in (tool.base_name, tool.name)))
     for key, named, known in (
         ("rename", settings.rename, base_names),
         ("describe", [name for name in settings.describe if ":" not in name], all_names),
@@ -76,10 +76,10 @@ def _check_named_tools_exist(every: list[Chosen], settings: Settings) -> None:
 
 def _add_metadata(every: list[Chosen], settings: Settings) -> None:
     """Merge the entries that match a tool. Its exact name wins over patterns, then a later one."""
-    names = {name for one in every for name in (one.base_name, one.name)}
+    names = {name for tool in every for name in (tool.base_name, tool.name)}
     for pattern in sorted(settings.metadata, key=names.__contains__):
-        for one in _matching(every, [pattern], "metadata"):
-            one.metadata |= settings.metadata[pattern]
+        for tool in _matching(every, [pattern], "metadata"):
+            tool.metadata |= settings.metadata[pattern]
 
 
 def _wanted_name(candidate: Candidate, settings: Settings) -> str:
@@ -113,19 +113,19 @@ def _check_names(
 ) -> None:
     """Raise `Fatal` for an illegal or repeated name, and warn of one that needed a suffix."""
     origins: dict[str, str] = {}
-    for one in chosen:
-        candidate = one.candidate
-        if not OPENAI.is_legal_name(one.name):
+    for tool in chosen:
+        candidate = tool.candidate
+        if not OPENAI.is_legal_name(tool.name):
             raise Fatal(
-                f"{one.name!r} is not a tool name. "
+                f"{tool.name!r} is not a tool name. "
                 f"Use up to {OPENAI.max_name_length} letters, digits, _ or -."
             )
-        if origins.setdefault(one.name, candidate.origin) != candidate.origin:
+        if origins.setdefault(tool.name, candidate.origin) != candidate.origin:
             raise Fatal(
-                f"{origins[one.name]} and {candidate.origin} would both be named {one.name}."
+                f"{origins[tool.name]} and {candidate.origin} would both be named {tool.name}."
             )
-        if wanted[candidate.name] > 1 and one.base_name not in settings.rename:
-            message = f"Several tools want the name {candidate.name}, so this one is {one.name}."
+        if wanted[candidate.name] > 1 and tool.base_name not in settings.rename:
+            message = f"Several tools want the name {candidate.name}, so this one is {tool.name}."
             diagnostics.warn("name-clash", candidate.place, message)
 
 
@@ -135,17 +135,17 @@ def _matching(every: list[Chosen], patterns: Iterable[str], key: str) -> Collect
     for pattern in patterns:
         label, _, wanted = pattern.partition(":")
         if label in _LABELS:
-            known = {one: one.candidate.labels.get(label, []) for one in every}
+            known = {tool: tool.candidate.labels.get(label, []) for tool in every}
             fold = str if label == "path" else str.lower
             matches = [
-                one
-                for one in every
-                if any(fnmatchcase(fold(v), fold(wanted)) or v == wanted for v in known[one])
+                tool
+                for tool in every
+                if any(fnmatchcase(fold(v), fold(wanted)) or v == wanted for v in known[tool])
             ]
             names = {f"{label}:{value}" for values in known.values() for value in values}
         else:
-            matches = [one for one in every if one.is_called(pattern)]
-            names = {one.base_name for one in every}
+            matches = [tool for tool in every if tool.is_called(pattern)]
+            names = {tool.base_name for tool in every}
         if not matches:
             raise Fatal(f"{key}: {pattern!r} matches no tool.{nearest(pattern, sorted(names))}")
         found |= dict.fromkeys(matches)

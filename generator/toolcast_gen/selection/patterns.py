@@ -1,16 +1,27 @@
-"""Matches a setting's `[TOOL:]PATH` against a tool's arguments and the fields inside them."""
+"""Matches the paths of the settings against a tool: its arguments, or for `--fields` its reply."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from toolcast.package.model import OtherBodyFields, RequestParameter
-from toolcast.schema.paths import objects_in, schemas_at
-from toolcast.schema.view import NEVER, Schema
-from toolcast_gen.config.settings import nearest
+from toolcast.schema.paths import (
+    ANY_KEY,
+    Keys,
+    fields_in,
+    format_path,
+    name_matches,
+    parse_path,
+    split_path,
+    values_in,
+    without_root_list,
+)
+from toolcast.schema.view import NEVER, NamedSchemas, Schema, undeclared_values
+from toolcast_gen.config.settings import Settings, nearest
+from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument
 from toolcast_gen.selection.choosing import Chosen
+
+_MAX_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -19,16 +30,16 @@ class PathMatch:
 
     pattern: str
     argument: Argument
-    fields: tuple[str, ...]  # The path inside the argument. Empty for the argument itself.
-    path: str  # The dotted path, with no wildcards.
+    fields: Keys  # The path inside the argument. Empty for the argument itself.
+    path: str  # In its shortest spelling, such as `lines.sku`.
 
     @property
-    def keys(self) -> tuple[str, ...]:
+    def keys(self) -> Keys:
         """The path from the top of a call."""
         return (*self.argument.place.keys, *self.fields)
 
     @property
-    def target(self) -> tuple[str, ...]:
+    def target(self) -> Keys:
         """What is matched, whichever of an argument's names the pattern used."""
         return (self.argument.name, *self.fields)
 
@@ -39,10 +50,10 @@ class PathMatch:
 
 
 class PathFinder:
-    """Matches patterns against one tool."""
+    """Matches `[TOOL:]PATH` patterns against the arguments of one tool."""
 
     def __init__(
-        self, chosen: Chosen, arguments: list[Argument], named_schemas: Mapping[str, Schema]
+        self, chosen: Chosen, arguments: list[Argument], named_schemas: NamedSchemas
     ) -> None:
         self._chosen = chosen
         self._arguments = [argument for argument in arguments if argument.place.keys]
@@ -61,13 +72,13 @@ class PathFinder:
 
     def find(self, pattern: str) -> list[PathMatch]:
         """Return what a pattern names. Where a name has a dot in it, the longest name wins."""
-        for path, is_literal in self._readings(pattern):
-            for head, rest in _splits(path):
+        for path, is_literal in self._candidate_paths(pattern):
+            for head, rest in split_path(path):
                 found = [
-                    PathMatch(pattern, argument, fields, ".".join([name, *fields]))
+                    PathMatch(pattern, argument, fields, format_path([name, *fields]))
                     for argument in self._arguments
                     if (name := _matching_name(argument, head, is_literal)) is not None
-                    for fields in self._fields(self._schemas[argument.name], rest)
+                    for fields in self._fields(argument, rest)
                 ]
                 if found:
                     return found
@@ -77,65 +88,45 @@ class PathFinder:
         """Return the paths that a pattern with a mistake in it may have meant."""
         if ":" in pattern and not self.names_tool(pattern):
             return set()
-        head, *rest = pattern.split(":", 1)[-1].split(".")
-        level = self._schemas
+        head, *rest = _names_in(pattern.split(":", 1)[-1])
+        level, named_schemas = self._schemas, self._named_schemas
         prefix, found = "", set(level)
-        found |= {f"{name}.{head}" for name in level if head in self._children(level[name])}
+        found |= {
+            f"{name}.{head}" for name in level if head in fields_in(level[name], named_schemas)
+        }
         for step in rest:
             if head not in level:
                 break
             prefix += f"{head}."
-            level, head = self._children(level[head]), step
+            level, head = fields_in(level[head], named_schemas), step
             found = {prefix + name for name in level} or found
         return found
 
-    def _readings(self, pattern: str) -> Iterator[tuple[str, bool]]:
+    def _candidate_paths(self, pattern: str) -> Iterator[tuple[str, bool]]:
         """Yield the paths that a pattern may mean, and whether each must match literally."""
         if self.names_tool(pattern):
             yield pattern.partition(":")[2], False
         yield pattern, ":" in pattern  # A colon may be part of an argument's name.
 
-    def _fields(self, schemas: list[Schema], path: str | None) -> list[tuple[str, ...]]:
+    def _fields(self, argument: Argument, path: str | None) -> list[Keys]:
         if path is None:
             return [()]
-        children = self._children(schemas)
-        for head, rest in _splits(path):
-            found = [
-                (name, *deeper)
-                for name, inside in children.items()
-                if _fits(name, head)
-                for deeper in self._fields(inside, rest)
-            ]
-            if found:
-                return found
-        return []
-
-    def _children(self, schemas: list[Schema]) -> dict[str, list[Schema]]:
-        holders = objects_in(schemas, self._named_schemas, enter_map=lambda _: True)
-        names = dict.fromkeys(name for one in holders for name in one.get("properties", ()))
-        found = {name: schemas_at(schemas, [name], self._named_schemas) for name in names}
-        return {name: inside for name, inside in found.items() if any(s != NEVER for s in inside)}
-
-
-def _fits(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)  # A name may hold brackets.
+        return parse_path(path, self._schemas[argument.name], self._named_schemas)
 
 
 def suggestion(pattern: str, finders: Mapping[str, PathFinder]) -> str:
     """Return a sentence that suggests the tool or the path that a pattern may have meant."""
-    pattern = re.sub(r"\[\d*\](?=\.)", "", pattern)  # `diff` and errors write `lines[].sku`.
     tool, colon, path = pattern.partition(":")
     if colon and not any(finder.names_tool(pattern) for finder in finders.values()):
         return f" No chosen tool is named {tool!r}.{nearest(tool, finders)}"
     known = {path for finder in finders.values() for path in finder.nearby_paths(pattern)}
-    return nearest(path if colon else pattern, sorted(known))
+    return nearest(format_path(_names_in(path if colon else pattern)), sorted(known))
 
 
-def _splits(path: str) -> Iterator[tuple[str, str | None]]:
-    """Yield each way to take a first name off a path, starting with the longest name."""
-    yield path, None
-    for dot in reversed([found.start() for found in re.finditer(r"\.", path)]):
-        yield path[:dot], path[dot + 1 :]
+def _names_in(path: str) -> list[str]:
+    """Split a path that matches nothing into its shortest names, without the keys of maps."""
+    *_, (name, rest) = split_path(path)
+    return [name] if rest is None else [name, *_names_in(rest.removeprefix(f"{ANY_KEY}."))]
 
 
 def _matching_name(argument: Argument, pattern: str, is_literal: bool) -> str | None:
@@ -145,8 +136,75 @@ def _matching_name(argument: Argument, pattern: str, is_literal: bool) -> str | 
         names.append(argument.place.keys[-1])
     if is_header(argument) and names[-1].lower() == pattern.lower():
         return pattern  # Operations may spell one header in several cases.
-    return next((n for n in names if n == pattern or (not is_literal and _fits(n, pattern))), None)
+    matching = (n for n in names if n == pattern or (not is_literal and name_matches(n, pattern)))
+    return next(matching, None)
 
 
 def is_header(argument: Argument) -> bool:
     return isinstance(argument.place, RequestParameter) and argument.place.location == "header"
+
+
+def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
+    """Return the paths of a tool's reply that the model may see, as sorted lists of keys.
+
+    Raises `Fatal` for a name that the reply's schema lacks. Where the schema does not say which
+    fields there are, any name is accepted.
+    """
+    paths = settings.fields.get(chosen.name, settings.fields.get(chosen.base_name))
+    if paths is None:
+        return []
+    if not paths or not all(all(path.split(".")) for path in paths):
+        raise Fatal(f"fields: {chosen.name} needs names or paths, such as id,user.login.")
+    reply = chosen.candidate.reply
+    schema, named_schemas = (reply.schema, reply.named_schemas) if reply else ({}, {})
+    found = {_reply_keys(without_root_list(p), schema, named_schemas, chosen.name) for p in paths}
+    return [list(keys) for keys in sorted(found)]
+
+
+def _reply_keys(path: str, schema: Schema, named_schemas: NamedSchemas, tool: str) -> Keys:
+    """Parse a path of a reply, or raise `Fatal`.
+
+    A reply is cut without its schema, so the keys have `ANY_KEY` for every map that they enter.
+    """
+    keys: list[str] = []
+    rest: str | None = path
+    schemas = [schema]
+    while rest is not None:
+        values = values_in(schemas, named_schemas)
+        objects = [value for value in values if value.get("type", "object") == "object"]
+        declared = [
+            (name, field)
+            for holder in objects
+            for name, field in holder.get("properties", {}).items()
+            if field != NEVER
+        ]
+        others = [inner for holder in objects for inner in _other_values(holder)]
+        names, names_in_maps = dict(declared), fields_in(others, named_schemas)
+        splits = list(split_path(rest))
+        if known := [split for split in splits if split[0] in names]:
+            key, rest = known[0]
+        elif not names and any(name in names_in_maps for name, _ in splits):
+            key = ANY_KEY
+        else:
+            key, rest = splits[-1]
+        schemas = [field for name, field in declared if key in (name, ANY_KEY)] + others
+        if not schemas:
+            raise Fatal(f"fields: {_not_found(key, keys, list(names), tool)}")
+        keys.append(key)
+    return tuple(keys)
+
+
+def _other_values(holder: Schema) -> list[Schema]:
+    """Return the schemas of a reply's undeclared fields, if it is meant to have any.
+
+    Many documents leave every object open, and a misspelled name must still be reported there.
+    """
+    typed = [values for values in undeclared_values(holder) if values not in ({}, NEVER)]
+    return typed or ([] if holder.get("properties") else [{}])
+
+
+def _not_found(key: str, before: Sequence[str], names: list[str], tool: str) -> str:
+    where = f"`{format_path(before)}` in the reply" if before else "the reply"
+    more = ", …" if names[_MAX_LISTED:] else ""
+    listed = f" It has {', '.join(names[:_MAX_LISTED])}{more}." if names else ""
+    return f"{where} of {tool} has no field `{key}`.{nearest(key, names, most=1) or listed}"
