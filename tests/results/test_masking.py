@@ -1,0 +1,40 @@
+"""Secrets that come back in base64 or as keys."""
+
+import base64
+
+import pytest
+
+from tests.results.support import fetch, serving
+
+KEY = "sk-live-9fQ2x?T7m>Zp~L4>>>"
+
+
+def echoed(api, body, secret=KEY, **options):
+    return fetch(serving(api, body, credentials={"Token": secret}, **options))["body"]
+
+
+@pytest.mark.parametrize("before", ["", "u", "us", "user:"])
+@pytest.mark.parametrize("after", ["", "!", "!!"])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode])
+def test_a_secret_in_base64_is_masked_wherever_it_starts(api, before, after, encode):
+    shown = echoed(api, [f"Seen: {encode((before + KEY + after).encode()).decode()} today"])[0]
+    start, end = shown.removeprefix("Seen: ").removesuffix(" today").split("***")
+    assert len(start) <= len(before) * 4 // 3
+    assert len(end.rstrip("=")) <= 3
+
+
+def test_a_short_secret_is_masked_in_base64_when_it_stands_alone(api):
+    assert echoed(api, ["aHVudGVy", "aHVudA=="], "hunter") == ["***", "aHVudA=="]
+
+
+@pytest.mark.parametrize("padding", [0, 40, 41, 42])
+def test_a_file_in_wrapped_base64_still_decodes_without_its_secret(api, padding):
+    file = f"{'#' * padding}\nTOKEN={KEY}\nDEBUG=1\n"
+    shown = echoed(api, {"content": base64.encodebytes(file.encode()).decode()})
+    assert base64.b64decode(shown["content"]).decode() == file.replace(KEY, "***")
+
+
+def test_keys_that_are_masked_stay_apart(api):
+    body = {KEY: 1, "other-key-123": 2, "***": 3}
+    shown = echoed(api, body, headers={"X-Api-Key": "other-key-123"})
+    assert shown == {"*** (2)": 1, "*** (3)": 2, "***": 3}
