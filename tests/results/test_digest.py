@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.results.support import ISSUES, VALUES, fetch, issue, serving
 from tests.support import document
 
+CUT = "[cut]…"
 FILLER = {f"detail_{n}": f"https://a.example/{'x' * 80}" for n in range(12)}
 
 
@@ -134,14 +135,18 @@ def test_cursors_counts_and_flags_beside_a_list_stay_whole(digest, count):
     assert shown == beside
 
 
-def test_next_page_stays_with_a_warning_if_it_would_skip_items(generate):
+def test_next_page_never_leads_past_items_that_cannot_be_read(generate):
     page = {"name": "page", "in": "query", "schema": {"type": "integer"}}
     package = generate(
         document({"/things": {"get": {"operationId": "fetch", "parameters": [page]}}})
     )
     link = {"link": '</v1/things?page=2>; rel="next"'}
     rows = [{"id": n} for n in range(9000)]
-    shown = fetch(package.toolset(answer=lambda _: httpx2.Response(200, json=rows, headers=link)))
+    options = {"answer": lambda _: httpx2.Response(200, json=rows, headers=link)}
+    shown = fetch(package.toolset(**options))
+    assert "next_page" not in shown
+    assert "ask for smaller pages" in shown["note"]
+    shown = fetch(package.toolset(**options, read_results=True))
     assert shown["next_page"] == {"page": 2}
     assert "next_page starts after the items that are left out" in shown["note"]
 
@@ -188,7 +193,7 @@ def test_a_single_object_keeps_its_small_fields_and_shares_the_rest_among_texts(
     assert shown["body"].items() <= record.items()
     assert shown["body"].keys() == record.keys() - {"body", "patch"}
     assert len(texts[0]) == len(texts[1]) > 6000
-    assert f"of patch are left out, from offset {len(texts[1]) - 1}" in shown["note"]
+    assert f"of patch are left out, from offset {len(texts[1]) - len(CUT)}" in shown["note"]
 
 
 def test_a_text_is_not_taken_for_a_cursor_because_of_its_name(digest):
@@ -199,9 +204,38 @@ def test_a_long_text_keeps_its_start(api):
     text = 'A "line".\n' * 9000
     shown = fetch(api.toolset(answer=lambda _: httpx2.Response(200, text=text)))
     assert len(shown["body"]) > 10_000
-    assert text.startswith(shown["body"])
-    assert f"from offset {len(shown['body'])}" in shown["note"]
+    start = shown["body"].removesuffix(CUT)
+    assert text.startswith(start)
+    assert f"from offset {len(start)}" in shown["note"]
 
 
 def test_the_application_gets_the_whole_value(api):
     assert serving(api, ISSUES).dispatch("fetch", "{}").value == ISSUES
+
+
+@pytest.mark.parametrize("label", [lambda name: name, lambda name: {"id": 1, "name": name}])
+def test_labels_that_differ_come_before_an_author_who_is_always_the_same(digest, label):
+    def item(n):
+        author = {"id": 9, "login": "the-release-robot", **FILLER}
+        return {**issue(n), "user": author, "labels": [label("bug")] * (n % 2)}
+
+    shown = digest([item(n) for n in range(40)], 5400)
+    assert "bug" in json.dumps(shown["body"][1]["labels"])
+    assert "user" not in shown["body"][1]
+    assert 'user.login="the-release-robot"' in shown["note"]
+
+
+def test_the_note_admits_fields_that_only_a_few_records_have(digest):
+    items = [{"id": n, "text": "x" * 900, **{f"{n}_{m}": m for m in range(30)}} for n in range(60)]
+    assert "Other fields are left out too." in digest(items)["note"]
+
+
+@pytest.mark.parametrize("limit", [200, 700, 16_000])
+def test_the_note_says_that_records_are_not_fit_to_write_back(digest, limit):
+    assert "Not fit to write back." in digest(ISSUES, limit)["note"]
+
+
+def test_a_list_that_was_cut_inside_an_item_ends_with_the_mark(digest):
+    teams = [{"id": n, "members": [f"user{m}" for m in range(2000 * n + 1)]} for n in range(3)]
+    whole, *cut = column(digest(teams)["body"], "members")
+    assert (whole, [members[-1] for members in cut]) == (["user0"], [CUT, CUT])

@@ -116,4 +116,4 @@ def test_the_note_does_not_hide_that_several_lists_were_cut(api, limit):
     shown = fetch(serving(api, body, max_output=limit))
     missing = 1500 - sum(map(len, shown["body"].values()))
     note = shown["note"]
-    assert note == f"{missing} more items left out." or "cut too" in note or "third" in note
+    assert f"{missing} more items left out." in note or "cut too" in note or "third" in note

@@ -109,7 +109,7 @@ def test_exact_numbers_are_read_exactly_and_can_be_summed(api):
     tools = api.toolset(answer=lambda _: httpx2.Response(200, content=content), read_results=True)
     result_id = fetch(tools)["result_id"]
     assert read(tools, result_id, "n").output == '{"body":[0.10000000000000000001,2]}'
-    assert read(tools, result_id, "sum(n)").output == '{"body":2.1}'
+    assert read(tools, result_id, "sum(n)").output == '{"body":2.10000000000000000001}'
 
 
 @pytest.mark.parametrize("by_handler", [False, True])
@@ -141,8 +141,13 @@ def test_a_large_error_can_be_read_too(api):
         ("[?x == `0.10000000000000001`].id", "[2]"),
         ("sort_by(@, &x)[].id", "[2,1,3]"),
         ("max_by(@, &x).x", "0.70000000000000001"),
-        ("[to_number([1].x), type([1].x), sum([:2].x)]", '[0.1,"number",0.6]'),
-        ("contains([].x, `0.1`)", "true"),
+        ("[to_number([1].x), type([1].x)]", '[0.10000000000000001,"number"]'),
+        ("[sum([:2].x), avg([:2].x)]", "[0.60000000000000001,0.300000000000000005]"),
+        ("[contains([].x, `0.1`), contains([].x, `0.10000000000000001`)]", "[false,true]"),
+        ("[?x > `0.1`].id", "[1,2,3]"),
+        ("[?x <= `0.7`].id", "[1,2]"),
+        ("[length([?x == `0.1`]), '`0.10000000000000001`']", '[0,"`0.10000000000000001`"]'),
+        ("[min([].x), sum(`[0.1, 0.2]`), floor([2].x)]", "[0.10000000000000001,0.3,0]"),
     ],
 )
 def test_a_query_works_on_numbers_with_more_digits_than_a_float(api, query, expected):

@@ -4,6 +4,8 @@ from toolcast.jsontext import dump
 
 MIN_LIMIT = 200
 """The smallest `max_output` that leaves room for a digest's own keys."""
+CUT = "[cut]…"
+"""Ends a value that a digest cut, or stands for it. A write that holds this mark is refused."""
 
 
 def excerpt(text: str, length: int) -> str:

@@ -52,7 +52,7 @@ class ResultWriter:
         return replace(failed(error, self.max_output), call_id=self.call_id, duration=duration)
 
     def _digest(self, report: Report, limit: int) -> str:
-        from toolcast.results.digest.report import digest  # Imported on use, for a quick start.
+        from toolcast.results.digest import digest  # Imported on use, for a quick start.
 
         content = dict(report.content)
         if self.store and "body" in content:

@@ -1,6 +1,9 @@
 """Shortens a result to a size while keeping every item of its lists.
 
-`columns` views a JSON value as a table, `roles` and `ranking` say which columns matter most,
-`essentials` which of them no item should lack, `selection` takes as many as fit, `note` describes
-the rest, and `report` writes the output.
+`columns` views a JSON value as a table, `ranking` says which columns matter most, `selection` takes
+as many as fit, and `output` writes them with a note on the rest.
 """
+
+from toolcast.results.digest.output import digest
+
+__all__ = ["digest"]

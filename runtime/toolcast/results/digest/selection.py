@@ -3,20 +3,16 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from toolcast.results.digest.columns import Column, cut
-from toolcast.results.digest.essentials import essentials
-from toolcast.results.digest.ranking import RANKS, WHOLE, RankedColumn, outline
-from toolcast.results.digest.roles import Role, has_label, is_for_paging
+from toolcast.results.digest.columns import Column, Role, cut, has_label, is_for_paging
+from toolcast.results.digest.ranking import WHOLE, RankedColumn, Tier, essentials, outline
+from toolcast.results.shorten import CUT
 
 # These bound the time for a value with very many lists. The ones nearest its top come first.
 _MAX_MAIN_LISTS, _MAX_LISTS, _MAX_CANDIDATES = 30, 100, 2_000
 _MAX_GROUP_FIELDS = 5
-_OUTSIDE_LISTS = -2.0  # Added to the rank of a field that is written once, and so costs little.
-_NESTED_LIST = 0.3  # Added to the ranks in a list that lies inside an item.
 
 
 class Selection:
@@ -35,14 +31,13 @@ class Selection:
 
         top = outline(self.root, room)
         self._show_each((field for field in top.fields if is_for_paging(field.column)), room)
-        brief = (field for field in top.fields if field.rank < RANKS[Role.LINK])
+        brief = (field for field in top.fields if field.tier < Tier.LINK)
         self._show_each(brief, self._used + (room - self._used) // 4)
         lists = [column for column, _ in top.collections[:_MAX_MAIN_LISTS]]
         self._show_items(lists, room, spare)
-        candidates = [replace(field, rank=field.rank + _OUTSIDE_LISTS) for field in top.fields]
-        candidates += self._candidates_inside(top.collections, room - spare)
+        candidates = top.fields + self._candidates_inside(top.collections, room - spare)
         candidates += [longer for candidate in candidates for longer in candidate.longer()]
-        self._show_each(sorted(candidates, key=lambda candidate: candidate.rank), room - spare)
+        self._show_each(sorted(candidates, key=lambda candidate: candidate.order), room - spare)
         self._lengthen_texts(room - spare)
 
     @property
@@ -69,7 +64,7 @@ class Selection:
             self._show_each(self._essentials(column, room), self._used + share)
 
     def _candidates_inside(
-        self, lists: list[tuple[Column, float]], room: int
+        self, lists: list[tuple[Column, Tier]], room: int
     ) -> list[RankedColumn]:
         """Rank the fields of the items of `lists`, and of the lists nested in those."""
         candidates: list[RankedColumn] = []
@@ -77,7 +72,7 @@ class Selection:
         for _ in range(_MAX_LISTS):
             if not queue or len(candidates) > _MAX_CANDIDATES:
                 break
-            column, penalty = queue.popleft()
+            column, earliest = queue.popleft()
             free = max(room - self._used, 0)
             if column not in self.shown and self._items_cost(column, free, most=1) > free:
                 self._shorten(column, free // 2)
@@ -85,8 +80,8 @@ class Selection:
                 column.key is not None and len(column.values) > 1 and not _is_grouped(column)
             )
             inside = outline(column.items, free, is_related=is_related)
-            candidates += [replace(field, rank=field.rank + penalty) for field in inside.fields]
-            queue += [(c, penalty + own + _NESTED_LIST) for c, own in inside.collections]
+            candidates += [field.no_sooner_than(earliest) for field in inside.fields]
+            queue += [(nested, max(earliest, tier)) for nested, tier in inside.collections]
         return candidates
 
     def _essentials(self, collection: Column, room: int = WHOLE) -> list[RankedColumn]:
@@ -124,7 +119,8 @@ class Selection:
 
         def estimate(count: int) -> int:
             collection.keep_first(count)
-            return max(1, min(most, count * room // self._items_cost(collection, room)))
+            cost = max(self._items_cost(collection, room), 1)
+            return max(1, min(most, count * room // cost))
 
         count = 1
         for _ in range(3):  # Each estimate comes from more items than the last.
@@ -137,7 +133,7 @@ class Selection:
         texts = [column for column, length in self.shown.items() if length < column.longest_text]
 
         def candidates(length: int) -> list[RankedColumn]:
-            return [RankedColumn(column, Role.TEXT, 0, length) for column in texts]
+            return [RankedColumn(column, Role.TEXT, Tier.MORE_TEXT, length) for column in texts]
 
         longest = max((column.longest_text for column in texts), default=0)
         length = _most(lambda n: self._cost(candidates(n))[0], room - self._used, longest)
@@ -155,7 +151,7 @@ class Selection:
     def _cost(self, candidates: list[RankedColumn]) -> tuple[int, dict[Column, tuple[int, int]]]:
         """Return the characters that candidates add, and each changed column's length and size."""
         lengths: dict[Column, int] = {}
-        for candidate in chain(candidates, *(one.companions for one in candidates)):
+        for candidate in chain(candidates, *(field.companions for field in candidates)):
             for column in candidate.column.lineage():
                 if (
                     column is candidate.column
@@ -174,15 +170,16 @@ class Selection:
             fields = ((key, column.fields.get(key)) for key in value)
             return {key: self._written(value[key], c) for key, c in fields if c and c in self.shown}
         if column.items not in self.shown:
-            return "…"
+            return CUT
         if isinstance(value, list):
-            return [self._written(item, column.items) for item in value[: column.max_items]]
+            items = [self._written(item, column.items) for item in value[: column.max_items]]
+            return [*items, CUT] if column.marks_end_of(value) else items
         entries = islice(value.items(), column.max_items)
         return {key: self._written(item, column.items) for key, item in entries}
 
 
 def _is_own_state(field: RankedColumn) -> bool:
-    return field.role is Role.STATE and field.rank < RANKS[Role.KIND]
+    return field.role is Role.STATE and field.tier <= Tier.LABEL
 
 
 def _is_grouped(collection: Column) -> bool:

@@ -5,9 +5,9 @@ from typing import Any
 
 from toolcast.errors import ArgumentError
 from toolcast.jsontext import dump, parse
-from toolcast.results.digest.note import step
+from toolcast.results.digest.output import step
 from toolcast.results.digest.selection import Selection
-from toolcast.results.reading.query import evaluate
+from toolcast.results.query import evaluate
 from toolcast.results.shorten import start_of
 
 _KEYS_IN_HINT = 15

@@ -2,10 +2,15 @@
 
 JMESPath has no loops, but `[@, @]` doubles a value without copying it, so a short query can
 describe one that is too large to write or compare. The interpreter here counts its steps, and
-measures each value before anything walks through it.
+measures each value before anything walks through it. The library computes with floats, so the
+interpreter also does the arithmetic, in decimals.
 """
 
-from decimal import Decimal
+import json
+import math
+import operator
+import re
+from decimal import Decimal, Inexact, localcontext
 from typing import Any, TypeAlias
 
 import jmespath
@@ -24,10 +29,9 @@ _MIN_STEPS, _MAX_STEPS = 100_000, 5_000_000
 _MIN_CHARACTERS = 2_000_000
 _PASSES = 6  # How many times over a query may read or copy the body.
 _CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
-# The library computes only with floats, and a number with more digits is parsed as a Decimal.
-_OF_NUMBERS = {"abs", "avg", "ceil", "contains", "floor", "max", "min", "sort", "sum"}
-_OF_ANY_SCALAR = {"to_number", "type"}
-_OF_SORT_KEYS = {"max_by", "min_by", "sort_by"}
+_SUM_DIGITS = 10_000
+_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1).)*)\1""", re.DOTALL)
 _FUNCTIONS = Functions()
 _CURRENT: Any = {"type": "current", "children": []}
 
@@ -43,7 +47,7 @@ def evaluate(query: str, body: Any, size: int) -> Any:
         raise ArgumentError(f"A query may have {MAX_QUERY_LENGTH} characters. Write a shorter one.")
     try:
         interpreter = _BoundedInterpreter(size)
-        value = interpreter.visit(jmespath.compile(query).parsed, body)
+        value = interpreter.visit(interpreter.compile(query), body)
         interpreter.check_result(value)
     except JMESPathTypeError as error:
         expected = " or ".join(error.expected_types)
@@ -74,6 +78,27 @@ class _BoundedInterpreter(TreeInterpreter):
         self._characters = _MIN_CHARACTERS + _PASSES * size
         # By id. Each value is kept too, so that its id is not reused.
         self._sizes: dict[int, tuple[Any, int]] = {}
+        self._literals: dict[str, Any] = {}
+
+    def compile(self, query: str) -> AstNode:
+        """Parse a query. The parser would round a long decimal, so it gets a stand-in for one."""
+
+        def stand_in(quoted: re.Match[str]) -> str:
+            try:
+                exact = jsontext.parse(quoted[2])
+            except ValueError:
+                return quoted[0]
+            if quoted[1] != "`" or exact == json.loads(quoted[2]):
+                return quoted[0]
+            name = f"\0{len(self._literals)}"
+            self._literals[name] = exact
+            return f"`{json.dumps(name)}`"
+
+        return jmespath.compile(_QUOTED.sub(stand_in, query)).parsed
+
+    def visit_literal(self, node: AstNode, value: Any) -> Any:
+        literal = node["value"]
+        return self._literals.get(literal, literal) if isinstance(literal, str) else literal
 
     def visit(self, node: AstNode, *arguments: Any, **_: Any) -> Any:
         self._charge(steps=1)
@@ -92,7 +117,9 @@ class _BoundedInterpreter(TreeInterpreter):
         return selected
 
     def visit_comparator(self, node: AstNode, value: Any) -> Any:
-        left, right = (_rounded(self.visit(child, value)) for child in node["children"])
+        left, right = (self.visit(child, value) for child in node["children"])
+        if node["value"] in _ORDERINGS and _is_number(left) and _is_number(right):
+            return _ORDERINGS[node["value"]](_exact(left), _exact(right))
         if type(left) is type(right):
             self._charge(characters=min(self._size(left), self._size(right)) // 8)
         operands = [{"type": "literal", "value": left}, {"type": "literal", "value": right}]
@@ -109,16 +136,25 @@ class _BoundedInterpreter(TreeInterpreter):
                 self._charge(characters=len(separator) * len(parts))
             case "to_string", [argument] if not isinstance(argument, str):
                 return jsontext.dump(argument)  # The library's would round decimals.
-            case _, [items, *_] if name in _OF_NUMBERS and isinstance(items, list):
-                arguments = [list(map(_rounded, items)), *arguments[1:]]
-            case _, [_, key] if name in _OF_SORT_KEYS and hasattr(key, "expression"):
-                key.expression = {"type": "rounded", "children": [key.expression]}
-        if name in _OF_NUMBERS or name in _OF_ANY_SCALAR:
-            arguments = list(map(_rounded, arguments))
+            case "type", [Decimal()]:
+                return "number"
+            case "to_number", [Decimal() as number]:
+                return number
+            case "to_number", [str(text)] if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+", text, re.ASCII):
+                return jsontext.parse(text)
+            case "abs", [Decimal() as number]:
+                return number.copy_abs()
+            case "ceil" | "floor", [Decimal() as number]:
+                return math.ceil(number) if name == "ceil" else math.floor(number)
+            case "sum" | "avg", [[_, *_] as items] if all(map(_is_number, items)):
+                return _total(items, is_mean=name == "avg")
+            case "min" | "max" | "sort", [[_, *_] as items] if all(map(_is_number, items)):
+                return _by_number(name, items, items)
+            case "min_by" | "max_by" | "sort_by", [[_, *_] as items, key] if hasattr(key, "visit"):
+                keys = [key.visit(key.expression, item) for item in items]
+                if all(map(_is_number, keys)):
+                    return _by_number(name.removesuffix("_by"), items, keys)
         return _FUNCTIONS.call_function(name, arguments)
-
-    def visit_rounded(self, node: AstNode, value: Any) -> Any:
-        return _rounded(self.visit(node["children"][0], value))
 
     def check_result(self, value: Any) -> None:
         """Raise unless the value can be written: `&name` and infinity are not JSON."""
@@ -143,8 +179,30 @@ class _BoundedInterpreter(TreeInterpreter):
             raise ArgumentError("The query takes too much time or memory. Write a simpler one.")
 
 
-def _rounded(value: Any) -> Any:
-    return float(value) if isinstance(value, Decimal) else value
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float, Decimal)
+
+
+def _exact(number: float | Decimal) -> Decimal:
+    """Return the number that the JSON text held. A float's binary value is only close to it."""
+    return Decimal(repr(number) if isinstance(number, float) else number)
+
+
+def _total(numbers: list[Any], *, is_mean: bool) -> Any:
+    with localcontext(prec=_SUM_DIGITS, traps=[Inexact]):
+        total = sum(map(_exact, numbers), Decimal())
+    if is_mean:
+        with localcontext(prec=len(total.as_tuple().digits) + 15, traps=[]):
+            total /= len(numbers)
+    return jsontext.parse(f"{total:f}")
+
+
+def _by_number(function: str, items: list[Any], keys: list[Any]) -> Any:
+    """Return the `min`, `max` or `sort` of items by their numeric keys."""
+    indexes, key = range(len(items)), list(map(_exact, keys)).__getitem__
+    if function == "sort":
+        return [items[index] for index in sorted(indexes, key=key)]
+    return items[max(indexes, key=key) if function == "max" else min(indexes, key=key)]
 
 
 def _with_children(node: AstNode, children: list[AstNode]) -> AstNode:
