@@ -10,7 +10,7 @@ import json
 import math
 import operator
 import re
-from decimal import Decimal, Inexact, localcontext
+from decimal import Context, Decimal, Inexact, localcontext
 from typing import Any, TypeAlias
 
 import jmespath
@@ -31,7 +31,7 @@ _PASSES = 6  # How many times over a query may read or copy the body.
 _CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
 _SUM_DIGITS = 10_000
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
-_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1).)*)\1""", re.DOTALL)
+_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _FUNCTIONS = Functions()
 _CURRENT: Any = {"type": "current", "children": []}
 
@@ -189,11 +189,10 @@ def _exact(number: float | Decimal) -> Decimal:
 
 
 def _total(numbers: list[Any], *, is_mean: bool) -> Any:
-    with localcontext(prec=_SUM_DIGITS, traps=[Inexact]):
+    with localcontext(Context(_SUM_DIGITS, traps=[Inexact])):
         total = sum(map(_exact, numbers), Decimal())
     if is_mean:
-        with localcontext(prec=len(total.as_tuple().digits) + 15, traps=[]):
-            total /= len(numbers)
+        total = Context(len(total.as_tuple().digits) + 15).divide(total, len(numbers))
     return jsontext.parse(f"{total:f}")
 
 

@@ -160,7 +160,12 @@ def _omissions(selection: Selection) -> dict[str, list[str]]:
         inside = lineage[lineage.index(items) + 1 : -1]
         related = next((c for c in inside if _is_related(c, items)), None)
         name = _path(column, items) or "@"
-        if related and related in selection.shown and column.parent and len(column.parent.fields) > 3:
+        if (
+            related
+            and related in selection.shown
+            and column.parent
+            and len(column.parent.fields) > 3
+        ):
             kind, name = _LEFT_OUT, f"the rest of {_path(related, items)}"
         elif kind == _SAME:
             name += f"={dump(column.values[0])}"

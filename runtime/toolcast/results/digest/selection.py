@@ -63,9 +63,7 @@ class Selection:
                 self._shorten(column, share - spare // (len(lists) - index))
             self._show_each(self._essentials(column, room), self._used + share)
 
-    def _candidates_inside(
-        self, lists: list[tuple[Column, Tier]], room: int
-    ) -> list[RankedColumn]:
+    def _candidates_inside(self, lists: list[tuple[Column, Tier]], room: int) -> list[RankedColumn]:
         """Rank the fields of the items of `lists`, and of the lists nested in those."""
         candidates: list[RankedColumn] = []
         queue = deque(lists)
