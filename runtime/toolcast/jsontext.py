@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NoReturn
 
+BYTES_PER_TOKEN = 4.5  # In compact JSON.
 MAX_DEPTH = 100
 MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer.
 _LONG_TEXT = 2**20  # Characters.
@@ -52,6 +53,11 @@ def dump(value: Any) -> str:
         if isinstance(value, list | tuple):
             return "[" + ",".join(map(dump, value)) + "]"
         raise
+
+
+def tokens(value: Any) -> float:
+    """Estimate the tokens that a model reads for a value."""
+    return len(dump(value).encode(errors="replace")) / BYTES_PER_TOKEN
 
 
 def kind_of(value: Any) -> str:

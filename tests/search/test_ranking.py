@@ -136,3 +136,11 @@ def test_exact_names_come_first_in_the_order_given(by_route):
 
 def test_a_huge_query_is_cut(by_route):
     assert by_route("cancel " + "x" * 1_000_000 + " orders") == ["op_f"]
+
+
+def test_a_deprecated_operation_follows_the_other_matches(generate):
+    old = ("GET /a list_teams List teams.", {"deprecated": True})
+    tools = generate(api(old, "GET /b list_org_groups List the teams of an org.")).toolset()
+    assert tools.search("list teams") == ["list_org_groups", "list_teams"]
+    assert tools.search("list teams", limit=1) == ["list_org_groups"]
+    assert tools.search("list_teams")[0] == "list_teams"

@@ -106,6 +106,8 @@ def _entry(built: Built, stub: Stub) -> StoredTool:
         entry["fields"] = tool.fields
     if stub.result_type:
         entry["result_type"] = stub.result_type
+    if tool.deprecated:
+        entry["deprecated"] = True
     if tool.metadata:
         entry["metadata"] = tool.metadata
     if isinstance(tool, OperationTool):

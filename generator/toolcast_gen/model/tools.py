@@ -73,6 +73,7 @@ class Tool:
     # Shaping sets the rest from the settings, and readers do not.
     name: str = ""
     read_only: bool = False
+    deprecated: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
     withheld: list[WithheldValue] = field(default_factory=list)
     # If some withheld values are supplied, the schema of a call that has them in it.

@@ -64,6 +64,7 @@ class Shaper:
         """Read a chosen tool from its source, and apply the settings to it."""
         tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
         tool.name, tool.read_only, tool.metadata = chosen.name, chosen.read_only, chosen.metadata
+        tool.deprecated = chosen.candidate.deprecated
         tool.description = _for_tool(self._settings.describe, chosen) or tool.description
         if any(self._patterns.values()):
             self._shape(tool, chosen)

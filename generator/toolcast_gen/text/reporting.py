@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from toolcast.jsontext import dump
+from toolcast.jsontext import BYTES_PER_TOKEN, dump
 from toolcast.schema.view import Schema
-
-_BYTES_PER_TOKEN = 4.5
 
 
 def printable(text: str) -> str:
@@ -21,12 +19,12 @@ def counted(count: int, noun: str) -> str:
 
 def tokens(size: int) -> int:
     """Estimate the tokens in `size` bytes of minified JSON."""
-    return round(size / _BYTES_PER_TOKEN)
+    return round(size / BYTES_PER_TOKEN)
 
 
 def bytes_within(token_count: int) -> int:
     """Return the most bytes whose estimate, before rounding, is at most this many tokens."""
-    return int(token_count * _BYTES_PER_TOKEN)
+    return int(token_count * BYTES_PER_TOKEN)
 
 
 def size_text(size: int) -> str:

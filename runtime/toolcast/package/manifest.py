@@ -124,6 +124,7 @@ class StoredTool(TypedDict):
     fields: NotRequired[list[list[str]]]
     result_type: NotRequired[str]
     tags: NotRequired[list[str]]
+    deprecated: NotRequired[bool]
     route: NotRequired[StoredRoute]
     function: NotRequired[StoredFunction]
 

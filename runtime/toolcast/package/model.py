@@ -170,6 +170,7 @@ class ToolSpec:
         self.description = entry["description"]
         self.read_only = entry["read_only"]
         self.tags: Sequence[str] = entry.get("tags", ())  # An operation's, for search.
+        self.deprecated = entry.get("deprecated", False)  # Search ranks such a tool last.
         self.stub = entry["stub"]
         self.named_schemas = named_schemas  # The targets of the references in its schemas.
         self.metadata = entry.get("metadata", {})  # For the application, and never for a model.

@@ -18,6 +18,7 @@ class SearchEntry:
 
     def __init__(self, spec: ToolSpec, definition: Schema) -> None:
         self.name = spec.name
+        self.deprecated = spec.deprecated
         self.description: str = definition.get("description", "")
         self.parameters: Schema = definition["parameters"]
         self._spec = spec

@@ -17,6 +17,7 @@ _LEXICAL_WEIGHT = 0.4
 _ACTION_WEIGHT = 0.3  # Embeddings put `create x` close to `delete x`.
 _ROUNDING_ERROR = 1e-6
 _MAX_QUERY_CHARACTERS = 2_000
+_GOOD_MATCHES = 20
 
 
 class PackageEntries(NamedTuple):
@@ -41,6 +42,9 @@ class Index:
         query = query[:_MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
         scores = self._fused(query, self._lexical.scores(query))
         ranked = sorted(scores, key=lambda name: (-scores[name], name))
+        # A deprecated tool follows the other good matches. After every weak one, it would be lost.
+        good = ranked[: max(limit, _GOOD_MATCHES)] if limit >= 0 else ranked
+        ranked = sorted(good, key=lambda name: self.entries[name].deprecated)
         return list(dict.fromkeys([*named, *ranked]))[: limit if limit >= 0 else None]
 
     def named_in(self, query: str) -> list[str]:
