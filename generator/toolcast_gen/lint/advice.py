@@ -4,22 +4,13 @@ import re
 import shlex
 from collections import defaultdict
 
+from toolcast.names import is_credential_name
 from toolcast.package.model import BodyField, RequestParameter
 from toolcast.schema.view import choice_of
 from toolcast_gen.build import Build, Built
 from toolcast_gen.model.tools import Argument
-from toolcast_gen.text import naming
 from toolcast_gen.text.reporting import counted
 
-# These match a name in snake case. `access_key` is left out, as it is usually a public id.
-_CREDENTIAL = re.compile(
-    r"(^|_)(token|secret|passw(or)?d|passphrase|jwt|(api|auth|secret|private)_?(key|token)"
-    r"|secret_access_key|subscription_key|access_?token)$|^(x_|proxy_)?auth(orization)?$"
-)
-_NOT_A_CREDENTIAL = re.compile(
-    r"(^|_)(page|paging|pagination|next|prev|previous|continu\w+|cursor|sync|resume|scroll"
-    r"|idempotency|client|request)_token$"
-)
 # Hexadecimal, with both digits and letters. Underscores are removed first, so a UUID matches too.
 _HASH = re.compile(r"(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{20,}")
 
@@ -51,8 +42,7 @@ def warn_of_hashed_names(build: Build) -> None:
 def _looks_like_a_credential(argument: Argument, build: Build) -> bool:
     if not isinstance(argument.place, RequestParameter | BodyField):
         return False
-    name = naming.snake(argument.place.name)
-    if not _CREDENTIAL.search(name) or _NOT_A_CREDENTIAL.search(name):
+    if not is_credential_name(argument.place.name):
         return False
     alternatives = choice_of(argument.schema, build.named_schemas).alternatives
     return any(

@@ -47,7 +47,7 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
         return
     # Imported here, because loading griffe takes a tenth of a second.
     from toolcast_gen.sources.python.application import Application
-    from toolcast_gen.sources.python.importing import imported
+    from toolcast_gen.sources.python.modules import imported
     from toolcast_gen.sources.python.reader import read_functions
 
     with imported(python.target, folder) as module:

@@ -1,11 +1,14 @@
-"""Evaluates annotations, and writes the resulting types as source code."""
+"""Evaluates annotations, walks the types inside them, and writes types as source code."""
 
+import ast
+import dataclasses
 import enum
 import inspect
 import sys
 import types
 import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -43,7 +46,10 @@ class Unresolved(metaclass=_AbsorbsAnything):
 
 def evaluate(annotation: Any, scope: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     """Return an annotation's value, and its undefined names, which become `Unresolved`."""
-    holder = types.SimpleNamespace(__annotations__={"value": annotation})
+    return _evaluate_in(types.SimpleNamespace(__annotations__={"value": annotation}), scope)
+
+
+def _evaluate_in(holder: object, scope: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     missing: dict[str, Any] = {}
     while True:
         try:
@@ -66,6 +72,88 @@ def metadata_of(annotation: Any) -> tuple[Any, ...]:
     if _is_alias(origin or annotation):
         return metadata_of(_value_of(origin or annotation))
     return ()
+
+
+@dataclass(frozen=True)
+class ClassField:
+    """A field of a pydantic model, a dataclass, a TypedDict or a named tuple."""
+
+    owner: type
+    name: str
+    annotation: Any
+    default: Any  # None if it has none.
+
+
+def nested_types(
+    annotation: Any, enters: Callable[[Any], bool] = lambda _: True
+) -> Iterator[tuple[Any, ClassField | None]]:
+    """Yield a type and every type inside it, each with the nearest field that holds it.
+
+    `list[Order]` gives itself, `Order`, the type of each of `Order`'s fields, and so on. The walk
+    does not look inside a type for which `enters` is false.
+    """
+    found: list[tuple[Any, ClassField | None]] = [(annotation, None)]
+    entered = set()
+    for node, holder in found:  # The list grows during the loop, and keeps each id in use.
+        yield node, holder
+        if id(node) not in entered and enters(node):
+            entered.add(id(node))
+            found += [(inner, holder) for inner in _inner_types(node)]
+            found += [(member.annotation, member) for member in _fields_of(node)]
+
+
+def _inner_types(node: Any) -> list[Any]:
+    """Return the types that an annotation is made of, other than those of a class's fields."""
+    origin = get_origin(node)
+    if origin is Annotated:
+        return [node.__origin__]
+    if origin is not None:
+        return [] if origin is Literal else [origin, *get_args(node)]
+    if _is_alias(node):
+        module = sys.modules.get(node.__module__)
+        return [_evaluated_or_unresolved(_value_of(node), vars(module) if module else {})]
+    if isinstance(node, typing.NewType):
+        return [node.__supertype__]
+    if isinstance(node, typing.TypeVar):
+        return [node.__bound__, *node.__constraints__, getattr(node, "__default__", None)]
+    if isinstance(node, dataclasses.InitVar):
+        return [node.type]
+    # `class Page(Box[Item])` holds an `Item`, though no field of either class says so.
+    return list(getattr(node, "__orig_bases__", ())) if isinstance(node, type) else []
+
+
+def _fields_of(cls: Any) -> Iterator[ClassField]:
+    if not isinstance(cls, type):
+        return
+    described = getattr(cls, "__pydantic_fields__", None)
+    is_record = dataclasses.is_dataclass(cls) or issubclass(cls, dict | tuple)
+    if described is None and not is_record:
+        return
+    hints = {}
+    for base in reversed(cls.__mro__):
+        module = sys.modules.get(base.__module__)
+        scope = {**vars(base), **(vars(module) if module else {})}
+        for name, written in own_annotations(base).items():
+            if described is None or name in described or name == "__pydantic_extra__":
+                hints[name] = _evaluated_or_unresolved(written, scope)
+    for name, hint in hints.items():
+        if described and (info := described.get(name)):
+            # The module's scope may lack a local name that pydantic knows, and the reverse.
+            for known in (info.annotation, hint):
+                yield ClassField(cls, name, Annotated[known, info, *info.metadata], info.default)
+        elif get_origin(hint) is not typing.ClassVar:
+            default = getattr(getattr(cls, "__dataclass_fields__", {}).get(name), "default", None)
+            default = getattr(cls, "_field_defaults", {}).get(name, default)
+            yield ClassField(cls, name, hint, default)
+
+
+def _evaluated_or_unresolved(annotation: Any, scope: Mapping[str, Any]) -> Any:
+    # Only a class's annotations may hold `ClassVar` or `InitVar`.
+    holder = type("Holder", (), {"__annotations__": {"value": annotation}})
+    try:
+        return _evaluate_in(holder, scope)[0]
+    except Exception:  # Evaluating runs the user's code.
+        return Unresolved
 
 
 @dataclass
@@ -228,3 +316,48 @@ def _implied_members(bare: Any, name: str) -> tuple[Any, ...]:
     if _is_standard(bare.__module__):
         return (Any,) * _ARITY.get(name.rpartition(".")[2], 0)
     return (Any,) * len(getattr(bare, "__parameters__", ()))
+
+
+# Python 3.14 evaluates an annotation only when it is asked for, which raises if it uses a name that
+# exists only under `TYPE_CHECKING`. It is then read as text, as postponed annotations are.
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+        with suppress(Exception):  # Evaluating runs the user's code.
+            return inspect.signature(function)
+        texts = inspect.signature(function, annotation_format=Format.STRING)
+        values = inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+        # Python cannot give the text of a lambda, so an annotation that has one stays a value.
+        parameters = [
+            p if _is_code(p.annotation) else values[p.name] for p in texts.parameters.values()
+        ]
+        return texts.replace(parameters=parameters)
+
+    def own_annotations(cls: type) -> dict[str, Any]:
+        return inspect.get_annotations(cls, format=Format.FORWARDREF)
+
+else:
+    signature_of = inspect.signature
+    own_annotations = inspect.get_annotations
+
+
+def enclosing_names(function: Any) -> dict[str, Any]:
+    """Return the variables of enclosing functions that deferred annotations use."""
+    annotate = getattr(function, "__annotate__", None)
+    found = {}
+    if inspect.isfunction(annotate):
+        for name, cell in zip(
+            annotate.__code__.co_freevars, annotate.__closure__ or (), strict=True
+        ):
+            with suppress(ValueError):  # The variable was never assigned.
+                found[name] = cell.cell_contents
+    return found
+
+
+def _is_code(annotation: Any) -> bool:
+    try:
+        ast.parse(annotation, mode="eval")
+    except (SyntaxError, TypeError):
+        return False
+    return "__annotationlib_name_" not in annotation

@@ -1,4 +1,4 @@
-"""Reads a function's parameters, evaluates their annotations and builds a pydantic model."""
+"""Reads a function's parameters, through decorators and partials, and builds a pydantic model."""
 
 import builtins
 import inspect
@@ -14,14 +14,25 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
 from toolcast.errors import SetupError
-from toolcast.functions.annotations import FingerprintFormatter, Unresolved, evaluate, metadata_of
-from toolcast.functions.deferred import enclosing_names, signature_of
+from toolcast.functions.annotations import (
+    FingerprintFormatter,
+    Unresolved,
+    enclosing_names,
+    evaluate,
+    metadata_of,
+    nested_types,
+    signature_of,
+)
 from toolcast.functions.marks import INJECTED, is_dependency
-from toolcast.functions.wrappers import bound_names, innermost, layers_of
 
 EMPTY = inspect.Parameter.empty
 VARIADIC = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _NOT_JSON = object()
+
+
+class InjectedField(SetupError):
+    """`Injected` or `Depends` stands inside a parameter's type, where nothing would inject it."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +49,17 @@ class SignatureParameter:
     @property
     def injected(self) -> bool:
         """Whether the application supplies it: it is `Injected`, or a FastAPI dependency."""
-        marks = (self.default, *metadata_of(self.annotation))
-        return _is_marked_injected(self.annotation) or any(map(is_dependency, marks))
+        return _is_supplied(self.annotation, self.default)
+
+    def check_nothing_injected_inside(self) -> None:
+        """Raise `InjectedField` if a field or an item of this parameter is marked as injected."""
+        for node, holder in nested_types(self.annotation):
+            if _is_supplied(node, holder and holder.default):
+                part = f"`{holder.owner.__name__}.{holder.name}`" if holder else "a type"
+                raise InjectedField(
+                    f"In `{self.name}`, {part} is marked as the application's to supply, but only "
+                    "a whole parameter can be, so the model would set it."
+                )
 
     @property
     def has_default(self) -> bool:
@@ -167,6 +187,7 @@ def arguments_model(parameters: Iterable[SignatureParameter]) -> type[BaseModel]
     """
     fields: dict[str, Any] = {}
     for parameter in parameters:
+        parameter.check_nothing_injected_inside()
         # The stub supplies the defaults, so pydantic must not create or validate them.
         field = Field(  # type: ignore[call-overload]
             parameter.shown_default,
@@ -216,5 +237,55 @@ def _marker_only(annotation: Any, scope: dict[str, Any]) -> Any:
     return Annotated[Unresolved, INJECTED] if _is_marked_injected(outer) else Unresolved
 
 
+def _is_supplied(annotation: Any, default: Any) -> bool:
+    """Say whether a parameter or a field is `Injected`, or is a FastAPI dependency."""
+    marks = [default, *metadata_of(annotation)]
+    marks += [mark.default for mark in marks if isinstance(mark, FieldInfo)]
+    return any(mark is INJECTED or is_dependency(mark) for mark in marks)
+
+
 def _is_marked_injected(annotation: Any) -> bool:
     return any(item is INJECTED for item in metadata_of(annotation))
+
+
+def layers_of(function: Callable[..., Any]) -> list[Any]:
+    """Return `function` and everything that it wraps, from the outside in."""
+    layers: list[Any] = [function]
+    while (inner := _wrapped_by(layers[-1])) is not None:
+        if len(layers) > 100:  # A mock or a proxy can have a `__wrapped__` at every depth.
+            raise TypeError("A function's wrappers never end.")
+        layers.append(inner)
+    return layers
+
+
+def innermost(function: Callable[..., Any]) -> Any:
+    """Return the function that was written with `def`."""
+    return layers_of(function)[-1]
+
+
+def bound_names(function: Callable[..., Any]) -> set[str]:
+    """Return the parameters to which a partial, at any depth, has given a value."""
+    names: set[str] = set()
+    for layer in reversed(layers_of(function)):
+        if isinstance(layer, partial | partialmethod):
+            # `inspect.signature` leaves out what is bound by position, unless
+            # `functools.update_wrapper` has sent it past the partial.
+            if hasattr(layer, "__wrapped__"):
+                parameters = signature_of(layer.func).parameters.values()
+                free = [p.name for p in parameters if p.kind in _POSITIONAL and p.name not in names]
+                names.update(free[: len(layer.args)])
+            names.update(layer.keywords)
+    return names
+
+
+def _wrapped_by(layer: Any) -> Any:
+    if isinstance(layer, partial | partialmethod):
+        return layer.func
+    if inspect.ismethod(layer):
+        return layer.__func__
+    # A partialmethod is read from its class as a plain function, which points back at it.
+    # `functools.wraps` copies that pointer to a decorator, so `__wrapped__` is tried first.
+    for attribute in ("__wrapped__", "__partialmethod__", "_partialmethod"):
+        if (inner := getattr(layer, attribute, None)) is not None:
+            return inner
+    return None

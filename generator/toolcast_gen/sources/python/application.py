@@ -1,8 +1,11 @@
-"""Reads a FastAPI application through the OpenAPI document that it gives of itself."""
+"""Reads a FastAPI application through its own OpenAPI document, and finds guarded routes."""
 
+import gc
+import inspect
 import json
 import sys
 import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,8 +14,10 @@ from typing import Any, Self
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import document_of
+from toolcast.functions.signature import innermost
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Candidate, Source
+from toolcast_gen.sources.python.secrets import secret_defaults
 from toolcast_gen.text import naming
 
 
@@ -34,11 +39,20 @@ class Application:
         return cls(f"{module.__name__}:{attribute}", Path(module.__file__ or attribute), app)
 
     def open(self) -> Node:
-        """Return the application's document. No server is started."""
+        """Return the application's document, less secret defaults. No server is started."""
+        calls = (call for route in _routes(self.app) for call in _calls(route.dependant))
+        functions = {id(call): call for call in calls}.values()
+        secrets = [secret for function in functions for secret in secret_defaults(function)]
+
+        def without_secret(schema: dict[str, Any]) -> dict[str, Any]:
+            if "default" in schema and schema["default"] in secrets:
+                del schema["default"]
+            return schema
+
         try:
             # FastAPI warns of repeated operation ids, which the build reports as name clashes.
             with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
-                content = json.loads(json.dumps(self.app.openapi()))
+                content = json.loads(json.dumps(self.app.openapi()), object_hook=without_secret)
         except Exception as error:  # An application may replace `openapi` with its own code.
             cause = f"{type(error).__name__}: {error}"
             raise Fatal(f"The openapi() of {self.name} failed with {cause}") from None
@@ -46,23 +60,63 @@ class Application:
 
     def named(self, source: Source) -> Source:
         """Name each tool after its route function, if its operation id is FastAPI's default."""
-        from fastapi import routing, utils
+        from fastapi import utils
 
-        # Recent versions keep the routes of an included router inside it.
-        routes = getattr(routing, "iter_route_contexts", iter)(self.app.routes)
         names = {
             (f"{method} {route.path_format}", naming.snake(route.unique_id)): _name_of(route)
-            for route in routes
-            if getattr(route, "unique_id", None)
-            and not route.operation_id
-            and route.unique_id == utils.generate_unique_id(route)
+            for route in _routes(self.app)
+            if not route.operation_id and route.unique_id == utils.generate_unique_id(route)
             for method in route.methods
         }
 
-        def renamed(one: Candidate) -> Candidate:
-            return replace(one, name=names.get((one.origin, one.name)) or one.name)
+        def renamed(candidate: Candidate) -> Candidate:
+            name = names.get((candidate.origin, candidate.name))
+            return replace(candidate, name=name or candidate.name)
 
         return replace(source, name=self.name, candidates=list(map(renamed, source.candidates)))
+
+
+def guarded_routes() -> dict[object, str]:
+    """Return the route functions that a direct call would run without their checks, and why."""
+    fastapi = sys.modules.get("fastapi")
+    if fastapi is None:
+        return {}
+    # A function does not know its routers, and a router need not be a module's variable.
+    gc.collect()
+    kinds = (fastapi.FastAPI, fastapi.APIRouter)
+    holders = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
+    routes = [(holder, route) for holder in holders for route in _routes(holder)]
+    unseen = (
+        "It is a route of a router that another module includes, perhaps with dependencies, "
+        "which a direct call would not run."
+    )
+    reasons: dict[object, str] = {_function_of(route): unseen for _, route in routes}
+    for holder, route in routes:
+        if isinstance(holder, fastapi.FastAPI):
+            reasons.pop(_function_of(route), None)
+    guarded = "It is a route with dependencies, which a direct call would not run."
+    return reasons | {_function_of(route): guarded for _, route in routes if route.dependencies}
+
+
+def _routes(holder: Any) -> Iterable[Any]:
+    """Return the API routes of an application or a router, with those that it includes."""
+    from fastapi import routing
+
+    # Recent versions keep the routes of an included router inside it.
+    routes = getattr(routing, "iter_route_contexts", iter)(getattr(holder, "routes", ()))
+    return [route for route in routes if getattr(route, "unique_id", None)]
+
+
+def _function_of(route: Any) -> object:
+    function = innermost(route.endpoint)
+    return function if inspect.isfunction(function) else None
+
+
+def _calls(dependant: Any) -> Iterator[Any]:
+    """Yield a route's function, and each dependency that FastAPI calls for it."""
+    yield dependant.call
+    for dependency in dependant.dependencies:
+        yield from _calls(dependency)
 
 
 def _name_of(route: Any) -> str:

@@ -1,26 +1,39 @@
-"""Builds the JSON Schema of a function's parameters, and corrects pydantic's for a model."""
+"""Builds the JSON Schema of a function's parameters, with descriptions from docstrings.
+
+pydantic writes the schema. `_SchemaGenerator` corrects it where it would mislead a model.
+"""
 
 import contextlib
 import dataclasses
 import enum
+import inspect
+import re
+import textwrap
 import typing
 import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+import griffe
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
 from pydantic_core import core_schema, to_json
 
-from toolcast.functions.annotations import metadata_of
-from toolcast.functions.deferred import annotated_names
+from toolcast.functions.annotations import metadata_of, own_annotations
 from toolcast.functions.signature import SignatureParameter, arguments_model
 from toolcast.jsontext import dump
 from toolcast.schema.view import NULL_IS_DEFAULT, Schema
-from toolcast_gen.sources.python.docstrings import read_docstring
 from toolcast_gen.sources.python.secrets import hide_secret_default, holds_secret
 
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
+_STYLES = (griffe.parse_google, griffe.parse_numpy, griffe.parse_sphinx)
+_NAMED_SECTIONS = {"parameters", "other parameters", "attributes"}
+_GOOGLE_HEADING = re.compile(
+    r"\n*^((?:Keyword )?(?:Args|Arguments)|Parameters|Params|Attributes|Returns|Raises|Yields):"
+    r" *\n+(?= )",
+    re.MULTILINE,
+)
 
 
 def schema_of(parameters: Iterable[SignatureParameter]) -> Schema:
@@ -57,7 +70,7 @@ class _SchemaGenerator(GenerateJsonSchema):
             text = dump(self.encode_default(default))
         except (TypeError, ValueError):  # Such as a sentinel, or infinity.
             return NoDefault
-        if holds_secret(schema["default"]):
+        if holds_secret(schema["default"], "id"):  # Its look is judged later, with its name.
             return NoDefault
         return NoDefault if '"$ref"' in text else default  # pydantic would try to follow it.
 
@@ -174,7 +187,7 @@ def _field_hints(cls: type) -> dict[str, Any]:
     try:
         hints = typing.get_type_hints(cls, include_extras=True)
     except Exception:  # Evaluating runs the user's code, which can raise anything.
-        return dict.fromkeys(annotated_names(cls))
+        return dict.fromkeys(own_annotations(cls))
     return {name: _unqualified(hint) for name, hint in hints.items()}
 
 
@@ -189,3 +202,40 @@ def _property_name(cls: type, field_name: str) -> str:
     alias = getattr(field, "validation_alias", None)
     choices = getattr(alias, "choices", [alias])
     return next((choice for choice in choices if isinstance(choice, str)), field_name)
+
+
+@dataclass(frozen=True)
+class Docstring:
+    text: str
+    described: dict[str, str]  # The description of each parameter or attribute.
+
+
+def read_docstring(text: str | None) -> Docstring:
+    # griffe needs a blank line above a heading and none below it, which many docstrings lack.
+    spaced = _GOOGLE_HEADING.sub(r"\n\n\1:\n", _dedented(text or ""))
+    docstring = griffe.Docstring(f"\n{spaced}")  # The new line keeps it from dedenting again.
+    readings = [_from_sections(parse(docstring, warnings=False)) for parse in _STYLES]
+    # Choose the style that finds the most descriptions and leaves the least plain text.
+    return min(readings, key=lambda reading: (-len(reading.described), len(reading.text)))
+
+
+def _dedented(text: str) -> str:
+    """Remove the docstring's indent, but keep the items under a first-line heading indented."""
+    first, _, rest = inspect.cleandoc(text).partition("\n")
+    if _GOOGLE_HEADING.match(f"{first}\n ") and not rest.startswith((" ", "\n")):
+        rest = textwrap.indent(rest, "    ")
+    return f"{first}\n{rest}"
+
+
+def _from_sections(sections: list[Any]) -> Docstring:
+    texts = []
+    described: dict[str, str] = {}
+    for section in sections:
+        kind = section.kind.value
+        if kind == "text":
+            texts.append(section.value)
+        elif kind == "admonition":
+            texts.append(f"{section.title}: {section.value.description}")
+        elif kind in _NAMED_SECTIONS:
+            described |= {item.name: item.description for item in section.value}
+    return Docstring("\n\n".join(texts), described)

@@ -2,26 +2,36 @@
 
 import inspect
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from abc import ABCMeta
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial, partialmethod
 from pathlib import Path
 from types import ModuleType
+from typing import Any, Protocol, get_origin
 
-from pydantic import PydanticUndefinedAnnotation
+from pydantic import PydanticSchemaGenerationError, PydanticUndefinedAnnotation, TypeAdapter
 from pydantic.fields import FieldInfo
 
 from toolcast.documents.nodes import DocumentFiles, Node
-from toolcast.functions.annotations import TypeFormatter, metadata_of
+from toolcast.functions.annotations import TypeFormatter, metadata_of, nested_types
 from toolcast.functions.marks import is_read_only
-from toolcast.functions.signature import EMPTY, VARIADIC, SignatureParameter, SourceFunction
-from toolcast.functions.wrappers import innermost, layers_of
+from toolcast.functions.signature import (
+    EMPTY,
+    VARIADIC,
+    InjectedField,
+    SignatureParameter,
+    SourceFunction,
+    innermost,
+    layers_of,
+)
 from toolcast.package.model import (
     FunctionParameter,
     InjectedParameter,
 )
 from toolcast.schema.view import Schema
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Place, Unusable
+from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Unusable
 from toolcast_gen.model.tools import (
     Argument,
     Candidate,
@@ -33,9 +43,9 @@ from toolcast_gen.model.tools import (
 )
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
-from toolcast_gen.sources.python.docstrings import read_docstring
-from toolcast_gen.sources.python.json_schema import annotated_text, schema_of
-from toolcast_gen.sources.python.members import members_of
+from toolcast_gen.sources.python.application import guarded_routes
+from toolcast_gen.sources.python.json_schema import annotated_text, read_docstring, schema_of
+from toolcast_gen.sources.python.modules import Member, members_of
 from toolcast_gen.sources.python.returns import returned_schema
 from toolcast_gen.sources.python.secrets import hide_secret_default
 from toolcast_gen.text import literals, naming, prose
@@ -43,8 +53,7 @@ from toolcast_gen.text import literals, naming, prose
 
 def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics) -> Source:
     reader = _FunctionReader(module, class_name, diagnostics, Flattener(diagnostics))
-    members = members_of(module, class_name)
-    candidates = [reader.candidate(name, place) for name, place in members.items()]
+    candidates = [reader.candidate(member) for member in members_of(module, class_name)]
     source = f"{module.__name__}:{class_name}" if class_name else module.__name__
     return Source(source, source, candidates, reader.flattener.named_schemas)
 
@@ -55,24 +64,31 @@ class _FunctionReader:
     class_name: str
     diagnostics: Diagnostics
     flattener: Flattener
+    guarded_routes: dict[object, str] = field(default_factory=guarded_routes)
 
-    def candidate(self, name: str, place: Place) -> Candidate:
+    def candidate(self, member: Member) -> Candidate:
+        name = member.name
         function = SourceFunction.find(self.module, name)
         short = name.rpartition(".")[2]
         return Candidate(
             name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
             origin=f"{self.module.__name__}:{name}",
-            place=place,
+            place=member.place,
             read_only=is_read_only(function.callable),
-            read=partial(self._tool, name, function),
+            read=partial(self._tool, member, function),
             read_reply=partial(self._reply, function),
             deprecated=hasattr(function.callable, "__deprecated__"),
         )
 
-    def _tool(self, name: str, function: SourceFunction, media_type: str | None) -> Tool:
+    def _tool(self, member: Member, function: SourceFunction, media_type: str | None) -> Tool:
+        name = member.name
         origin = f"{self.module.__name__}:{name}"
         if media_type:
             raise Fatal(f"{origin} is a function, so it cannot have a media type.")
+        if member.replaced_by:
+            raise Unusable(f"It is a {member.replaced_by}, not a function.", "not-a-function")
+        if reason := self.guarded_routes.get(innermost(function.callable)):
+            raise Unusable(reason, "guarded-route")
         if inspect.isasyncgenfunction(function.callable):
             raise Unusable("An async generator has no result. Return a list.")
         parameters = _free_parameters(function)
@@ -84,6 +100,9 @@ class _FunctionReader:
         for parameter in visible:
             _complete(written, parameter, function, docstring.described)
         schema = self._flattened(name, written)
+        if unwritable := _unwritable_class(function.returns):
+            message = f"{origin} returns {unwritable.__name__}, which cannot be written as JSON."
+            self.diagnostics.warn("unwritable-result", member.place, message)
         formatter = TypeFormatter(literals.string, imported_as={self.module.__name__: "_source"})
         free = {parameter.name for parameter in parameters}
         bound = [parameter for parameter in function.parameters if parameter.name not in free]
@@ -200,7 +219,7 @@ def _check(parameter: SignatureParameter, function: SourceFunction) -> None:
         raise Unusable(reason, "variadic-parameter")
     if parameter.annotation is EMPTY and not parameter.injected:
         raise Unusable(f"`{name}` has no annotation.", "missing-annotation")
-    if (field := parameter.default_field) and field.default_factory_takes_validated_data:
+    if (info := parameter.default_field) and info.default_factory_takes_validated_data:
         raise Unusable(f"The default_factory of `{name}` takes an argument, and would get none.")
     if problem is None or parameter.injected:
         return
@@ -230,19 +249,21 @@ def _complete(
 ) -> None:
     """Add a parameter's description to the function's schema, and remove a secret default."""
     name = parameter.name
-    field = schema["properties"].get(name)  # `SkipJsonSchema` leaves it out.
-    if field is None:
+    written = schema["properties"].get(name)  # `SkipJsonSchema` leaves it out.
+    if written is None:
         if parameter.required:
             raise Unusable(f"`{name}` has no JSON Schema.", "unsupported-type")
         return
     if text := annotated_text(parameter.annotation) or described.get(name):
-        field.setdefault("description", text)
+        written.setdefault("description", text)
     options = [item for item in metadata_of(parameter.annotation) if isinstance(item, FieldInfo)]
     in_repr = all(option.repr for option in options)
-    hide_secret_default(field, innermost(function.callable), name, in_repr=in_repr)
+    hide_secret_default(written, innermost(function.callable), name, in_repr=in_repr)
 
 
 def _unreadable(name: str, error: Exception) -> Unusable:
+    if isinstance(error, InjectedField):
+        return Unusable(str(error), "injected-field")
     if isinstance(error, NameError):
         reason = f"`{name}` needs `{error.name}`, which is not defined."
         if isinstance(error, PydanticUndefinedAnnotation):
@@ -255,3 +276,49 @@ def _cause(error: Exception) -> str:
     """Return an error's first sentence, without memory addresses, for use in the manifest."""
     line = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
     return prose.first_sentence(line).rstrip(".") + "."
+
+
+def _unwritable_class(returns: Any) -> type | None:
+    """Return a class in a result's type that has no JSON form, such as an ORM's mapped class."""
+    nodes = (node for node, _ in nested_types(returns, enters=_is_written_as_declared))
+    return next((node for node in nodes if isinstance(node, type) and _has_no_json(node)), None)
+
+
+def _is_written_as_declared(node: Any) -> bool:
+    """Say whether the types inside a type tell what is written. A serializer changes that."""
+    if decorators := getattr(node, "__pydantic_decorators__", None):
+        has_encoders = "json_encoders" in getattr(node, "model_config", ())
+        return not (decorators.field_serializers or decorators.model_serializers or has_encoders)
+    marks = metadata_of(node)
+    if any(getattr(mark, "exclude", False) for mark in marks):
+        return False
+    if any(hasattr(mark, "__get_pydantic_core_schema__") for mark in marks):
+        return False
+    origin = get_origin(node) or node
+    return not (isinstance(origin, type) and (_is_runtime_type(origin) or _has_no_json(origin)))
+
+
+def _is_runtime_type(cls: type) -> bool:
+    """Say whether the runtime has its own way to write a class."""
+    return cls.__module__.partition(".")[0] in ("toolcast", "numpy")
+
+
+def _has_no_json(cls: type) -> bool:
+    if cls in (Callable, type):  # type: ignore[comparison-overlap]
+        return True
+    is_plain = issubclass(cls, str | int | float | bytes | list | tuple | dict | set | Iterator)
+    is_record = hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__pydantic_serializer__")
+    # These are never the class of a value: protocols, typing's own forms and descriptors.
+    is_abstract = isinstance(cls, ABCMeta) and (
+        inspect.isabstract(cls) or Protocol in cls.__bases__
+    )
+    is_form = cls.__module__ in ("typing", "types", "typing_extensions") or hasattr(cls, "__get__")
+    if is_plain or is_record or is_abstract or is_form or _is_runtime_type(cls):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            TypeAdapter(cls)
+    except Exception as error:  # pydantic raises many classes here, and runs the user's code.
+        is_unknown = isinstance(error, PydanticSchemaGenerationError)
+        return is_unknown and all(map(_has_no_json, type.__subclasses__(cls)))
+    return False

@@ -7,41 +7,58 @@ result is the same on every machine.
 
 import ast
 import inspect
-import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from toolcast.functions.deferred import annotated_names
+from pydantic.fields import FieldInfo
+
+from toolcast.functions.annotations import metadata_of, nested_types, own_annotations
+from toolcast.functions.signature import innermost, parameters_of
 from toolcast.jsontext import dump
+from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.schema.view import Schema
-from toolcast_gen.text import naming
 
-_CREDENTIAL = re.compile(
-    r"(^|_)(password|passwd|passphrase|secret|token|credentials?|authorization|cookie"
-    r"|(api|access|secret|private|signing|auth|license|encryption)_?key)$"
-)
 _ENVIRONMENT = {"environ", "getenv", "BaseSettings"}
-_URL_WITH_PASSWORD = re.compile(r"://[^/@:\s]*:[^/@\s]+@")
 
 
-def holds_secret(value: Any) -> bool:
+def holds_secret(value: Any, name: str = "") -> bool:
     """Say whether a default is, or has inside it, something that looks like a secret."""
     if isinstance(value, dict):
         return any(
-            (_is_credential(str(key)) and _has_text(item)) or holds_secret(item)
+            (is_credential_name(str(key)) and _has_text(item)) or holds_secret(item, str(key))
             for key, item in value.items()
         )
     if fields := _fields_of(type(value)):
         items = {name: getattr(value, name, None) for name in fields}
         return any(
-            (_has_text(item) and _is_declared_secret(type(value), name)) or holds_secret(item)
+            (_has_text(item) and _is_declared_secret(type(value), name)) or holds_secret(item, name)
             for name, item in items.items()
         )
     if isinstance(value, list | tuple | set | frozenset):
-        return any(map(holds_secret, value))
-    return hasattr(value, "get_secret_value") or bool(_URL_WITH_PASSWORD.search(str(value)))
+        return any(holds_secret(item, name) for item in value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return hasattr(value, "get_secret_value") or looks_like_credential(text, name)
+
+
+def secret_defaults(function: Any) -> Iterator[Any]:
+    """Yield the secrets among the defaults of a function, and of the classes that it takes."""
+    try:
+        parameters = parameters_of(function).values()
+    except (TypeError, ValueError, AttributeError):  # It has no signature that can be read.
+        return
+    for parameter in parameters:
+        options = [
+            item for item in metadata_of(parameter.annotation) if isinstance(item, FieldInfo)
+        ]
+        given = [parameter.default, *(option.default for option in options)]
+        defaults = [(innermost(function), parameter.name, default) for default in given]
+        fields = (field for _, field in nested_types(parameter.annotation) if field)
+        defaults += [(field.owner, field.name, field.default) for field in fields]
+        for owner, name, default in defaults:
+            if _has_text(default) and _is_declared_secret(owner, name):
+                yield default
 
 
 def hide_secret_default(schema: Schema, owner: Any, name: str, *, in_repr: bool = True) -> None:
@@ -51,7 +68,8 @@ def hide_secret_default(schema: Schema, owner: Any, name: str, *, in_repr: bool 
     """
     if _has_text(schema.get("default")):
         is_secret_type = '"format":"password"' in dump(schema)
-        if is_secret_type or not in_repr or _is_declared_secret(owner, name):
+        looks_secret = is_secret_type or holds_secret(schema["default"], name)
+        if looks_secret or not in_repr or _is_declared_secret(owner, name):
             del schema["default"]
 
 
@@ -60,17 +78,13 @@ def _is_declared_secret(owner: Any, name: str) -> bool:
         return True
     words = {name, *_words_in_default(owner, name)}
     words |= {base.__name__ for base in getattr(owner, "__mro__", ())} & _ENVIRONMENT
-    return bool(words & _ENVIRONMENT) or any(map(_is_credential, words))
+    return bool(words & _ENVIRONMENT) or any(map(is_credential_name, words))
 
 
 def _fields_of(cls: Any) -> dict[str, Any]:
     """Return the fields of a pydantic model, a dataclass or a named tuple."""
     declared = getattr(cls, "__pydantic_fields__", None) or getattr(cls, "__dataclass_fields__", {})
     return declared or dict.fromkeys(getattr(cls, "_fields", ()))
-
-
-def _is_credential(name: str) -> bool:
-    return bool(_CREDENTIAL.search(naming.snake(name)))
 
 
 def _has_text(value: Any) -> bool:
@@ -83,14 +97,14 @@ def _has_text(value: Any) -> bool:
 def _words_in_default(owner: Any, name: str) -> set[str]:
     """Return the names in a default's source code, following the module's own constants."""
     if isinstance(owner, type):  # The field may be inherited.
-        declares = (base for base in owner.__mro__ if name in annotated_names(base))
+        declares = (base for base in owner.__mro__ if name in own_annotations(base))
         owner = next(declares, owner)
     try:
         expressions = _expressions(inspect.getsource(sys.modules[owner.__module__]))
-    except (KeyError, OSError, TypeError, SyntaxError):  # The module has no source.
+    except (AttributeError, KeyError, OSError, TypeError, SyntaxError):  # The module has no source.
         return set()
     words: set[str] = set()
-    pending = list(expressions.get((owner.__name__, name), ()))
+    pending = list(expressions.get((getattr(owner, "__name__", ""), name), ()))
     while pending:
         for node in ast.walk(pending.pop()):
             if isinstance(node, ast.Attribute):
@@ -116,8 +130,8 @@ def _declared_in(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
         given = node.args
         positional = reversed([*given.posonlyargs, *given.args])
-        yield from zip((one.arg for one in positional), reversed(given.defaults), strict=False)
-        yield from zip((one.arg for one in given.kwonlyargs), given.kw_defaults, strict=True)
+        yield from zip((arg.arg for arg in positional), reversed(given.defaults), strict=False)
+        yield from zip((arg.arg for arg in given.kwonlyargs), given.kw_defaults, strict=True)
     elif isinstance(node, ast.Module | ast.ClassDef):
         for line in node.body:
             if isinstance(line, ast.Assign | ast.AnnAssign):
