@@ -144,7 +144,7 @@ def members_of(module: ModuleType, class_name: str) -> list[Member]:
         name, thing = prefix + short, getattr(owner, short, None)
         statement = statements.get(name)
         is_def = isinstance(statement, _DEFS)
-        is_decorated = is_def and hasattr(owner, short) and getattr(statement, "decorator_list", 0)
+        is_decorated = is_def and hasattr(owner, short) and vars(statement)["decorator_list"]
         place = Place(file, f":{statement.lineno}" if statement else "")
         if inner := _def_of(thing):
             if not is_def:

@@ -3,7 +3,6 @@
 import inspect
 import re
 import warnings
-from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial, partialmethod
@@ -280,7 +279,7 @@ def _cause(error: Exception) -> str:
 
 def _unwritable_class(returns: Any) -> type | None:
     """Return a class in a result's type that has no JSON form, such as an ORM's mapped class."""
-    nodes = (node for node, _ in nested_types(returns, enters=_is_written_as_declared))
+    nodes = (get_origin(node) or node for node, _ in nested_types(returns, _is_written_as_declared))
     return next((node for node in nodes if isinstance(node, type) and _has_no_json(node)), None)
 
 
@@ -304,14 +303,12 @@ def _is_runtime_type(cls: type) -> bool:
 
 
 def _has_no_json(cls: type) -> bool:
-    if cls in (Callable, type):  # type: ignore[comparison-overlap]
+    if cls in (Callable, type):
         return True
     is_plain = issubclass(cls, str | int | float | bytes | list | tuple | dict | set | Iterator)
     is_record = hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__pydantic_serializer__")
     # These are never the class of a value: protocols, typing's own forms and descriptors.
-    is_abstract = isinstance(cls, ABCMeta) and (
-        inspect.isabstract(cls) or Protocol in cls.__bases__
-    )
+    is_abstract = inspect.isabstract(cls) or Protocol in cls.__bases__
     is_form = cls.__module__ in ("typing", "types", "typing_extensions") or hasattr(cls, "__get__")
     if is_plain or is_record or is_abstract or is_form or _is_runtime_type(cls):
         return False

@@ -12,9 +12,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from pydantic.fields import FieldInfo
-
-from toolcast.functions.annotations import metadata_of, nested_types, own_annotations
+from toolcast.functions.annotations import nested_types, own_annotations
 from toolcast.functions.signature import innermost, parameters_of
 from toolcast.jsontext import dump
 from toolcast.names import is_credential_name, looks_like_credential
@@ -49,11 +47,7 @@ def secret_defaults(function: Any) -> Iterator[Any]:
     except (TypeError, ValueError, AttributeError):  # It has no signature that can be read.
         return
     for parameter in parameters:
-        options = [
-            item for item in metadata_of(parameter.annotation) if isinstance(item, FieldInfo)
-        ]
-        given = [parameter.default, *(option.default for option in options)]
-        defaults = [(innermost(function), parameter.name, default) for default in given]
+        defaults = [(innermost(function), parameter.name, parameter.shown_default)]
         fields = (field for _, field in nested_types(parameter.annotation) if field)
         defaults += [(field.owner, field.name, field.default) for field in fields]
         for owner, name, default in defaults:
