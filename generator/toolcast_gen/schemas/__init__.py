@@ -3,8 +3,9 @@
 A flattened schema is JSON Schema 2020-12 in one of four shapes: a `$ref`, an `anyOf`, a schema
 with a single `type`, or one with no type. Null is always a separate branch. `allOf` holds only
 extra conditions, which never add a property or an item. Wherever flattening would allow more than
-the source does, one of those conditions is the source's own schema (see `conditions.py`).
+the source does, one of those conditions is the source's own schema.
 
-`parts.py` reads schemas as they are written, `flatten.py` flattens them, and `flat.py` helps
-other stages to inspect the result.
+`parts.py` reads the schemas as written, with `keywords.py` and `references.py`. `flatten.py` splits
+them on their unions, and has a worked example. `merge.py` combines what is left in each branch, and
+`conditions.py` copies what cannot be combined.
 """

@@ -10,9 +10,8 @@ from toolcast.jsontext import dump
 from toolcast.schema.view import TAG, Schema
 from toolcast_gen.schemas import keywords, merge
 from toolcast_gen.schemas.flat import refusing_tags
-from toolcast_gen.schemas.graph import Branches, declared_properties, included_parts
-from toolcast_gen.schemas.parts import SchemaPart
-from toolcast_gen.schemas.subtypes import mapped_schemas
+from toolcast_gen.schemas.parts import Branches, SchemaPart, declared_properties, included_parts
+from toolcast_gen.schemas.references import mapped_schemas
 
 
 def tag_annotations(
@@ -45,7 +44,7 @@ def tag_annotations(
     annotations = {}
     for branch, own in named.items():
         # A nested union may have its own branch for a value that the mapping gives to another.
-        is_nested = not declared[branch] and any(one.unions for one in included_parts([branch]))
+        is_nested = not declared[branch] and any(part.unions for part in included_parts([branch]))
         enum = merge.values_allowed(declared[branch])
         annotations[branch] = _annotations(name, own, {} if is_nested else every, enum)
     return annotations
@@ -68,7 +67,7 @@ def _common_parent(union: Branches) -> SchemaPart | None:
     """Return the schema with a discriminator that every branch of a union extends, if any."""
     first, *others = [b for b in union if b.constraints.get("type") != ["null"]] or union
     parents = [part for part in included_parts([first]) if part.discriminator and others]
-    shared = (one for one in parents if all(one in included_parts([other]) for other in others))
+    shared = (p for p in parents if all(p in included_parts([other]) for other in others))
     return next(shared, None)
 
 

@@ -1,7 +1,22 @@
 """Turns schemas as written into flattened schemas.
 
-`allOf` is merged, and keywords beside a union are copied into each of its branches. A `$ref` stays
-a reference wherever nothing is added to it, so that a shared schema is flattened only once.
+Take this value, where `Base` has the property `id`:
+
+    {allOf: [{$ref: Base}], oneOf: [{properties: {card: {$ref: Card}}}, {properties: {iban: {}}}]}
+
+`Flattener._flatten` is given the parts that a value must match, and does the first that applies:
+
+1. If they only refer to one named schema, keep the `$ref`, and queue its target. So a shared or
+   recursive schema is flattened once. That is not so here, since `oneOf` adds to `Base`.
+2. If they have a union with no branch chosen yet, choose each branch in turn: add it to the parts
+   and start again. Here that makes two values, `Base` with `card` and `Base` with `iban`.
+3. Otherwise merge the parts. Each property is a value of its own, and `card` ends at step 1.
+
+    {anyOf: [{type: object, properties: {id: ..., card: {$ref: Card}}},
+             {type: object, properties: {id: ..., iban: {}}}]}
+
+Step 2 multiplies, so it has two limits. A value with over `MAX_ALTERNATIVES` branches is left
+unflattened. A property, such as `id`, that would be copied over `_MAX_COPIES` times gets a name.
 """
 
 from collections import deque
@@ -9,24 +24,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema
+from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, TITLE, Schema
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.schemas import keywords, merge, places
-from toolcast_gen.schemas.annotations import annotated, title_of, titled
+from toolcast_gen.schemas import keywords, merge, references
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations
 from toolcast_gen.schemas.flat import any_of
-from toolcast_gen.schemas.graph import (
+from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.parts import (
     Branches,
     CycleFinder,
     Direction,
+    SchemaPart,
     declared_properties,
     included_parts,
 )
-from toolcast_gen.schemas.names import SchemaName
-from toolcast_gen.schemas.parts import SchemaPart
-from toolcast_gen.schemas.structure import TypedSchemaBuilder
-from toolcast_gen.text import naming
+from toolcast_gen.text import naming, prose
 
 MAX_ALTERNATIVES = 1_000
 _MAX_COPIES = 100  # A schema that unions would repeat more often becomes a named schema.
@@ -67,7 +80,7 @@ class Flattener:
             schema = self._value([part])
             while self._pending:
                 name, value = self._pending.popleft()
-                self.named_schemas[name] = self._flatten_or_relax(value)
+                self.named_schemas[name] = self._flatten_with_retry(value)
         except Exception:  # An unfinished named schema would let another tool send anything.
             for name in list(self.named_schemas)[count:]:
                 del self.named_schemas[name]
@@ -82,10 +95,10 @@ class Flattener:
         """Flatten the parts that apply to one value, as a named schema if it repeats too often."""
         value = _Intersection(tuple(parts), nested=nested, copies=copies)
         if copies > _MAX_COPIES and any(
-            part.children for part in included_parts(parts, references=False)
+            part.children for part in included_parts(parts, follow_refs=False)
         ):
             return self._as_named_schema(value, parts[0])
-        return self._flatten_or_relax(value)
+        return self._flatten_with_retry(value)
 
     def _reference(self, target: SchemaPart) -> Schema:
         return self._refer(target.name, _Intersection((target,)))
@@ -97,7 +110,7 @@ class Flattener:
             self._pending.append((str(name), value))
         return {"$ref": f"{DEFS_PREFIX}{name}"}
 
-    def _flatten_or_relax(self, value: _Intersection) -> Schema:
+    def _flatten_with_retry(self, value: _Intersection) -> Schema:
         """Flatten a value. If its keywords contradict each other, warn and try again leniently."""
         place = value.parts[-1].node
         try:
@@ -110,29 +123,29 @@ class Flattener:
             message = f"Over {MAX_ALTERNATIVES:,} alternatives. The value is given as JSON text."
             self._diagnostics.warn("too-many-alternatives", place, message)
             schema = {"allOf": [self._writer.whole(part, value.parts) for part in value.parts]}
-        return annotated(schema, value.parts)
+        return _with_annotations(schema, value.parts)
 
-    def _flatten(self, value: _Intersection, allowance: Iterator[int], *, lenient: bool) -> Schema:
+    def _flatten(self, value: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
         """Flatten a value: as a `$ref`, by splitting on a union, or by merging its parts.
 
-        Each alternative takes one item from `allowance`. When none is left, this raises
+        Each alternative takes one item from `budget`. When none is left, this raises
         `_TooManyAlternatives`.
         """
         # The branches of a single union of constants become one enum, so they are not counted.
         is_constant = len(value.chosen) == 1 and "enum" in value.parts[-1].constraints
-        if not is_constant and next(allowance, None) is None:
+        if not is_constant and next(budget, None) is None:
             raise _TooManyAlternatives
         parts = included_parts(value.parts)
         if any(part.never for part in parts):
             return NEVER
-        inline = included_parts(value.parts, references=False)
+        inline = included_parts(value.parts, follow_refs=False)
         has_reference = any(part.target for part in inline)
         if has_reference and (reference := self._as_reference(value, inline)):
             return reference
         if has_reference and value.nested and any(part.children or part.unions for part in parts):
             return self._as_named_schema(value, next(part.target for part in inline if part.target))
         conditions = []
-        for union, owner in _undecided(value, parts):
+        for union, owner in _open_unions(value, parts):
             included = [branch for branch in union if branch.target in parts]
             if included and (declared_properties(parts) or len(included) == len(union)):
                 # A subtype extends a parent that lists it, so the branch is decided.
@@ -141,10 +154,12 @@ class Flattener:
                 conditions.append(union)
             else:
                 tags = tag_annotations(union, owner, parts)
-                return self._branches(value, union, tags, parts, allowance, lenient=lenient)
-        member = partial(self._value, nested=value.nested or has_reference, copies=value.copies)
-        builder = TypedSchemaBuilder(member, self._writer, parts, conditions, self._direction)
-        return builder.schema(lenient=lenient)
+                return self._branches(value, union, tags, parts, budget, lenient=lenient)
+        flatten_child = partial(
+            self._value, nested=value.nested or has_reference, copies=value.copies
+        )
+        merger = merge.PartMerger(flatten_child, self._writer, parts, conditions, self._direction)
+        return merger.schema(lenient=lenient)
 
     def _branches(
         self,
@@ -152,7 +167,7 @@ class Flattener:
         union: Branches,
         tags: dict[SchemaPart, Schema],
         parts: list[SchemaPart],
-        allowance: Iterator[int],
+        budget: Iterator[int],
         *,
         lenient: bool,
     ) -> Schema:
@@ -164,10 +179,12 @@ class Flattener:
                 narrower = _Intersection(
                     (*value.parts, branch), value.chosen | {id(union)}, value.nested, copies
                 )
-                schema = annotated(self._flatten(narrower, allowance, lenient=lenient), [branch])
+                schema = _with_annotations(
+                    self._flatten(narrower, budget, lenient=lenient), [branch]
+                )
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
-                titles[id(found[-1])] = title_of(branch)
-        return titled(any_of(found), titles)
+                titles[id(found[-1])] = _title_of(branch)
+        return _with_titles(any_of(found), titles)
 
     def _as_reference(self, value: _Intersection, inline: list[SchemaPart]) -> Schema | None:
         """Return a plain `$ref` if the parts refer to one named schema and add nothing to it."""
@@ -191,14 +208,16 @@ class Flattener:
         nullable = any(part.nullable for part in inline)
         return any_of([self._reference(target), NULL if nullable else NEVER])
 
-    def _as_named_schema(self, value: _Intersection, namesake: SchemaPart) -> Schema:
-        """Return a `$ref` to a new named schema for a value, titled after `namesake`."""
-        addresses = " ".join(places.address(p.node) + p.reader.variant for p in value.parts)
-        name = SchemaName(namesake.name.title, naming.short_hash(addresses))
+    def _as_named_schema(self, value: _Intersection, titled_after: SchemaPart) -> Schema:
+        """Return a `$ref` to a new named schema for a value, with the title of one part."""
+        addresses = " ".join(references.address(p.node) + p.reader.variant for p in value.parts)
+        name = SchemaName(titled_after.name.title, naming.short_hash(addresses))
         return self._refer(name, replace(value, nested=False, copies=1))
 
 
-def _undecided(value: _Intersection, parts: list[SchemaPart]) -> list[tuple[Branches, SchemaPart]]:
+def _open_unions(
+    value: _Intersection, parts: list[SchemaPart]
+) -> list[tuple[Branches, SchemaPart]]:
     """Return each union for which no branch has been chosen yet, with the part that has it."""
     unions = [(union, part) for part in parts for union in part.unions]
     # A parent stands for its subtypes where it is used directly, but not where it is extended.
@@ -227,3 +246,35 @@ def _only_conditions(union: Branches, parts: list[SchemaPart]) -> bool:
         and set(part.constraints.get("required", ())) <= names
         for part in included_parts(union)
     )
+
+
+def _title_of(branch: SchemaPart) -> str:
+    named = branch.target if branch.target and "title" not in branch.node else branch
+    return prose.clean(named.node.text("title"))
+
+
+def _with_titles(union: Schema, titles: dict[int, str]) -> Schema:
+    """Add titles, by each branch's `id()`. This comes last, so that equal branches still merge."""
+    if sum(branch != NULL for branch in union.get("anyOf", ())) < 2:
+        return union
+    branches = [
+        branch | {TITLE: titles[id(branch)]}
+        if titles.get(id(branch)) and "enum" not in branch
+        else branch
+        for branch in union["anyOf"]
+    ]
+    return union | {"anyOf": branches}
+
+
+def _with_annotations(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:
+    """Add descriptions and defaults. The outermost wins, and a `$ref` target keeps its own."""
+    if schema == NEVER:
+        return NEVER
+    refers = any("$ref" in branch for branch in schema.get("anyOf", [schema]))
+    inline = included_parts(parts, follow_refs=False)
+    annotations: Schema = {}
+    for part in inline if refers else [*included_parts(parts), *inline]:
+        annotations |= part.annotations
+    if "default" in annotations and (types := merge.types_allowed(included_parts(parts))):
+        annotations["default"] = keywords.as_type(annotations["default"], types)
+    return schema | annotations if annotations else schema

@@ -1,4 +1,8 @@
-"""Reads one schema's own keywords as JSON Schema 2020-12, and warns of malformed ones."""
+"""Reads one schema object's own keywords as JSON Schema 2020-12.
+
+Older spellings and common mistakes are repaired where the author's meaning is clear. Any other
+malformed keyword is ignored with a warning.
+"""
 
 import math
 import re
@@ -12,6 +16,18 @@ from toolcast.jsontext import dump, parse
 from toolcast.schema.view import NULL_IS_DEFAULT, TYPES, Schema, compile_schema, has_type
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.text import prose
+
+_BESIDE_A_LEGACY_REFERENCE = {
+    "$ref",
+    "description",
+    "default",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "nullable",
+    "x-nullable",
+}
+
 
 BOUNDS = [
     ("minimum", "maximum"),
@@ -27,6 +43,40 @@ _DECIMAL = re.compile(r"[-+]?([0-9]{1,400}|[0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-
 # matches nothing. Without an anchor, the slashes may be those of a path.
 _REGEX_LITERAL = re.compile(r"/(?P<pattern>(?:\^|\\A).*|.*[^\\]\$)/(?P<flags>[gimsux]*)")
 _TYPE_SPELLINGS = {"file": "string", "int": "integer", "float": "number", "bool": "boolean"}
+
+
+def tidied(node: Node, *, legacy: bool) -> Node:
+    """Return a schema in the form that `PartReader` expects.
+
+    `legacy` means before OpenAPI 3.1, where constraints beside a `$ref` are ignored.
+    """
+    if legacy and node.text("$ref"):
+        return node.with_value(
+            {k: v for k, v in node.value.items() if k in _BESIDE_A_LEGACY_REFERENCE}
+        )
+    return _with_enum_on_items(_with_one_reference(node))
+
+
+def _with_one_reference(node: Node) -> Node:
+    """A part has one reference, so move a `$dynamicRef` beside a `$ref` into `allOf`."""
+    if "$ref" not in node or "$dynamicRef" not in node:
+        return node
+    members = [
+        *(member.value for member in node["allOf"].elements()),
+        {"$dynamicRef": node.get("$dynamicRef")},
+    ]
+    return node.with_value(node.value | {"allOf": members})
+
+
+def _with_enum_on_items(node: Node) -> Node:
+    """Move an array's enum of scalars to its items, which is what the author meant."""
+    values, items = node.get("enum"), node.get("items")
+    if node.get("type") != "array" or not isinstance(values, list) or not isinstance(items, dict):
+        return node
+    if any(isinstance(value, list) for value in values):
+        return node
+    rest = {keyword: value for keyword, value in node.value.items() if keyword != "enum"}
+    return node.with_value(rest | {"items": {"enum": values, **items}})
 
 
 def _is_number(value: Any) -> bool:

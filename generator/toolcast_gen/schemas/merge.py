@@ -1,14 +1,46 @@
-"""Merges the types, enums and bounds of several schemas that one value must all match."""
+"""Merges the parts that one value must all match, once no union among them is left open.
+
+The result has one schema for each type that all the parts allow. Enums are intersected and the
+tightest bound wins. Properties are gathered by name, and each goes back to `flatten.py`.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from toolcast.jsontext import dump, kind_of
-from toolcast.schema.view import Schema, compile_schema, has_type
+from toolcast.schema.view import NEVER, NULL, Schema, compile_schema, has_type
+from toolcast_gen.schemas.conditions import ConditionWriter
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.keywords import BOUNDS
-from toolcast_gen.schemas.parts import SchemaPart
+from toolcast_gen.schemas.parts import (
+    Branches,
+    Direction,
+    SchemaPart,
+    applied_parts,
+    declared_properties,
+    included_parts,
+    is_omitted,
+)
+
+# Keywords that constrain a value but give it no structure, in groups that must stay together.
+_CONDITIONS = (
+    ("not",),
+    ("if", "then", "else"),
+    ("dependentSchemas",),
+    ("contains", "minContains", "maxContains"),
+)
+
+# These are flattened only for a value that has a type, and do not imply one.
+_NEED_A_TYPE = (
+    "additionalProperties",
+    "unevaluatedProperties",
+    "unevaluatedItems",
+    "propertyNames",
+)
+
 
 _NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _APPLY_TO = {
@@ -28,6 +60,205 @@ _IMPLIED_BY = {
 }
 _LOWER = {"exclusiveMinimum", *(low for low, _ in BOUNDS)}
 _UPPER = {"exclusiveMaximum", *(high for _, high in BOUNDS)}
+
+
+@dataclass
+class PartMerger:
+    """Merges `parts` into one schema for each type that they all allow."""
+
+    flatten: Callable[[Sequence[SchemaPart]], Schema]  # For a property or an item.
+    writer: ConditionWriter
+    parts: list[SchemaPart]
+    condition_unions: list[Branches]  # Unions that are checked, but add no structure.
+    direction: Direction
+
+    def schema(self, *, lenient: bool) -> Schema:
+        kinds = types_allowed(self.parts, lenient=lenient)
+        if kinds is None:
+            loose = [part.constraints for part in self.parts if part.constraints]
+            unflattened = [part for part in self.parts if _restricts(part, *_NEED_A_TYPE)]
+            return self._with_conditions(dict(loose[0]) if loose else {}, loose[1:], unflattened)
+        found = [self._typed(kind, lenient) for kind in kinds if kind != "null"]
+        if self._allows_null():
+            found.append(NULL)
+        return found[0] if len(found) == 1 else any_of(found)
+
+    def _allows_null(self) -> bool:
+        """Say whether null is valid. A null branch has no conditions, so they are checked here."""
+        if not allows_null(self.parts):
+            return False
+        if any(part.nullable for part in self.parts):
+            return True
+        conditions = self._conditions()
+        return not conditions or self.writer.allow_null(conditions)
+
+    def _typed(self, kind: str, lenient: bool) -> Schema:
+        """Return the merged schema for one type, or `NEVER` if no value of it is valid."""
+        schema = constraints_for(kind, self.parts, lenient=lenient)
+        if schema is None:
+            return NEVER
+        unflattened = []
+        if kind == "string" and self.direction == "reply":  # Its reader must know to decode it.
+            for encoding in filter(None, (p.node.text("contentEncoding") for p in self.parts)):
+                schema["format"] = encoding
+        elif kind == "array":
+            unflattened = [part for part in self.parts if _restricts(part, "unevaluatedItems")]
+            schema |= self._array()
+            if schema.get("minItems", 0) > _most_items(schema):
+                if not lenient:
+                    return NEVER
+                del schema["minItems"]
+        elif kind == "object":
+            if not lenient and self._requires_the_impossible():
+                return NEVER
+            schema |= self._object()
+            unflattened = [part for part in self.parts if self._merges_inexactly(part, schema)]
+        return self._with_conditions(schema, schema.pop("allOf", []), unflattened)
+
+    def _value(self, parts: Sequence[SchemaPart]) -> Schema:
+        return self.flatten(parts) if parts else {}
+
+    def _children(self, keyword: str) -> list[Any]:
+        return [part.children[keyword] for part in self.parts if keyword in part.children]
+
+    def _required(self) -> list[str]:
+        names = (name for part in self.parts for name in part.constraints.get("required", ()))
+        return list(dict.fromkeys(names))
+
+    def _array(self) -> Schema:
+        items = self._children("items")
+        if not (tuples := self._children("prefixItems")):
+            return {"items": self._value(items)}
+        count = max(map(len, tuples))
+        positions = [self._value(self._parts_at(index)) for index in range(count)]
+        if NEVER in positions[1:]:  # The list must end before that position.
+            return {"prefixItems": positions[: positions.index(NEVER, 1)], "items": NEVER}
+        return {"prefixItems": positions} | ({"items": self._value(items)} if items else {})
+
+    def _parts_at(self, index: int) -> list[SchemaPart]:
+        """Return the schemas for one position: each part's `prefixItems` entry, or its `items`."""
+        found = []
+        for part in self.parts:
+            if index < len(listed := part.children.get("prefixItems", ())):
+                found.append(listed[index])
+            elif "items" in part.children:
+                found.append(part.children["items"])
+        return found
+
+    def _requires_the_impossible(self) -> bool:
+        """Say whether a required property can have no value, which rules out a union branch."""
+        properties = declared_properties(self.parts)
+        needed = (included_parts(properties[n]) for n in self._required() if n in properties)
+        return any(
+            values_allowed(parts) == [] or any(part.never for part in parts) for parts in needed
+        )
+
+    def _properties(self) -> dict[str, Schema]:
+        properties = {
+            name: NEVER if is_omitted(parts, self.direction) else self._value(parts)
+            for name, parts in declared_properties(self.parts).items()
+        }
+        # Some properties are declared only under a condition.
+        branches = [*self._children("then"), *self._children("else")]
+        for named in self._children("dependentSchemas"):
+            branches += named.values()
+        for name, parts in declared_properties(included_parts(branches)).items():
+            if name not in properties:
+                present = (part for part in parts if not is_omitted([part], self.direction))
+                properties[name] = any_of(self._value([part]) for part in present)
+        return properties
+
+    def _object(self) -> Schema:
+        properties = self._properties()
+        patterns = {
+            pattern: self._value(parts)
+            for pattern, parts in declared_properties(self.parts, "patternProperties").items()
+        }
+        stated = [
+            part.others for part in self.parts if part.others and not self._is_fully_evaluated(part)
+        ]
+        others = self._value(stated) if stated else None
+        if others is None and not (properties or patterns) and self._required():
+            others = {}
+        for name in self._required():
+            if name not in properties:
+                properties[name] = _undeclared(name, patterns, others)
+        schema: Schema = {"properties": properties} if properties else {}
+        if required := [name for name in self._required() if properties[name] != NEVER]:
+            schema["required"] = required
+        if patterns:
+            schema["patternProperties"] = patterns
+        if others is not None:
+            schema["additionalProperties"] = False if others == NEVER else others
+        if names := self._children("propertyNames"):
+            text = SchemaPart(names[0].node.with_value({}), names[0].reader, {"type": ["string"]})
+            # Keys are strings, so this comes last and overrides any other type.
+            schema["propertyNames"] = self._value([*names, text])
+        return schema
+
+    def _is_fully_evaluated(self, part: SchemaPart) -> bool:
+        """Say whether a schema inside a part leaves nothing for its `unevaluatedProperties`."""
+        return "additionalProperties" not in part.children and any(
+            inner.others for inner in applied_parts(part, self.parts) if inner is not part
+        )
+
+    def _merges_inexactly(self, part: SchemaPart, merged: Schema) -> bool:
+        """Say whether a part's `unevaluatedProperties` applies to a property of the merged object.
+
+        Otherwise it means the same as the merged object's `additionalProperties`.
+        """
+        if not _restricts(part, "unevaluatedProperties"):
+            return False
+        inside = applied_parts(part, self.parts)
+        if any("additionalProperties" in inner.children for inner in inside):
+            return False
+        if self._is_fully_evaluated(part):
+            # If that is due to a branch, it matters which branches match.
+            return not any(inner.others for inner in included_parts([part]) if inner is not part)
+        return any(
+            merged.get(keyword, {}).keys() - declared_properties(inside, keyword).keys()
+            for keyword in ("properties", "patternProperties")
+        )
+
+    def _with_conditions(
+        self, schema: Schema, conditions: list[Schema], unflattened: list[SchemaPart]
+    ) -> Schema:
+        """Add the conditions, and the source's own schema for each part in `unflattened`."""
+        conditions += self._conditions()
+        for part in unflattened:
+            conditions.append(self.writer.remainder(part, self.parts))
+        return schema | {"allOf": conditions} if conditions else schema
+
+    def _conditions(self) -> list[Schema]:
+        """Copy the keywords and unions that constrain the value but give it no structure."""
+        conditions = [
+            self.writer.keywords(part, group, self.parts)
+            for part in self.parts
+            if part.children
+            for group in _CONDITIONS
+            if group[0] in part.children
+        ]
+        return conditions + [
+            self.writer.union(union, self.parts) for union in self.condition_unions
+        ]
+
+
+def _restricts(part: SchemaPart, *keywords: str) -> bool:
+    """Say whether one of these keywords has a schema that some value fails."""
+    children = [part.children[keyword] for keyword in keywords if keyword in part.children]
+    return any(child.never or not child.is_blank for child in children)
+
+
+def _most_items(array: Schema) -> float:
+    positions = [*array.get("prefixItems", ()), array.get("items")]
+    return positions.index(NEVER) if NEVER in positions else math.inf
+
+
+def _undeclared(name: str, patterns: dict[str, Schema], others: Schema | None) -> Schema:
+    """Return the schema of a required key that is not among the properties."""
+    matching = (s for p, s in patterns.items() if compile_schema({"pattern": p}).is_valid(name))
+    schema = next(matching, others)
+    return {} if schema is None or schema == NEVER else schema
 
 
 def types_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list[str] | None:

@@ -1,21 +1,26 @@
-"""Reads a source's schemas into a graph, removing the differences between OpenAPI versions."""
+"""Reads a source's schemas into a graph of parts, the same for every version of OpenAPI.
+
+A part is one schema object as written. Several parts apply to one value when `$ref` or `allOf`
+joins them: `{allOf: [{$ref: Pet}, {required: [id]}]}` is itself, its two members and `Pet`.
+"""
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
 
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.references import RemoteReference
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.schemas import dynamic, keywords, places
+from toolcast_gen.schemas import keywords, references
 from toolcast_gen.schemas.names import SchemaName
-from toolcast_gen.schemas.subtypes import SubtypeFinder
-from toolcast_gen.schemas.tidying import tidied
 from toolcast_gen.text import naming
 
 _SINGLE = (
@@ -26,6 +31,12 @@ _NAMED = ("properties", "patternProperties", "dependentSchemas")
 _WITH_CHILDREN = frozenset([*_SINGLE, *_NAMED, "prefixItems", "dependencies"])
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _MAY_HOLD_ANCHORS = frozenset(["$id", "$defs", "$dynamicAnchor"])
+
+
+Branches = tuple["SchemaPart", ...]
+"""The branches of one `oneOf` or `anyOf`."""
+
+Direction = Literal["request", "reply"]
 
 
 @dataclass(eq=False)
@@ -83,12 +94,12 @@ class PartReader:
         prefix: str = "",
         with_annotations: bool = True,
     ) -> None:
-        self.subtypes = SubtypeFinder()
+        self.subtypes = references.SubtypeFinder()
         self._prefix = prefix
         self._with_annotations = with_annotations  # Descriptions and defaults are slow to read.
         self._diagnostics = diagnostics
         self._legacy = legacy  # Before OpenAPI 3.1, constraints beside a $ref mean nothing.
-        self._scope: dynamic.Scope = {}
+        self._scope: references.DynamicScope = {}
         self.variant = ""  # Tells apart the readings of one named schema in different scopes.
         self._targets: dict[object, SchemaPart] = {}
 
@@ -98,21 +109,21 @@ class PartReader:
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
             return SchemaPart(node, self, never=node.value is False)
-        node = tidied(node, legacy=self._legacy)
+        node = keywords.tidied(node, legacy=self._legacy)
         if not self._legacy and not _MAY_HOLD_ANCHORS.isdisjoint(node.value):
-            scope = {**dynamic.anchors_passed(node), **self._scope}
+            scope = {**references.anchors_passed(node), **self._scope}
             return self._within(scope, self.variant)._read_keywords(node)
         return self._read_keywords(node)
 
     def target_of(self, node: Node, keyword: str) -> SchemaPart | None:
         """Return the part that a reference points at. If it is broken, warn and return None."""
         try:
-            target = places.referred(node, keyword)
+            target = references.reference_target(node, keyword)
         except DocumentError as error:
             self._diagnostics.warn(reference_rule(error), node, f"{error} The value is free-form.")
             return None
         if keyword != "$ref":
-            target = dynamic.dynamic_target(target, node.text(keyword), self._scope)
+            target = references.dynamic_target(target, node.text(keyword), self._scope)
         return self._read_once(target)
 
     def subtypes_of(self, parent: Node) -> tuple[SchemaPart, ...]:
@@ -127,26 +138,26 @@ class PartReader:
         return branches
 
     def name_of(self, node: Node) -> SchemaName:
-        title, location_hash = places.schema_name(node)
+        title, location_hash = references.schema_name(node)
         if self.variant:
-            location_hash = naming.short_hash(places.address(node) + self.variant)
+            location_hash = naming.short_hash(references.address(node) + self.variant)
         return SchemaName(self._prefix + title, location_hash)
 
     def _read_once(self, target: Node) -> SchemaPart:
         """Read the target of a reference, once for each dynamic scope that can affect it."""
         if not self._scope and (known := self._targets.get((target.location, ""))):
             return known
-        own = {} if self._legacy else dynamic.anchors_passed(target)
+        own = {} if self._legacy else references.anchors_passed(target)
         outer = {name: node for name, node in self._scope.items() if own.get(name) != node}
-        if outer and not dynamic.reaches_dynamic_reference(target):
+        if outer and not references.reaches_dynamic_reference(target):
             outer = {}
-        variant = " ".join(sorted(places.address(node) for node in outer.values()))
+        variant = " ".join(sorted(references.address(node) for node in outer.values()))
         key = (target.location, variant)
         if key not in self._targets:
             self._targets[key] = self._within({**own, **outer}, variant).read(target)
         return self._targets[key]
 
-    def _within(self, scope: dynamic.Scope, variant: str) -> PartReader:
+    def _within(self, scope: references.DynamicScope, variant: str) -> PartReader:
         """Return a reader for another dynamic scope, which shares what this one has read."""
         if not (scope or self._scope):
             return self
@@ -225,3 +236,84 @@ def _allow_null(part: SchemaPart) -> None:
     own["type"] = list(dict.fromkeys([*own["type"], "null"]))
     if None not in own.get("enum", [None]):
         own["enum"] = [*own["enum"], None]
+
+
+def included_parts(parts: Iterable[SchemaPart], *, follow_refs: bool = True) -> list[SchemaPart]:
+    """Return the parts and those that their `$ref` and `allOf` include, base schemas first."""
+    seen: set[SchemaPart] = set()
+    found: list[SchemaPart] = []
+    for part in parts:
+        _include(part, follow_refs, seen, found)
+    return found
+
+
+def _include(
+    part: SchemaPart, follow_refs: bool, seen: set[SchemaPart], found: list[SchemaPart]
+) -> None:
+    if part not in seen:
+        seen.add(part)
+        if follow_refs and part.target:
+            _include(part.target, follow_refs, seen, found)
+        for member in part.all_of:
+            _include(member, follow_refs, seen, found)
+        found.append(part)
+
+
+def applied_parts(start: SchemaPart, chosen: Container[SchemaPart]) -> list[SchemaPart]:
+    """Return a part and those that it includes, also through the `chosen` branches of unions."""
+    found = dict.fromkeys(included_parts([start]))
+    pending = list(found)
+    while pending:
+        branches = [
+            branch for union in pending.pop().unions for branch in union if branch in chosen
+        ]
+        added = [part for part in included_parts(branches) if part not in found]
+        found |= dict.fromkeys(added)
+        pending += added
+    return list(found)
+
+
+def declared_properties(
+    parts: Iterable[SchemaPart], keyword: str = "properties"
+) -> dict[str, list[SchemaPart]]:
+    """Return each property's parts, in source order."""
+    properties: dict[str, list[SchemaPart]] = {}
+    for part in parts:
+        for name, child in part.children.get(keyword, {}).items():
+            properties.setdefault(name, []).append(child)
+    return properties
+
+
+def is_omitted(parts: Iterable[SchemaPart], direction: Direction) -> bool:
+    """Say whether a property is `readOnly` in a request, or `writeOnly` in a reply.
+
+    The keyword also counts inside a union with null, which is how 3.1 makes a `$ref` nullable.
+    """
+    included = included_parts(parts)
+    for union in [union for part in included for union in part.unions]:
+        others = [branch for branch in union if branch.constraints.get("type") != ["null"]]
+        included += included_parts(others) if len(others) == 1 else []
+    return any(part.read_only if direction == "request" else part.write_only for part in included)
+
+
+class CycleFinder:
+    """Finds the parts that include themselves without passing through a property or an item."""
+
+    def __init__(self) -> None:
+        self._known: dict[SchemaPart, bool] = {}
+        self._reach_no_cycle: set[SchemaPart] = set()  # Each is walked once, however often used.
+
+    def includes_itself(self, start: SchemaPart) -> bool:
+        if start not in self._known:
+            graph: dict[SchemaPart, list[SchemaPart]] = {}
+            pending = [start]
+            while pending:
+                part = pending.pop()
+                if part not in graph and part not in self._reach_no_cycle:
+                    branches = (branch for union in part.unions for branch in union)
+                    graph[part] = list(filter(None, (part.target, *part.all_of, *branches)))
+                    pending += graph[part]
+            self._known[start] = any(start in included for included in graph.values())
+            with suppress(CycleError):
+                self._reach_no_cycle.update(TopologicalSorter(graph).static_order())
+        return self._known[start]
