@@ -11,6 +11,8 @@ from itertools import pairwise
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bex)(?<!\bEx)[.!?][\"')]?(?=\s+[^\sa-z]|\s*$)|[。！？]"  # noqa: RUF001
 )
+_WORD = re.compile(r"\w+")
+_FILLERS = {"a", "an", "the", "for", "of", "in"}
 _CODE_SPAN = re.compile(r"`[^`]{1,120}`")
 _CLAUSE_END = re.compile(r"(?<=[,;]) | (?=\(|- |— )|\n")
 
@@ -92,6 +94,21 @@ def truncated(text: str, limit: int) -> str:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, limit + 2) if end.end() <= limit]
     return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0].rstrip(".,") + "…"
+
+
+def excerpt(text: str, length: int) -> str:
+    """Return the start of a text, with an ellipsis if there is more."""
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def repeats(text: str, other: str) -> bool:
+    """Say whether `other` has every significant word of `text`, ignoring a plural ending."""
+    present = set(_WORD.findall(other.lower()))
+    return all(
+        {word, f"{word}s", f"{word}es", word.removesuffix("s")} & present
+        for word in _WORD.findall(text.lower())
+        if word not in _FILLERS
+    )
 
 
 def is_essential(sentence: str) -> bool:

@@ -183,9 +183,6 @@ def test_a_folded_integer_is_sent_without_a_fraction(generate):
     port = obj(number=COUNT, weight={"type": "number"}, **{f"note_{i}": TEXT for i in range(30)})
     package = generate(posting(obj(ports={"type": "array", "items": port})), "--budget", "60")
     tools = package.toolset()
-    arguments = json.dumps(
-        tools.encode("send", {"body": {"ports": [{"number": 80.0, "weight": 1.0}]}})
-    )
-    assert r"number\":80.0" in arguments
+    arguments = {"ports": '[{"number": 80.0, "weight": 1.0}]'}
     assert tools.dispatch("send", arguments).ok
     assert package.sent[-1].content == b'{"ports":[{"number":80,"weight":1.0}]}'

@@ -54,7 +54,7 @@ def test_additional_properties_are_merged_with_the_declared_ones(generate, other
 def test_an_undeclared_key_cannot_be_encoded(generate):
     tools = generate(posting(obj(a=TEXT, inner=obj(b=TEXT)))).toolset()
     for call in ({"body": {"z": 1}}, {"body": {"inner": {"z": 1}}}, {"query": {"z": 1}}):
-        with pytest.raises(ValueError, match="z` is not declared"):
+        with pytest.raises(ValueError, match=r"z` is not (declared|a known field)"):
             tools.encode("send", call)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolcast.codec.position import Position
+from toolcast.dialects.plan import Position
 from toolcast.package.model import PlanStep
 from toolcast_gen.lowering.anatomy import costliest_paths, folded_paths
 from toolcast_gen.lowering.fit import Lowered

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolcast.codec.position import Position
+from toolcast.dialects.plan import Position
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.snapshot import ToolVersion

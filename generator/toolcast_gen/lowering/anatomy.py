@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from toolcast.codec.position import Position
+from toolcast.dialects.plan import Position
 from toolcast.jsontext import dump
 
 FieldPath = tuple[str, ...]

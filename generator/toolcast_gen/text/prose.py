@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from toolcast.prose import first_sentence as first_sentence
 from toolcast.prose import join_sentences as join_sentences
+from toolcast.prose import repeats as repeats
 from toolcast.prose import truncated as truncated
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -15,8 +16,6 @@ _BLOCK_MARKUP = re.compile(r"^[ \t]*(?:[-*+#>=|]|___|<!--|```|~~~|\[.*\]:)", re.
 # Fences, link definitions and HTML may reach across a blank line.
 _SPANS_PARAGRAPHS = re.compile(r"```|~~~|\]:|</|<!--")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
-_WORD = re.compile(r"\w+")
-_FILLERS = {"a", "an", "the", "for", "of", "in"}
 
 
 @lru_cache(maxsize=8192)
@@ -42,13 +41,3 @@ def _cleaned(text: str) -> str:
     from toolcast_gen.text import markdown
 
     return markdown.to_text(text, has_blocks=has_blocks or "\n\n" in text)
-
-
-def repeats(text: str, other: str) -> bool:
-    """Say whether `other` has every significant word of `text`, ignoring a plural ending."""
-    present = set(_WORD.findall(other.lower()))
-    return all(
-        {word, f"{word}s", f"{word}es", word.removesuffix("s")} & present
-        for word in _WORD.findall(text.lower())
-        if word not in _FILLERS
-    )

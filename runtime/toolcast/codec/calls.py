@@ -2,22 +2,18 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
-from toolcast.codec.decode import decode
-from toolcast.codec.encode import Encoder
 from toolcast.codec.explain import explain
-from toolcast.codec.folds import Folds
 from toolcast.codec.hidden import hidden_value
-from toolcast.codec.parsing import parse, parse_arguments, parse_container
-from toolcast.codec.position import Path, Position, mismatch
+from toolcast.codec.parsing import parse
 from toolcast.codec.supplying import Supplier
 from toolcast.codec.withheld import remove_supplied, withheld_in
-from toolcast.errors import ArgumentError, SetupError
+from toolcast.errors import ArgumentError, Path, SetupError, mismatch, mismatches
 from toolcast.package.model import (
     ArgumentSpec,
     BodyField,
@@ -30,17 +26,20 @@ from toolcast.package.model import (
 from toolcast.results.masking import unmarked
 from toolcast.schema.view import Schema, compile_with
 
+if TYPE_CHECKING:
+    from toolcast.codec import plain
+
+    CallCodec = plain.PlainCodec
+
 _ABSENT: Any = object()
 _INSIDE_A_PART = (RequestParameter, BodyField, OtherBodyFields)
 
 
-class CallCodec:
-    """The codec of one tool. `parameters` is the schema in the tool's definition."""
+class CallBuilder:
+    """Converts between values by argument name and a call. Each dialect has a subclass."""
 
-    def __init__(self, spec: ToolSpec, parameters: Schema) -> None:
+    def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
-        self._root = Position(parameters, spec.plan)
-        self._folds = Folds(spec, self._root)
         self.supplier = Supplier(spec)
         self._arguments = [a for a in spec.arguments if not isinstance(a.place, InjectedParameter)]
         whole = {
@@ -53,19 +52,9 @@ class CallCodec:
             if name not in whole and schema is not False
         }
 
-    def decode(self, arguments: str, context: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the valid call that a model's JSON means, or raise ArgumentError."""
-        written = parse_arguments(arguments)
-        for key, position in self._root.properties.items() if isinstance(written, dict) else ():
-            # Some models and hosts encode each object or list a second time.
-            if key in written and not any("string" in one.types for one in position.branches):
-                written[key] = parse_container(written[key])
-        return self.call_from(self._folds.with_integers(decode(written, self._root)), context)
-
     def call_from(self, values: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid call for a model's decoded values, which are keyed by argument name."""
         self._refuse_withheld(values)
-        self._folds.refuse_unknown_keys(values)
         call: dict[str, Any] = {}
         for argument in self._arguments:
             if argument.context_key is not None:
@@ -81,37 +70,13 @@ class CallCodec:
                 raise mismatch(self._as_shown(path), problem)
         return call
 
-    def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the strict arguments for a call, or raise ArgumentError."""
-        encoded: dict[str, Any] = Encoder().encode(self._values_in(call, context), self._root)
-        return encoded
-
-    def encode_changes(self, changes: dict[str, Any], last: dict[str, Any]) -> dict[str, Any]:
-        """Return what a model must merge into its arguments for the call `last`, to change it.
-
-        `changes` has the new values by argument name. Raises ArgumentError if the tool refuses one.
-        """
-        root, encoded = self._root, {}
-        changes = self._without_supplied(changes)
-        for key, name in root.fields.items():
-            if name in changes:
-                encoded[key] = Encoder().encode(changes[name], root.properties[key], (name,))
-                if not root.properties[key].fits(encoded[key]):
-                    raise mismatch((name,), "cannot have this value.")
-        if root.step.group and changes.keys() & root.step.grouped:
-            # These arguments share one JSON string, so it must repeat those that do not change.
-            no_hidden = {a.context_key: None for a in self._arguments if a.context_key}
-            values = self._values_in(self._changed(last, changes), no_hidden)
-            encoded[root.step.group] = Encoder().encode(values, root)[root.step.group]
-        return encoded
-
     def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's values by stub parameter, as copies that a handler may change."""
         rest = copy.deepcopy(dict(call))
         taken = ((a.parameter, self._take(rest, a)) for a in self._arguments)
         return {parameter: value for parameter, value in taken if value is not _ABSENT}
 
-    def _values_in(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+    def values_in(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Validate a call, and return the values that a model sets in it, by argument name."""
         try:
             rest = parse(jsontext.dump(dict(call)))
@@ -133,10 +98,9 @@ class CallCodec:
             if left != {} or (name not in self._parts and not isinstance(self._spec, HttpToolSpec)):
                 place = (name, *list(left)[:1]) if isinstance(left, dict) else (name,)
                 raise mismatch(place, "is not declared, so the tool cannot say it.")
-        self._folds.refuse_unknown_keys(values)
         return values
 
-    def _changed(self, call: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    def changed(self, call: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Return a copy of a call, with new values for the arguments that `changes` names."""
         call = copy.deepcopy(call)
         for argument in self._arguments:
@@ -144,11 +108,11 @@ class CallCodec:
                 self._put(call, argument, copy.deepcopy(changes[argument.name]))
         return call
 
-    def _without_supplied(self, values: dict[str, Any]) -> dict[str, Any]:
+    def without_supplied(self, values: dict[str, Any]) -> dict[str, Any]:
         """Return some arguments' values without the pins and hidden fields inside them."""
         if not self.supplier.has_values:
             return values
-        call = self._changed({}, values)
+        call = self.changed({}, values)
         remove_supplied(call, self._spec)
         return {a.name: self._take(call, a) for a in self._arguments if a.name in values}
 
@@ -202,20 +166,15 @@ class CallCodec:
         whole = unmarked(self._with_required_parts(call, self._spec.schema))
         if self._validator.is_valid(whole):
             return
-        problems = list(dict.fromkeys(self._problems(whole)))
-        raise ArgumentError(" ".join(problems))
+        raise mismatches(self._problems(whole))
 
-    def _problems(self, call: dict[str, Any]) -> Iterator[str]:
-        """Yield a sentence for each fault in a call. A faulty hidden value raises SetupError."""
-        places = []
+    def _problems(self, call: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+        """Yield each fault in a call. A faulty hidden value raises SetupError."""
         for path, problem in explain(call, self._spec.schema, self._spec.named_schemas):
             argument = self._argument_at(path)
             if argument and argument.context_key is not None:
                 raise SetupError(f"context[{argument.context_key!r}] {problem}")
-            shown = self._as_shown(path)
-            places.append(shown)
-            yield str(mismatch(shown, problem))
-        yield from self._folds.expected_shapes(places)
+            yield self._as_shown(path), problem
 
     def _as_shown(self, path: Path) -> Path:
         """Return a path of the call as the model knows it, from the name of an argument."""
@@ -235,3 +194,12 @@ class CallCodec:
     @cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
         return compile_with(self._spec.schema, self._spec.named_schemas)
+
+
+def __getattr__(name: str) -> Any:
+    """Give `dispatch/tool.py` the strict codec under its former name."""
+    if name != "CallCodec":
+        raise AttributeError(name)
+    from toolcast.codec.strict import StrictCodec
+
+    return StrictCodec

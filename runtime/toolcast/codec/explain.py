@@ -8,7 +8,7 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 
 from toolcast import jsontext
 from toolcast.codec.faults import Fault, nearest
-from toolcast.codec.position import Path
+from toolcast.errors import Path
 from toolcast.results.shorten import excerpt
 from toolcast.schema.view import TAG, Schema, compile_with, referred_name, resolve
 

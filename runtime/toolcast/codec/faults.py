@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from toolcast import jsontext
-from toolcast.codec.position import Path
+from toolcast.errors import Path
 
 
 class Fault(NamedTuple):

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from toolcast import jsontext
-from toolcast.codec.position import Path, mismatch
-from toolcast.errors import ArgumentError
+from toolcast.errors import ArgumentError, Path, mismatch
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
 
@@ -53,6 +53,12 @@ def parse_untyped(text: str, path: Path) -> Any:
             return text
         advice = "Write the JSON again. If you mean text, write it as a JSON string, in quotes."
         raise mismatch(path, f"is not valid JSON: {error}. {advice}") from None
+
+
+def as_integer(number: float | Decimal) -> Any:
+    """Return 80 for 80.0, and a number with a fraction as it is."""
+    # Through text, since the float 1e25 is not 10**25.
+    return int(Decimal(str(number))) if number == int(number) else number
 
 
 def as_text(arguments: str | Mapping[str, Any]) -> str:

@@ -11,8 +11,7 @@ import jsonschema_rs
 from toolcast import jsontext
 from toolcast.codec.explain import explain
 from toolcast.codec.hidden import hidden_value
-from toolcast.codec.position import Path
-from toolcast.errors import SetupError
+from toolcast.errors import Path, SetupError
 from toolcast.package.model import ToolSpec
 from toolcast.results.masking import unmarked
 from toolcast.schema.paths import objects_in, schemas_at

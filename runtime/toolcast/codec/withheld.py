@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from toolcast.codec.position import Path
+from toolcast.errors import Path
 from toolcast.package.model import BodyField, ToolSpec, WithheldValue
 from toolcast.schema.paths import objects_in, schemas_at
 from toolcast.schema.view import Schema, declares, is_forbidden, undeclared_values

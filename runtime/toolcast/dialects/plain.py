@@ -10,7 +10,8 @@ from itertools import chain, count
 
 from toolcast.dialects.notes import without_strict_notes
 from toolcast.jsontext import pointer
-from toolcast.package.model import UNCHANGED, PlanStep, ToolSpec
+from toolcast.package.model import UNCHANGED, ArgumentSpec, OtherBodyFields, PlanStep, ToolSpec
+from toolcast.schema.paths import argument_schema
 from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null, referred_name, types_of
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
@@ -45,6 +46,31 @@ def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     if "required" in schema:
         schema["required"] = [names[key] for key in schema["required"]]
     return schema | {"$defs": reverser.named} if reverser.named else schema
+
+
+def arguments_schema(spec: ToolSpec) -> Schema:
+    """Return the flattened schema of what a model writes: one object, by argument name."""
+    properties, required = {}, []
+    for argument in _model_arguments(spec):
+        keys = argument.place.keys
+        schema = argument_schema(spec.schema, keys)
+        if isinstance(argument.place, OtherBodyFields):
+            schema = {"type": "object", "additionalProperties": schema["additionalProperties"]}
+        elif all(_required_keys(spec, argument)):
+            required.append(argument.name)
+        properties[argument.name] = schema
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _model_arguments(spec: ToolSpec) -> list[ArgumentSpec]:
+    return [argument for argument in spec.arguments if argument.context_key is None]
+
+
+def _required_keys(spec: ToolSpec, argument: ArgumentSpec) -> list[bool]:
+    """Say of each key on the way to an argument whether it is required: `body`, then `name`."""
+    keys = argument.place.keys
+    holders = (argument_schema(spec.schema, keys[:depth]) for depth in range(len(keys)))
+    return [key in holder.get("required", ()) for key, holder in zip(keys, holders, strict=True)]
 
 
 def _unused(wanted: str, taken: set[str]) -> str:

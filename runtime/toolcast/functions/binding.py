@@ -11,10 +11,9 @@ from pydantic_core import ErrorDetails
 from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.explain import MAX_PROBLEMS
-from toolcast.codec.position import Path, mismatch
 from toolcast.codec.supplying import CONFLICT
 from toolcast.codec.withheld import hidden_texts
-from toolcast.errors import ArgumentError, SetupError, missing_from_context
+from toolcast.errors import ArgumentError, Path, SetupError, mismatch, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import SourceFunction, arguments_model
 from toolcast.package.model import FunctionToolSpec, InjectedParameter
