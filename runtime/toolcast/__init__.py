@@ -8,8 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from toolcast.dispatch.approval import PAUSE, Verdict
-    from toolcast.dispatch.job import current_call
+    from toolcast.dispatch.job import PAUSE, Verdict, current_call
     from toolcast.dispatch.toolset import Toolset, combine
     from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
     from toolcast.functions.marks import Injected, read_only
@@ -56,8 +55,7 @@ __all__ = [
 # A name is imported on first use. So a build does not load the HTTP client, and an application
 # that only dispatches does not load the loop. Type checkers read the imports above.
 _NAMES_BY_MODULE = {
-    "toolcast.dispatch.approval": ["PAUSE", "Verdict"],
-    "toolcast.dispatch.job": ["current_call"],
+    "toolcast.dispatch.job": ["PAUSE", "Verdict", "current_call"],
     "toolcast.dispatch.toolset": ["Toolset", "combine"],
     "toolcast.errors": ["APIError", "ArgumentError", "SetupError", "ToolError"],
     "toolcast.functions.marks": ["Injected", "read_only"],

@@ -44,6 +44,10 @@ class APIError(ToolError):
         self.status = status
 
 
+class OutcomeUnknown(APIError):
+    """A write failed in a way that does not show whether it took effect."""
+
+
 class SetupError(Exception):
     """A mistake in the application or its generated package, which no model could correct.
 

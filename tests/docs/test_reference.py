@@ -7,7 +7,7 @@ import click
 from tests.support import ROOT
 from toolcast import Options, RunOptions
 from toolcast.dialects import strict
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL
 from toolcast.http.clients import _DEFAULT_TIMEOUT_SECONDS
 from toolcast.http.sender import DEFAULT_MAX_RETRIES
 from toolcast.loop.options import DEFAULT_MAX_TURNS

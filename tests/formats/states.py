@@ -11,7 +11,7 @@ import httpx2
 
 import toolcast
 from tests.support import Package
-from toolcast.loop.state import FORMAT
+from toolcast.loop.pausing import FORMAT
 from toolcast.testing import ScriptedModel, Turn
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ from datetime import date
 import toolcast
 from tests.formats.states import SAMPLES, STATES
 from tests.loop.support import Server, offered, outputs
-from toolcast.loop.state import FORMAT
+from toolcast.loop.pausing import FORMAT
 from toolcast.testing import ScriptedModel
 
 

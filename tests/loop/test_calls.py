@@ -142,7 +142,10 @@ def test_logs_name_tools_and_never_their_arguments(non_streaming, tools, caplog)
     model = ScriptedModel(calling("look private", "write private"), "Done.")
     non_streaming(model, tools, approve=lambda call: call.read_only)
     lines = [record.getMessage() for record in caplog.records if record.name == "toolcast"]
-    assert {"Running look", "write was denied", "The run ended: completed"} <= set(lines)
+    assert [line.partition(" in ")[0] for line in lines if line.startswith("Call ")] == [
+        "Call 'call_1_2' of 'write' denied (ToolError)",
+        "Call 'call_1_1' of 'look' succeeded",
+    ]
     assert "private" not in " ".join(lines)
 
 

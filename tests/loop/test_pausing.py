@@ -128,7 +128,7 @@ def test_answer_cannot_pause_so_it_denies(tools, written, caplog, is_async):
         (lambda state: '{"format": 1}', "has changed"),
         (lambda state: state.replace("private", "another"), "has changed"),
         (lambda state: state.replace("waiting", "approved"), "has changed"),
-        (lambda state: state.replace('"format":1', '"format":2'), "Upgrade"),
+        (lambda state: state.replace('"format":2', '"format":99'), "Upgrade"),
     ],
 )
 def test_a_damaged_state_is_refused_before_the_stream_is_read(tools, damage, words):

@@ -59,7 +59,8 @@ def test_the_oldest_matches_are_unloaded_at_the_limit(each_api, many):
 @pytest.mark.parametrize("arguments", ["", "[]", "{", '{"query": 3}', '{"query": null}'])
 def test_a_bad_search_goes_back_to_the_model(each_api, many, arguments):
     model = ScriptedModel(Turn(calls=[("search_tools", arguments)]), "Done.")
-    assert "query" in outputs(each_api(model, many, search="local"))[0]["error"]
+    error = outputs(each_api(model, many, search="local"))[0]["error"]
+    assert error.startswith(("`query`", "`arguments`"))
 
 
 def test_a_search_that_finds_nothing_says_so(each_api, many):

@@ -8,9 +8,10 @@ import pytest
 
 from tests.results.support import ISSUES, fetch, read, serving
 from tests.support import document, generate_into
-from toolcast import Call
+from toolcast.dispatch.scheduler import Scheduler
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import dispatcher_of
-from toolcast.results.store import Owner, Reading, ResultStore
+from toolcast.results.store import Owner, ResultStore
 
 NOBODY = Owner({})
 
@@ -56,8 +57,9 @@ def test_a_host_keeps_its_clients_apart_with_a_scope(api):
     dispatcher = dispatcher_of(serving(api, ISSUES))
 
     def run(client, name, **arguments):
-        call = Call(id="", name=name, arguments=json.dumps(arguments))
-        return dispatcher.job_for(call, None, reading=Reading(client)).run()
+        job = dispatcher.with_reader.prepare_arguments(name, arguments, Caller(scope=client))
+        Scheduler().run([job])
+        return job.result
 
     result_id = json.loads(run("first", "fetch").output)["result_id"]
     assert run("first", "read_result", result_id=result_id).ok

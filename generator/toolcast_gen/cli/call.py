@@ -8,8 +8,8 @@ from typing import Any
 import click
 import httpx2
 
-from toolcast import Call, Result, ToolError, Toolset
-from toolcast.dispatch.tool import HttpTool
+from toolcast import Result, ToolError, Toolset
+from toolcast.dispatch.tool import Caller, HttpTool
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.jsontext import dump
 from toolcast.results.result import failed
@@ -52,14 +52,14 @@ def call_command(folder: Path, tool: str, arguments: str, dry_run: bool, **flags
 
 def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
     """Validate a call without running it. On success, the output is text that describes it."""
-    pending = dispatcher_of(toolset).prepare(Call(id="", name=name, arguments=arguments), None)
-    if pending.job is None:
-        return pending.result
-    tool, call = pending.job.tool, pending.call
+    job = dispatcher_of(toolset).prepare_arguments(name, arguments, Caller())
+    tool, call = job.tool, job.call
+    if tool is None:
+        return job.result
     if not isinstance(tool, HttpTool):
         return Result(output=printable(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
     try:
-        wanted = tool.completed(pending.job.invoke(), call.context)
+        wanted = tool.completed(job.invoke(), call.context)
         request, secrets = tool.package.sender.build(tool.spec, wanted, call.context)
     except ToolError as error:
         return failed(error)

@@ -7,8 +7,9 @@ import contextvars
 import inspect
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -107,9 +108,48 @@ def resolve(value: T | Awaitable[T]) -> T:
         return value
     import asyncio
 
-    if loop := getattr(_worker, "loop", None):
+    if loop := calling_loop():
         return asyncio.run_coroutine_threadsafe(_awaited(value), loop).result()
     return wait_for(value)
+
+
+def calling_loop() -> "AbstractEventLoop | None":
+    """Return the event loop that waits for this thread in `off_loop`, if one does."""
+    return getattr(_worker, "loop", None)
+
+
+@asynccontextmanager
+async def as_async_manager(manager: Any) -> AsyncIterator[Any]:
+    """Enter and leave any context manager. A sync one may block, so a thread does that for it."""
+    import asyncio
+
+    if hasattr(manager, "__aenter__"):
+        async with manager as value:
+            yield value
+        return
+    entered: Future[Any] = Future()
+    entered.set_running_or_notify_cancel()
+    ending: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def hold() -> None:
+        """One thread does both, so that it also leaves if the task is cancelled as it enters."""
+        with manager as value:
+            entered.set_result(value)
+            if error := ending.get():
+                raise error
+
+    left = asyncio.wrap_future(start(hold))
+    failure = None
+    try:
+        await asyncio.wait([asyncio.wrap_future(entered), left], return_when="FIRST_COMPLETED")
+        if entered.done():
+            yield entered.result()
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        ending.put(failure)
+        await left
 
 
 async def _awaited(awaitable: Awaitable[T]) -> T:

@@ -1,4 +1,4 @@
-"""Finds the tool for a call and prepares the call to run."""
+"""Finds the tool for a call, and decodes and validates the call to make a job of it."""
 
 from __future__ import annotations
 
@@ -6,23 +6,19 @@ import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from toolcast.caching import cached_property
 from toolcast.codec.hidden import with_functions_called
 from toolcast.codec.parsing import as_text
-from toolcast.dispatch.approval import Pending
+from toolcast.dispatch.built_in import READ_RESULT, index_of, result_reader
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
-from toolcast.dispatch.reader import ResultReader
-from toolcast.dispatch.searcher import ToolSearcher, index_of
-from toolcast.dispatch.tool import HttpTool, LoadedPackage, LoadedTool
-from toolcast.errors import ArgumentError, ToolError
+from toolcast.dispatch.tool import Caller, HttpTool, LoadedPackage, LoadedTool
+from toolcast.errors import APIError, ArgumentError, ToolError
 from toolcast.http.request import Request
-from toolcast.package.options import Context
 from toolcast.providers.adapter import Item, ModelReply, Provider
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata, failed
-from toolcast.results.store import Reading
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata
 
 if TYPE_CHECKING:
     from toolcast.search.index import Index
@@ -31,47 +27,62 @@ _MAX_QUOTED_NAME = 80
 
 
 class Dispatcher:
-    """The machinery behind a `Toolset`. The loop, the command line and every host use it.
+    """The tools that a model may call. The loop, the command line and every host use one.
 
-    `read_result` is among `tools` if a toolset has `read_results=True`. A host that offers it by
-    default takes its definition from `reader`, and passes a `Reading` with every call.
+    A toolset has the first. A host derives its own, such as `dispatcher.plain.with_reader`.
     """
 
-    def __init__(self, tools: Iterable[LoadedTool], *, strict: Dispatcher | None = None) -> None:
-        self._strict = strict  # Set only in the plain counterpart of a dispatcher.
+    def __init__(self, tools: Iterable[LoadedTool], *, base: Dispatcher | None = None) -> None:
+        self._base = base  # The dispatcher that this one was derived from.
         self.tools: dict[str, LoadedTool] = {}
         for tool in tools:
-            if not tool.is_built_in:  # A combined toolset gets one reader for all its packages.
-                self._add(tool)
-        self.reader: ResultReader | None = None
-        """None if every toolset has `read_results=False`, or one of the tools has its name."""
-        if readable := [package for package in self.packages if package.read_results is not False]:
-            reader = ResultReader(readable, is_plain=strict is not None)
-            if any(package.read_results for package in readable):
-                self._add(reader)
-            if self.tools.get(reader.spec.name, reader) is reader:
-                self.reader = reader
+            first = self.tools.setdefault(tool.spec.name, tool)
+            if first is not tool:
+                raise ValueError(
+                    f"Two tools are named {tool.spec.name!r}: {_where(first)}, and {_where(tool)}. "
+                    "Generate one of them with a prefix or another name."
+                )
+        reader = self.tools.get(READ_RESULT)
+        self.reader = reader if reader and _is_reader(reader) else None
 
-    def _add(self, tool: LoadedTool) -> None:
-        first = self.tools.setdefault(tool.spec.name, tool)
-        if first is not tool:
-            raise ValueError(
-                f"Two tools are named {tool.spec.name!r}: {_where(first)}, and {_where(tool)}. "
-                "Generate one of them with a prefix or another name."
-            )
+    @classmethod
+    def of_toolset(cls, tools: Iterable[LoadedTool]) -> Dispatcher:
+        """Return a toolset's dispatcher, with one `read_result` if a package always wants it."""
+        own = cls(tool for tool in tools if not _is_reader(tool))
+        always = any(package.read_results for package in own.packages)
+        return own.with_tools(result_reader(own._storing_packages())) if always else own
 
     @cached_property
     def packages(self) -> list[LoadedPackage]:
-        return list(dict.fromkeys(tool.package for tool in self.tools.values()))
-
-    def in_dialect(self, plain: bool) -> Dispatcher:
-        """Return this dispatcher, or one for the same tools that takes plain arguments."""
-        return self._plain if plain else self
+        used = (package for tool in self.tools.values() for package in tool.packages)
+        return list(dict.fromkeys(used))
 
     @cached_property
-    def _plain(self) -> Dispatcher:
-        own = (tool for tool in self.tools.values() if not tool.is_built_in)
-        return Dispatcher((replace(tool, is_plain=True) for tool in own), strict=self)
+    def index(self) -> Index:
+        """The search index of the tools, which derived dispatchers share."""
+        return self._base.index if self._base else index_of(self.tools.values())
+
+    @cached_property
+    def plain(self) -> Dispatcher:
+        """The same tools, taking plain arguments."""
+        return Dispatcher((replace(tool, is_plain=True) for tool in self.tools.values()), base=self)
+
+    @cached_property
+    def with_reader(self) -> Dispatcher:
+        """These tools and `read_result`, unless no package allows it or a tool has its name."""
+        packages = self._storing_packages()
+        if READ_RESULT in self.tools or not packages:
+            return self
+        return self.with_tools(result_reader(packages))
+
+    def in_dialect(self, plain: bool) -> Dispatcher:
+        return self.plain if plain else self
+
+    def with_tools(self, *added: LoadedTool) -> Dispatcher:
+        """Return a dispatcher that also has some built-in tools, in the dialect of this one."""
+        is_plain = any(tool.is_plain for tool in islice(self.tools.values(), 1))
+        in_dialect = (replace(tool, is_plain=is_plain) for tool in added)
+        return Dispatcher([*self.tools.values(), *in_dialect], base=self)
 
     def find(self, name: str) -> LoadedTool:
         """Return a tool by name, or raise ArgumentError with the nearest names."""
@@ -82,95 +93,81 @@ class Dispatcher:
             raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
         return self.tools[name]
 
-    def find_offered(self, name: str) -> LoadedTool:
-        """Like `find`, for a host that also offers `read_result`."""
-        return self.reader if self.reader and name == self.reader.spec.name else self.find(name)
-
-    def find_sender(self, request: Request) -> HttpTool:
-        """Return the tool whose stub made a request, or raise ValueError."""
-        tool = self.tools.get(request.tool)
-        if not isinstance(tool, HttpTool) or tool.spec.origin != request.source:
-            raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
-        return tool
-
-    @cached_property
-    def index(self) -> Index:
-        """The search index of the tools. Both dialects share one."""
-        return self._strict.index if self._strict else index_of(self.tools.values())
-
-    def prepare_search(self, call: Call) -> Pending:
-        """Prepare a call of `search_tools`, for a host that offers it."""
-        if not self.packages:
-            return self.prepare(call, None)
-        return Pending.of(ToolSearcher(self.packages, lambda: self.index).job_for(call))
-
-    def job_for(self, call: Call, per_call: Context | None, reading: Reading | None = None) -> Job:
+    def validate(self, call: Call, caller: Caller) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
-        reading = reading if self.reader else None  # Without a reader, nothing is stored.
-        tool = self.find_offered(call.name) if reading else self.find(call.name)
-        given = tool.context(per_call)
-        context = with_functions_called(tool.spec, given)
+        tool = self.find(call.name)
+        context = with_functions_called(tool.spec, tool.package.context(caller.context))
         decoded = tool.codec.decode(call.arguments, context)
-        metadata = Metadata(copy.deepcopy(tool.spec.metadata))
-        valid = replace(
-            call, decoded=decoded, read_only=tool.spec.read_only, context=context, metadata=metadata
-        )
-        keywords = tool.keywords(decoded, context)
-        if tool is self.reader and reading:
-            keywords["scope"] = reading.scope
-        # A stored result belongs to the context as given, which is what `read_result` will have.
-        return Job(valid, tool, keywords, partial(tool.writer, given, call.id, reading))
+        valid = _described(call, tool, decoded, context)
+        return Job(valid, tool, self._with_reading(caller), tool.keywords(decoded, context))
 
-    def prepare(
-        self, call: Call, context: Context | None, reading: Reading | None = None
-    ) -> Pending:
-        """Like `job_for`, but an invalid call gets an error result in place of an exception."""
+    def prepare(self, call: Call, caller: Caller) -> Job:
+        """Like `validate`, but an invalid call gets an error result in place of an exception."""
         try:
-            return Pending.of(self.job_for(call, context, reading))
+            return self.validate(call, caller)
         except TOOL_FAILURES as error:
             tool = self.tools.get(call.name)
             limit = tool.max_output if tool else DEFAULT_MAX_OUTPUT
-            return Pending(call, failed(as_exception(error), limit))
+            return Job.refused(call, as_exception(error), limit)
 
     def prepare_arguments(
-        self,
-        name: str,
-        arguments: str | Mapping[str, Any],
-        context: Context | None,
-        *,
-        call_id: str = "",
-        reading: Reading | None = None,
-    ) -> Pending:
+        self, name: str, arguments: str | Mapping[str, Any], caller: Caller, *, call_id: str = ""
+    ) -> Job:
         """Like `prepare`, for arguments that may already be parsed."""
         try:
             call = Call(id=call_id, name=name, arguments=as_text(arguments))
         except ArgumentError as error:
-            return Pending(Call(id=call_id, name=name, arguments=""), failed(error))
-        return self.prepare(call, context, reading)
+            return Job.refused(Call(id=call_id, name=name, arguments=""), error)
+        return self.prepare(call, caller)
 
-    def prepare_turn(
-        self,
-        reply: ModelReply,
-        context: Context | None,
-        intercept: Callable[[Call], Pending | None] = lambda _: None,
-        reading: Reading | None = None,
-    ) -> list[Pending]:
-        """Prepare every call in a model's reply. `intercept` may prepare a call by itself."""
-        calls = [call for call, _ in reply.calls]
-        if reply.status != "completed":
-            # Even the complete calls of such a reply are only part of what the model meant to do.
-            why = "The call did not run, because the turn it was part of did not finish."
-            return [Pending(call, failed(ToolError(why))) for call in calls]
-        return [intercept(call) or self.prepare(call, context, reading) for call in calls]
+    def prepare_request(self, request: Request, caller: Caller) -> Job:
+        """Return a job that sends a stub's request, and raises all but a failure of the API."""
+        tool = self.tools.get(request.tool)
+        if not isinstance(tool, HttpTool) or tool.spec.origin != request.source:
+            raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
+        call = Call(id="", name=request.tool, arguments="")
+        call = _described(call, tool, tool.call_in(request), tool.package.context(caller.context))
+        return Job(call, tool, self._with_reading(caller), request=request, failures=(APIError,))
+
+    def _with_reading(self, caller: Caller) -> Caller:
+        return replace(caller, can_read_results=True) if self.reader else caller
+
+    def _storing_packages(self) -> list[LoadedPackage]:
+        return [package for package in self.packages if package.read_results is not False]
 
 
-def result_items(provider: Provider, reply: ModelReply, calls: list[Pending]) -> list[Item]:
+def prepare_turn(reply: ModelReply, prepare: Callable[[Call], Job]) -> list[Job]:
+    """Return a job for every call in a model's reply."""
+    calls = [call for call, _ in reply.calls]
+    if reply.status != "completed":
+        # Even the complete calls of such a reply are only part of what the model meant to do.
+        why = "The call did not run, because the turn it was part of did not finish."
+        return [Job.refused(call, ToolError(why)) for call in calls]
+    return [prepare(call) for call in calls]
+
+
+def result_items(provider: Provider, reply: ModelReply, jobs: list[Job]) -> list[Item]:
     """Return the items that give a provider the result of each call."""
-    answered = zip(reply.calls, calls, strict=True)
-    return [provider.with_result(item, pending.result) for (_, item), pending in answered]
+    answered = zip(reply.calls, jobs, strict=True)
+    return [provider.with_result(item, job.result) for (_, item), job in answered]
+
+
+def _described(
+    call: Call, tool: LoadedTool, decoded: dict[str, Any], context: Mapping[str, Any]
+) -> Call:
+    """Return a call with all that an approval hook may want to know of it."""
+    metadata = Metadata(copy.deepcopy(tool.spec.metadata))
+    return replace(
+        call, decoded=decoded, read_only=tool.spec.read_only, context=context, metadata=metadata
+    )
+
+
+def _is_reader(tool: LoadedTool) -> bool:
+    return tool.is_built_in and tool.spec.name == READ_RESULT
 
 
 def _where(tool: LoadedTool) -> str:
     if tool.is_built_in:
-        return "the one that read_results=True adds"
+        adder = "read_results=True" if _is_reader(tool) else "toolcast"
+        return f"the one that {adder} adds"
     return f"{tool.spec.origin} in {tool.package.spec.source}"

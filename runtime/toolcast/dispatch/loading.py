@@ -19,6 +19,7 @@ from toolcast.errors import SetupError
 from toolcast.http.sender import Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
+from toolcast.package.replies import Replies
 from toolcast.package.routes import PLACEHOLDER
 from toolcast.results.shorten import MIN_LIMIT
 
@@ -31,7 +32,7 @@ def load(
 ) -> Toolset:
     """Build the toolset of the package that `stubs` belongs to."""
     folder = Path(stubs.__file__ or "").parent
-    spec = PackageSpec(_read(folder / "manifest.json"))
+    spec = PackageSpec(_read(folder / "manifest.json"), Replies.in_folder(folder))
     definitions = {tool["name"]: tool for tool in _read(folder / "responses.json")}
     handlers = handlers or {}
     _check_options(spec, options)
@@ -60,7 +61,7 @@ def load(
                 stub = partial(stub, instance) if binding.takes_instance else stub
                 target = stub if handler is None else handler
                 tools.append(FunctionTool(tool, definition, package, target, binding))
-    return Toolset(Dispatcher(tools))
+    return Toolset(Dispatcher.of_toolset(tools))
 
 
 def _read(path: Path) -> Any:
@@ -83,9 +84,11 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
         servers = [tool.route.server for tool in spec.tools if isinstance(tool, HttpToolSpec)]
         variables = dict.fromkeys(PLACEHOLDER.findall(" ".join(servers)))
         _require_known("server variable", given, variables, ValueError)
-    if thread_safe := options.get("thread_safe"):
+    if named := [*options.get("thread_safe", ()), *options.get("resources", ())]:
         keys = {argument.context_key for tool in spec.tools for argument in tool.arguments}
-        _require_known("injected parameter", thread_safe, sorted(filter(None, keys)), ValueError)
+        _require_known("injected parameter", named, sorted(filter(None, keys)), ValueError)
+    if both := options.get("resources", {}).keys() & options.get("context", {}):
+        raise ValueError(f"{min(both)!r} is in both context and resources. Give it in one.")
     embed = options.get("embed")
     if embed is not None and (not callable(embed) or inspect.iscoroutinefunction(embed)):
         raise TypeError(

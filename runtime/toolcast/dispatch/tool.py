@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -13,19 +13,20 @@ from toolcast.codec.calls import CallCodec
 from toolcast.codec.plain import PlainCodec
 from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
-from toolcast.http.report import result_of
+from toolcast.http.report import Received
 from toolcast.http.request import Request
-from toolcast.http.sender import ResultMaker, Sender
+from toolcast.http.sender import Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.unset import UNSET
 from toolcast.providers.mcp import mcp_definition
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result
-from toolcast.results.store import Owner, Reading, ResultStore
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
+from toolcast.results.store import Owner, ResultStore
 from toolcast.results.writer import ResultWriter
 from toolcast.schema.view import Schema
 
 if TYPE_CHECKING:
+    from toolcast.dispatch.job import Job
     from toolcast.functions.binding import Binding
 
 
@@ -50,19 +51,52 @@ class LoadedPackage:
         """Return the toolset's context, with one call's own values on top."""
         return {**self.options.get("context", {}), **(per_call or {})}
 
+    def owner(self, caller: Caller) -> Owner:
+        """Return whom the results of a caller's calls belong to."""
+        return Owner(self.context(caller.context), caller.scope)
+
+
+@dataclass(frozen=True, repr=False)
+class Caller:
+    """What a host knows of who makes a call, and of what the result is for."""
+
+    context: Context | None = None
+    """The values of this run or call, without the toolset's own."""
+
+    scope: object = None
+    """Separates callers whose contexts are equal, such as the clients of a server."""
+
+    can_read_results: bool = False
+    """Whether the model is offered `read_result`. Only then is a large result stored."""
+
+    takes_whole_results: bool = False
+    """True for a program, which never gets a digest."""
+
+
+@dataclass(frozen=True)
+class Resource:
+    """Stands among a call's keywords for a resource, until the call is approved and starts."""
+
+    open: Callable[[Context], Any]
+
 
 @dataclass(eq=False)
 class LoadedTool:
     """An `HttpTool`, a `FunctionTool`, or a tool that toolcast itself provides."""
 
     is_built_in: ClassVar[bool] = False
-    """A built-in tool changes nothing, so it needs no approval. Its target returns a `Report`."""
+    """A built-in tool changes nothing by itself, so it needs no approval."""
 
     spec: ToolSpec
     definition: dict[str, Any]  # In the format of the Responses API.
     package: LoadedPackage
     target: Callable[..., Any]  # The stub, or the handler that replaces it.
     is_plain: bool = field(default=False, kw_only=True)  # The dialect of its arguments.
+
+    @property
+    def packages(self) -> Sequence[LoadedPackage]:
+        """The packages whose clients and stored results the tool uses."""
+        return [self.package]
 
     @property
     def max_output(self) -> int:
@@ -84,25 +118,26 @@ class LoadedTool:
     def mcp_definition(self) -> dict[str, Any]:
         return mcp_definition(self.spec, self.plain_schema())
 
-    def context(self, per_call: Context | None) -> Context:
-        return self.package.context(per_call)
-
-    def writer(
-        self, context: Context, call_id: str = "", reading: Reading | None = None
-    ) -> ResultWriter:
-        """Return the writer for a call that starts now.
-
-        It stores a result only if the model will be offered `read_result`.
-        """
-        store = None
-        if self.package.read_results or (reading and self.package.read_results is None):
-            owner = Owner(context, reading.scope if reading else None)
-            store = partial(self.package.store.put, owner=owner)
-        return ResultWriter(self.max_output, self.spec.fields, store, call_id)
-
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         """Return the target's keyword arguments for a decoded call."""
-        raise NotImplementedError
+        return dict(call)
+
+    def injected_values(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of the keywords that are the context's own objects, by their key in it."""
+        return {}
+
+    def writer(self, caller: Caller) -> ResultWriter:
+        """Return the writer of a result for this caller."""
+        if caller.takes_whole_results:
+            return ResultWriter(self.max_output, self.spec.fields, is_whole=True)
+        store = None
+        if caller.can_read_results and self.package.read_results is not False:
+            store = partial(self.package.store.put, owner=self.package.owner(caller))
+        return ResultWriter(self.max_output, self.spec.fields, store)
+
+    def cut_short(self, job: Job, error: Exception) -> Result:
+        """Return the result of a job that timed out, was interrupted or paused as it ran."""
+        return failed(error, self.max_output)
 
 
 @dataclass(eq=False)
@@ -119,33 +154,32 @@ class HttpTool(LoadedTool):
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         return self.codec.keywords(call)
 
-    def send(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+    def send(self, request: Request, context: Context) -> Received:
+        """Send a request. Raises APIError if no reply arrives."""
         request = self.completed(request, context)
-        make_result = self._result_maker(request, writer)
-        return self.package.sender.send(self.spec, request, context, make_result)
+        return Received(self.package.sender.send(self.spec, request, context), self._pager(request))
 
-    async def asend(self, request: Request, context: Context, writer: ResultWriter) -> Result:
+    async def asend(self, request: Request, context: Context) -> Received:
         request = self.completed(request, context)
-        make_result = self._result_maker(request, writer)
-        return await self.package.sender.asend(self.spec, request, context, make_result)
+        reply = await self.package.sender.asend(self.spec, request, context)
+        return Received(reply, self._pager(request))
 
     def completed(self, request: Request, context: Context) -> Request:
         """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""
         if not any(value.is_supplied for value in self.spec.withheld):
             return request
-        return replace(request, **self.codec.supplier.complete(self._call_in(request), context))
+        return replace(request, **self.codec.supplier.complete(self.call_in(request), context))
 
-    def _call_in(self, request: Request) -> dict[str, Any]:
+    def call_in(self, request: Request) -> dict[str, Any]:
+        """Return a request as a decoded call."""
         parts = {name: getattr(request, name) for name in self.spec.schema["properties"]}
         return {name: part for name, part in parts.items() if part is not UNSET}
 
-    def _result_maker(self, request: Request, writer: ResultWriter) -> ResultMaker:
-        """Return the function that turns the reply to this request into a result."""
-
+    def _pager(self, request: Request) -> Pager:
         def encode(changes: dict[str, Any]) -> dict[str, Any]:
-            return self.codec.encode_changes(changes, self._call_in(request))
+            return self.codec.encode_changes(changes, self.call_in(request))
 
-        return partial(result_of, pager=Pager(self.spec, request, encode), writer=writer)
+        return Pager(self.spec, request, encode)
 
 
 @dataclass(eq=False)
@@ -156,4 +190,14 @@ class FunctionTool(LoadedTool):
     binding: Binding
 
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
-        return self.binding.keywords(call, context)
+        openers = self.package.options.get("resources", {})
+        resources = {key: Resource(opener) for key, opener in openers.items()}
+        return self.binding.keywords(call, {**context, **resources})
+
+    def injected_values(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            argument.context_key: keywords.get(argument.parameter)
+            for argument in self.spec.arguments
+            if argument.context_key is not None
+            and type(keywords.get(argument.parameter)) is not Resource
+        }

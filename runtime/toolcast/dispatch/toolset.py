@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.codec.parsing import as_text
-from toolcast.dispatch.approval import Approve, Pending
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
-from toolcast.dispatch.dispatcher import Dispatcher, result_items
-from toolcast.errors import APIError
+from toolcast.dispatch.dispatcher import Dispatcher, prepare_turn, result_items
+from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
+from toolcast.dispatch.tool import Caller
 from toolcast.http.request import Request
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, provider_of
@@ -80,7 +81,7 @@ class Toolset:
         ValueError if it is invalid, or if no arguments can express it.
         """
         tool = self._dispatcher.in_dialect(plain).find(name)
-        return tool.codec.encode(call, tool.context(context))
+        return tool.codec.encode(call, tool.package.context(context))
 
     def decode(
         self,
@@ -92,7 +93,7 @@ class Toolset:
     ) -> dict[str, Any]:
         """Return the call that a model's arguments mean. Raises ValueError if they are invalid."""
         call = Call(id="", name=name, arguments=as_text(arguments))
-        return self._dispatcher.in_dialect(plain).job_for(call, context).call.decoded
+        return self._dispatcher.in_dialect(plain).validate(call, Caller(context)).call.decoded
 
     def dispatch(
         self,
@@ -107,8 +108,9 @@ class Toolset:
         `arguments` is the JSON text that a model wrote, or a mapping parsed from it. A failure is
         returned in the result, and never raised.
         """
-        pending = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, context)
-        return pending.job.run() if pending.job else pending.result
+        job = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, Caller(context))
+        Scheduler().run([job])
+        return job.result
 
     async def adispatch(
         self,
@@ -119,33 +121,26 @@ class Toolset:
         plain: bool = False,
     ) -> Result:
         """Like `dispatch`, for asyncio. A sync function runs in a worker thread."""
-        pending = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, context)
-        return await pending.job.arun() if pending.job else pending.result
+        job = self._dispatcher.in_dialect(plain).prepare_arguments(name, arguments, Caller(context))
+        await Scheduler().arun([job])
+        return job.result
 
     def send(self, request: Request[Value], *, context: Context | None = None) -> Result[Value]:
         """Send the request that a stub returned.
 
         A failure of the API is returned in the result. A mistake in the setup is raised.
         """
-        tool = self._dispatcher.find_sender(request)
-        context = tool.context(context)
-        writer = tool.writer(context)
-        try:
-            return tool.send(request, context, writer)
-        except APIError as error:
-            return writer.write_error(error)
+        job = self._dispatcher.prepare_request(request, Caller(context))
+        Scheduler().run([job])
+        return job.result
 
     async def asend(
         self, request: Request[Value], *, context: Context | None = None
     ) -> Result[Value]:
         """Like `send`, for asyncio."""
-        tool = self._dispatcher.find_sender(request)
-        context = tool.context(context)
-        writer = tool.writer(context)
-        try:
-            return await tool.asend(request, context, writer)
-        except APIError as error:
-            return writer.write_error(error)
+        job = self._dispatcher.prepare_request(request, Caller(context))
+        await Scheduler().arun([job])
+        return job.result
 
     def answer(
         self,
@@ -167,9 +162,9 @@ class Toolset:
             call_timeout: Seconds for each call, or None for no limit. Python cannot stop a sync
                 function, so one that times out keeps running in the background.
         """
-        provider, turn, calls = self._prepare_reply(reply, context)
-        Batch(approve, max_parallel, call_timeout).run(calls)
-        return result_items(provider, turn, calls)
+        provider, turn, jobs = self._prepare_reply(reply, context)
+        Scheduler(approve, max_parallel, call_timeout).run(jobs)
+        return result_items(provider, turn, jobs)
 
     async def aanswer(
         self,
@@ -181,9 +176,9 @@ class Toolset:
         call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
     ) -> list[Any]:
         """Like `answer`, for asyncio."""
-        provider, turn, calls = self._prepare_reply(reply, context)
-        await Batch(approve, max_parallel, call_timeout).arun(calls)
-        return result_items(provider, turn, calls)
+        provider, turn, jobs = self._prepare_reply(reply, context)
+        await Scheduler(approve, max_parallel, call_timeout).arun(jobs)
+        return result_items(provider, turn, jobs)
 
     def close(self) -> None:
         """Close the HTTP clients that the toolset opened. Clients that you passed stay open."""
@@ -212,12 +207,16 @@ class Toolset:
 
     def _prepare_reply(
         self, reply: object, context: Context | None
-    ) -> tuple[Provider, ModelReply, list[Pending]]:
+    ) -> tuple[Provider, ModelReply, list[Job]]:
         sent = as_dict(reply)
         provider = provider_of(sent)
         turn = provider.read(sent)
         dispatcher = self._dispatcher.in_dialect(provider.is_plain)
-        return provider, turn, dispatcher.prepare_turn(turn, context)
+        return (
+            provider,
+            turn,
+            prepare_turn(turn, partial(dispatcher.prepare, caller=Caller(context))),
+        )
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
@@ -230,7 +229,8 @@ def combine(*toolsets: Toolset) -> Toolset:
 
     Raises ValueError if two tools have the same name.
     """
-    return Toolset(Dispatcher(t for one in toolsets for t in dispatcher_of(one).tools.values()))
+    tools = (tool for toolset in toolsets for tool in dispatcher_of(toolset).tools.values())
+    return Toolset(Dispatcher.of_toolset(tools))
 
 
 def dispatcher_of(toolset: Toolset) -> Dispatcher:

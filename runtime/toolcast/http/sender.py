@@ -8,7 +8,6 @@ import httpx2
 
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import Deadline, current_deadline
-from toolcast.errors import APIError
 from toolcast.http.auth import AuthValues, authenticate, fixed_secrets
 from toolcast.http.clients import AnyClient, Clients, for_one_call
 from toolcast.http.exchange import Exchange
@@ -23,13 +22,9 @@ from toolcast.package.options import Context, Options
 from toolcast.package.routes import SecurityScheme
 from toolcast.results.masking import Secrets
 from toolcast.results.report import LARGE_TEXT
-from toolcast.results.result import Result
 
-ResultMaker = Callable[[HttpReply | APIError], Result]
-"""Makes the result of a reply, or of a failure to get one. `masked` knows the call's secrets."""
-
-_Steps = Generator[RequestAttempt | Callable[[], Any] | Result, Any, None]
-"""Yields an attempt to make or blocking work to do, and is sent its value. A Result ends it."""
+_Steps = Generator[RequestAttempt | Callable[[], Any] | HttpReply, Any, None]
+"""Yields an attempt to make or blocking work to do, and is sent its value. A reply ends it."""
 
 
 class Sender:
@@ -57,29 +52,25 @@ class Sender:
         secrets = self.secrets_for(vars(request))
         return self._build(spec, request, context, self._sync_client(), secrets)[0], secrets
 
-    def send(
-        self, spec: HttpToolSpec, request: Request, context: Context, make_result: ResultMaker
-    ) -> Result:
-        """Send a request, with retries and redirects, and return what `make_result` makes of it."""
+    def send(self, spec: HttpToolSpec, request: Request, context: Context) -> HttpReply:
+        """Send a request, with retries and redirects, or raise APIError if no reply arrives."""
         client = self._sync_client()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, make_result, client, secrets)
+            steps = self._steps(spec, request, context, client, secrets)
             step = next(steps)
-            while not isinstance(step, Result):
+            while not isinstance(step, HttpReply):
                 step = steps.send(_attempt(step) if isinstance(step, RequestAttempt) else step())
         return step
 
-    async def asend(
-        self, spec: HttpToolSpec, request: Request, context: Context, make_result: ResultMaker
-    ) -> Result:
+    async def asend(self, spec: HttpToolSpec, request: Request, context: Context) -> HttpReply:
         clients = self._clients
         if clients.given and not clients.given_async:
-            return await threads.off_loop(partial(self.send, spec, request, context, make_result))
+            return await threads.off_loop(partial(self.send, spec, request, context))
         client = clients.given_async or await clients.own.aget()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, make_result, client, secrets)
+            steps = self._steps(spec, request, context, client, secrets)
             step = next(steps)
-            while not isinstance(step, Result):
+            while not isinstance(step, HttpReply):
                 work = (
                     atransfer(step) if isinstance(step, RequestAttempt) else threads.off_loop(step)
                 )
@@ -119,7 +110,6 @@ class Sender:
         spec: HttpToolSpec,
         request: Request,
         context: Context,
-        make_result: ResultMaker,
         client: AnyClient,
         secrets: Secrets,
     ) -> _Steps:
@@ -137,11 +127,11 @@ class Sender:
             if renewed:
                 outcome = yield from exchange.attempts(renewed, client)
         if not isinstance(outcome, Download):
-            yield make_result(outcome)
-        elif len(outcome.content) < LARGE_TEXT:
-            yield make_result(read_reply(outcome, exchange))
+            raise outcome
+        if len(outcome.content) < LARGE_TEXT:
+            yield read_reply(outcome, exchange)
         else:
-            yield (yield lambda: make_result(read_reply(outcome, exchange)))
+            yield (yield partial(read_reply, outcome, exchange))
 
 
 def _attempt(attempt: RequestAttempt) -> Download | Exception:

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from toolcast.dispatch.approval import Approve, Pending
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools, context_from
+from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import needing_extra
 from toolcast.package.options import Context
@@ -67,35 +68,35 @@ class _ToolcastTool(BaseTool):
         return (), {"arguments": tool_input, "call_id": tool_call_id or ""}
 
     def _run(self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig) -> str:
-        pending = self._prepare(arguments, call_id, config)
-        self._hosted.ask(pending)
-        return _content(self._hosted.run(_decided(pending)))
+        job = self._prepare(arguments, call_id, config)
+        self._hosted.ask(job)
+        return _content(self._hosted.run(_decided(job)))
 
     async def _arun(
         self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig
     ) -> str:
-        pending = self._prepare(arguments, call_id, config)
-        await self._hosted.aask(pending)
-        return _content(await self._hosted.arun(_decided(pending)))
+        job = self._prepare(arguments, call_id, config)
+        await self._hosted.aask(job)
+        return _content(await self._hosted.arun(_decided(job)))
 
     def _prepare(
         self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig
-    ) -> Pending:
+    ) -> Job:
         given = config.get("configurable", {})
         context = {key: given[key] for key in given if not key.startswith(_LANGGRAPHS_OWN_KEYS)}
         if (runtime := get_runtime()) and runtime.context is not None:  # None outside a graph.
             context |= self._context(runtime.context)
         dispatcher = self._hosted.dispatcher
-        return dispatcher.prepare_arguments(self.name, arguments, context, call_id=call_id)
+        return dispatcher.prepare_arguments(self.name, arguments, Caller(context), call_id=call_id)
 
 
-def _decided(pending: Pending) -> Pending:
+def _decided(job: Job) -> Job:
     """Interrupt the graph for a paused call. On resume the tool runs again and gets the answer."""
-    if pending.is_paused and get_runtime():
-        call = pending.call
+    if job.is_paused and get_runtime():
+        call = job.call
         question = {"id": call.id, "name": call.name, "arguments": call.arguments}
-        pending.judge(interrupt(question | {"metadata": dict(call.metadata)}))
-    return pending
+        job.judge(interrupt(question | {"metadata": dict(call.metadata)}))
+    return job
 
 
 def _content(result: Result) -> str:

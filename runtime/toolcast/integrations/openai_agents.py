@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from toolcast.codec.parsing import parse_arguments
-from toolcast.dispatch.approval import Approve, Pending
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools, context_from
+from toolcast.dispatch.job import Approve, Job, State
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
@@ -59,34 +60,36 @@ class _Calls:
     def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
         self._hosted = hosted
         self._context = context
-        self._judged: dict[tuple[int, str], Pending] = {}
+        self._judged: dict[tuple[int, str], Job] = {}
 
     async def needs_approval(
         self, name: str, run: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
-        pending = self._prepare(name, run, arguments, call_id)
-        await self._hosted.aask(pending)
-        if not pending.is_paused:
+        job = self._prepare(name, run, arguments, call_id)
+        await self._hosted.aask(job)
+        if not job.is_paused:
             # Both steps get the run's one Usage object, so it tells one user's run from another's.
             key = id(run.usage), call_id
-            self._judged[key] = pending
+            self._judged[key] = job
             weakref.finalize(run.usage, self._judged.pop, key, None)
-        return pending.is_paused
+        return job.is_paused
 
     async def invoke(self, name: str, run: ToolContext[Any], arguments: str) -> str:
-        pending = self._judged.pop((id(run.usage), run.tool_call_id), None)
+        job = self._judged.pop((id(run.usage), run.tool_call_id), None)
         # The SDK's parser rounds long numbers. If it has, the hook must see the real call too.
-        if pending is None or (pending.job and not _same_json(pending.call.arguments, arguments)):
-            pending = self._prepare(name, run, arguments, run.tool_call_id)
-            if not run.is_tool_approved(name, run.tool_call_id):
-                await self._hosted.aask(pending)
-        return (await self._hosted.arun(pending)).output
+        if job is None or (
+            job.state is not State.DONE and not _same_json(job.call.arguments, arguments)
+        ):
+            job = self._prepare(name, run, arguments, run.tool_call_id)
+            if run.is_tool_approved(name, run.tool_call_id):
+                job.judge(True)
+        return (await self._hosted.arun(job)).output
 
     def _prepare(
         self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
-    ) -> Pending:
-        context = self._context(run.context)
-        return self._hosted.dispatcher.prepare_arguments(name, arguments, context, call_id=id)
+    ) -> Job:
+        caller = Caller(self._context(run.context))
+        return self._hosted.dispatcher.prepare_arguments(name, arguments, caller, call_id=id)
 
 
 def _same_json(first: str, second: str) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from toolcast.codec.parsing import parse_arguments
-from toolcast.dispatch.approval import Approve
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools, context_from
+from toolcast.dispatch.job import Approve
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
@@ -92,14 +93,15 @@ class _Toolcast(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
-        pending = self._hosted.dispatcher.prepare_arguments(
-            name, tool_args, self._context(ctx.deps), call_id=ctx.tool_call_id or ""
+        job = self._hosted.dispatcher.prepare_arguments(
+            name, tool_args, Caller(self._context(ctx.deps)), call_id=ctx.tool_call_id or ""
         )
-        if not ctx.tool_call_approved:
-            await self._hosted.aask(pending)
-        if pending.is_paused:
-            raise ApprovalRequired(dict(pending.call.metadata) or None)
-        result = await self._hosted.arun(pending)
+        if ctx.tool_call_approved:
+            job.judge(True)
+        await self._hosted.aask(job)
+        if job.is_paused:
+            raise ApprovalRequired(dict(job.call.metadata) or None)
+        result = await self._hosted.arun(job)
         if not result.ok:
             raise ToolFailed(result.output)  # ModelRetry would end the run at the second failure.
         return result.output

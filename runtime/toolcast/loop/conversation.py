@@ -1,7 +1,7 @@
 """The state machine of one run. It does no I/O, so all four drivers share it.
 
 A turn goes through `requesting`, `read`, `running_calls` and `advance`. A resumed run starts with
-`calls` already set, and so skips the first two.
+`jobs` already set, and so skips the first two.
 """
 
 import os
@@ -10,25 +10,27 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from toolcast.dispatch.approval import Pending
-from toolcast.dispatch.dispatcher import result_items
+from toolcast.dispatch.dispatcher import prepare_turn, result_items
+from toolcast.dispatch.job import Job
 from toolcast.loop.events import Run, RunError, RunOutcome
 from toolcast.loop.history import History
 from toolcast.loop.offer import Offer, Tools
-from toolcast.loop.options import DEFAULT_MAX_TURNS, RunOptions, batch_for, check_options
+from toolcast.loop.options import DEFAULT_MAX_TURNS, RunOptions, check_options, scheduler_for
 from toolcast.loop.pausing import (
     INHERITED_OPTIONS,
     Resume,
-    restore_calls,
+    SavedRun,
+    read_state,
+    restore_jobs,
     restore_reply,
     resumed_options,
     save_reply,
+    write_state,
 )
-from toolcast.loop.state import SavedRun, read_state, write_state
 from toolcast.loop.tracing import RunTrace
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, Usage
-from toolcast.results.result import Call, Result, log
+from toolcast.results.result import Result, log
 
 Input = str | Sequence[Any] | Resume
 
@@ -65,12 +67,13 @@ class Conversation:
         choice, search = options.get("tool_choice", "auto"), options.get("search")
         stop_at, context = options.get("stop_at"), options.get("context")
         self._offer = Offer(tools, adapter, self._history, choice, search, stop_at, context)
-        self.batch = batch_for(options)
+        self.scheduler = scheduler_for(options)
         self.run = Run(history=self._history.items)
         self.trace = RunTrace(self.run, self._options["api"], self._request)
         self.streams = stream
         self.finished = False
-        self.calls: list[Pending] | None = None  # None until the turn's reply has been read.
+        self._salt = ""  # A resumed run keeps it, for saved jobs that it passes on unchanged.
+        self.jobs: list[Job] | None = None  # None until the turn's reply has been read.
 
     @contextmanager
     def requesting(self) -> Iterator[Item]:
@@ -101,11 +104,10 @@ class Conversation:
             raise self._failure(reply.text)
         self._history.make_call_ids_unique(reply)
         log.debug("The turn is %s, with %d calls", reply.status, len(reply.calls))
-        offer, context = self._offer, self._options.get("context")
-        self.calls = offer.dispatcher.prepare_turn(reply, context, offer.intercept, offer.reading)
+        self.jobs = prepare_turn(reply, self._offer.prepare)
 
     @contextmanager
-    def running_calls(self, calls: list[Pending]) -> Iterator[list[Result]]:
+    def running_calls(self, jobs: list[Job]) -> Iterator[list[Result]]:
         """Record the turn however the block ends. Afterwards the list holds the turn's results."""
         results: list[Result] = []
         self.run.text, self.run.response_id = self._reply.text, self._reply.response_id
@@ -113,24 +115,24 @@ class Conversation:
         try:
             with self.trace.run_span.as_current():
                 yield results
-            paused = any(pending.is_paused for pending in calls)
+            paused = any(job.is_paused for job in jobs)
         finally:
             if not paused:
-                results += (pending.result for pending in calls)
-                self._history.add(self._reply, result_items(self.adapter, self._reply, calls))
-                self.run.calls += (pending.call for pending in calls)
+                results += (job.result for job in jobs)
+                self._history.add(self._reply, result_items(self.adapter, self._reply, jobs))
+                self.run.calls += (job.call for job in jobs)
                 self.run.results += results
 
-    def advance(self, calls: list[Pending]) -> None:
+    def advance(self, jobs: list[Job]) -> None:
         """Move on to the next turn, or end the run."""
         reply, run, stop_at = self._reply, self.run, self._options.get("stop_at")
-        self.calls = None
+        self.jobs = None
         answered_in_text = not (reply.calls or reply.server_continues)
         self._offer.next_turn(force_final=answered_in_text)
-        final = [one.result for one in calls if one.call.name == stop_at and one.result.ok]
+        final = [job.result for job in jobs if job.call.name == stop_at and job.result.ok]
         budget = self._options.get("token_budget")
-        if any(pending.is_paused for pending in calls):
-            self._pause(calls)
+        if any(job.is_paused for job in jobs):
+            self._pause(jobs)
         elif final:
             run.value = final[0].value
             self._end("completed")
@@ -151,9 +153,9 @@ class Conversation:
         self.run.text = ""
         self._end(outcome)
 
-    def _pause(self, calls: list[Pending]) -> None:
+    def _pause(self, jobs: list[Job]) -> None:
         """End the run as paused, and save everything that `Resume` needs in `run.state`."""
-        salt = os.urandom(16).hex()
+        salt = self._salt or os.urandom(16).hex()
         options = {key: value for key, value in self._options.items() if key in INHERITED_OPTIONS}
         saved: SavedRun = {
             "options": {**options, "tool_choice": self._offer.tool_choice()},
@@ -162,26 +164,22 @@ class Conversation:
             "held_by_server": self._history.held_by_server,
             "usage_by_turn": [asdict(usage) for usage in self.run.usage_by_turn],
             "offer": self._offer.save(),
-            "reply": save_reply(self._reply, calls, salt),
+            "reply": save_reply(self._reply, jobs, salt),
             "salt": salt,
         }
         self.run.state = write_state(saved)
-        self.run.pending = [pending.call for pending in calls if pending.is_paused]
+        self.run.pending = [waiting.call for job in jobs for waiting in job.waiting()]
         self._end("paused")
 
     def _restore(self, saved: SavedRun, resume: Resume) -> None:
         """Continue from a saved state: prepare its calls again, and apply the decisions."""
-
-        def prepare(call: Call) -> Pending:
-            offer, context = self._offer, self._options.get("context")
-            return offer.intercept(call) or offer.dispatcher.prepare(call, context, offer.reading)
-
         self._history.held_by_server = saved["held_by_server"]
+        self._salt = saved["salt"]
         self._offer.restore(saved["offer"])
         self.run.usage_by_turn = [Usage(**counts) for counts in saved["usage_by_turn"]]
         self.run.usage = sum(self.run.usage_by_turn, Usage())
         self._reply = restore_reply(saved["reply"], self.adapter)
-        self.calls = restore_calls(saved, self._reply, resume.decisions, prepare)
+        self.jobs = restore_jobs(saved, self._reply, resume.decisions, self._offer.prepare)
 
     def _failure(self, why: object) -> RunError:
         self.lose_turn("failed")

@@ -105,12 +105,12 @@ def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None,
     create = _create(client, conversation)
     with conversation.trace.recording(client):
         while not conversation.finished:
-            if (calls := conversation.calls) is not None:
-                yield from (pending.call for pending in calls)
-                with conversation.running_calls(calls) as results:
-                    conversation.batch.run(calls)
+            if (jobs := conversation.jobs) is not None:
+                yield from (job.call for job in jobs)
+                with conversation.running_calls(jobs) as results:
+                    conversation.scheduler.run(jobs)
                 yield from results
-                conversation.advance(calls)
+                conversation.advance(jobs)
                 continue
             with conversation.requesting() as request:
                 reply = create(**request)
@@ -129,14 +129,14 @@ async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGener
     create = _create(client, conversation)
     with conversation.trace.recording(client):
         while not conversation.finished:
-            if (calls := conversation.calls) is not None:
-                for pending in calls:
-                    yield pending.call
-                with conversation.running_calls(calls) as results:
-                    await conversation.batch.arun(calls)
+            if (jobs := conversation.jobs) is not None:
+                for job in jobs:
+                    yield job.call
+                with conversation.running_calls(jobs) as results:
+                    await conversation.scheduler.arun(jobs)
                 for result in results:
                     yield result
-                conversation.advance(calls)
+                conversation.advance(jobs)
                 continue
             with conversation.requesting() as request:
                 reply = await create(**request)

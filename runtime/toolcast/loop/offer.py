@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from toolcast.dispatch.approval import Pending
+from toolcast.dispatch.built_in import tool_searcher
+from toolcast.dispatch.job import Job
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
 from toolcast.errors import ToolError
 from toolcast.loop.choice import ChoiceRule, ToolChoice
 from toolcast.loop.history import History
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
-from toolcast.results.result import Call, failed
-from toolcast.results.store import Reading
+from toolcast.results.report import Report
+from toolcast.results.result import Call
 from toolcast.results.writer import has_result_id
 from toolcast.search import tool as search_tool
 
@@ -35,8 +37,12 @@ class Offer:
         context: Context | None,
     ) -> None:
         toolset, self._built_in = _split(tools)
-        self.dispatcher = dispatcher_of(toolset)
-        self._tools = self.dispatcher.tools
+        self._dispatcher = dispatcher_of(toolset)
+        self._tools = self._dispatcher.tools
+        self._caller = Caller(context)
+        self._searcher = None
+        if search == "local" and self._dispatcher.packages:
+            self._searcher = tool_searcher(self._dispatcher.packages, self._answer_search)
         self._adapter = adapter
         self._history = history
         self._search = search
@@ -48,12 +54,17 @@ class Offer:
         if search == "server" and all(tool.get("type") != "tool_search" for tool in self._built_in):
             self._built_in.append({"type": "tool_search"})
         self._check()
-        reader = self._reader = self.dispatcher.reader if self._has_room_for_reader() else None
-        self.reading = Reading() if reader else None
-        """Given to the dispatcher with each call, so that a digest gets a result id."""
+        if self._has_room_for_reader():
+            self._dispatcher = self._dispatcher.with_reader
+        if self._searcher:
+            self._dispatcher = self._dispatcher.with_tools(self._searcher)
+        reader = self._reader = self._dispatcher.reader
         # Earlier digests are out of sight if the server holds the history.
         is_held = any(map(history.server_state.get, ("previous_response_id", "conversation")))
-        self._may_hold_digest = bool(is_held and reader and reader.has_results_for(context))
+        self._may_hold_digest = is_held and any(
+            package.store.holds_any(package.owner(self._caller))
+            for package in (reader.packages if reader else ())
+        )
 
     def request(self) -> Item:
         """Return the `tools` and `tool_choice` fields of the next request."""
@@ -84,15 +95,18 @@ class Offer:
         self._always_loaded += [name for name in saved["always_loaded"] if name in self._tools]
         self._always_loaded = list(dict.fromkeys(self._always_loaded))
 
-    def intercept(self, call: Call) -> Pending | None:
-        """Prepare a call that the choice forbids, or a search. Return None for any other call."""
+    def prepare(self, call: Call) -> Job:
+        """Return the job for a call. One that the choice forbids is refused."""
         allowed = self._choice.allowed(self._reader_names())
         if allowed is not None and call.name not in allowed:  # Some servers ignore tool_choice.
             why = f"That tool cannot be called now. Allowed: {', '.join(allowed) or 'none'}."
-            return Pending(call, failed(ToolError(why)))
-        if self._search == "local" and call.name == search_tool.NAME:
-            return self.dispatcher.prepare_search(call)
-        return None
+            return Job.refused(call, ToolError(why))
+        return self._dispatcher.prepare(call, self._caller)
+
+    def _answer_search(self, query: str) -> Report:
+        assert self._searcher is not None
+        index, max_output = self._dispatcher.index, self._searcher.max_output
+        return search_tool.answer(index, query, max_output=max_output)
 
     def _found(self) -> list[str]:
         """Return the tools that the latest searches loaded, in this run or in an earlier one."""
@@ -117,11 +131,12 @@ class Offer:
 
     def _functions(self) -> list[Item]:
         """Return the definitions of the toolsets' own tools, and of search."""
-        tools = {name: tool for name, tool in self._tools.items() if not tool.is_built_in}
-        if self._search == "local":
+        reader = self._dispatcher.reader
+        tools = {name: tool for name, tool in self._tools.items() if tool is not reader}
+        if self._searcher:
             loaded = dict.fromkeys([*self._always_loaded, *self._found()])
             return [
-                search_tool.DEFINITION,
+                self._searcher.definition,
                 *(tools[name].definition for name in loaded if name in tools),
             ]
         if self._search == "server":
@@ -144,7 +159,7 @@ class Offer:
         if self._built_in and not self._adapter.has_built_in_tools:
             raise ValueError('Built-in tools and search="server" need api="responses".')
         limit = self._adapter.max_tools
-        count = len(self._functions()) + sum(tool.is_built_in for tool in self._tools.values())
+        count = len(self._functions()) + bool(self._dispatcher.reader)
         if limit and count > limit:
             raise ValueError(
                 f"This API takes at most {limit} tools, and {count} were given. "

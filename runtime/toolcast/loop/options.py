@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
-from toolcast.dispatch.approval import Approve
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Batch
+from toolcast.dispatch.job import Approve
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
 from toolcast.loop.choice import ToolChoice
 from toolcast.loop.offer import Search
 from toolcast.package.options import Context
@@ -67,10 +67,10 @@ def check_options(options: RunOptions) -> None:
         raise ValueError("token_budget must be at least 1.")
 
 
-def batch_for(options: RunOptions) -> Batch:
+def scheduler_for(options: RunOptions) -> Scheduler:
     # A compatible server may send several calls even though it was told not to.
     one_at_a_time = (options.get("request") or {}).get("parallel_tool_calls") is False
-    return Batch(
+    return Scheduler(
         options.get("approve"),
         options.get("max_parallel", 1 if one_at_a_time else DEFAULT_MAX_PARALLEL),
         options.get("call_timeout", DEFAULT_CALL_TIMEOUT),

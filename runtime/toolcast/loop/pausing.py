@@ -1,24 +1,24 @@
-"""Saves the calls of a paused turn, and brings them back with a person's decisions."""
+"""The stored form of a paused run, and the rules for resuming one.
 
+Applications keep these states, so every later release must read each format. `tests/formats/`
+has samples. Format 2 adds keys and statuses to format 1, so one reader serves both.
+"""
+
+import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 
-from toolcast.dispatch.approval import Pending, Verdict
-from toolcast.errors import ToolError
-from toolcast.loop.call_facts import changed_facts, hash_facts
+from toolcast.dispatch.job import PAUSE, Job, Verdict
+from toolcast.dispatch.saving import Resumption, SavedJob, save_job
 from toolcast.loop.history import calls_with_ids
 from toolcast.loop.options import RunOptions
-from toolcast.loop.state import SavedCall, SavedReply, SavedRun
-from toolcast.providers.adapter import Adapter, ModelReply
-from toolcast.results.result import Call, Result, log
+from toolcast.providers.adapter import Adapter, Item, ModelReply
+from toolcast.results.result import Call
 
+FORMAT = 2
 INHERITED_OPTIONS = ("api", "max_turns", "token_budget", "stop_at", "search")
-_CHANGED = (
-    "The call did not run, because the tool or its settings changed while the call waited for "
-    "approval. If it is still needed, call it again."
-)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Resume:
     """The `input` that continues a paused run.
 
     Resuming one state twice runs its calls twice, so let only one request take a stored state.
-    Pass `approve`, `context` and `request` again: a state holds none of them.
+    Pass `approve`, `context` and `request` again: a state holds none of them. Without `approve`,
+    every later write pauses.
 
     Args:
         state: The paused run's `state`.
@@ -36,6 +37,58 @@ class Resume:
 
     state: str = field(repr=False)
     decisions: Mapping[str, Verdict] = field(default_factory=dict)
+
+
+class SavedReply(TypedDict):
+    """The reply whose calls wait. It is not in the history yet."""
+
+    items: list[Item]
+    calls: list[SavedJob]
+    text: str
+    response_id: str | None
+    unanswered: list[str]
+
+
+class SavedRun(TypedDict):
+    options: dict[str, Any]  # Those that a resumed run inherits.
+    history: list[Item]
+    server_state: Item
+    held_by_server: int
+    usage_by_turn: list[dict[str, int]]
+    offer: dict[str, Any]
+    reply: SavedReply
+    salt: str
+
+
+def write_state(saved: SavedRun) -> str:
+    body = json.loads(json.dumps(saved))  # As it will be read, so that the checksum matches.
+    state = {"format": FORMAT, "checksum": _checksum(body), **body}
+    return json.dumps(state, separators=(",", ":"))
+
+
+def read_state(text: str) -> SavedRun:
+    """Return a saved run, or raise ValueError if the text is not one or has changed."""
+    if not isinstance(text, str | bytes):
+        raise ValueError(f"Resume needs the text of run.state, not {type(text).__name__}.")
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"The saved state is damaged: it is not JSON ({error}).") from None
+    if not isinstance(body, dict) or type(number := body.pop("format", None)) is not int:
+        raise ValueError("This is not the state of a paused run: it has no format number.")
+    if not 1 <= number <= FORMAT:
+        raise ValueError(
+            f"The saved state has format {number}, and this toolcast reads formats up to "
+            f"{FORMAT}. Upgrade toolcast."
+        )
+    if body.pop("checksum", None) != _checksum(body):
+        raise ValueError("The saved state is damaged: it has changed since the run paused.")
+    return cast("SavedRun", body)
+
+
+def _checksum(body: object) -> str:
+    """Hash the value and not its text, since a database's JSON column may rewrite the text."""
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 
 def resumed_options(saved: SavedRun, given: RunOptions) -> RunOptions:
@@ -51,28 +104,23 @@ def resumed_options(saved: SavedRun, given: RunOptions) -> RunOptions:
             "with. Leave them out of request."
         )
     options: dict[str, Any] = {**saved["options"], **given, "request": {**request, **kept}}
+    options["approve"] = given.get("approve") or _in_place_of_the_hook(saved)
     return cast("RunOptions", options)
 
 
-def save_reply(reply: ModelReply, calls: list[Pending], salt: str) -> SavedReply:
+def _in_place_of_the_hook(saved: SavedRun) -> Callable[[Call], Verdict]:
+    """Only a hook can pause a run. Resumed without it, the run must not go on unchecked."""
+    waiting = {job["id"] for job in _all_jobs(saved["reply"]["calls"])}
+    return lambda call: True if call.read_only and call.id not in waiting else PAUSE
+
+
+def save_reply(reply: ModelReply, jobs: list[Job], salt: str) -> SavedReply:
     return {
         "items": reply.items,
-        "calls": [_save_call(pending, salt) for pending in calls],
+        "calls": [save_job(job, salt) for job in jobs],
         "text": reply.text,
         "response_id": reply.response_id,
         "unanswered": reply.unanswered,
-    }
-
-
-def _save_call(pending: Pending, salt: str) -> SavedCall:
-    call_id = pending.call.id
-    if pending.job is None:
-        return {"id": call_id, "status": "failed", "output": pending.result.output}
-    hashes = hash_facts(pending.job, salt)
-    return {
-        "id": call_id,
-        "status": "waiting" if pending.is_paused else "approved",
-        "hashes": hashes,
     }
 
 
@@ -87,45 +135,34 @@ def restore_reply(saved: SavedReply, adapter: Adapter) -> ModelReply:
     )
 
 
-def restore_calls(
+def restore_jobs(
     saved: SavedRun,
     reply: ModelReply,
     decisions: Mapping[str, Verdict],
-    prepare: Callable[[Call], Pending],
-) -> list[Pending]:
+    prepare: Callable[[Call], Job],
+) -> list[Job]:
     """Validate each call again and apply its verdict. Raises ValueError for a wrong decision."""
-    saved_calls = saved["reply"]["calls"]
-    _check_decisions(saved_calls, decisions)
-    calls = []
-    for (call, _), stored in zip(reply.calls, saved_calls, strict=True):
-        if stored["status"] == "failed":
-            error = ToolError(json.loads(stored["output"])["error"])
-            calls.append(Pending(call, Result(output=stored["output"], error=error)))
-            continue
-        calls.append(pending := prepare(call))
-        if pending.job is None:
-            continue
-        if changed := changed_facts(pending.job, saved["salt"], stored["hashes"]):
-            log.warning(
-                "%s did not run. Changed since the pause: %s", call.name, ", ".join(changed)
-            )
-            pending.deny(ToolError(_CHANGED))
-        elif stored["status"] == "approved":
-            pending.judge(True)
-        elif call.id in decisions:
-            pending.judge(decisions[call.id])
-        else:
-            pending.is_paused = True
-    return calls
+    _check_decisions(saved["reply"]["calls"], decisions)
+    jobs = [prepare(call) for call, _ in reply.calls]
+    for job, stored in zip(jobs, saved["reply"]["calls"], strict=True):
+        Resumption(stored, saved["salt"], decisions).apply(job)
+    return jobs
 
 
-def _check_decisions(calls: list[SavedCall], decisions: Mapping[str, Verdict]) -> None:
+def _check_decisions(jobs: list[SavedJob], decisions: Mapping[str, Verdict]) -> None:
     """Raise ValueError for a decision about a call that is not waiting.
 
     A decision may repeat an earlier verdict, so an application can pass all that it has.
     """
-    statuses = {call["id"]: call["status"] for call in calls}
+    statuses = {job["id"]: job["status"] for job in _all_jobs(jobs)}
     for call_id, decision in decisions.items():
-        if statuses.get(call_id) not in ("waiting", "approved" if decision is True else "failed"):
+        earlier = ("approved", "finished") if decision is True else ("failed",)
+        if statuses.get(call_id) not in ("waiting", *earlier):
             waiting = ", ".join(key for key, status in statuses.items() if status == "waiting")
             raise ValueError(f"No call with the id {call_id!r} is waiting. These are: {waiting}.")
+
+
+def _all_jobs(jobs: list[SavedJob]) -> Iterator[SavedJob]:
+    for job in jobs:
+        yield job
+        yield from _all_jobs(job.get("inner", []))

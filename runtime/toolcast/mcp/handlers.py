@@ -1,6 +1,5 @@
 """Answers an MCP client's `tools/list` and `tools/call` from a toolset."""
 
-import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
@@ -11,17 +10,15 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from toolcast.caching import cached_property
-from toolcast.concurrency import threads
-from toolcast.concurrency.deadline import Deadline
-from toolcast.dispatch.approval import Approve
-from toolcast.dispatch.batch import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.hosting import HostedTools
+from toolcast.dispatch.job import Approve
+from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
-from toolcast.errors import ArgumentError, ToolError
+from toolcast.errors import ArgumentError
 from toolcast.mcp import searching
 from toolcast.package.options import Context
 from toolcast.results.result import Result, failed
-from toolcast.results.store import Reading
 
 RequestContext = ServerRequestContext[object, Any]
 
@@ -52,7 +49,7 @@ def server(
         call_timeout: Seconds for each call, or None for no limit.
     """
     hosted = HostedTools(tools, plain=True, approve=approve, call_timeout=call_timeout)
-    handlers = _Handlers(hosted, search, context or (lambda _: {}), call_timeout)
+    handlers = _Handlers(hosted, search, context or (lambda _: {}))
     return Server(
         name,
         version=version,
@@ -69,13 +66,13 @@ class _Handlers:
         hosted: HostedTools,
         search: bool,
         context: Callable[[RequestContext], Context],
-        call_timeout: float | None,
     ) -> None:
         self._hosted = hosted
-        self._dispatcher = hosted.dispatcher
+        self._dispatcher = hosted.dispatcher.with_reader
+        if search:
+            self._dispatcher = self._dispatcher.with_tools(searching.searcher(hosted.dispatcher))
         self._search = search
         self._context = context
-        self._call_timeout = call_timeout
 
     async def list_tools(self, _: RequestContext, __: object) -> types.ListToolsResult:
         return self._listing
@@ -84,9 +81,7 @@ class _Handlers:
         self, request: RequestContext, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         name, arguments = call.name, call.arguments or {}
-        if self._search and name == searching.SEARCH_TOOL:
-            result = await self._search_tools(arguments)
-        elif self._search and name == searching.CALL_TOOL:
+        if self._search and name == searching.CALL_TOOL:
             try:
                 result = await self._run(request, *searching.inner_call(arguments))
             except ArgumentError as error:
@@ -99,34 +94,23 @@ class _Handlers:
 
     @cached_property
     def _listing(self) -> types.ListToolsResult:
-        offered = {} if self._search else dict(self._dispatcher.tools)
-        if reader := self._dispatcher.reader:
-            offered[reader.spec.name] = reader
-        definitions = [tool.mcp_definition() for tool in offered.values()]
-        added = searching.definitions(self._dispatcher) if self._search else []
-        return types.ListToolsResult.model_validate({"tools": added + definitions})
+        tools = self._dispatcher.tools.values()
+        offered = [tool.mcp_definition() for tool in tools if tool.is_built_in or not self._search]
+        if self._search:
+            offered.insert(-1, searching.call_tool_definition(self._dispatcher))
+            offered.reverse()
+        return types.ListToolsResult.model_validate({"tools": offered})
 
     def _require_tool(self, name: str) -> None:
         """An unknown tool is an error of the protocol, where a tool's own failure is a result."""
         try:
-            self._dispatcher.find_offered(name)
+            self._dispatcher.find(name)
         except ArgumentError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
 
-    async def _search_tools(self, arguments: dict[str, Any]) -> Result:
-        deadline = Deadline(self._call_timeout)
-        try:
-            async with asyncio.timeout(self._call_timeout):
-                return await threads.off_loop(lambda: searching.search(self._dispatcher, arguments))
-        except TimeoutError:
-            return failed(ToolError(deadline.explain()))
-
     async def _run(self, request: RequestContext, name: str, arguments: Any) -> Result:
-        pending = self._dispatcher.prepare_arguments(
-            name, arguments, self._context(request), reading=Reading(_client_of(request))
-        )
-        await self._hosted.aask(pending)
-        return await self._hosted.arun(pending)
+        caller = Caller(self._context(request), _client_of(request))
+        return await self._hosted.arun(self._dispatcher.prepare_arguments(name, arguments, caller))
 
 
 @asynccontextmanager

@@ -5,51 +5,48 @@ and the model runs one through `call_tool`.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from toolcast.dispatch.built_in import tool_searcher
 from toolcast.dispatch.dispatcher import Dispatcher
+from toolcast.dispatch.tool import LoadedTool
 from toolcast.errors import ArgumentError
 from toolcast.jsontext import dump
-from toolcast.results.result import Result
+from toolcast.results.report import Report
 from toolcast.search import tool as search_tool
 
-SEARCH_TOOL = search_tool.NAME
 CALL_TOOL = "call_tool"
 
 
-def definitions(dispatcher: Dispatcher) -> list[dict[str, Any]]:
-    """Return the MCP definitions of the two tools."""
+def searcher(dispatcher: Dispatcher) -> LoadedTool:
+    description = (
+        f"Find tools for a task, among {len(dispatcher.tools):,}. The best matches come "
+        f"with their definitions: run one with {CALL_TOOL}. Further candidates are listed "
+        "under `more`: for the definition of one, search for its exact name."
+    )
+    return tool_searcher(dispatcher.packages, partial(_search, dispatcher), description)
+
+
+def call_tool_definition(dispatcher: Dispatcher) -> dict[str, Any]:
     only_reads = all(tool.spec.read_only for tool in dispatcher.tools.values())
-    return [
-        {
-            "name": SEARCH_TOOL,
-            "description": (
-                f"Find tools for a task, among {len(dispatcher.tools):,}. The best matches come "
-                f"with their definitions: run one with {CALL_TOOL}. Further candidates are listed "
-                "under `more`: for the definition of one, search for its exact name."
-            ),
-            "inputSchema": search_tool.DEFINITION["parameters"],
-            "annotations": {"readOnlyHint": True},
-        },
-        {
-            "name": CALL_TOOL,
-            "description": f"Run a tool that {SEARCH_TOOL} found.",
-            "inputSchema": {
-                "type": "object",
-                "properties": {
-                    "name": {"type": "string", "description": "The tool's name."},
-                    "arguments": {"type": "object", "description": "As its inputSchema describes."},
-                },
-                "required": ["name"],
-                "additionalProperties": False,
+    return {
+        "name": CALL_TOOL,
+        "description": f"Run a tool that {search_tool.NAME} found.",
+        "inputSchema": {
+            "type": "object",
+            "properties": {
+                "name": {"type": "string", "description": "The tool's name."},
+                "arguments": {"type": "object", "description": "As its inputSchema describes."},
             },
-            "annotations": {"readOnlyHint": only_reads},
+            "required": ["name"],
+            "additionalProperties": False,
         },
-    ]
+        "annotations": {"readOnlyHint": only_reads},
+    }
 
 
-def search(dispatcher: Dispatcher, arguments: Mapping[str, Any]) -> Result:
-    """Answer `search_tools`. This blocks while the application's `embed` function runs."""
+def _search(dispatcher: Dispatcher, query: str) -> Report:
     max_output = min(package.max_output for package in dispatcher.packages)
     sizes: list[int] = []
 
@@ -62,7 +59,7 @@ def search(dispatcher: Dispatcher, arguments: Mapping[str, Any]) -> Result:
         sizes.append(size)
         return definition
 
-    return search_tool.answer(dispatcher.index, arguments, show, max_output)
+    return search_tool.answer(dispatcher.index, query, show, max_output)
 
 
 def inner_call(arguments: Mapping[str, Any]) -> tuple[str, Any]:

@@ -16,10 +16,17 @@ Embed = Callable[[list[str]], Iterable[Iterable[float]]]
 class Options(TypedDict, total=False):
     context: Context
     """Values for hidden and injected arguments. Each call can add to them."""
+    resources: Mapping[str, Callable[[Context], Any]]
+    """For an injected key, a function of the context that returns a context manager.
+
+    The manager may be sync or async. It is entered once the call is approved, and left once the
+    result is written, with the exception if the call failed. If leaving fails, so does the call.
+    """
+
     thread_safe: Collection[str]
     """Keys of the context whose objects several calls may use at once.
 
-    By default, the calls of a turn that are given the same mutable object run one after another.
+    By default, calls that are given the same mutable object run one after another.
     """
     max_output: int
     """The most characters of a result that the model sees. Default 16,000.

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from toolcast import jsontext
-from toolcast.results.masking import masked
 from toolcast.results.result import Result, log
 
 LARGE_TEXT = 2**16
@@ -18,7 +17,7 @@ class Report:
     """Everything that a `ResultWriter` needs in order to make a `Result`."""
 
     content: Mapping[str, Any]
-    """What the model may know, with secrets masked: a `body`, a `status`, an `error` and so on."""
+    """What the model may know, once it is masked: a `body`, a `status`, an `error` and so on."""
     value: Any = None
     error: Exception | None = None
     status: int | None = None
@@ -28,7 +27,10 @@ class Report:
     max_output: int | None = None
     """A lower limit than the toolset's, for content of little use."""
     text: str | None = None
-    """The JSON text that the body was parsed from, if nothing in it was masked."""
+    """The JSON text that the body was parsed from, if it is at hand."""
+
+    is_fitted: bool = False
+    """Whether a built-in tool has sized the content itself, so that it must not be cut."""
 
 
 class Returned:
@@ -51,15 +53,14 @@ class Returned:
         value, text = self._value, self._json
         if text is None:
             # A built-in tool returns a Report, and a handler may return the Result of a request.
-            return value if isinstance(value, Report) else _report_of_result(value)
+            return value if isinstance(value, Report) else report_of(value)
         if isinstance(text, ValueError):
             return self._not_json(text)
         try:
             parsed = jsontext.parse(text)
         except ValueError as error:
             return self._not_json(error)
-        body = masked(parsed, text)
-        return Report({"body": body}, value, is_bare=True, text=text if body is parsed else None)
+        return Report({"body": parsed}, value, is_bare=True, text=text)
 
     def _not_json(self, error: ValueError) -> Report:
         kind = type(self._value).__name__
@@ -79,27 +80,19 @@ def _json_of(value: Any) -> str | ValueError:
         return error
 
 
-def _report_of_result(result: Result) -> Report:
-    return replace(
-        _report_of_output(result),
-        value=result.value,
-        error=result.error,
-        status=result.status,
-        headers=result.headers,
-    )
-
-
-def _report_of_output(result: Result) -> Report:
-    """Recover what a result's output was written from, so that it can be written again."""
-    if result._digested is not None:
-        return Report(masked(result._digested))
+def report_of(result: Result) -> Report:
+    """Return what a result shows, whole, for a handler that passes the result on."""
+    written = result._report
+    if written and written.content:
+        return written
     try:
-        shown = masked(jsontext.parse(result.output))
+        shown = jsontext.parse(result.output)
     except ValueError:
-        shown = masked(result.output)
-    keys = set(shown) if isinstance(shown, dict) else set()
-    is_reply = "status" in keys and ("body" in keys or shown["status"] == result.status)
-    return Report(shown) if is_reply or keys == {"error"} else Report({"body": shown}, is_bare=True)
+        shown = result.output
+    is_reply = isinstance(shown, dict) and (result.status or result.error)
+    is_bare = written.is_bare if written else not is_reply
+    details = result.value, result.error, result.status, result.headers
+    return Report({"body": shown} if is_bare else shown, *details, is_bare=is_bare)
 
 
 def from_numpy(value: Any) -> Any:

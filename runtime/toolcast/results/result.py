@@ -1,7 +1,7 @@
 """A model's call and its result, as the application sees them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 
@@ -26,6 +26,8 @@ class Metadata(dict[str, Any]):
 
 if TYPE_CHECKING:
     import typing_extensions
+
+    from toolcast.results.report import Report
 
     # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
     Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
@@ -76,6 +78,12 @@ class Result(Generic[Value]):
     duration: float = field(default=0.0, compare=False)
     """Seconds that the call ran, including retries. It is 0 if the call never started."""
 
+    calls: Sequence[Call] = field(default=(), repr=False, compare=False)
+    """The calls that a program made in code mode, in order."""
+
+    results: Sequence["Result"] = field(default=(), repr=False, compare=False)
+    """One for each of `calls`. Its `output` is whole, as the program got it."""
+
     # These two are not fields, so `dataclasses.asdict` and JSON encoders leave them out.
     if TYPE_CHECKING:
         headers: Mapping[str, str] = field(default_factory=dict)
@@ -86,8 +94,8 @@ class Result(Generic[Value]):
         def __post_init__(self, headers):
             object.__setattr__(self, "headers", headers or {})
 
-    _digested: ClassVar[Mapping[str, Any] | None] = None
-    """The whole of what `output` is a digest of, for when a handler returns this result."""
+    _report: ClassVar["Report | None"] = None
+    """What `output` was written from, for `report_of`. It has content only after a digest."""
 
     @property
     def ok(self) -> bool:

@@ -19,14 +19,6 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Passed with a call by a host that offers `read_result` itself, such as the loop."""
-
-    scope: object = None
-    """Separates callers whose contexts are equal, such as the clients of a server."""
-
-
 @dataclass(frozen=True, repr=False)
 class Owner:
     """Who made a call. Only an equal owner can read its stored result."""

@@ -10,37 +10,27 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from toolcast import jsontext
-from toolcast.errors import ArgumentError
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
+from toolcast.results.report import Report
+from toolcast.results.result import DEFAULT_MAX_OUTPUT
 
 if TYPE_CHECKING:
     from toolcast.search.index import Index
 
 NAME = "search_tools"
-DEFINITION: dict[str, Any] = {
-    "type": "function",
-    "name": NAME,
-    "description": (
-        "Find tools for a task. Many more tools exist than you can see, so search before you "
-        "give up. The best matches are loaded, and can be called from your next turn on. Further "
-        "candidates are listed under `more`: to load one, search for its exact name."
-    ),
-    "parameters": {
-        "type": "object",
-        "properties": {
-            "query": {
-                "type": "string",
-                "description": (
-                    "One operation in a few words, as the API's documentation would title it: a "
-                    "verb and a resource, such as 'list invoices' or 'delete comment'. Leave out "
-                    "ids and other values. Or exact tool names, separated by commas."
-                ),
-            }
-        },
-        "required": ["query"],
-        "additionalProperties": False,
-    },
-    "strict": True,
+DESCRIPTION = (
+    "Find tools for a task. Many more tools exist than you can see, so search before you "
+    "give up. The best matches are loaded, and can be called from your next turn on. Further "
+    "candidates are listed under `more`: to load one, search for its exact name."
+)
+_QUERY = (
+    "One operation in a few words, as the API's documentation would title it: a "
+    "verb and a resource, such as 'list invoices' or 'delete comment'. Leave out "
+    "ids and other values. Or exact tool names, separated by commas."
+)
+SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "properties": {"query": {"type": "string", "description": _QUERY}},
+    "required": ["query"],
 }
 
 _LOADED_PER_SEARCH = 5
@@ -50,19 +40,16 @@ _MAX_LINE = 100
 
 def answer(
     index: Index,
-    arguments: str | Mapping[str, Any],
+    query: str,
     show: Callable[[str], object] = str,
     max_output: int = DEFAULT_MAX_OUTPUT,
-) -> Result:
+) -> Report:
     """Answer one call. This blocks while the application's `embed` function runs.
 
     The result's value is the names of the loaded tools. Its output holds `show(name)` for each,
     so a host that cannot add tools to a conversation can put whole definitions there. The
     further candidates are cut to fit `max_output` characters, and the loaded tools never are.
     """
-    query = _field(arguments, "query")
-    if not isinstance(query, str):
-        return failed(ArgumentError('The arguments must be {"query": "some words"}.'))
     if _is_only_names(query, index):
         loaded = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
     else:
@@ -76,7 +63,7 @@ def answer(
         report["more"] = more
     if not loaded:
         report["hint"] = "Try other words."
-    return Result(output=jsontext.dump(report), value=loaded)
+    return Report(report, loaded, is_fitted=True)
 
 
 def loaded_by(output: object) -> list[str]:

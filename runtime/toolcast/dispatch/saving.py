@@ -1,0 +1,253 @@
+"""Saves a paused job as JSON, and brings it back with a person's decision.
+
+An approval binds exactly the call that was shown. So a saved job holds a hash of each fact about
+its call, such as the server and the arguments, and a job whose facts have changed does not run.
+A fact that a saved job lacks is not compared, so a release may add facts. The name and the value
+of an existing fact must never change.
+"""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, NotRequired, TypedDict
+from urllib.parse import urlsplit
+
+from toolcast import jsontext
+from toolcast.dispatch.job import Job, State, Verdict
+from toolcast.dispatch.sharing import is_scalar, parts_of
+from toolcast.errors import OutcomeUnknown, ToolError
+from toolcast.names import words
+from toolcast.package.model import HttpToolSpec
+from toolcast.package.options import Options
+from toolcast.package.routes import PLACEHOLDER, HttpRoute
+from toolcast.results.result import Call, Result, log
+from toolcast.schema.view import Schema, resolve
+
+CHANGED = (
+    "The call did not run, because the tool or its settings changed while the call waited for "
+    "approval. If it is still needed, call it again."
+)
+_MAX_RECORD_DEPTH = 4
+_IDENTITY_WORDS = frozenset(
+    "id pk uid uuid sub name username login email user tenant account owner customer org "
+    "organization member".split()
+)
+
+
+class SavedJob(TypedDict):
+    """The stored form of a job. It is part of the format of a paused run."""
+
+    id: str
+    # "failed" never started, "finished" ran, and "suspended" stopped at paused inner calls.
+    status: Literal["waiting", "approved", "failed", "finished", "suspended"]
+    hashes: NotRequired[dict[str, str]]  # Of its facts, unless it has ended.
+    output: NotRequired[str]  # If it has ended.
+    error: NotRequired[Literal["failed", "unknown"]]  # If it ran and did not succeed.
+    http_status: NotRequired[int]
+    checkpoint: NotRequired[Any]  # If it is suspended.
+    inner: NotRequired[list["SavedJob"]]
+    call: NotRequired[list[str]]  # The name and the arguments of an inner call.
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """A saved job, with the salt of its hashes and the decisions about the waiting calls."""
+
+    saved: SavedJob
+    salt: str
+    decisions: Mapping[str, Verdict]
+
+    def inner(self) -> list["Resumption"]:
+        return [replace(self, saved=saved) for saved in self.saved.get("inner", ())]
+
+    def apply(self, job: Job) -> None:
+        """Put a job that was just prepared in the saved state. If undecided, it is left NEW."""
+        saved = self.saved
+        if "output" in saved:
+            _restore_result(job, saved)
+        elif job.state is State.DONE:  # It is no longer valid.
+            if saved["status"] == "suspended":  # The model must learn of the writes that it made.
+                raise ValueError(f"The run was paused in {job.call.name}, so it needs that tool.")
+        elif job.state is State.APPROVED:  # A built-in tool, which nobody had to approve.
+            job.resumption = self if saved["status"] == "suspended" else None
+        elif changed := changed_facts(job, self.salt, saved["hashes"]):
+            names = ", ".join(changed)
+            log.warning("%s did not run. Changed since the pause: %s", job.call.name, names)
+            job.deny(ToolError(CHANGED))
+        elif saved["status"] == "approved":
+            job.judge(True)
+        elif saved["id"] in self.decisions:
+            job.judge(self.decisions[saved["id"]])
+
+
+def save_job(job: Job, salt: str) -> SavedJob:
+    """Return the stored form of a job that is not running. It holds no value of the context."""
+    if job.resumption and not job.has_started:  # It has not got any further.
+        return job.resumption.saved
+    saved: SavedJob = {"id": job.call.id, "status": "waiting" if job.is_paused else "approved"}
+    if job.state is State.DONE:
+        saved["status"] = "finished" if job.has_started else "failed"
+        saved["output"] = job.result.output
+        if job.has_started and job.result.error:
+            saved["error"] = "unknown" if may_have_written(job.result) else "failed"
+        if job.result.status:
+            saved["http_status"] = job.result.status
+    else:
+        saved["hashes"] = hash_facts(job, salt)
+    if job.is_paused and job.inner_jobs:
+        saved["status"], saved["checkpoint"] = "suspended", job.checkpoint
+    if job.inner_jobs:
+        saved["inner"] = [save_job(inner, salt) for inner in job.inner_jobs]
+        for stored, inner in zip(saved["inner"], job.inner_jobs, strict=True):
+            stored["call"] = [inner.call.name, inner.call.arguments]
+    return saved
+
+
+def may_have_written(result: Result) -> bool:
+    """Whether a write that started and failed may still have taken effect."""
+    if isinstance(result.error, OutcomeUnknown) or not isinstance(result.error, ToolError):
+        return True  # A function that broke may have done part of its work.
+    return (result.status or 0) >= 500
+
+
+def _restore_result(job: Job, saved: SavedJob) -> None:
+    """End a job with its saved output. The value is what that output holds, so it is masked."""
+    result: Result = Result(output=saved["output"], status=saved.get("http_status"))
+    shown = jsontext.parse(result.output)
+    if saved["status"] == "failed" or "error" in saved:
+        kind = OutcomeUnknown if saved.get("error") == "unknown" else ToolError
+        result = replace(result, error=kind(shown.get("error", "")))
+    else:
+        result = replace(result, value=shown.get("body") if result.status else shown)
+    for stored in saved.get("inner", ()):
+        name, arguments = stored["call"]
+        job.inner_jobs.append(inner := Job(Call(id=stored["id"], name=name, arguments=arguments)))
+        _restore_result(inner, stored)
+    job.has_started = saved["status"] == "finished"
+    job.settle(result)
+
+
+def hash_facts(job: Job, salt: str) -> dict[str, str]:
+    """Return a hash of each fact about a call, by the fact's name.
+
+    The salt is random for each state, so that equal context values do not give equal hashes.
+    """
+    hashes = {}
+    for name, value in _facts(job):
+        text = json.dumps([job.call.id, name, value], sort_keys=True, default=str)
+        hashes[name] = hmac.digest(salt.encode(), text.encode(), "sha256").hex()
+    return hashes
+
+
+def changed_facts(job: Job, salt: str, saved: Mapping[str, str]) -> list[str]:
+    """Return the names of the saved facts that are no longer true of a call."""
+    current = hash_facts(job, salt)
+    return [name for name, value in saved.items() if current.get(name) != value]
+
+
+def _facts(job: Job) -> Iterator[tuple[str, Any]]:
+    assert job.tool is not None
+    spec, options, call = job.tool.spec, job.tool.package.options, job.call.decoded
+    yield "origin", spec.origin
+    yield "read_only", spec.read_only
+    yield "arguments", call  # With the hidden and the pinned ones.
+    if isinstance(spec, HttpToolSpec):
+        yield "server", _server(spec.route, options)
+        if spec.route.body and spec.route.body.files:
+            yield "files", list(_file_hashes(call.get("body"), options))
+        call = {"query": {}, "header": {}, "cookie": {}, "body": {}, **call}
+    yield from _defaults(call, spec.schema, spec.named_schemas, "default ")
+    for key, value in job.injected_values().items():
+        # A mutable object, such as a session, is another one in each process. A secret may be
+        # renewed: its text is always asterisks.
+        yield f"context {key}", [part if is_scalar(part) else "object" for part in parts_of(value)]
+        yield f"fields of {key}", [_identity(part, _MAX_RECORD_DEPTH) for part in parts_of(value)]
+
+
+def _identity(value: Any, depth: int) -> Any:
+    """Return what says whom an injected object stands for, such as the fields of a user.
+
+    A list or a set is left out, since it is usually a collection that other calls change.
+    """
+    if is_scalar(value):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, tuple):
+        return [_identity(item, depth - 1) for item in value]
+    return {name: _identity(item, depth - 1) for name, item in _identifying_fields(value)}
+
+
+def _identifying_fields(value: Any) -> Iterator[tuple[str, Any]]:
+    """Yield every field of a record. Of any other object, only those named like an identity."""
+    if isinstance(value, dict):
+        yield from ((str(key), item) for key, item in list(value.items()))
+        return
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if field.compare]
+    elif hasattr(type(value), "__pydantic_fields__"):
+        names = list(type(value).__pydantic_fields__)
+    else:  # A session or a client has counters and settings, which differ in each process.
+        public = (name for name in dir(value) if not name.startswith("_"))
+        names = [name for name in public if _IDENTITY_WORDS.issuperset(words(name.lower()))]
+    for name in names:
+        with suppress(Exception):  # A property runs the application's code.
+            yield name, getattr(value, name)
+
+
+def _server(route: HttpRoute, options: Options) -> list[str]:
+    """Return where a request goes, without the URL's user and query, which may be credentials."""
+    values = {**route.server_variables, **options.get("server_variables", {})}
+    server = options.get(
+        "base_url", PLACEHOLDER.sub(lambda found: values.get(found[1], ""), route.server)
+    )
+    client = options.get("http_client") or options.get("async_http_client")
+    if client and "://" not in server:
+        server = f"{str(client.base_url).partition('?')[0].rstrip('/')}/{server.lstrip('/')}"
+    url = urlsplit(server)
+    return [url.scheme, url.netloc.rpartition("@")[2].lower(), url.path.rstrip("/")]
+
+
+def _file_hashes(value: Any, options: Options) -> Iterator[str]:
+    """Yield a hash of the content of each file that a body names by its handle."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _file_hashes(item, options)
+    elif isinstance(value, dict):
+        file = options.get("files", {}).get(str(value.get("handle")))
+        if file is not None:
+            yield _content_hash(file)
+        yield from _file_hashes([value[key] for key in sorted(value)], options)
+
+
+def _content_hash(file: Path | bytes) -> str:
+    try:
+        content = file if isinstance(file, bytes) else Path(file).read_bytes()
+    except OSError:
+        return "unreadable"
+    return hashlib.sha256(content).hexdigest()
+
+
+def _defaults(
+    value: Any, schema: Any, named_schemas: Mapping[str, Schema], path: str
+) -> Iterator[tuple[str, Any]]:
+    """Yield the declared default of each property that a value leaves out."""
+    if not isinstance(schema, dict) or not isinstance(value, dict | list):
+        return
+    schema = resolve(schema, named_schemas)
+    branches = [branch for branch in schema.get("anyOf", ()) if branch != {"type": "null"}]
+    if len(branches) == 1:
+        yield from _defaults(value, branches[0], named_schemas, path)
+    if isinstance(value, list):
+        for item in value:
+            yield from _defaults(item, schema.get("items"), named_schemas, path)
+        return
+    for name, child in schema.get("properties", {}).items():
+        if name in value:
+            yield from _defaults(value[name], child, named_schemas, f"{path}{name}.")
+        elif isinstance(child, dict) and "default" in child:
+            yield path + name, child["default"]
