@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, assert_survives, obj, ref
-from tests.support import generate_into, posting, write_source
+from tests.support import generate_into, posting, toolcast, write_source
 
 
 def discriminator(**mapping):
@@ -131,3 +131,25 @@ def test_subtypes_in_other_files_are_offered(tmp_path, it, schemas, files):
     assert "Set kind to Cat." in json.dumps(package.parameters())
     assert_survives(package, {"it": {"kind": "Cat", "lives": 9}})
     assert "`it.lives` is required" in package.refusal({"it": {"kind": "Cat"}})
+
+
+def wide_union(count):
+    schemas = {f"K{n}": obj(["kind"], kind=TEXT, size={"const": n}) for n in range(count)}
+    either = {"oneOf": list(map(ref, schemas))} | discriminator()
+    return posting(obj(["it"], it=either), schemas=schemas)
+
+
+def test_a_wide_union_stores_its_values_once_and_still_checks_them(generate):
+    narrow, wide = generate(wide_union(30)), generate(wide_union(90))
+    sizes = [(package.folder / "manifest.json").stat().st_size for package in (narrow, wide)]
+    assert sizes[1] < 3 * sizes[0]
+    assert_survives(narrow, {"it": {"kind": "K7", "size": 7}}, {"it": {"kind": "new", "size": 8}})
+    assert "`it.size` must" in narrow.refusal({"it": {"kind": "K7", "size": 8}})
+    pinned = generate(wide_union(30), "--pin", 'it.kind="K7"')
+    assert "`it.size` must" in pinned.refusal({"it": {"size": 8}})
+
+
+def test_a_union_that_becomes_wide_has_only_gained_a_branch(generate):
+    report = toolcast("diff", generate(wide_union(20)).folder, generate(wide_union(21)).folder)
+    assert "K20" in report.output
+    assert "constraint" not in report.output

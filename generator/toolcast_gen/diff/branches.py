@@ -8,7 +8,7 @@ from toolcast.jsontext import dump
 from toolcast.schema.view import Schema, SchemaChoice, choice_of
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import changed, code
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 
 
 @dataclass(frozen=True, eq=False)

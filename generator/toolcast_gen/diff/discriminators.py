@@ -16,8 +16,8 @@ def compare_discriminators(
     pairs: dict[Branch, Branch], old_named: NamedSchemas, new_named: NamedSchemas, path: str
 ) -> Iterator[Finding]:
     """Report the values that a branch starts or stops refusing because they select another."""
-    narrowed = _newly_refused(pairs.items(), old_named)
-    widened = _newly_refused([(now, was) for was, now in pairs.items()], new_named)
+    narrowed = _newly_refused(pairs.items(), old_named, new_named)
+    widened = _newly_refused([(now, was) for was, now in pairs.items()], new_named, old_named)
     for name, value in sorted(narrowed | widened):
         subject = f"{code(path)} with {code(f'{name}: {value}')}"
         if (name, value) in narrowed:
@@ -28,7 +28,7 @@ def compare_discriminators(
 
 
 def _newly_refused(
-    pairs: Iterable[tuple[Branch, Branch]], named_before: NamedSchemas
+    pairs: Iterable[tuple[Branch, Branch]], named_before: NamedSchemas, named_after: NamedSchemas
 ) -> set[tuple[str, str]]:
     """Return each discriminator and value that a branch refuses and did not before.
 
@@ -38,7 +38,8 @@ def _newly_refused(
     for before, after in pairs:
         name, *values = after.annotations.get(TAG, [""])
         selecting |= {(name, dump(value)) for value in values}
-        for name, value in refused_tags(after.annotations) - refused_tags(before.annotations):
+        already = refused_tags(before.annotations, named_before)
+        for name, value in refused_tags(after.annotations, named_after) - already:
             declared = before.schema.get("properties", {}).get(name, {})
             enum = (choice_of(declared, named_before).only or {}).get("enum")
             if enum is None or value in map(dump, enum):

@@ -12,9 +12,8 @@ from toolcast.package.model import OtherBodyFields, WithheldValue
 from toolcast.package.replies import REPLIES_FILE
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
-from toolcast_gen.emit.package_stubs import PackageStubs
 from toolcast_gen.emit.replies import reply_shapes
-from toolcast_gen.emit.stubs import Stub
+from toolcast_gen.emit.stubs import PackageStubs, Stub
 from toolcast_gen.model.tools import OperationTool, PythonTool
 from toolcast_gen.text import literals
 

@@ -17,6 +17,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from toolcast.package.replies import CUT, StoredReplies
+from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import (
     DEFS_PREFIX,
     NEVER,
@@ -141,7 +142,9 @@ class _Shapes:
 
     def _object(self, schema: Schema, reply: ReplySchema, title: str, paths: _Paths) -> Schema:
         declared = schema.get("properties", {})
-        chosen = sorted({path[0] for path in paths if path} - {"*", *declared})  # Keys of a map.
+        chosen = sorted(
+            {path[0] for path in paths if path} - {ANY_KEY, *declared}
+        )  # Keys of a map.
         fields = (
             (key, child, inner)
             for key in [*declared, *chosen]
@@ -159,7 +162,7 @@ class _Shapes:
         if required := [key for key in schema.get("required", ()) if key in properties]:
             shape["required"] = required
         others = any_of(undeclared_values(schema))
-        if others and not is_forbidden(others) and (inner := _paths_in("*", paths)):
+        if others and not is_forbidden(others) and (inner := _paths_in(ANY_KEY, paths)):
             shape["additionalProperties"] = self._shape(others, reply, title, inner)
         return shape | {CUT: True} if next(fields, None) else shape
 
@@ -168,8 +171,7 @@ def _paths_in(key: str, paths: _Paths) -> _Paths:
     """Return what `paths` keep of one field of an object. They keep nothing if it is empty."""
     if () in paths:
         return _WHOLE
-    own = frozenset(path[1:] for path in paths if path[0] == key)
-    return own or frozenset(path[1:] for path in paths if path[0] == "*")
+    return frozenset(path[1:] for path in paths if path[0] in (key, ANY_KEY))
 
 
 def _scalar(schema: Schema) -> Schema:

@@ -18,7 +18,7 @@ from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import literals, naming
 
 _BUILT_IN = {

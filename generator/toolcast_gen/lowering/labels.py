@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from toolcast.schema.view import TAG, TITLE, Alternative, Schema, choice_of
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming, prose
 
 _MAX_LABEL = 100

@@ -7,7 +7,7 @@ from toolcast.jsontext import pointer
 from toolcast.package.manifest import Plan
 from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null
 from toolcast_gen.lowering.shapes import Shape, Slot, walk
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
 
 _COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from toolcast.dialects.strict import StrictDialect
 from toolcast_gen.lowering.shapes import Shape, Slot
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
 
 _Pairs = MutableMapping[tuple[Shape, Shape], None]  # A set of pairs that ChainMap can layer.

@@ -7,15 +7,21 @@ from typing import Any
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, Schema
+from toolcast.schema.view import DEFS_PREFIX, TAG, Schema
 from toolcast_gen.schemas import keywords, merge
-from toolcast_gen.schemas.flat import refusing_tags
+from toolcast_gen.schemas.flat import SchemaName, refusing_tags, refusing_tags_except
 from toolcast_gen.schemas.parts import Branches, SchemaPart, declared_properties, included_parts
 from toolcast_gen.schemas.references import mapped_schemas
+from toolcast_gen.text import naming
+
+_MAX_LISTED = 20  # With more values, a list in each branch would make the manifest quadratic.
 
 
 def tag_annotations(
-    union: Branches, owner: SchemaPart, parts: Sequence[SchemaPart]
+    union: Branches,
+    owner: SchemaPart,
+    parts: Sequence[SchemaPart],
+    named_schemas: dict[str, Schema],
 ) -> dict[SchemaPart, Schema]:
     """Return the annotations for the branches of a union. `owner`, among `parts`, has the union.
 
@@ -41,26 +47,34 @@ def tag_annotations(
             texts = [text for text in implicit if text not in mapping]
         named[branch] = _accepted(texts, declared[branch])
     every = {dump(value): value for values in named.values() for value in values}
-    annotations = {}
+    annotations, all_values = {}, None
     for branch, own in named.items():
         # A nested union may have its own branch for a value that the mapping gives to another.
         is_nested = not declared[branch] and any(part.unions for part in included_parts([branch]))
         enum = merge.values_allowed(declared[branch])
-        annotations[branch] = _annotations(name, own, {} if is_nested else every, enum)
+        annotations[branch] = {TAG: [name, *own]} if own else {}
+        if is_nested:
+            continue
+        if enum is None and len(every) > _MAX_LISTED:
+            all_values = all_values or _named_enum(list(every.values()), named_schemas)
+            annotations[branch] |= refusing_tags_except(name, own, all_values)
+        elif refused := _refused(own, every, enum):
+            annotations[branch] |= refusing_tags(name, refused)
     return annotations
 
 
-def _annotations(
-    name: str, own: list[Any], every: dict[str, Any], enum: list[Any] | None
-) -> Schema:
-    """Return a branch's annotations: the values that select it, and those that it refuses."""
-    annotations: Schema = {TAG: [name, *own]} if own else {}
+def _refused(own: list[Any], every: dict[str, Any], enum: list[Any] | None) -> list[Any]:
+    """Return the values that a branch's enum allows, and that select only other branches."""
     allowed = list(every if enum is None else map(dump, enum))
     refused = [every[text] for text in allowed if text in every and every[text] not in own]
     # If no value would be left, the mapping must be incomplete, so the branch refuses none.
-    if refused and (enum is None or len(refused) < len(enum)):
-        annotations |= refusing_tags(name, refused)
-    return annotations
+    return refused if enum is None or len(refused) < len(enum) else []
+
+
+def _named_enum(values: list[Any], named_schemas: dict[str, Schema]) -> Schema:
+    name = str(SchemaName("Tags", naming.short_hash(dump(values))))
+    named_schemas[name] = {"enum": values}
+    return {"$ref": DEFS_PREFIX + name}
 
 
 def _common_parent(union: Branches) -> SchemaPart | None:

@@ -1,10 +1,33 @@
-"""Helpers that build flattened schemas."""
+"""What other stages need to build flattened schemas: names, unions and discriminator rules."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, Schema
+from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, NamedSchemas, Schema, resolve
+
+
+class SchemaName(NamedTuple):
+    """A named schema's key, in its parts. `str()` gives the stored form, `Pet` or `Pet@1a2b3c4d`.
+
+    Manifests hold these keys and `diff` compares them between releases, so the form is fixed.
+    """
+
+    title: str  # For a Python source it starts with the function's name: `add_pet.Pet`.
+    hash: str = ""  # Of the schema's location, where the title alone may not be unique.
+
+    @classmethod
+    def parse(cls, key: str) -> Self:
+        title, _, location_hash = key.partition("@")
+        return cls(title, location_hash)
+
+    @property
+    def short_title(self) -> str:
+        """The title without any dotted prefix: `io.k8s.Pod` gives `Pod`."""
+        return self.title.rpartition(".")[2]
+
+    def __str__(self) -> str:
+        return f"{self.title}@{self.hash}" if self.hash else self.title
 
 
 def refusing_tags(name: str, values: list[Any]) -> Schema:
@@ -12,13 +35,22 @@ def refusing_tags(name: str, values: list[Any]) -> Schema:
     return {OTHER_TAGS: {name: {"properties": {name: {"not": {"enum": values}}}}}}
 
 
-def refused_tags(annotations: Schema) -> set[tuple[str, str]]:
+def refusing_tags_except(name: str, own: list[Any], all_values: Schema) -> Schema:
+    """The same rule for a wide union, whose branches share one `$ref` to the enum of all values."""
+    refused = {"allOf": [all_values, {"not": {"enum": own}}]} if own else all_values
+    return {OTHER_TAGS: {name: {"properties": {name: {"not": refused}}}}}
+
+
+def refused_tags(annotations: Schema, named_schemas: NamedSchemas) -> set[tuple[str, str]]:
     """Return the discriminator's name with each value that a branch refuses, as JSON."""
-    return {
-        (name, dump(value))
-        for name, rule in annotations.get(OTHER_TAGS, {}).items()
-        for value in rule["properties"][name]["not"]["enum"]
-    }
+    found = set()
+    for name, rule in annotations.get(OTHER_TAGS, {}).items():
+        refused = rule["properties"][name]["not"]
+        listed, *exceptions = refused.get("allOf", [refused])
+        own = {dump(value) for exception in exceptions for value in exception["not"]["enum"]}
+        values = set(map(dump, resolve(listed, named_schemas)["enum"])) - own
+        found |= {(name, value) for value in values}
+    return found
 
 
 def any_of(branches: Iterable[Schema]) -> Schema:

@@ -29,8 +29,7 @@ from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, references
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations
-from toolcast_gen.schemas.flat import any_of
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName, any_of
 from toolcast_gen.schemas.parts import (
     Branches,
     CycleFinder,
@@ -153,7 +152,7 @@ class Flattener:
             elif _only_conditions(union, parts):
                 conditions.append(union)
             else:
-                tags = tag_annotations(union, owner, parts)
+                tags = tag_annotations(union, owner, parts, self.named_schemas)
                 return self._branches(value, union, tags, parts, budget, lenient=lenient)
         flatten_child = partial(
             self._value, nested=value.nested or has_reference, copies=value.copies

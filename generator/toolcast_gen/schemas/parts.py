@@ -20,7 +20,7 @@ from toolcast.documents.references import RemoteReference
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, references
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
 
 _SINGLE = (

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from toolcast.documents.identifiers import index_file
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
 
 SCHEMA_SECTIONS = ("#/components/schemas/", "#/definitions/", "#/$defs/")

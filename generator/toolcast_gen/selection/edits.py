@@ -21,8 +21,7 @@ from toolcast.schema.view import (
     referred_name,
     undeclared_values,
 )
-from toolcast_gen.schemas.flat import any_of, refused_tags
-from toolcast_gen.schemas.names import SchemaName
+from toolcast_gen.schemas.flat import SchemaName, any_of, refused_tags
 from toolcast_gen.text import naming
 
 Paths = TypeVar("Paths", bound=Hashable)
@@ -247,7 +246,9 @@ class PinnedFieldEdit(SuppliedFieldEdit):
             branches = [branch for branch in branches if branch not in others]
         if len(paths) == 1:  # A base type has no value of its own, and refuses its subtypes'.
             pin = paths[0], dump(self._value)
-            branches = [branch for branch in branches if pin not in refused_tags(branch)]
+            branches = [
+                branch for branch in branches if pin not in refused_tags(branch, self.named_schemas)
+            ]
         return super().branches(branches, paths)
 
 
