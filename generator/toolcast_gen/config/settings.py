@@ -74,7 +74,7 @@ def settings_from(values: dict[str, Any], where: str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        problems = (f"{where}: {_problem(one)}" for one in error.errors())
+        problems = (f"{where}: {_problem(details)}" for details in error.errors())
         raise Fatal("\n".join(problems)) from None
 
 

@@ -1,21 +1,42 @@
-"""Finds tools that work as generated, but that a flag would make safer or easier to choose."""
+"""Finds what works as generated, but is unsafe or makes a tool hard for a model to choose."""
 
 import re
 import shlex
 from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
 
+from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import Node
 from toolcast.names import is_credential_name
 from toolcast.package.model import BodyField, RequestParameter
-from toolcast.schema.view import choice_of
 from toolcast_gen.build import Build, Built
-from toolcast_gen.model.tools import Argument
-from toolcast_gen.text.reporting import counted
+from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.model.tools import Argument, is_free_text
+from toolcast_gen.text.reporting import counted, minified_size, size_text, tokens
+
+HUGE_BYTES = 20_000
 
 # Hexadecimal, with both digits and letters. Underscores are removed first, so a UUID matches too.
 _HASH = re.compile(r"(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{20,}")
 
 
-def warn_of_credentials(build: Build) -> None:
+def advise(build: Build) -> None:
+    """Add the warnings that only `lint` gives to a build's diagnostics."""
+    for built in build.tools:
+        if not built.tool.description:
+            message = f"{built.tool.name} has no description."
+            build.diagnostics.warn("no-description", built.place, message)
+        if (size := minified_size([built.lowered.definition])) > HUGE_BYTES:
+            message = f"{built.tool.name} takes {size_text(size)}, about {tokens(size):,} tokens."
+            build.diagnostics.warn("huge-schema", built.place, message)
+    _warn_of_credentials(build)
+    _warn_of_hashed_names(build)
+    if build.source.document:
+        _warn_of_outside_references(build.source.document, build.diagnostics)
+
+
+def _warn_of_credentials(build: Build) -> None:
     """Warn once for each argument name that looks like a credential."""
     by_name: dict[str, list[Built]] = defaultdict(list)
     for built in build.tools:
@@ -31,21 +52,39 @@ def warn_of_credentials(build: Build) -> None:
         build.diagnostics.warn("credential-argument", tools[0].place, message)
 
 
-def warn_of_hashed_names(build: Build) -> None:
-    for candidate in build.source.candidates:
+def _warn_of_hashed_names(build: Build) -> None:
+    routes = {candidate.origin: candidate.route_name for candidate in build.source.candidates}
+    for built in build.tools:
+        name, origin = built.tool.name, built.tool.origin
         # A name that comes from the route has no operation id behind it.
-        if candidate.name != candidate.route_name and _HASH.search(candidate.name.replace("_", "")):
-            message = f"{candidate.origin} is named {candidate.name}, which tells a model nothing."
-            build.diagnostics.warn("hashed-name", candidate.place, message)
+        is_route = routes[origin] and name.endswith(routes[origin])
+        if not is_route and _HASH.search(name.replace("_", "")):
+            message = f"{origin} is named {name}, which tells a model nothing."
+            build.diagnostics.warn("hashed-name", built.place, message)
 
 
 def _looks_like_a_credential(argument: Argument, build: Build) -> bool:
-    if not isinstance(argument.place, RequestParameter | BodyField):
-        return False
-    if not is_credential_name(argument.place.name):
-        return False
-    alternatives = choice_of(argument.schema, build.named_schemas).alternatives
-    return any(
-        one.schema.get("type", "string") == "string" and "enum" not in one.schema
-        for one in alternatives
+    return (
+        isinstance(argument.place, RequestParameter | BodyField)
+        and argument.context_key is None
+        and is_credential_name(argument.place.name)
+        and is_free_text(argument.schema, build.named_schemas)
     )
+
+
+def _warn_of_outside_references(root: Node, diagnostics: Diagnostics) -> None:
+    """Warn of a file outside the document's folder, since its text goes to a model."""
+    folder = root.file.parent.resolve()
+
+    def is_outside(file: Path) -> bool:
+        return not file.resolve().is_relative_to(folder)  # A symbolic link may lead out too.
+
+    for file in root.files.reachable:
+        if file != root.file and is_outside(file):
+            continue  # The reference that led there is reported.
+        for at, reference in root.files.index(file).references:
+            node = root.files.node_at(file, at)
+            with suppress(DocumentError):  # The build reports a broken reference.
+                if (target := node.target(reference).file) != root.file and is_outside(target):
+                    message = f"{reference} is outside the document's folder."
+                    diagnostics.warn("outside-reference", node, f"{message} A model may read it.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentFiles, Node
 
 REMEDIES = {
     "dangling-reference": "Correct the $ref, or add what it points at.",
@@ -18,6 +18,7 @@ REMEDIES = {
     "unused-path-parameter": "Write it in the path as {name}, not as :name, or remove it.",
     "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
     "unusable-operation": "Fix it, or leave it out with --exclude.",
+    "unknown-method": "Copy it to get, post and so on, as an overlay can, or use --exclude.",
     "size-limit": "To keep more structure, choose arguments with --keep or --drop.",
     "over-budget": "Raise --budget, or remove arguments with --keep, --drop or --pin.",
     "name-clash": "Choose names with --rename, or give each operation its own operationId.",
@@ -89,6 +90,10 @@ class Diagnostics:
     def warn(self, rule: str, where: Node | Place, message: str) -> None:
         place = where if isinstance(where, Place) else place_of(where)
         self._found.add(Diagnostic(rule, place, message, REMEDIES[rule]))
+
+    def warn_of_repeated_keys(self, files: DocumentFiles) -> None:
+        for node in files.repeated_keys:
+            self.warn("repeated-key", node, "The key is repeated. Only its last value is read.")
 
     def error(self, rule: str, place: Place, message: str) -> None:
         self._found.add(Diagnostic(rule, place, message, REMEDIES[rule], is_error=True))

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from toolcast.documents.nodes import Node
 from toolcast.package.manifest import Skipped, StoredFunction, StoredRoute, StoredScheme
 from toolcast.package.model import (
     ArgumentPlace,
@@ -14,7 +15,7 @@ from toolcast.package.model import (
     RequestParameter,
     WithheldValue,
 )
-from toolcast.schema.view import Schema
+from toolcast.schema.view import Schema, branches_of
 from toolcast_gen.model.diagnostics import Place
 
 
@@ -154,4 +155,11 @@ class Source:
     schemes: dict[str, StoredScheme] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     file: Path | None = None
+    document: Node | None = None  # The top of a source that is a file of OpenAPI.
     module: str = ""  # The import name of a Python source.
+
+
+def is_free_text(schema: Schema, named_schemas: dict[str, Schema]) -> bool:
+    """Say whether a value may be any string, as a credential may, and not only one of a list."""
+    branches = branches_of([schema], named_schemas)
+    return any(b.get("type", "string") == "string" and "enum" not in b for b in branches)

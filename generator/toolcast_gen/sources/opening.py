@@ -42,8 +42,10 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
         )
     python = python_source(name, folder)
     if not python:
-        source = _read_document(open_document(folder / name), settings, folder, diagnostics)
-        yield replace(source, file=folder / name)
+        root = open_document(folder / name)
+        source = _read_document(root, settings, folder, diagnostics)
+        yield replace(source, file=folder / name, document=root)
+        diagnostics.warn_of_repeated_keys(root.files)  # Now every file in use has been read.
         return
     # Imported here, because loading griffe takes a tenth of a second.
     from toolcast_gen.sources.python.application import Application

@@ -13,16 +13,22 @@ class DocumentError(Exception):
     """A file or a reference cannot be read. The text says why."""
 
 
-def load(path: Path) -> Any:
-    """Return a file's content. The DocumentError for faulty content gives the line."""
-    data = _read(path)
-    # jiter reads ordinary JSON four times as fast as `parse_file`. It refuses YAML, encodings other
-    # than UTF-8, half a surrogate pair, and nesting past 200 levels.
-    with suppress(ValueError):
-        return jiter.from_json(data)
-    from toolcast.documents.parsing import parse_file  # Imported on use: it loads PyYAML.
+def load(path: Path) -> tuple[Any, list[str]]:
+    """Return a file's content, and a JSON pointer to each key that it gives two different values.
 
-    return parse_file(data, path)
+    The DocumentError for faulty content gives the line.
+    """
+    data = _read(path)
+    # jiter reads ordinary JSON four times as fast as `parse`. It refuses YAML, encodings other
+    # than UTF-8, half a surrogate pair, repeated keys, and nesting past 200 levels.
+    with suppress(ValueError):
+        return jiter.from_json(data, catch_duplicate_keys=True), []
+    from toolcast.documents import parsing  # Imported on use: it loads PyYAML.
+
+    try:
+        return parsing.parse(data, path)
+    except parsing.ParseError as error:
+        raise DocumentError(str(error)) from None
 
 
 def _read(path: Path) -> bytes:

@@ -1,12 +1,18 @@
-"""Wraps a document's values with their location, which `$ref` and error messages need."""
+"""Wraps a document's values with their location, and follows `$ref` without the network.
+
+A reference is resolved by JSON Schema's rules first. Where they find nothing, it is read relative
+to its file, as many documents with an `$id` expect.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from toolcast.caching import cached_property
 from toolcast.documents.identifiers import (
@@ -14,21 +20,27 @@ from toolcast.documents.identifiers import (
     Resource,
     enclosing_resource,
     index_file,
+    join_uri,
     member,
 )
 from toolcast.documents.loading import DocumentError, load
-from toolcast.documents.references import reachable_files, resolve_reference
 from toolcast.jsontext import pointer
 
 _MAX_HOPS = 50
+_UNREAD = object()
+
+
+class RemoteReference(DocumentError):
+    """A reference points at a URL. toolcast never fetches one."""
 
 
 class DocumentFiles:
     """The files of one document. Each is read once, when a reference first needs it."""
 
-    def __init__(self, root: Path, content: Any) -> None:
+    def __init__(self, root: Path, content: Any = _UNREAD) -> None:
         self.root = Path(os.path.normpath(root))
-        self._content: dict[Path, Any] = {self.root: content}
+        self.repeated_keys: list[Node] = []  # In the files that were read. The last value is used.
+        self._content: dict[Path, Any] = {} if content is _UNREAD else {self.root: content}
         self._indexes: dict[Path, FileIndex] = {}
         self._uris: dict[Path, str] = {}
         self._targets: dict[tuple[Path, str, str], Node] = {}
@@ -36,7 +48,8 @@ class DocumentFiles:
     def top(self, file: Path) -> Node:
         """Return the top-level value of a file, or raise DocumentError."""
         if file not in self._content:
-            self._content[file] = load(file)
+            self._content[file], repeated = load(file)
+            self.repeated_keys += [self.node_at(file, at) for at in repeated]
         return Node(self._content[file], self, file, "#")
 
     def node_at(self, file: Path, at: str) -> Node:
@@ -60,13 +73,13 @@ class DocumentFiles:
     @cached_property
     def reachable(self) -> list[Path]:
         """Every file of the document. Finding them reads them all."""
-        return list(reachable_files(self.top(self.root)))
+        return list(_reachable_files(self.top(self.root)))
 
     def target(self, node: Node, reference: str) -> Node:
         resource = node.resource()
         key = (node.file, resource.at, reference)
         if key not in self._targets:
-            self._targets[key] = resolve_reference(node, resource, reference)
+            self._targets[key] = _resolve(node, resource, reference)
         return self._targets[key]
 
 
@@ -156,3 +169,90 @@ class Node:
 def _keys(at: str) -> list[str]:
     keys = at.split("/")[1:]
     return [key.replace("~1", "/").replace("~0", "~") for key in keys] if "~" in at else keys
+
+
+def _resolve(node: Node, resource: Resource, reference: str) -> Node:
+    """Return the target of a reference that stands in `resource`, or raise DocumentError."""
+    address, _, fragment = reference.partition("#")
+    if address:
+        starts = [_addressed(node, resource, address, reference)]
+    else:
+        starts = [node.files.node_at(node.file, at) for at in dict.fromkeys([resource.at, "#"])]
+    for start in starts:
+        if (found := _at_fragment(start, unquote(fragment))) and found.value is not None:
+            return found
+    raise DocumentError(f"{reference} points at nothing.")
+
+
+def _reachable_files(root: Node) -> Iterator[Path]:
+    """Yield the root file, and each readable file that relative references lead to from it."""
+    files = [root.file]
+    for file in files:  # The list grows during the loop.
+        with suppress(DocumentError):
+            references = root.files.index(file).references
+            yield file
+            addresses = dict.fromkeys(reference.partition("#")[0] for _, reference in references)
+            found = (_beside(file, address) for address in addresses if _is_relative(address))
+            files += [other for other in found if other not in files and _is_file(other)]
+
+
+def _at_fragment(start: Node, fragment: str) -> Node | None:
+    """Return the node that a JSON pointer or an anchor's name leads to from `start`."""
+    if not fragment or fragment.startswith("/"):
+        return start.files.node_at(start.file, start.at + fragment)
+    anchors = start.files.index(start.file).anchors
+    for named in (anchors.get(start.at, {}), *(anchors.values() if start.at == "#" else ())):
+        if fragment in named:
+            return start.files.node_at(start.file, named[fragment])
+    return None
+
+
+def _addressed(node: Node, resource: Resource, address: str, reference: str) -> Node:
+    """Return the file, or the schema with an `$id`, that a reference starts from."""
+    files = node.files
+    local = _beside(node.file, address) if _is_relative(address) else None
+    if local and resource.uri == files.uri(node.file) and _is_file(local):
+        return files.top(local)  # The usual case, which needs no index.
+    uri = join_uri(resource.uri, address)
+    for file in (node.file, files.root):
+        if at := files.index(file).resources.get(uri):
+            return files.node_at(file, at)
+    for saved in (
+        _saved_copy(files.top(node.file), uri),
+        _saved_copy(files.top(files.root), uri),
+        local,
+    ):
+        if saved and _is_file(saved):
+            return files.top(saved)
+    # This reads every file, so that the result does not depend on which tools were chosen.
+    for file in files.reachable:
+        if at := files.index(file).resources.get(uri):
+            return files.node_at(file, at)
+    if local:
+        return files.top(local)
+    raise RemoteReference(f"{reference} is not a relative file, and is not fetched.")
+
+
+def _saved_copy(top: Node, uri: str) -> Path | None:
+    """Return where a local copy of `uri` would be, going by the URI that a file gives itself.
+
+    A file with `$self: https://host/api/a` finds `https://host/api/b` as `b` beside itself.
+    """
+    own = top.resource().uri
+    folder = own.rpartition("/")[0] + "/"
+    rest = uri.removeprefix(folder)
+    if own == top.files.uri(top.file) or rest == uri or not _is_relative(rest):
+        return None
+    return _beside(top.file, rest)
+
+
+def _is_relative(address: str) -> bool:
+    return bool(address) and ":" not in address and not unquote(address).startswith(("/", "\\"))
+
+
+def _beside(file: Path, address: str) -> Path:
+    return Path(os.path.normpath(file.parent / unquote(address)))
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for a name that is too long.

@@ -1,14 +1,17 @@
 """Opens an OpenAPI document and lists its operations."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcast.documents.loading import DocumentError, load
+from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import DocumentFiles, Node
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+# Azure's generators add a query such as `?_overload=copy` to make a key of `x-ms-paths` unique.
+_OVERLOAD = re.compile(r"[?&](\w*(?:overload|disambiguat|dummy)[^&]*)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -17,27 +20,38 @@ class Operation:
     path: str
     node: Node
     items: tuple[Node, ...]  # Its path item, and then those that the item's `$ref` leads to.
+    has_method: bool = True  # False if `method` is some other key, such as a gateway's any-method.
+    is_overload: bool = False  # It is under `x-ms-paths`, where a query tells operations apart.
 
     @property
     def origin(self) -> str:
         return f"{self.method} {self.path}"
 
 
+class NotOpenAPI(DocumentError):
+    """A file holds something else, which is `content`."""
+
+    def __init__(self, root: Node) -> None:
+        super().__init__(
+            f"{root.file} is not an OpenAPI document: it has no `openapi` or `swagger` key."
+        )
+        self.content = root.value
+
+
 def open_document(path: Path) -> Node:
-    return document_of(load(path), path)
+    return document_of(DocumentFiles(path))
 
 
-def document_of(content: object, path: Path) -> Node:
-    """Check that `content` is an OpenAPI document. Its references are relative to `path`."""
-    files = DocumentFiles(path, content)
+def document_of(files: DocumentFiles) -> Node:
+    """Return the top of the main file, or raise DocumentError if it is not OpenAPI 2 or 3."""
     root = files.top(files.root)
     version = root.text("openapi") or root.text("swagger")
     if not version:
-        raise DocumentError(
-            f"{path} is not an OpenAPI document: it has no `openapi` or `swagger` key."
-        )
+        raise NotOpenAPI(root)
     if not re.match(r"[23](\.|$)", version):
-        raise DocumentError(f"{path} is OpenAPI {version[:20]}. toolcast reads 2.0 and 3.0 to 3.2.")
+        raise DocumentError(
+            f"{root.file} is OpenAPI {version[:20]}. toolcast reads 2.0 and 3.0 to 3.2."
+        )
     return root
 
 
@@ -53,15 +67,45 @@ def operations(
             broken(origin, node, error)
             return []
 
-    for paths in chain("paths", root["paths"])[-1:]:
-        for path, written in paths.entries():
-            if path.startswith("x-"):
-                continue
-            items = tuple(chain(path, written) or [written])
-            members: dict[str, Node] = {}
-            for item in reversed(items):  # What stands beside a `$ref` overrides its target.
-                members |= {method.upper(): item[method] for method in METHODS if method in item}
-                members |= dict(item["additionalOperations"].entries())
-            for method, member in members.items():
-                if nodes := chain(f"{method} {path}", member):
-                    yield Operation(method, path, nodes[-1], items)
+    origins: Counter[tuple[str, str]] = Counter()
+    for section in ("paths", "x-ms-paths"):
+        for paths in chain(section, root[section])[-1:]:
+            for key, written in paths.entries():
+                if key.startswith("x-"):
+                    continue
+                path = key if section == "paths" else _OVERLOAD.sub(r"#\1", key)
+                items = tuple(chain(path, written) or [written])
+                for method, member, is_method in _members(items):
+                    # A fragment is never sent, so it can tell apart two operations of one route.
+                    origins[method, path] += 1
+                    count = origins[method, path]
+                    unique = path if count == 1 else f"{path}#{count}"
+                    if nodes := chain(f"{method} {unique}", member):
+                        is_overload = section == "x-ms-paths"
+                        yield Operation(method, unique, nodes[-1], items, is_method, is_overload)
+
+
+def _members(items: tuple[Node, ...]) -> list[tuple[str, Node, bool]]:
+    """Return a path item's operations, each with its key and whether that is an HTTP method."""
+    members: list[tuple[str, Node, bool]] = []
+    for item in reversed(items):
+        keys = list(item.value) if isinstance(item.value, dict) else []
+        methods = sorted((key for key in keys if key.lower() in METHODS), key=_method_order)
+        own = [(key.upper(), item[key], True) for key in methods]
+        own += [(key, node, True) for key, node in item["additionalOperations"].entries()]
+        others = (key for key in keys if key not in methods and key != "additionalOperations")
+        own += [(key, item[key], False) for key in others if _is_operation(key, item[key])]
+        # What stands beside a `$ref` overrides its target.
+        overridden = {key for key, _, _ in own}
+        members = [member for member in members if member[0] not in overridden] + own
+    return members
+
+
+def _method_order(key: str) -> tuple[int, bool]:
+    return METHODS.index(key.lower()), not key.islower()
+
+
+def _is_operation(key: str, node: Node) -> bool:
+    """Say whether a path item's unknown key holds an operation, as a gateway's any-method does."""
+    is_any_method = key.lower() in ("any", "all", "*") or key.lower().endswith("any-method")
+    return is_any_method or "operationId" in node or "responses" in node

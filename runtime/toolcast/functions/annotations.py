@@ -129,12 +129,13 @@ def _fields_of(cls: Any) -> Iterator[ClassField]:
     is_record = dataclasses.is_dataclass(cls) or issubclass(cls, dict | tuple)
     if described is None and not is_record:
         return
+    names = described or getattr(cls, "__dataclass_fields__", None)
     hints = {}
     for base in reversed(cls.__mro__):
         module = sys.modules.get(base.__module__)
         scope = {**vars(base), **(vars(module) if module else {})}
         for name, written in own_annotations(base).items():
-            if described is None or name in described or name == "__pydantic_extra__":
+            if names is None or name in names or name == "__pydantic_extra__":
                 hints[name] = _evaluated_or_unresolved(written, scope)
     for name, hint in hints.items():
         if described and (info := described.get(name)):

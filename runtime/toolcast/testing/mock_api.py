@@ -2,16 +2,20 @@
 
 import os
 import re
+import sys
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx2
 
+from toolcast.documents.loading import DocumentError, load
 from toolcast.documents.openapi import Operation, open_document, operations
 from toolcast.package.routes import PLACEHOLDER
 from toolcast.testing.examples import documented_reply
@@ -23,8 +27,9 @@ _SEGMENT = "[^/]+"
 class MockAPI:
     """A mock API that answers from an OpenAPI document's examples, or else from its schemas.
 
-    `document` is the document's path. Methods name an operation by its route ("GET /pets/{id}"),
-    or by its operationId in any case style. A request that matches no operation gets a 404.
+    `document` is the document's path. Methods name an operation by its tool's name, its route
+    ("GET /pets/{id}") or its operationId. A name from `--rename`, `--prefix` or `--names summary`
+    is known once the generated package is imported. A request that matches no operation gets a 404.
 
     It opens no socket and keeps no state, and it checks neither requests nor credentials.
     """
@@ -34,6 +39,7 @@ class MockAPI:
         """Every request so far."""
         self.transport = httpx2.MockTransport(self._answer)
         root = open_document(Path(document))
+        self._file_name = root.file.name
         self._operations = sorted(operations(root, lambda *_: None), key=_precedence)
         servers = [urlsplit(server.text("url")).path for server in root["servers"].elements()]
         bases = [path.rstrip("/") for path in (*servers, root.text("basePath"), "")]
@@ -80,15 +86,18 @@ class MockAPI:
         self._queued[_route(self._find_by_name(operation))].extend([answer] * times)
 
     def _find_by_name(self, name: str) -> Operation:
-        for operation in self._operations:
-            if operation.origin == name:
-                return operation
-        for operation in self._operations:
-            if _normalized(operation.node.text("operationId") or operation.origin) == _normalized(
-                name
-            ):
-                return operation
-        raise ValueError(f'The document has no operation {name!r}. Write it as "GET /path/{{id}}".')
+        origins = {name, *_origins_of_tool(name, self._file_name)}
+        found = [operation for operation in self._operations if operation.origin in origins]
+        if len(found) > 1:
+            routes = " or ".join(repr(operation.origin) for operation in found)
+            raise ValueError(f"Several packages have a tool {name!r}. Write it as {routes}.")
+        found = found or [op for op in self._operations if _normalized(name) in _spellings(op)]
+        if not found:
+            raise ValueError(
+                f"The document has no operation {name!r}. Import the package that has this tool "
+                'first, or write it as "GET /path/{id}".'
+            )
+        return found[0]
 
     def _answer(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
@@ -115,6 +124,25 @@ class MockAPI:
                 if re.fullmatch(f"(?:{base}){_pattern(operation.path, placeholder)}", path):
                     return operation
         return None
+
+
+def _origins_of_tool(name: str, file_name: str) -> Iterator[str]:
+    """Yield the operation of a tool in each imported package that was generated from a file."""
+    for module in list(sys.modules.values()):
+        members = vars(module) if type(module) is ModuleType else {}
+        if "toolset" in members and "stubs" in members and members.get("__file__"):
+            with suppress(DocumentError):  # It is some other package, or its folder is gone.
+                manifest, _ = load(Path(members["__file__"]).with_name("manifest.json"))
+                if manifest.get("source") == file_name:
+                    tools = manifest["tools"]
+                    yield from (tool["source"] for tool in tools if tool["name"] == name)
+
+
+def _spellings(operation: Operation) -> set[str]:
+    """Return an operation's id, its route and the name that the route gives, all normalized."""
+    route = operation.origin
+    names = (operation.node.text("operationId"), route, route.replace("{", " by "))
+    return {_normalized(name) for name in names if name}
 
 
 def _route(operation: Operation) -> str:

@@ -1,14 +1,20 @@
-"""Reads an operation's request body: its media type, its schema and how its fields are encoded."""
+"""Reads an operation's request body: its media type, its schema and how its fields are encoded.
+
+A binary value becomes a file object, so that a model never names a local path.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.package.manifest import StoredBody, StoredStyle
-from toolcast.schema.view import NEVER, Schema, choice_of
+from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
+from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,
@@ -18,12 +24,23 @@ from toolcast_gen.sources.openapi.parameters import (
     style_of,
 )
 from toolcast_gen.sources.openapi.transport import header_values, media_types
-from toolcast_gen.sources.openapi.uploads import FILE, is_binary, with_files
+from toolcast_gen.text import prose
 
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
 _BYTES = "application/octet-stream"
+
+FILE: Schema = {
+    "type": "object",
+    "properties": {
+        "filename": {"type": "string"},
+        "text": {"type": "string", "description": "The file's content. Give one of the three."},
+        "base64": {"type": "string", "description": "The content, if it is not text."},
+        "handle": {"type": "string", "description": "The handle of a file that you were given."},
+    },
+    "additionalProperties": False,
+}
 
 
 @dataclass(frozen=True)
@@ -201,7 +218,9 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     binary = is_binary(written.schema, document.named_schemas)
     choice = choice_of(written.schema, document.named_schemas)
     untyped = choice.free
-    may_be_text = untyped or any(one.schema.get("type") == "string" for one in choice.alternatives)
+    may_be_text = untyped or any(
+        branch.schema.get("type") == "string" for branch in choice.alternatives
+    )
     if essence in ("*/*", "") and may_be_text and not binary:
         return _JSON, "json_or_text"
     if essence in ("*/*", "application/*", "application/*+json", "") and not binary:
@@ -229,4 +248,76 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
 
 def _is_scalar(schema: Schema, document: Document) -> bool:
     alternatives = choice_of(schema, document.named_schemas).alternatives
-    return all(one.schema.get("type", "object") not in ("object", "array") for one in alternatives)
+    return all(
+        branch.schema.get("type", "object") not in ("object", "array") for branch in alternatives
+    )
+
+
+def is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
+    return (choice_of(schema, named_schemas).only or {}).get("format") == "binary"
+
+
+def with_files(
+    body: Schema, fields: Mapping[str, StoredStyle], document: Document
+) -> tuple[Schema, list[str]]:
+    """Return a multipart body's schema, and the names of its fields that hold files."""
+    names: dict[str, None] = {}
+
+    def replaced(schema: Schema, name: str, encoding: str, nested: bool = False) -> Schema:
+        """Return a schema with `FILE` in place of each binary value.
+
+        `encoding` is the key in `fields` that applies. `nested` means inside a list or a map.
+        """
+        choice = choice_of(schema, document.named_schemas)
+        media_type = fields.get(encoding, {}).get("media_type", "")
+        raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
+        before = [branch.schema for branch in choice.alternatives]
+        after = []
+        for branch in before:
+            if branch.get("format") == "binary" or ("type" not in branch and raw):
+                names[name] = None
+                after.append(FILE)
+            elif "type" not in branch and name and not (media_type or document.legacy):
+                # From 3.1 a field with no type is a file, but the type may just be forgotten.
+                names[name] = None
+                after += [FILE, {"type": "string"}]
+            elif branch.get("type") == "object" and raw and "xml" in media_type:
+                # As for a whole body, the model writes the XML.
+                text = prose.join_sentences(
+                    branch.get("description", ""), f"Written as {media_type}."
+                )
+                after.append({"type": "string", "description": text})
+            else:
+                after.append(branch | dict(inside(branch, name, encoding, nested)))
+        if after == before:
+            return schema
+        return any_of([*after, NULL if choice.nullable else NEVER]) | choice.annotations
+
+    def inside(branch: Schema, name: str, encoding: str, nested: bool) -> Iterator[tuple[str, Any]]:
+        """Yield the keywords of a list or an object whose schemas can be parts of their own."""
+        is_body = name == WHOLE_BODY
+        if isinstance(branch.get("items"), dict) and not nested:
+            yield (
+                "items",
+                replaced(branch["items"], name, OTHER_FIELDS if is_body else encoding, True),
+            )
+        if is_body and not nested and (prefix := branch.get("prefixItems")):
+            yield (
+                "prefixItems",
+                [replaced(item, name, str(i), True) for i, item in enumerate(prefix)],
+            )
+        if is_body and (declared := branch.get("properties")):
+            yield "properties", {key: replaced(field, key, key) for key, field in declared.items()}
+        others = branch.get("additionalProperties")
+        if not isinstance(others, dict) or choice_of(others, document.named_schemas).free:
+            return
+        if is_body:
+            yield "additionalProperties", replaced(others, OTHER_FIELDS, OTHER_FIELDS)
+        elif (
+            not nested
+            and not branch.get("properties")
+            and is_binary(others, document.named_schemas)
+        ):
+            yield "additionalProperties", replaced(others, name, encoding, True)
+
+    return replaced(body, WHOLE_BODY, WHOLE_BODY), list(names)

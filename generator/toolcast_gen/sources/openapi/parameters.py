@@ -1,18 +1,19 @@
-"""Reads an operation's path, query, header and cookie parameters."""
+"""Reads an operation's path template, and its path, query, header and cookie parameters."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
+from toolcast.names import is_credential_name
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
 from toolcast.schema.view import NEVER, Schema
+from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
 from toolcast_gen.sources.openapi.document import Document
-from toolcast_gen.sources.openapi.parameter_examples import with_example
-from toolcast_gen.sources.openapi.path_templates import path_template
+from toolcast_gen.sources.openapi.examples import with_example
 from toolcast_gen.text import prose
 
 DeclaredParameters = dict[tuple[str, str], Node]
@@ -30,6 +31,15 @@ _SET_BY_THE_RUNTIME = {
 }
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+
+# A web framework's own syntax, which often reaches the documents that are generated from its
+# routes: `{+name}`, `{*name}`, `{name+}`, `{name?}`, `{name:[0-9]{4}}`, `{name=books/*}`.
+# `/:name` is not among them, because it is also a legal literal segment.
+_PLACEHOLDER = re.compile(
+    r"\{(?P<before>[+*]*)(?P<name>[\w.-]+)(?P<after>[+*?]|[:=](?:[^{}]|\{[^{}]*\})*)?\}"
+)
+_QUERY_EXPANSION = re.compile(r"\{[?&][^{}]*\}")  # RFC 6570's `{?page,size}`.
+_TAKES_SLASHES = re.compile(r"[+*]+|:path|:\.[+*]|=.*(/|\*\*).*")
 
 
 @dataclass(frozen=True)
@@ -69,7 +79,10 @@ def read_parameters(
     document: Document, operation: Operation, declared: DeclaredParameters
 ) -> tuple[str, list[OperationParameter]]:
     """Return the path to send, and the parameters that a caller gives."""
-    path, multi_segment = path_template(operation.path, declared)
+    path, multi_segment = _path_template(operation.path, declared)
+    selectors: set[str] = set()
+    if operation.is_overload:
+        path, selectors = _without_declared_query(path, declared)
     placeholders = dict.fromkeys(PLACEHOLDER.findall(path))
     parameters = []
     for placeholder in placeholders:
@@ -85,7 +98,8 @@ def read_parameters(
             document.diagnostics.warn("unused-path-parameter", node, message)
         elif not _set_by_the_application(document, operation, location, name):
             schema = parameter_schema(document, node)
-            required = location == "path" or node.flag("required")
+            is_selector = location == "query" and name in selectors
+            required = location == "path" or is_selector or node.flag("required")
             if schema != NEVER:
                 place = "query" if location == "querystring" else location
                 style = style_of(node, document)
@@ -115,6 +129,9 @@ def _parameter_schema(document: Document, node: Node) -> Schema:
         written = node.with_value({"type": "string"} | node.value) if untyped else node
     if (schema := document.schema(written)) == NEVER:
         return NEVER
+    if is_credential_name(node.text("name")) and is_free_text(schema, document.named_schemas):
+        # Its default or its example may be a working credential.
+        return {key: value for key, value in described(schema, node).items() if key != "default"}
     return with_example(described(schema, node), holders, document.named_schemas)
 
 
@@ -202,3 +219,40 @@ def _set_by_the_application(
 ) -> bool:
     is_transport = location == "header" and name.lower() in _SET_BY_THE_RUNTIME
     return is_transport or bool(document.schemes_for(operation, location, name))
+
+
+def _path_template(key: str, declared: Collection[tuple[str, str]]) -> tuple[str, set[str]]:
+    """Return the path with plain `{name}` placeholders, and the names that may hold slashes.
+
+    `declared` has the location and name of each parameter. The fragment is dropped, and so is
+    any `?q={q}` that only repeats a query parameter.
+    """
+    multi_segment = set()
+
+    def plain(found: re.Match[str]) -> str:
+        name = found["name"]
+        if ("path", found[0][1:-1]) in declared or ("path", name) not in declared:
+            return found[0]
+        if _TAKES_SLASHES.fullmatch(found["before"] or found["after"] or ""):
+            multi_segment.add(name)
+        return f"{{{name}}}"
+
+    template = _QUERY_EXPANSION.sub("", _PLACEHOLDER.sub(plain, key))
+    path, _, query = template.partition("#")[0].partition("?")
+    kept = [
+        piece
+        for piece in query.split("&")
+        if piece and not any(("query", slot) in declared for slot in PLACEHOLDER.findall(piece))
+    ]
+    return f"{path}?{'&'.join(kept)}" if kept else path, multi_segment
+
+
+def _without_declared_query(path: str, declared: DeclaredParameters) -> tuple[str, set[str]]:
+    """Remove the pairs of a path's query that a parameter sends too, and return their names.
+
+    `x-ms-paths` has `/blobs?comp=list` beside a parameter `comp`, which must be sent exactly once.
+    """
+    path, _, query = path.partition("?")
+    pairs = {pair: pair.partition("=")[0] for pair in query.split("&") if pair}
+    kept = "&".join(pair for pair, name in pairs.items() if ("query", name) not in declared)
+    return f"{path}?{kept}" if kept else path, set(pairs.values())

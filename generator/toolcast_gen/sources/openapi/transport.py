@@ -16,12 +16,29 @@ def server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
             return _absolute(listed.text("url"), "https"), defaults
     base_path = root.text("basePath").strip("/")
     base_path = f"/{base_path}" if base_path else ""
-    host = root.text("host").rstrip("/")
+    host, defaults = _host(root, operation)
     if not host:
         return base_path, {}
     schemes = operation.node["schemes"].texts() or root["schemes"].texts()
     scheme = "http" if "http" in schemes and "https" not in schemes else "https"
-    return _absolute(host if "//" in host else f"//{host}", scheme) + base_path, {}
+    return _absolute(host, scheme) + base_path, defaults
+
+
+def _host(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
+    """Return Swagger's host, after `//` if it needs a scheme, and the defaults of its variables."""
+    for holder in (operation.node, *operation.items, root):
+        azure = holder["x-ms-parameterized-host"]
+        if template := azure.text("hostTemplate").rstrip("/"):
+            defaults = {}
+            for written in azure["parameters"].elements():
+                variable = written.followed_or_empty()
+                given = variable.text("default") or variable["schema"].text("default")
+                if default := given or variable.text("x-ms-client-default"):
+                    defaults[variable.text("name")] = _absolute(default, "https")
+            has_scheme = "//" in template or azure.get("useSchemePrefix") in (False, "false")
+            return template if has_scheme else f"//{template}", defaults
+    host = root.text("host").rstrip("/")
+    return f"//{host}" if host and "//" not in host else host, {}
 
 
 def _absolute(url: str, scheme: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.documents.openapi import document_of
 from toolcast.functions.signature import innermost
 from toolcast_gen.model.diagnostics import Fatal
@@ -56,7 +56,7 @@ class Application:
         except Exception as error:  # An application may replace `openapi` with its own code.
             cause = f"{type(error).__name__}: {error}"
             raise Fatal(f"The openapi() of {self.name} failed with {cause}") from None
-        return document_of(content, self.file)
+        return document_of(DocumentFiles(self.file, content))
 
     def named(self, source: Source) -> Source:
         """Name each tool after its route function, if its operation id is FastAPI's default."""
