@@ -107,6 +107,8 @@ def test_a_credential_given_as_a_default_or_an_example_is_not_written(tmp_path):
         {"name": "as", "in": "query", "schema": text, "example": "sk-s3cret0123456789"},
         {"name": "auth", "in": "query", "schema": {"enum": ["a", "b"], "default": "b"}},
     ]
+    fields = {"client_secret": text | {"default": "s3cret"}, "db": {"default": "a://b:s3cret@c"}}
+    parameters.append({"name": "login", "in": "query", "schema": {"properties": fields}})
     package = generate_into(tmp_path, document({"/x": {"get": {"parameters": parameters}}}))
     assert "s3cret" not in json.dumps([package.definitions, package.read("manifest.json")])
     assert "efault" in package.parameters("get_x")["properties"]["auth"]["description"]

@@ -13,6 +13,7 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump, parse
+from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.schema.view import NULL_IS_DEFAULT, TYPES, Schema, compile_schema, has_type
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.text import prose
@@ -174,13 +175,23 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     if (default := node.get("default")) is not None:
         default = as_type(default, own.get("type", TYPES))
         if is_json(default) and has_type(default, own.get("type", TYPES)):
-            found["default"] = normalized(default)
+            if "enum" in own or not _is_credential(default, node):
+                found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
     for flag in ("deprecated", NULL_IS_DEFAULT):
         if node.flag(flag):
             found[flag] = True
     return found
+
+
+def _is_credential(default: Any, node: Node) -> bool:
+    """Say whether a default may be a working credential, which no generated file may hold."""
+    name = node.at.rpartition("/")[2]  # That of the property or of the named schema.
+    if not default or not isinstance(default, str):
+        return False
+    is_named_so = is_credential_name(name) or node.text("format") == "password"
+    return is_named_so or looks_like_credential(default, "id")  # A random default is usually an id.
 
 
 def has_const_outside_enum(written: Schema) -> bool:

@@ -119,16 +119,21 @@ def _inner_types(node: Any) -> list[Any]:
     if isinstance(node, dataclasses.InitVar):
         return [node.type]
     # `class Page(Box[Item])` holds an `Item`, though no field of either class says so.
-    return list(getattr(node, "__orig_bases__", ())) if isinstance(node, type) else []
+    bases = getattr(node, "__orig_bases__", ()) if isinstance(node, type) else ()
+    return [base for base in bases if _is_record(get_origin(base))]
+
+
+def _is_record(cls: Any) -> bool:
+    if not isinstance(cls, type):
+        return False
+    is_model = hasattr(cls, "__pydantic_fields__")
+    return is_model or dataclasses.is_dataclass(cls) or issubclass(cls, dict | tuple)
 
 
 def _fields_of(cls: Any) -> Iterator[ClassField]:
-    if not isinstance(cls, type):
+    if not _is_record(cls):
         return
     described = getattr(cls, "__pydantic_fields__", None)
-    is_record = dataclasses.is_dataclass(cls) or issubclass(cls, dict | tuple)
-    if described is None and not is_record:
-        return
     names = described or getattr(cls, "__dataclass_fields__", None)
     hints = {}
     for base in reversed(cls.__mro__):
