@@ -38,6 +38,7 @@ FIELDS = [
     "@dataclass\nclass Box(Generic[T]): user: T\nOrder = Box[Injected[str]]",
     "@dataclass\nclass Order:\n  more: 'list[Order]'\n  user: Injected[str]",
     "class Order(pydantic.RootModel[Injected[str]]): ...",
+    "import collections\nOrder = collections.namedtuple('Order', 'u', defaults=[Depends(_user)])",
     "Order = Injected[str]",
 ]
 

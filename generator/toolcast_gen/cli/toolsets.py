@@ -138,7 +138,7 @@ def requested_toolsets(flags: dict[str, Any]) -> tuple[Path, list[Settings]]:
 
 def fails_checks(result: Build, settings: Settings) -> bool:
     """Say whether `--validate` or `--fail-on-warning` rejects a build."""
-    return any(one.is_error or settings.fail_on_warning for one in result.diagnostics.sorted())
+    return any(d.is_error or settings.fail_on_warning for d in result.diagnostics.sorted())
 
 
 def build_toolset(settings: Settings, folder: Path, *, verbose: bool) -> Build:

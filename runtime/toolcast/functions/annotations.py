@@ -135,7 +135,7 @@ def _fields_of(cls: Any) -> Iterator[ClassField]:
         return
     described = getattr(cls, "__pydantic_fields__", None)
     names = described or getattr(cls, "__dataclass_fields__", None)
-    hints = {}
+    hints: dict[str, Any] = dict.fromkeys(getattr(cls, "_field_defaults", ()), Any)
     for base in reversed(cls.__mro__):
         module = sys.modules.get(base.__module__)
         scope = {**vars(base), **(vars(module) if module else {})}

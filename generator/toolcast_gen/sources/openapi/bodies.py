@@ -85,7 +85,7 @@ def read_body(
     }
     schema = written.schema
     if encoding == "multipart":
-        schema, files = with_files(schema, written.fields, document)
+        schema, files = _with_files(schema, written.fields, document)
         wire |= {"files": files} if files else {}
     elif encoding == "file":
         schema = FILE
@@ -133,7 +133,7 @@ def _requires_a_file(media: Node, document: Document) -> bool:
     named = document.named_schemas
     body = choice_of(document.schema(media.followed_or_empty()["schema"]), named).only or {}
     fields = (body.get("properties", {}).get(name, {}) for name in body.get("required", ()))
-    return any(is_binary(field.get("items") or field, named) for field in fields)
+    return any(_is_binary(field.get("items") or field, named) for field in fields)
 
 
 def _from_parameters(
@@ -149,7 +149,7 @@ def _from_parameters(
         return _from_form(document, operation, form, consumes, wanted) if form else None
     node = bodies[-1]
     schema = document.schema(node["schema"])
-    if is_binary(schema, document.named_schemas):
+    if _is_binary(schema, document.named_schemas):
         offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
     else:
         offered = consumes or [_JSON]
@@ -170,7 +170,7 @@ def _from_form(
     schema = {"type": "object", "properties": properties}
     schema |= {"required": required} if required else {}
     values = [field.get("items", field) for field in properties.values()]
-    if any(is_binary(value, document.named_schemas) for value in values):
+    if any(_is_binary(value, document.named_schemas) for value in values):
         offered = [_MULTIPART]
     else:
         offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
@@ -215,7 +215,7 @@ def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     listed = re.split(r", ?(?=[\w*]+/)", " ".join(written.media_type.split()))
     media_type = min(listed, key=_rank)  # Some documents put several media types in one string.
     essence = _essence(media_type)
-    binary = is_binary(written.schema, document.named_schemas)
+    binary = _is_binary(written.schema, document.named_schemas)
     choice = choice_of(written.schema, document.named_schemas)
     untyped = choice.free
     may_be_text = untyped or any(
@@ -253,11 +253,11 @@ def _is_scalar(schema: Schema, document: Document) -> bool:
     )
 
 
-def is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
+def _is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
     return (choice_of(schema, named_schemas).only or {}).get("format") == "binary"
 
 
-def with_files(
+def _with_files(
     body: Schema, fields: Mapping[str, StoredStyle], document: Document
 ) -> tuple[Schema, list[str]]:
     """Return a multipart body's schema, and the names of its fields that hold files."""
@@ -316,7 +316,7 @@ def with_files(
         elif (
             not nested
             and not branch.get("properties")
-            and is_binary(others, document.named_schemas)
+            and _is_binary(others, document.named_schemas)
         ):
             yield "additionalProperties", replaced(others, name, encoding, True)
 
