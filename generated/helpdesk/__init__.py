@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import toolcast
 from toolcast import support
 
-support.require_format(2)
+support.require_format(3)
 
 from . import stubs  # noqa: E402, RUF100
 

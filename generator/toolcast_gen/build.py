@@ -12,7 +12,6 @@ from toolcast.package.manifest import Skipped
 from toolcast.schema.view import Schema, compile_schema, reachable
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
-from toolcast_gen.lowering.options import LoweringOptions
 from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
 from toolcast_gen.model.tools import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
@@ -52,7 +51,6 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
     """
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     diagnostics = Diagnostics()
-    options = LoweringOptions(PROFILES[settings.profile], settings.compact, settings.budget)
     with open_source(settings, folder, diagnostics) as source:
         shaper = Shaper(settings, source.named_schemas, diagnostics)
         tools, skipped = [], list(source.skipped)
@@ -63,7 +61,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
                 progress(f"Compiling tool {number:,} of {len(wanted):,}")
             place = chosen.candidate.place
             try:
-                tool, lowered, needed = _compiled(chosen, shaper, source, options)
+                tool, lowered, needed = _compiled(chosen, shaper, source, settings)
                 tool.fields = chosen_fields(chosen, settings)
                 tool.reply = chosen.candidate.reply
             except Unusable as error:
@@ -87,12 +85,18 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
 
 
 def _compiled(
-    chosen: Chosen, shaper: Shaper, source: Source, options: LoweringOptions
+    chosen: Chosen, shaper: Shaper, source: Source, settings: Settings
 ) -> tuple[Tool, Lowered, dict[str, Schema]]:
     """Read, shape and lower one tool. Also return the named schemas that it needs."""
     try:
         tool = shaper.read(chosen)
-        lowered = lower(tool, source.named_schemas, options)
+        lowered = lower(
+            tool,
+            source.named_schemas,
+            PROFILES[settings.profile],
+            compact=settings.compact,
+            budget=settings.budget,
+        )
     except RecursionError:
         raise Unusable("Its schemas nest too deeply.") from None
     needed = reachable([tool.schema, tool.source_schema], source.named_schemas)

@@ -146,7 +146,8 @@ def test_what_the_documents_examples_use_folds_last(generate, name):
 def test_many_optional_arguments_share_one_string_that_names_them(generate):
     source = posting(obj(["id"], **texts("some", 60), id=COUNT))
     source["paths"]["/things"]["post"]["parameters"] = [
-        {"name": name, "in": "query", "schema": TEXT} for name in ("id", "aVeryRareFilter")
+        {"name": "id", "in": "query", "schema": TEXT},
+        {"name": "aVeryRareFilter", "in": "query", "schema": TEXT, "deprecated": True},
     ]
     package = generate(source, "--budget", 400)
     text = package.parameters()["properties"]["more_fields"]["description"]

@@ -51,7 +51,7 @@ def test_the_shared_string_cannot_set_a_shaped_argument(generate, flags):
     package = generate(posting(obj(guarded=COUNT, **fields)), *flags, "--budget", 1)
     assert "guarded" not in json.dumps(package.definitions)
     error = package.refusal({"more_fields": '{"guarded": 2}'}, context={"guarded": 1})
-    assert "has no field `guarded`" in error
+    assert "guarded` is not a known field" in error
 
 
 @pytest.mark.parametrize("key", ["Guarded", "guarded ", "x][guarded"])

@@ -44,7 +44,7 @@ def test_generating_from_a_document_loads_nothing_that_runs_tools(tmp_path):
     source = write_source(tmp_path, posting({"type": "string"}))
     loaded = loaded_by_command("generate", source, "-o", tmp_path / "package")
     unused = {"griffe", "httpx2", "openai", "openapi_spec_validator", "rich", "toolcast.dispatch"}
-    unused |= {"datamodel_code_generator", "toolcast_gen.lowering.budget.search", "yaml"}
+    unused |= {"datamodel_code_generator", "yaml"}
     assert "jinja2" in loaded and not loaded & unused
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from toolcast.dialects.plan import Position
 from toolcast.package.model import PlanStep
-from toolcast_gen.lowering.anatomy import costliest_paths, folded_paths
 from toolcast_gen.lowering.fit import Lowered
+from toolcast_gen.lowering.folding import costliest_paths, folded_paths
 from toolcast_gen.text.reporting import tokens
 
 _LARGE_TOKENS = 1_000

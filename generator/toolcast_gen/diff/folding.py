@@ -6,7 +6,7 @@ from toolcast.dialects.plan import Position
 from toolcast_gen.diff.changes import Finding
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.snapshot import ToolVersion
-from toolcast_gen.lowering.anatomy import folded_paths, real_paths
+from toolcast_gen.lowering.folding import folded_paths, real_paths
 
 _MAX_NAMED = 8
 

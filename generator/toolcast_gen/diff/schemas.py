@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from toolcast.dialects.descriptions import variant_labels
 from toolcast.jsontext import dump
 from toolcast.schema.view import NEVER, TITLE, Schema, reachable
 from toolcast_gen.diff.branches import (
@@ -20,8 +21,7 @@ from toolcast_gen.diff.discriminators import compare_discriminators
 from toolcast_gen.diff.presence import Requirement, compare_presence
 from toolcast_gen.diff.quoting import changed, code
 from toolcast_gen.diff.wording import description_changed
-from toolcast_gen.lowering.containers import other_values
-from toolcast_gen.lowering.labels import variant_labels
+from toolcast_gen.lowering.constraints import other_values
 
 _ANY_KEY: Schema = {"type": "string"}
 

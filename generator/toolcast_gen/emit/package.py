@@ -84,19 +84,22 @@ def _entry(built: Built, stub: Stub) -> StoredTool:
         }
         if isinstance(argument.place, OtherBodyFields):
             written["spread"] = True
+            written["description"] = argument.schema.get("description", "")
         if argument.context_key is not None:
             written["context"] = argument.context_key
         arguments.append(written)
     entry: StoredTool = {
         "name": tool.name,
         "source": tool.origin,
-        "description": built.lowered.definition["description"],
+        "description": built.lowered.description,
         "read_only": tool.read_only,
         "stub": stub.name,
         "arguments": arguments,
         "schema": tool.schema,
         "plan": built.lowered.plan,
     }
+    if built.lowered.abridged:
+        entry["abridged"] = built.lowered.abridged
     if tool.withheld:
         entry["withheld"] = [_withheld(value) for value in tool.withheld]
     if tool.source_schema:

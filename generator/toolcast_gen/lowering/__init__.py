@@ -1,5 +1,5 @@
-"""Lowers a tool: turns its flattened schemas into a strict definition and a plan.
+"""Lowers a tool: rewrites its flattened schemas as a strict definition and a plan.
 
-`fit.py` is the entry point, and makes one or more attempts (`attempt.py`). In each, `lower.py` and
-`members.py` build a graph of shapes (`shapes.py`), and `layout.py` writes it as JSON Schema.
+`fit.py` is the entry point, and makes one or more attempts. In each, `values.py` builds a graph of
+shapes, `unions.py` makes their branches distinguishable, and `shapes.py` writes them as a schema.
 """

@@ -1,15 +1,20 @@
-"""Splits a schema's constraints into those that the host enforces and those to describe."""
+"""Sorts constraints and enums into those that the host enforces and those to describe."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from toolcast.dialects.descriptions import MAX_QUOTED, is_uninformative
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import dump
-from toolcast.results.shorten import excerpt
-from toolcast.schema.view import Schema, compile_schema
+from toolcast.schema.view import Schema, compile_schema, has_further_items, undeclared_values
+from toolcast_gen.lowering.shapes import Shape
+from toolcast_gen.schemas.flat import any_of
+from toolcast_gen.text import naming
+
+EnumValues = tuple[Any, ...]
 
 _SENTENCES = {
     "minimum": "At least {}.",
@@ -27,8 +32,6 @@ _SENTENCES = {
     "pattern": "Must match {}",
     "format": "Format: {}.",
 }
-# Formats that tell a model nothing beyond the type.
-_SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
 # A typical value of each format. If a pattern or a length rules it out, we leave the format out,
 # because a constrained decoder that enforces both could never finish the string.
 _FORMAT_SAMPLES = {
@@ -42,8 +45,6 @@ _FORMAT_SAMPLES = {
     "ipv6": "2001:db8::1",
     "uuid": "123e4567-e89b-42d3-a456-426614174000",
 }
-_MAX_QUOTED = 300
-_MAX_LISTED_VALUES = 20
 # The regular expression syntax that all common engines read the same way.
 _PLAIN_TOKEN = re.compile(
     r"\\[dDwWsSnrt]|\\[^\w\s]|\[\^?(?:\\[dwsnrt]|\\[^\w\s]|[^\\\[\]])+\]|\(\?:|\((?!\?)"
@@ -62,7 +63,7 @@ def split(schema: Schema, dialect: StrictDialect | None = None) -> SplitConstrai
     result = SplitConstraints()
     for keyword, value in schema.items():
         if keyword in _SENTENCES:
-            silent = _is_uninformative(keyword, value)
+            silent = is_uninformative(keyword, value)
             if dialect and not silent and _is_accepted(keyword, schema, dialect):
                 result.kept[keyword] = value
             elif not silent or keyword != "format":
@@ -77,40 +78,6 @@ def split(schema: Schema, dialect: StrictDialect | None = None) -> SplitConstrai
             dict.fromkeys(s for c in conditions for s in _condition(c))
         )
     return result
-
-
-def enum_note(values: list[Any]) -> str:
-    """Describe an enum that the strict schema does not hold."""
-    if len(values) <= _MAX_LISTED_VALUES:
-        return f"One of {_quoted(values)}."
-    return f"One of {len(values):,} fixed values, such as {_quoted(values[:_MAX_LISTED_VALUES])}."
-
-
-def default_note(value: Any, description: str) -> str:
-    """Return a sentence that gives a default, or "" if the description already gives it."""
-    quoted = _quoted([value])
-    stated = re.search(
-        r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description
-    )
-    return "" if stated and stated[1] == quoted else f"Default: {quoted}."
-
-
-def _quoted(values: list[Any]) -> str:
-    plain = [
-        v if isinstance(v, str) and re.fullmatch(r"[A-Za-z][\w-]*", v) else dump(v) for v in values
-    ]
-    return excerpt(", ".join(plain), _MAX_QUOTED)
-
-
-def _is_uninformative(keyword: str, value: Any) -> bool:
-    if keyword == "format":
-        return value in _SILENT_FORMATS
-    return not isinstance(value, str) and _is_machine_limit(value)
-
-
-def _is_machine_limit(bound: float) -> bool:
-    """Say whether a bound is only an integer type's range, which some decoders fail on."""
-    return abs(bound) >= 2**53 - 1 or abs(bound) in (2**31 - 1, 2**31, 2**32 - 1)
 
 
 def _is_accepted(keyword: str, schema: Schema, dialect: StrictDialect) -> bool:
@@ -152,7 +119,68 @@ def _condition(condition: Schema) -> Iterator[str]:
         yield f"Give {' or '.join(' and '.join(option['required']) for option in options)}."
     elif condition.keys() <= _SENTENCES.keys():
         yield from (_SENTENCES[keyword].format(value) for keyword, value in condition.items())
-    elif len(text := dump(condition)) <= _MAX_QUOTED and "$ref" not in text:
+    elif len(text := dump(condition)) <= MAX_QUOTED and "$ref" not in text:
         yield f"Must also fit the schema {text}."
     else:
         yield "Further conditions apply."
+
+
+class Enums:
+    """The enums of one tool. Those in `described` are left to the description."""
+
+    def __init__(self, dialect: StrictDialect, described: Collection[EnumValues]) -> None:
+        self.kept: dict[EnumValues, None] = {}  # The enums written so far, as an ordered set.
+        self._dialect = dialect
+        self._described = described
+
+    def fill(self, shape: Shape, values: list[Any]) -> bool:
+        """Give a shape its enum. Return False if the description must list the values instead."""
+        if shape.kind in ("object", "array") or tuple(values) in self._described:
+            return False
+        spellings = safe_spellings(values, self._dialect) if shape.kind == "string" else {}
+        spelled = [spellings.get(value, value) for value in values]
+        if self._dialect.is_enum_too_long([*spelled, None]):  # An optional value adds null.
+            return False
+        self.kept[tuple(values)] = None
+        shape.keywords["enum"] = spelled
+        if spellings:
+            shape.step["aliases"] = {alias: value for value, alias in spellings.items()}
+        return True
+
+
+def safe_spellings(texts: list[str], dialect: StrictDialect) -> dict[str, str]:
+    """Return another spelling for each key or enum value that has an unsafe character."""
+    unsafe = dialect.unsafe_characters
+    taken = set(texts)
+    spellings = {}
+    for text in filter(unsafe.search, texts):
+        plain = unsafe.sub(" ", text.replace('"', "'").replace("\\", "/"))
+        spellings[text] = naming.unused(plain, taken)
+        taken.add(spellings[text])
+    return spellings
+
+
+def other_values(schema: Schema) -> Schema | None:
+    """Return the schema of an object's undeclared values, or None if it offers none."""
+    if allowed := undeclared_values(schema):
+        return any_of(allowed) if len(allowed) > 1 else allowed[0]
+    return None if "properties" in schema or "additionalProperties" in schema else {}
+
+
+def needs_positions(schema: Schema) -> bool:
+    """Say whether a schema is a tuple of different types, which a strict array cannot express."""
+    if "prefixItems" not in schema:
+        return False
+    first, *rest = schema["prefixItems"]
+    rest += [schema.get("items", {})] if has_further_items(schema) else []
+    return any(position != first for position in rest)
+
+
+def bounded(schema: Schema) -> Schema:
+    """Adjust a fixed tuple's length bounds: an array needs `maxItems`, and an object needs none."""
+    if "prefixItems" not in schema or has_further_items(schema):
+        return schema
+    if not needs_positions(schema):
+        count = len(schema["prefixItems"])
+        return schema | {"maxItems": min(count, schema.get("maxItems", count))}
+    return {key: value for key, value in schema.items() if key not in ("minItems", "maxItems")}

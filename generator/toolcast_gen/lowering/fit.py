@@ -3,17 +3,55 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property, partial
 
-from toolcast.package.manifest import Plan
+from toolcast import prose
+from toolcast.dialects.descriptions import Describer, required_in_part_note
+from toolcast.dialects.strict import StrictDialect, Violation, violations
+from toolcast.package.manifest import Abridgement, Plan
 from toolcast.schema.view import Schema
-from toolcast_gen.lowering.attempt import Attempt
-from toolcast_gen.lowering.lower import Lowering
-from toolcast_gen.lowering.options import LoweringOptions
-from toolcast_gen.lowering.shapes import has_finite_value
+from toolcast_gen.lowering import constraints, unions
+from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId, SchemaFacts
+from toolcast_gen.lowering.ranking import Detail, Tier, ranked_details
+from toolcast_gen.lowering.shapes import Layout, has_finite_value, walk
+from toolcast_gen.lowering.values import (
+    Lowering,
+    LoweringOptions,
+    ObjectField,
+    asks_for_null,
+    set_null_note,
+)
 from toolcast_gen.model.diagnostics import Unusable
-from toolcast_gen.model.tools import Tool
-from toolcast_gen.text.reporting import tokens
+from toolcast_gen.model.tools import Argument, OperationTool, Tool
+from toolcast_gen.text.reporting import bytes_within, minified_size, tokens
+
+_TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.
+# What each kind of patch does to a list, by media type. No document says it, and a wrong guess
+# deletes data.
+_PATCH_NOTES = {
+    "application/merge-patch+json": (
+        "Sends a JSON merge patch: a list is replaced whole, so include every item that must stay."
+    ),
+    "application/strategic-merge-patch+json": (
+        "Sends a strategic merge patch: a list with a merge key is merged by that key, and any "
+        "other list is replaced whole."
+    ),
+    "application/json-patch+json": (
+        "Sends a JSON patch: a list of {op, path, value}. A list at a path is replaced whole, so "
+        "address its items, as in /items/0, or /items/- to append."
+    ),
+    "application/apply-patch+yaml": (
+        "Sends an apply patch: a field that you applied before and leave out is removed, and a "
+        "list with no merge key is replaced whole."
+    ),
+}
+
+# The lengths that a field's description may be cut to, from the mildest cut to the hardest.
+_LENGTHS = (2000, 1400, 1000, 800, 650, 520, 420, 340, 280, 230, 190, 160, 135, 115, 100, 90, 80)
+_SHORT = _LENGTHS[-1]  # Fields are folded before descriptions get shorter than this.
+_SMALLEST_FIELD = 25  # Bytes. It bounds how many fields could fit, and so how many are ranked.
+_MAX_SKIPPED = 4  # Details that are too large for the room left, before the search gives up.
+_FULL_ENOUGH = 0.95  # With this share of the budget used, it looks for no smaller detail.
 
 
 @dataclass(frozen=True)
@@ -22,12 +60,22 @@ class Lowered:
 
     definition: Schema  # In the Responses format.
     plan: Plan
+    description: str  # In the plain dialect.
+    abridged: Abridgement
     warnings: dict[str, str]  # Messages by rule id.
     size_before_budget: int | None  # In bytes. None if the budget changed nothing.
 
 
-def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions) -> Lowered:
-    """Lower one tool. Raises Unusable if it cannot meet the dialect's rules."""
+def lower(
+    tool: Tool,
+    named_schemas: Mapping[str, Schema],
+    dialect: StrictDialect,
+    *,
+    compact: bool,
+    budget: int | None,
+) -> Lowered:
+    """Lower one tool to at most `budget` tokens. Raises Unusable if it cannot be made strict."""
+    options = LoweringOptions(dialect, Describer(compact))
     attempt = partial(Attempt, tool, named_schemas)
     warnings = {}
     result = attempt(options)
@@ -43,17 +91,18 @@ def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOpti
             f"{len(options.string_objects)} objects of {tool.name} became described strings."
         )
     size_before = None
-    if options.budget is not None:
-        from toolcast_gen.lowering.budget.search import BudgetSearch  # Few builds need it.
-
-        search = BudgetSearch(tool, named_schemas, unlimited, options.budget)
+    abridged: Abridgement = {"compact": True} if compact else {}
+    if budget is not None:
+        search = _BudgetSearch(tool, named_schemas, unlimited, budget)
+        if warnings and attempt(unlimited).size > bytes_within(budget):
+            abridged["length"] = _LENGTHS[0]  # The plain dialect needs these cuts for the budget.
         if not search.fits(result):
             whole, result, warnings = result, search.best(), {}
             size_before = None if result.definition == whole.definition else whole.size
             if not search.fits(result):
                 warnings["over-budget"] = (
                     f"{tool.name} takes about {tokens(result.size):,} tokens at its smallest, "
-                    f"and the budget is {options.budget:,}."
+                    f"and the budget is {budget:,}."
                 )
     if result.violations:
         first = result.violations[0]
@@ -61,7 +110,79 @@ def lower(tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOpti
     may_recur = "$defs" in result.definition["parameters"]
     if may_recur and not has_finite_value(result.root):
         warnings["endless-recursion"] = f"{tool.name} requires a value that contains itself."
-    return Lowered(result.definition, result.plan, warnings, size_before)
+    if (length := result.lowering.options.describer.length) is not None:
+        abridged["length"] = length
+    return Lowered(
+        result.definition, result.plan, result.plain_description, abridged, warnings, size_before
+    )
+
+
+class Attempt:
+    """The definition and the plan that one choice of options gives."""
+
+    def __init__(
+        self, tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions
+    ) -> None:
+        self.lowering = Lowering(named_schemas, options)
+        self.root = self.lowering.root(
+            [_field(tool, argument) for argument in tool.arguments if argument.context_key is None]
+        )
+        unions.separate_all([shape for shape in walk(self.root) if shape.branches], options.dialect)
+        layout = Layout(self.root, options.dialect, share_enums=options.share_enums)
+        self.plan = layout.plan
+        text, notes = _shortened_description(tool, options.describer), _notes_on_body(tool)
+        self.plain_description = prose.join_sentences(text, *notes)
+        if (set_null := self.root.step.get("set_null")) and asks_for_null(text):
+            notes.append(set_null_note(set_null))
+        description = _within(options.dialect.max_description_length, text, notes)
+        self.definition = options.dialect.definition(tool.name, description, layout.schema)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return violations(self.definition, self.lowering.options.dialect)
+
+    @cached_property
+    def size(self) -> int:
+        return minified_size([self.definition])
+
+
+def _field(tool: Tool, argument: Argument) -> ObjectField:
+    is_conditional = not argument.required and tool.is_required_in_part(argument)
+    note = required_in_part_note(str(argument.part)) if is_conditional else ""
+    return ObjectField(
+        argument.name, argument.schema, argument.required, argument.carries_null, note
+    )
+
+
+def _shortened_description(tool: Tool, describer: Describer) -> str:
+    if describer.length is not None:
+        describer = replace(describer, length=max(describer.length * _TOOL_TO_FIELD_LENGTH, _SHORT))
+    return describer.shortened(tool.description or tool.origin)
+
+
+def _notes_on_body(tool: Tool) -> list[str]:
+    """Return sentences on the body as a whole: its kind of patch, and its constraints.
+
+    The body's fields are separate arguments, so no schema is left to carry these.
+    """
+    parts = {argument.part for argument in tool.arguments}
+    notes = [
+        note
+        for name, schema in tool.schema["properties"].items()
+        if name in parts
+        for note in constraints.split(schema).notes.values()
+    ]
+    if isinstance(tool, OperationTool) and "body" in tool.route:
+        media_type = tool.route["body"]["media_type"].partition(";")[0].strip().lower()
+        notes.insert(0, _PATCH_NOTES.get(media_type, ""))
+    return notes
+
+
+def _within(limit: int, text: str, notes: list[str]) -> str:
+    """Join a tool's description and its notes in at most `limit` characters."""
+    ending = prose.truncated(prose.join_sentences(*notes), limit // 2)
+    room = limit - (len(ending) + 2 if ending else 0)
+    return prose.join_sentences(prose.limited(text, room), ending)
 
 
 def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> LoweringOptions:
@@ -82,3 +203,88 @@ def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> 
     object_count = fewest(len(objects), lambda count: fits(without(len(enums), count)))
     enum_count = fewest(len(enums), lambda count: fits(without(count, object_count)))
     return without(enum_count, object_count)
+
+
+class _BudgetSearch:
+    """Finds the most detailed definition of one tool that fits a budget, in tokens."""
+
+    def __init__(
+        self, tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions, budget: int
+    ) -> None:
+        self._tool = tool
+        self._facts = SchemaFacts(named_schemas)
+        self._options = options
+        self._room = bytes_within(budget)
+
+    def fits(self, attempt: Attempt) -> bool:
+        return attempt.size <= self._room and not attempt.violations
+
+    def best(self) -> Attempt:
+        """Return the best attempt that fits, or else the smallest."""
+        if self.fits(unfolded := self._attempt(None, _SHORT)):
+            return self._longest_descriptions(None, unfolded)
+        required = sum(detail.tier == Tier.REQUIRED for detail in self._details)
+        # Descriptions are removed entirely before any required path is folded.
+        for least, length in ((required, _SHORT), (0, 0)):
+            if found := self._most_details(least, length):
+                kept, best = found
+                return best if self._is_full(best) else self._longest_descriptions(kept, best)
+        smallest = [self._attempt([], 0), self._attempt(None, 0)]
+        return min(smallest, key=lambda attempt: (bool(attempt.violations), attempt.size))
+
+    @cached_property
+    def _details(self) -> list[Detail]:
+        return ranked_details(self._tool, self._facts, self._room // _SMALLEST_FIELD)
+
+    def _is_full(self, attempt: Attempt) -> bool:
+        return attempt.size > _FULL_ENOUGH * self._room
+
+    def _longest_descriptions(self, kept: list[Detail] | None, fitting: Attempt) -> Attempt:
+        """Spend the room that is left on descriptions. Return `fitting` if there is none."""
+        attempt = cache(partial(self._attempt, kept))
+        index = bisect_left(_LENGTHS, True, key=lambda length: self.fits(attempt(length)))
+        return attempt(_LENGTHS[index]) if index < len(_LENGTHS) else fitting
+
+    def _most_details(self, least: int, length: int) -> tuple[list[Detail], Attempt] | None:
+        """Keep as many details as fit, in order. Return None if not even the first `least` do."""
+        details, count = self._details, least
+        best = self._attempt(details[:count], length)
+        if not self.fits(best):
+            return None
+        for _ in range(_MAX_SKIPPED):
+            # The step doubles while attempts fit and then halves, so no attempt is much too large.
+            step, is_growing = 16, True
+            while step and count < len(details):
+                attempt = self._attempt(details[: count + step], length)
+                if self.fits(attempt):
+                    best, count = attempt, count + step
+                else:
+                    is_growing = False
+                step = step * 2 if is_growing else step // 2
+            if count >= len(details) or self._is_full(best):
+                break
+            details = _without_next(details, count)
+        return details[:count], best
+
+    def _attempt(self, kept: list[Detail] | None, length: int) -> Attempt:
+        """Lower the tool with only these details, or with all, and descriptions of this length."""
+        options = replace(self._options, describer=replace(self._options.describer, length=length))
+        if kept is not None:
+            real: dict[ObjectId, set[str]] = {ROOT: set()}
+            for detail in kept:
+                for opened in detail.opens:
+                    real.setdefault(opened, set())
+                if detail.name is not None:
+                    real[detail.owner].add(detail.name)
+            folding = Folding(self._facts, real)
+            enums = {detail.enum for detail in self._details} - {detail.enum for detail in kept}
+            options = replace(options, folding=folding, described_enums=enums)
+        return Attempt(self._tool, self._facts.named_schemas, options)
+
+
+def _without_next(details: list[Detail], kept: int) -> list[Detail]:
+    """Remove the first detail that did not fit, so that smaller ones of its tier can be tried."""
+    unfit = details[kept]
+    rest = [detail for detail in details[kept + 1 :] if detail.tier == unfit.tier]
+    is_open = unfit.opens in ((), (ROOT,)) or any(d.opens == unfit.opens for d in details[:kept])
+    return details[:kept] + [detail for detail in rest if is_open or detail.opens != unfit.opens]

@@ -1,23 +1,52 @@
-"""The plain dialect: ordinary JSON Schema, for MCP, Anthropic and the agent frameworks.
+"""The plain dialect: ordinary JSON Schema, for MCP, Anthropic, agent frameworks and programs.
 
-A plain schema is made by undoing a tool's plan on its strict schema. So it needs no file of its
-own, and a model on any host sees only the arguments and the text that were reviewed.
+It is the base dialect. A plain schema is the manifest's schema of a call, arranged as one object of
+arguments, so it needs no file of its own and meets no limit of strict mode. It gives up only what
+the user asked for with `--compact` or `--budget`.
 """
 
+import copy
 import re
-from collections.abc import Mapping
+import warnings
+from collections import Counter, deque
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from itertools import chain, count
 
-from toolcast.dialects.notes import without_strict_notes
-from toolcast.jsontext import pointer
-from toolcast.package.model import UNCHANGED, ArgumentSpec, OtherBodyFields, PlanStep, ToolSpec
+from toolcast import prose
+from toolcast.dialects import descriptions
+from toolcast.dialects.descriptions import Describer
+from toolcast.dialects.plan import Position, children_of
+from toolcast.jsontext import dump
+from toolcast.package.model import ArgumentSpec, OtherBodyFields, ToolSpec
 from toolcast.schema.paths import argument_schema
-from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null, referred_name, types_of
+from toolcast.schema.sketch import sketch
+from toolcast.schema.view import (
+    DEFS_PREFIX,
+    NEVER,
+    NULL,
+    Alternative,
+    Schema,
+    SchemaChoice,
+    SchemaView,
+    described,
+    has_further_items,
+    is_free_form,
+    or_null,
+    reachable,
+)
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
 _MAX_NAME_LENGTH = 64
 _LEGAL_NAME = re.compile(rf"[a-zA-Z0-9_.-]{{1,{_MAX_NAME_LENGTH}}}")
-_NULL: Schema = {"type": "null"}
+_CONSTRAINTS = {
+    *("enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "dependentRequired"),
+}
+_MAX_REPEATED = 120  # Characters. A longer part that occurs twice goes to `$defs`.
+_MAX_INLINE_DEPTH = 40  # JSON parsers limit nesting, and a chain of named schemas can be long.
+_OLD_SKETCH_LENGTH = 200
 
 
 def plain_names(spec: ToolSpec) -> dict[str, str]:
@@ -25,7 +54,7 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
 
     A name that some host refuses gives way to the stub's name for it: `Date<` is `date_below`.
     """
-    shown = [argument for argument in spec.arguments if argument.context_key is None]
+    shown = _model_arguments(spec)
     taken = {argument.name for argument in shown}
     names = {}
     for argument in shown:
@@ -37,17 +66,6 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
     return names
 
 
-def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
-    """Return the plain form of a tool's strict parameters. It shares no object with them."""
-    names = plain_names(spec)
-    reverser = _PlanReverser(spec.plan, strict.get("$defs", {}))
-    schema = reverser.schema(strict, "#")
-    schema["properties"] = {names[key]: one for key, one in schema["properties"].items()}
-    if "required" in schema:
-        schema["required"] = [names[key] for key in schema["required"]]
-    return schema | {"$defs": reverser.named} if reverser.named else schema
-
-
 def arguments_schema(spec: ToolSpec) -> Schema:
     """Return the flattened schema of what a model writes: one object, by argument name."""
     properties, required = {}, []
@@ -56,10 +74,27 @@ def arguments_schema(spec: ToolSpec) -> Schema:
         schema = argument_schema(spec.schema, keys)
         if isinstance(argument.place, OtherBodyFields):
             schema = {"type": "object", "additionalProperties": schema["additionalProperties"]}
+            schema["description"] = argument.description
         elif all(_required_keys(spec, argument)):
             required.append(argument.name)
         properties[argument.name] = schema
     return {"type": "object", "properties": properties, "required": required}
+
+
+def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
+    """Return a new plain schema. A budget folds the same parts of it as of the `strict` one."""
+    schema = _PlainWriter(spec, strict).write(arguments_schema(spec))
+    fields = schema["properties"]
+    for argument in _model_arguments(spec):
+        if _required_keys(spec, argument) == [False, True]:
+            note = descriptions.required_in_part_note(argument.place.keys[0])
+            text = fields[argument.name].get("description", "")
+            fields[argument.name]["description"] = prose.join_sentences(text, note)
+    names = plain_names(spec)
+    schema["properties"] = {names[name]: field for name, field in fields.items()}
+    if "required" in schema:
+        schema["required"] = [names[name] for name in schema["required"]]
+    return schema
 
 
 def _model_arguments(spec: ToolSpec) -> list[ArgumentSpec]:
@@ -73,129 +108,272 @@ def _required_keys(spec: ToolSpec, argument: ArgumentSpec) -> list[bool]:
     return [key in holder.get("required", ()) for key, holder in zip(keys, holders, strict=True)]
 
 
-def _unused(wanted: str, taken: set[str]) -> str:
+@dataclass(frozen=True)
+class _OldDescriber(Describer):
+    """For formats 1 and 2, which do not record how their descriptions were shortened."""
+
+    strict_json: str = ""
+
+    def shortened(self, text: str) -> str:
+        """Keep the sentences that the strict definition has."""
+        kept = [text] if self._is_shown(text) else prose.split_sentences(text)
+        return " ".join(filter(self._is_shown, kept))
+
+    def _is_shown(self, text: str) -> bool:
+        return dump(text)[1:-1] in self.strict_json
+
+
+class _PlainWriter:
+    """Writes one plain schema.
+
+    Each object, list, enum and union first becomes a numbered part, and each use of it is
+    `{"$ref": number}`. Equal parts get one number. `_lay_out` then puts a part in its place, or in
+    `$defs` if it is repeated.
+
+    Methods take the value's `positions` in the strict schema. These matter only under a budget,
+    where they say what is folded. Otherwise the list is empty.
+    """
+
+    def __init__(self, spec: ToolSpec, strict: Schema) -> None:
+        self._view = SchemaView(spec.named_schemas)
+        if (abridged := spec.abridged) is None:
+            self._describer: Describer = _OldDescriber(length=80, strict_json=dump(strict))
+            self._has_budget = any(step.folded for step in spec.plan.values())
+        else:
+            self._describer = Describer(abridged.get("compact", False), abridged.get("length"))
+            self._has_budget = "length" in abridged
+        self._root = [Position(strict, spec.plan)] if self._has_budget else []
+        self._parts: list[Schema] = []
+        self._titles: dict[int, str] = {}
+        self._numbers: dict[int | str, int] = {}  # By a named schema's `id()`, or by JSON text.
+        self._unwritten: deque[tuple[int, Schema, list[Position]]] = deque()
+
+    def write(self, arguments: Schema) -> Schema:
+        root = self._typed(arguments, self._root)
+        while self._unwritten:
+            number, schema, positions = self._unwritten.popleft()
+            self._parts[number] = self._typed(schema, positions)
+        named_schemas = self._lay_out(root)
+        return root | {"$defs": named_schemas} if named_schemas else root
+
+    def _value(self, schema: Schema, positions: list[Position], *, required: bool = True) -> Schema:
+        """Write one value, with its description."""
+        choice = self._view.choice(schema)
+        note = ""
+        if choice.free:
+            plain = {}
+        elif not choice.alternatives:
+            plain = dict(NULL)
+        elif self._has_budget and all(position.step.json for position in positions):
+            plain, note = self._folded(choice), self._shape_note(schema)
+        elif choice.only:
+            plain, note = self._alternative(choice.alternatives[0], positions, choice.nullable)
+        else:
+            plain = self._union(choice, positions)
+        tag = descriptions.open_tag(choice.only or {}, choice.annotations, self._view.named_schemas)
+        text = self._describer.description(choice.annotations, note, tag, required=required)
+        return described(plain, text)
+
+    def _union(self, choice: SchemaChoice, positions: list[Position]) -> Schema:
+        named_schemas = self._view.named_schemas
+        labels = descriptions.variant_labels(choice.alternatives, named_schemas)
+        branches = []
+        for variant, label in zip(choice.alternatives, labels, strict=True):
+            plain, note = self._alternative(variant, positions, nullable=False)
+            tag = descriptions.open_tag(variant.schema, variant.annotations, named_schemas)
+            text = self._describer.description(variant.annotations, note, tag)
+            branches.append(described(plain, prose.join_sentences(label, text)))
+        return self._part({"anyOf": branches + [dict(NULL)] * choice.nullable})
+
+    def _alternative(
+        self, alternative: Alternative, positions: list[Position], nullable: bool
+    ) -> tuple[Schema, str]:
+        """Write a value of one type. Also return a note on what its schema leaves out."""
+        schema, kind = alternative.schema, alternative.schema["type"]
+        if "properties" in schema and self._has_budget:
+            fields = self._fields(schema).keys()
+            positions = [
+                position
+                for position in positions
+                if {*position.fields.values(), *position.step.grouped} == fields
+            ]
+            if not positions and fields:
+                return or_null({"type": kind}) if nullable else {"type": kind}, self._shape_note(
+                    schema
+                )
+        if alternative.name and kind in ("object", "array"):
+            if id(schema) not in self._numbers:  # It may contain itself, so write it later.
+                number = self._numbers[id(schema)] = len(self._parts)
+                self._parts.append({})
+                self._titles[number] = descriptions.short_title(alternative.name)
+                self._unwritten.append((number, schema, positions))
+            use = {"$ref": self._numbers[id(schema)]}
+            return {"anyOf": [use, dict(NULL)]} if nullable else use, ""
+        plain, note = self._typed(schema, positions), ""
+        if "enum" in plain and self._has_budget and not any("enum" in p.schema for p in positions):
+            note = descriptions.enum_note(plain.pop("enum"))
+        if "pattern" in plain and not _compiles(plain["pattern"]):
+            note = prose.join_sentences(note, f"Must match {plain.pop('pattern')}")
+        plain = or_null(plain) if nullable else plain
+        return self._part(plain) if kind in ("object", "array") or "enum" in plain else plain, note
+
+    def _typed(self, schema: Schema, positions: list[Position]) -> Schema:
+        """Write the constraints and the members of a schema that has one type."""
+        plain = {"type": schema["type"]}
+        for keyword, rule in schema.items():
+            if keyword in _CONSTRAINTS and not descriptions.is_uninformative(keyword, rule):
+                plain[keyword] = copy.deepcopy(rule)
+        conditions = schema.get("allOf")
+        is_short = conditions and len(dump(conditions)) <= descriptions.MAX_QUOTED
+        if is_short and not reachable(conditions, self._view.named_schemas):
+            plain["allOf"] = copy.deepcopy(conditions)
+        if schema["type"] == "array":
+            return plain | self._items(schema, positions)
+        if schema["type"] == "object" and not is_free_form(schema):
+            return plain | self._properties(schema, positions) | self._others(schema, positions)
+        return plain
+
+    def _items(self, schema: Schema, positions: list[Position]) -> Schema:
+        prefix = schema.get("prefixItems", [])[: schema.get("maxItems")]
+        rest = schema.get("items", {})
+
+        def item(index: int, child: Schema) -> Schema:
+            return self._value(child, children_of(positions, index))
+
+        listed = [item(index, child) for index, child in enumerate(prefix)]
+        plain: Schema = {"prefixItems": listed} if listed else {}
+        if has_further_items(schema) if listed else rest != NEVER:
+            return plain | {"items": item(len(listed), rest)}
+        # Some clients refuse an array without `items`, and others read nothing else.
+        distinct = copy.deepcopy(list({dump(child): child for child in listed}.values()))
+        items = {"anyOf": distinct} if len(distinct) > 1 else next(iter(distinct), {})
+        return plain | {"items": items, "maxItems": len(listed)}
+
+    def _properties(self, schema: Schema, positions: list[Position]) -> Schema:
+        if "properties" not in schema:
+            return {}
+        fields = self._fields(schema)
+        required = [name for name in fields if name in schema.get("required", ())]
+        grouped = positions[0].step.grouped if positions else ()
+        sketched = self._sketched({name: fields[name] for name in grouped})
+        properties = {
+            name: sketched[name]
+            if name in sketched
+            else self._value(field, children_of(positions, name), required=name in required)
+            for name, field in fields.items()
+        }
+        return {"properties": properties} | ({"required": required} if required else {})
+
+    def _others(self, schema: Schema, positions: list[Position]) -> Schema:
+        """Write what an object allows for the keys that it does not declare."""
+        inside = children_of(positions, "\0")  # No declared key is spelled so.
+        plain: Schema = {}
+        if patterns := schema.get("patternProperties"):
+            plain["patternProperties"] = {
+                pattern: self._value(values, inside) if values != NEVER else False
+                for pattern, values in patterns.items()
+            }
+        others = schema.get("additionalProperties", False)
+        is_closed = others is False or others == NEVER
+        plain["additionalProperties"] = False if is_closed else self._value(others, inside) or True
+        if (keys := schema.get("propertyNames")) and (text := self._view.choice(keys).only):
+            plain["propertyNames"] = self._typed({"type": "string"} | text, [])
+        return plain
+
+    def _fields(self, schema: Schema) -> dict[str, Schema]:
+        """Return an object's properties, without those that are dropped or read-only."""
+        choices = ((name, self._view.choice(field)) for name, field in schema["properties"].items())
+        return {
+            name: schema["properties"][name]
+            for name, choice in choices
+            if choice.alternatives or choice.nullable
+        }
+
+    def _folded(self, choice: SchemaChoice) -> Schema:
+        """Return a schema that gives only a value's type, if it has just one."""
+        if choice.free or len(choice.types) != 1:
+            return {}
+        plain: Schema = {"type": next(iter(choice.types))}
+        plain = plain | {"items": {}} if "array" in choice.types else plain
+        return or_null(plain) if choice.nullable else plain
+
+    def _shape_note(self, schema: Schema) -> str:
+        shape = sketch(schema, self._view.named_schemas, self._describer.sketch_length)
+        return self._describer.sketch_note("Shape:", shape)
+
+    def _sketched(self, fields: dict[str, Schema]) -> dict[str, Schema]:
+        """Write the fields that strict mode folds into one string. They share one sketch's room."""
+        room = self._describer.sketch_length - sum(map(len, fields))
+        written = {}
+        for name, field in fields.items():
+            choice = self._view.choice(field)
+            written[name] = self._folded(choice) if room > 0 else {}
+            shape = sketch(field, self._view.named_schemas, room) if room > 0 else ""
+            if 0 < len(shape) <= room and shape.removesuffix("|null") not in choice.types:
+                written[name]["description"] = self._describer.sketch_note("Shape:", shape)
+                room -= len(shape)
+        return written
+
+    def _part(self, schema: Schema) -> Schema:
+        number = self._numbers.setdefault(dump(schema), len(self._parts))
+        if number == len(self._parts):
+            self._parts.append(schema)
+        return {"$ref": number}
+
+    def _lay_out(self, root: Schema) -> dict[str, Schema]:
+        """Replace each part's number by the part or by a reference, and return the `$defs`."""
+        uses: Counter[int] = Counter()
+        found = [root]
+        for schema in found:
+            found += _subschemas(schema)
+            if (number := schema.get("$ref")) is not None:
+                found += [] if uses[number] else [self._parts[number]]
+                uses[number] += 1
+        repeated = {number: dump(self._parts[number]) for number in uses if uses[number] > 1}
+        names: dict[int, str] = {}
+        named_schemas: dict[str, Schema] = {}
+        pending = [(root, 0)]
+        for schema, depth in pending:
+            if (number := schema.pop("$ref", None)) is not None:
+                part, text = self._parts[number], repeated.get(number, "")
+                if len(text) > _MAX_REPEATED or '"$ref"' in text or depth > _MAX_INLINE_DEPTH:
+                    if number not in names:
+                        title = re.sub(r"\W", "", self._titles.get(number, ""), flags=re.ASCII)
+                        names[number] = _unused(title or "Value", named_schemas)
+                        named_schemas[names[number]] = part
+                        pending.append((part, 0))
+                    schema["$ref"] = DEFS_PREFIX + names[number]
+                else:
+                    whole = described(
+                        copy.deepcopy(part) if text else part, schema.pop("description", "")
+                    )
+                    schema.update(whole)
+            pending += [(child, depth + 1) for child in _subschemas(schema)]
+        return named_schemas
+
+
+def _subschemas(schema: Schema) -> Iterator[Schema]:
+    listed = chain(
+        schema.get("properties", {}).values(),
+        schema.get("patternProperties", {}).values(),
+        schema.get("anyOf", ()),
+        schema.get("prefixItems", ()),
+        (schema.get("items"), schema.get("additionalProperties")),
+    )
+    return (child for child in listed if isinstance(child, dict))
+
+
+def _compiles(pattern: str) -> bool:
+    """Say whether Python reads a pattern. A host that cannot would refuse the whole request."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
+    except (re.error, OverflowError):
+        return False
+    return True
+
+
+def _unused(wanted: str, taken: Container[str]) -> str:
     suffixes = chain([""], (f"_{number}" for number in count(2)))
     names = (wanted[: _MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
     return next(name for name in names if name not in taken)
-
-
-class _PlanReverser:
-    """Undoes the steps of one plan, and collects the named schemas that are still referred to."""
-
-    def __init__(self, plan: Mapping[str, PlanStep], strict_named: Mapping[str, Schema]) -> None:
-        self._plan = plan
-        self._strict_named = strict_named
-        self.named: dict[str, Schema] = {}
-
-    def schema(self, strict: Schema, at: str, *, keep_null: bool = True) -> Schema:
-        """Return a plain schema. `keep_null` is False where null only stood for "leave it out"."""
-        if "$ref" in strict:
-            return self._reference(referred_name(strict))
-        if "anyOf" in strict:
-            plain = self._union(strict["anyOf"], at, keep_null)
-        else:
-            plain = self._typed(strict, at)
-            if keep_null and "null" in types_of(strict):
-                plain = _nullable(plain)
-        return _with_description(plain, strict.get("description", ""))
-
-    def _reference(self, name: str) -> Schema:
-        if name not in self.named:
-            self.named[name] = {}  # Reserved first, because the schema may refer to itself.
-            self.named[name] = self.schema(self._strict_named[name], DEFS_PREFIX + name)
-        return {"$ref": DEFS_PREFIX + name}
-
-    def _union(self, branches: list[Schema], at: str, keep_null: bool) -> Schema:
-        kept = [
-            self.schema(branch, pointer(at, "anyOf", index))
-            for index, branch in enumerate(branches)
-            if keep_null or branch != _NULL
-        ]
-        return kept[0] if len(kept) == 1 else {"anyOf": kept}
-
-    def _typed(self, strict: Schema, at: str) -> Schema:
-        """Return the plain schema for the values other than null."""
-        step = self._plan.get(at, UNCHANGED)
-        kind = next((kind for kind in types_of(strict) if kind != "null"), "null")
-        if step.tag is not None:
-            return self._property(strict, at, step.tag)
-        if step.json:
-            return {} if step.json == "any" else {"type": step.json}
-        if step.map:
-            return self._map(strict["items"], pointer(at, "items"))
-        if kind == "object":
-            return self._tuple(strict, at, step) if step.tuple else self._object(strict, at, step)
-        plain = {key: rule for key, rule in strict.items() if key != "description"} | {"type": kind}
-        if "items" in strict:
-            plain["items"] = self.schema(strict["items"], pointer(at, "items"))
-        if "enum" in strict:
-            plain["enum"] = [
-                step.aliases.get(one, one) for one in strict["enum"] if one is not None
-            ]
-        return plain
-
-    def _map(self, pair: Schema, at: str) -> Schema:
-        pair, at = self._resolved(pair, at)
-        keys, values = self._property(pair, at, "key"), self._property(pair, at, "value")
-        plain = {"type": "object", "additionalProperties": values}
-        return plain if keys == {"type": "string"} else plain | {"propertyNames": keys}
-
-    def _object(self, strict: Schema, at: str, step: PlanStep) -> Schema:
-        fields = self._fields(strict, at, step)
-        plain: Schema = {"type": "object"}
-        plain["properties"] = {step.renamed.get(key, key): one for key, one in fields.items()}
-        plain["properties"] |= {name: {} for name in step.grouped}  # The budget left no details.
-        if required := [step.renamed.get(key, key) for key in fields if key not in step.optional]:
-            plain["required"] = required
-        if step.others is None:
-            return plain | {"additionalProperties": False}
-        others = self._others(strict, at, step.others)
-        return plain | {"additionalProperties": others.get("additionalProperties", True)}
-
-    def _tuple(self, strict: Schema, at: str, step: PlanStep) -> Schema:
-        fields = self._fields(strict, at, step)
-        in_order = sorted(fields, key=lambda key: int(key.rpartition("_")[2]))
-        plain = {
-            "type": "array",
-            "prefixItems": [fields[key] for key in in_order],
-            "minItems": len(fields) - len(step.optional),
-        }
-        if step.others is None:
-            return plain | {"maxItems": len(fields)}
-        return plain | {"items": self._others(strict, at, step.others)["items"]}
-
-    def _fields(self, strict: Schema, at: str, step: PlanStep) -> dict[str, Schema]:
-        """Return an object's properties, except those that lowering added."""
-        never_null = set(step.optional).difference(step.nullable, step.null_is_absent)
-        return {
-            key: self._property(strict, at, key, keep_null=key not in never_null)
-            for key in strict["properties"]
-            if key not in (step.set_null, step.others, step.group)
-        }
-
-    def _others(self, strict: Schema, at: str, key: str) -> Schema:
-        """Return the plain object or array that holds undeclared keys or further items."""
-        schema, at = strict["properties"][key], pointer(at, "properties", key)
-        return self.schema(*self._resolved(schema, at), keep_null=False)
-
-    def _property(self, strict: Schema, at: str, key: str, *, keep_null: bool = True) -> Schema:
-        inner = strict["properties"][key]
-        return self.schema(inner, pointer(at, "properties", key), keep_null=keep_null)
-
-    def _resolved(self, strict: Schema, at: str) -> tuple[Schema, str]:
-        """Follow a reference, which may be wrapped in `anyOf` to make it nullable or described."""
-        name = referred_name(strict.get("anyOf", [strict])[0])
-        return (self._strict_named[name], DEFS_PREFIX + name) if name else (strict, at)
-
-
-def _nullable(schema: Schema) -> Schema:
-    """Allow null. Undoing a step can leave a schema with no single type, or with no limits."""
-    if isinstance(schema.get("type"), str):
-        return or_null(schema)
-    return {"anyOf": [schema, dict(_NULL)]} if schema else schema
-
-
-def _with_description(schema: Schema, strict_description: str) -> Schema:
-    """Put a strict description, without its strict notes, before any that the schema has."""
-    text = f"{without_strict_notes(strict_description)} {schema.get('description', '')}".strip()
-    return described({key: rule for key, rule in schema.items() if key != "description"}, text)

@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 from toolcast.errors import SetupError
 from toolcast.schema.view import Schema
 
-FORMAT = 2
+FORMAT = 3
 
 
 class StoredStep(TypedDict, total=False):
@@ -43,6 +43,7 @@ class StoredArgument(TypedDict):
     parameter: str
     at: list[str]  # The keys of its place.
     spread: NotRequired[bool]  # True for `OtherBodyFields`.
+    description: NotRequired[str]  # Of `OtherBodyFields`, which has no place in the schema.
     context: NotRequired[str]
 
 
@@ -107,6 +108,13 @@ class StoredWithheld(TypedDict):
     context: NotRequired[str]
 
 
+class Abridgement(TypedDict, total=False):
+    """How `--compact` and `--budget` shortened a tool's descriptions."""
+
+    compact: bool
+    length: int  # The characters that the budget left for each field.
+
+
 class StoredTool(TypedDict):
     """A stored `ToolSpec`. It has either a route or a function."""
 
@@ -118,6 +126,7 @@ class StoredTool(TypedDict):
     arguments: list[StoredArgument]
     schema: Schema
     plan: Plan
+    abridged: NotRequired[Abridgement]
     withheld: NotRequired[list[StoredWithheld]]
     source_schema: NotRequired[Schema]
     metadata: NotRequired[dict[str, Any]]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcast.caching import cached_property
-from toolcast.package.manifest import Manifest, StoredTool, require_format
+from toolcast.package.manifest import FORMAT, Manifest, StoredTool, require_format
 from toolcast.package.replies import Replies
 from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.schema.view import Schema, or_null
@@ -131,6 +131,7 @@ class ArgumentSpec:
     parameter: str  # The name of the stub's parameter.
     place: ArgumentPlace
     context_key: str | None = None  # If set, the context supplies the value and the model cannot.
+    description: str = ""  # Only for `OtherBodyFields`. The schema has any other's.
 
 
 @dataclass(frozen=True)
@@ -163,11 +164,15 @@ UNCHANGED = PlanStep()
 class ToolSpec:
     """What a manifest says of one tool. There is a subclass for each kind of tool."""
 
-    def __init__(self, entry: StoredTool, named_schemas: Mapping[str, Schema]) -> None:
+    def __init__(
+        self, entry: StoredTool, named_schemas: Mapping[str, Schema], format: int = FORMAT
+    ) -> None:
         self._entry = entry
         self.name = entry["name"]
         self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
-        self.description = entry["description"]
+        self.description = entry["description"]  # In the plain dialect.
+        # None in formats 1 and 2, which do not record it.
+        self.abridged = entry.get("abridged", {}) if format >= 3 else None
         self.read_only = entry["read_only"]
         self.tags: Sequence[str] = entry.get("tags", ())  # An operation's, for search.
         self.deprecated = entry.get("deprecated", False)  # Search ranks such a tool last.
@@ -196,6 +201,7 @@ class ToolSpec:
                 stored["parameter"],
                 self._place(stored["at"], stored.get("spread", False)),
                 stored.get("context"),
+                stored.get("description", ""),
             )
             for stored in self._entry["arguments"]
         ]
@@ -232,8 +238,10 @@ class HttpToolSpec(ToolSpec):
 class FunctionToolSpec(ToolSpec):
     """A tool that comes from a Python function or method."""
 
-    def __init__(self, entry: StoredTool, named_schemas: Mapping[str, Schema]) -> None:
-        super().__init__(entry, named_schemas)
+    def __init__(
+        self, entry: StoredTool, named_schemas: Mapping[str, Schema], format: int = FORMAT
+    ) -> None:
+        super().__init__(entry, named_schemas, format)
         function = entry["function"]
         self.module = function["module"]
         self.qualified_name = function["name"]  # Either `function` or `Class.method`.
@@ -290,6 +298,8 @@ class PackageSpec:
         self.schemes = {name: SecurityScheme(**one) for name, one in manifest["schemes"].items()}
         self.skipped = {one["source"]: one["reason"] for one in manifest["skipped"]}  # By origin.
         self.tools: list[ToolSpec] = [
-            (HttpToolSpec if "route" in entry else FunctionToolSpec)(entry, self.named_schemas)
+            (HttpToolSpec if "route" in entry else FunctionToolSpec)(
+                entry, self.named_schemas, manifest["format"]
+            )
             for entry in manifest["tools"]
         ]

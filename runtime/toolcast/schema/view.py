@@ -163,6 +163,13 @@ def item_schemas(branch: Schema) -> list[Schema]:
     return [*branch.get("prefixItems", ()), branch.get("items", {})] if is_array else []
 
 
+def has_further_items(schema: Schema) -> bool:
+    """Say whether a tuple allows items after its declared positions."""
+    count = len(schema["prefixItems"])
+    stated = schema.get("items", NEVER) != NEVER or schema.get("minItems", 0) > count
+    return bool(stated and schema.get("maxItems", count + 1) > count)
+
+
 def is_free_form(branch: Schema) -> bool:
     """Say whether a schema says nothing about keys, so that an object may have any."""
     return branch.keys().isdisjoint(("properties", "patternProperties", "additionalProperties"))

@@ -1,0 +1,143 @@
+"""Writes what both dialects say about a value: its source's text, and the notes that follow it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from toolcast import names, prose
+from toolcast.jsontext import dump
+from toolcast.schema.view import TAG, TITLE, Alternative, NamedSchemas, Schema, choice_of
+
+MAX_QUOTED = 300  # Characters of a schema or of values that a description may quote.
+_MAX_LISTED_VALUES = 20
+_MAX_LABEL = 100
+_SKETCH_TO_DESCRIPTION_LENGTH = 2.5
+_TERSE_SKETCH_LENGTH = 60
+# Formats that tell a model nothing beyond the type.
+_SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Writes descriptions, with as much of the source's text as `--compact` and `--budget` keep."""
+
+    compact: bool = False
+    length: int | None = None  # The characters that the budget leaves for a field's description.
+
+    def shortened(self, text: str) -> str:
+        text = prose.summary(text) if self.compact else text
+        return text if self.length is None else prose.shortened(text, self.length)
+
+    def description(
+        self, annotations: Schema, note: str, tag: Sequence[Any] = (), *, required: bool = True
+    ) -> str:
+        """Return a value's text, then a dialect's `note`, then its default and discriminator."""
+        text = self.shortened(annotations.get("description", ""))
+        added = [note]
+        if annotations.get("deprecated") and "deprecated" not in text.lower():
+            added.append("Deprecated.")
+        if annotations.get("default") is not None and not required and self.length != 0:
+            added.append(_default_note(annotations["default"], text))
+        if tag:
+            name, *values = (word if isinstance(word, str) else dump(word) for word in tag)
+            added.append(f"Set {name} to {' or '.join(values)}.")
+        return prose.join_sentences(text, *added)
+
+    @property
+    def sketch_length(self) -> int:
+        """The characters for the sketch of a folded value. A longer one gives only names."""
+        return int((self.length or 0) * _SKETCH_TO_DESCRIPTION_LENGTH)
+
+    def sketch_note(self, introduction: str, sketch: str) -> str:
+        """Say what a folded value holds. With no room for descriptions, its names are cut too."""
+        shown = sketch if self.length else prose.truncated(sketch, _TERSE_SKETCH_LENGTH)
+        return f"{introduction} {shown}"
+
+
+def required_in_part_note(part: str) -> str:
+    return f"Required if any {part} field is given."
+
+
+def enum_note(values: list[Any]) -> str:
+    """Describe an enum that the definition does not hold."""
+    if len(values) <= _MAX_LISTED_VALUES:
+        return f"One of {_quoted(values)}."
+    return f"One of {len(values):,} fixed values, such as {_quoted(values[:_MAX_LISTED_VALUES])}."
+
+
+def _default_note(value: Any, description: str) -> str:
+    """Return a sentence that gives a default, or "" if the description already gives it."""
+    quoted = _quoted([value])
+    stated = re.search(
+        r"(?i)default(?: value)?(?: is|s to|:) [`'\"]?(.*?)[`'\"]?(?:\.?\s|\.?$)", description
+    )
+    return "" if stated and stated[1] == quoted else f"Default: {quoted}."
+
+
+def _quoted(values: list[Any]) -> str:
+    plain = [
+        v if isinstance(v, str) and re.fullmatch(r"[A-Za-z][\w-]*", v) else dump(v) for v in values
+    ]
+    return prose.excerpt(", ".join(plain), MAX_QUOTED)
+
+
+def is_uninformative(keyword: str, value: Any) -> bool:
+    """Say whether a constraint only restates the type, as the range of a 32-bit integer does."""
+    if keyword == "format":
+        return value in _SILENT_FORMATS
+    if isinstance(value, str | list | dict):
+        return False
+    return bool(abs(value) >= 2**53 - 1 or abs(value) in (2**31 - 1, 2**31, 2**32 - 1))
+
+
+def open_tag(schema: Schema, annotations: Schema, named_schemas: NamedSchemas) -> list[Any]:
+    """Return a branch's discriminator and its values, unless its schema has only one value."""
+    if TAG not in annotations:
+        return []
+    declared = schema.get("properties", {}).get(annotations[TAG][0], {})
+    field = choice_of(declared, named_schemas).only or {}
+    return list(annotations[TAG]) if "type" in field and not _is_constant(field) else []
+
+
+def short_title(name: str) -> str:
+    """Return what a model needs of a schema's name: `Pod` of `io.k8s.Pod` or of `Pod@1a2b3c4d`."""
+    return name.partition("@")[0].rpartition(".")[2]
+
+
+def variant_labels(variants: Sequence[Alternative], named: NamedSchemas) -> list[str]:
+    """Return each variant's title or else its name, or "" where that would add nothing."""
+    if sum(not _is_constant(variant.schema) for variant in variants) < 2:
+        return [""] * len(variants)
+    kinds = Counter(variant.schema["type"] for variant in variants)
+    labels = [
+        _label(variant, named, is_alone=kinds[variant.schema["type"]] == 1) for variant in variants
+    ]
+    uses = Counter(labels)
+    return [label if uses[label] == 1 else "" for label in labels]
+
+
+def _label(variant: Alternative, named: NamedSchemas, *, is_alone: bool) -> str:
+    """Return one variant's label, or "" if its description or its constants already say it.
+
+    `is_alone` says that no other variant has this one's type.
+    """
+    fields = variant.schema.get("properties", {}).values()
+    schemas = [variant.schema, *(choice_of(field, named).only or {} for field in fields)]
+    constants = [str(schema["enum"][0]) for schema in schemas if _is_constant(schema)]
+    constants += map(str, variant.annotations.get(TAG, ())[1:])
+    label: str = variant.annotations.get(TITLE, "")
+    if not label and not constants and not is_alone:
+        label = short_title(variant.name)
+    known = " ".join([variant.annotations.get("description", ""), *constants])
+    is_new = not label.isascii() or not prose.repeats(_spaced(label), _spaced(known))
+    return prose.truncated(label, _MAX_LABEL) if is_new else ""
+
+
+def _is_constant(schema: Schema) -> bool:
+    return len(schema.get("enum", ())) == 1
+
+
+def _spaced(text: str) -> str:
+    return " ".join(names.words(text))
