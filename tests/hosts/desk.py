@@ -4,9 +4,10 @@ import asyncio
 import os
 import sys
 import time
+from decimal import Decimal
 from pathlib import Path
 
-from toolcast import Injected
+from toolcast import Injected, read_only
 
 
 def note(log: Injected[list], number: int) -> int:
@@ -34,3 +35,22 @@ async def wait(folder: str) -> str:
         Path(folder, "cancelled").touch()
         raise
     return "Done."
+
+
+@read_only
+async def watch(folder: str) -> str:
+    """Like `wait`, but a read."""
+    return await wait(folder)
+
+
+async def transfer(folder: str) -> None:
+    """Make two steps, and wait in between until the folder has a file named `go`."""
+    Path(folder, "debited").touch()
+    while not Path(folder, "go").exists():
+        await asyncio.sleep(0.01)
+    Path(folder, "credited").touch()
+
+
+def quote(amount: Decimal, memo: str = "") -> str:
+    """Repeat the arguments."""
+    return f"{amount}{memo}"

@@ -4,12 +4,14 @@ import asyncio
 import json
 import threading
 
+import httpx2
 import pytest
 from mcp import Client, MCPError
 
 import toolcast
 from tests.hosts.conftest import BODY, PAGE, answer
 from tests.hosts.serving import call
+from tests.support import document, generate_into
 
 
 def connected(server, scenario, mode="auto"):
@@ -108,3 +110,67 @@ def test_search_shows_only_the_definitions_that_fit(tickets):
     server = toolcast.mcp.server(tickets.toolset(answer=answer, max_output=400), search=True)
     _, found = connected(server, lambda client: call(client, "search_tools", query="ticket"))
     assert ["inputSchema" in tool for tool in found["loaded"]] == [True, False, False, False, False]
+
+
+def test_a_long_list_comes_in_pages_that_a_client_can_take(tmp_path):
+    choices = {"type": "string", "enum": [f"{n:03}" + "é" * 40 for n in range(200)]}
+    parameters = [{"name": "kind", "in": "query", "schema": choices}]
+    paths = {f"/things{n}": {"get": {"parameters": parameters}} for n in range(25)}
+    tools = generate_into(tmp_path, document(paths)).toolset(read_results=False)
+
+    async def scenario(client):
+        pages = [await client.list_tools()]
+        while pages[-1].next_cursor:
+            pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
+        with pytest.raises(MCPError, match="cursor") as caught:
+            await client.list_tools(cursor="nonsense")
+        assert (len(pages), caught.value.code) == (2, -32602)
+        return [tool.name for page in pages for tool in page.tools]
+
+    assert connected(toolcast.mcp.server(tools), scenario) == tools.names
+
+
+def over_http(tools, scenario):
+    """Give a scenario `ask`, which posts one call in the revision that has no sessions."""
+    app = toolcast.mcp.server(tools).streamable_http_app()
+    meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+
+    async def ask(name, arguments, login=None):
+        params = {"name": name, "arguments": "ARGUMENTS", "_meta": meta}
+        text = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        headers = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call"}
+        headers |= {"Mcp-Name": name, "Content-Type": "application/json", **(login or {})}
+        headers["Accept"] = "application/json, text/event-stream"
+        url = "http://127.0.0.1:8000/mcp" + headers.pop("query", "")
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app)) as client:
+            content = text.replace('"ARGUMENTS"', arguments)
+            reply = await client.post(url, content=content, headers=headers)
+        return json.loads(reply.json()["result"]["content"][0]["text"])
+
+    async def main():
+        async with app.router.lifespan_context(app):
+            return await scenario(ask)
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    "place", ["Authorization", "X-Api-Key", "Cookie", "X-Forwarded-User", "X-Auth-Token", "query"]
+)
+def test_clients_that_log_in_differently_cannot_read_each_others_results(tools, place):
+    def login(user, request_id):
+        return {place: f"?key={user}", "Mcp-Session-Id": "1", "X-Request-Id": request_id}
+
+    async def scenario(ask):
+        digest = await ask("list_tickets", "{}", login("ada", "1"))
+        reading = json.dumps({"result_id": digest["result_id"], "query": "length(@)"})
+        assert await ask("read_result", reading, login("ada", "2")) == {"body": 40}
+        assert "error" in await ask("read_result", reading, login("bo", "1"))
+
+    over_http(tools, scenario)
+
+
+def test_a_long_number_arrives_whole_over_http(desk):
+    amount = "0.10000000000000000001"
+    assert over_http(desk.toolset(), lambda ask: ask("quote", f'{{"amount":{amount}}}')) == amount

@@ -5,6 +5,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import httpx2
 import pytest
@@ -47,6 +48,31 @@ def url(tickets_folder, api):
         yield url
 
 
+async def appeared(path):
+    async with asyncio.timeout(30):
+        while not path.exists():
+            await asyncio.sleep(0.01)
+
+
+@contextmanager
+def on_pipes(folder):
+    """Yield a server's process after the handshake."""
+    command = [sys.executable, "-m", "toolcast_gen", "serve", folder]
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen(command, cwd=ROOT, bufsize=0, **pipes) as process:
+        try:
+            process.stdin.write(json.dumps(HELLO).encode() + b"\n")
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def call_line(name, arguments):
+    params = b'{"name":"%s","arguments":%s}' % (name, arguments)
+    return b'{"jsonrpc":"2.0","id":2,"method":"tools/call","params":%s}\n' % params
+
+
 def client_with(url, token, mode):
     http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"})
     return Client(streamable_http_client(url, http_client=http), mode=mode)
@@ -70,22 +96,45 @@ def test_a_client_lists_calls_and_sees_errors(transport, tickets_folder, api):
 
 @each_transport
 @each_revision
-def test_a_client_cancels_a_call(transport, mode, desk, tmp_path):
-    async def appeared(name):
-        async with asyncio.timeout(30):
-            while not (tmp_path / name).exists():
-                await asyncio.sleep(0.01)
-
+def test_cancelling_stops_a_read_and_lets_a_write_finish(transport, mode, desk, tmp_path):
     async def scenario(server):
         async with Client(server, mode=mode) as client:
-            waiting = asyncio.create_task(call(client, "wait", folder=str(tmp_path)))
-            await appeared("started")
-            waiting.cancel()
-            await appeared("cancelled")
+            for name, first_step in [("transfer", "debited"), ("watch", "started")]:
+                waiting = asyncio.create_task(call(client, name, folder=str(tmp_path)))
+                await appeared(tmp_path / first_step)
+                waiting.cancel()
+            await appeared(tmp_path / "cancelled")
+            (tmp_path / "go").touch()
+            await appeared(tmp_path / "credited")
             assert (await client.list_tools()).tools
 
     with served(transport, desk.folder) as server:
         asyncio.run(scenario(server))
+
+
+@pytest.mark.parametrize("leaving", ["closes", "terminates"])
+def test_a_write_finishes_when_the_client_leaves(desk, tmp_path, leaving):
+    with on_pipes(desk.folder) as process:
+        process.stdin.write(call_line(b"transfer", json.dumps({"folder": str(tmp_path)}).encode()))
+        asyncio.run(appeared(tmp_path / "debited"))
+        process.stdin.close() if leaving == "closes" else process.terminate()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        (tmp_path / "go").touch()
+        process.wait(30)
+    assert (tmp_path / "credited").exists()
+
+
+def test_arguments_arrive_as_written_or_not_at_all(desk):
+    def reply(arguments):
+        process.stdin.write(call_line(b"quote", arguments))
+        return process.stdout.readline().decode()
+
+    with on_pipes(desk.folder) as process:
+        assert "0.10000000000000000001" in reply(b'{"amount":0.10000000000000000001}')
+        assert json.loads(reply(b'{"amount":1,"amount":2}'))["result"]["isError"]
+        assert "error" in json.loads(reply(b'{"amount":1,"memo":"caf\xe9"}'))
+        assert "1é" in reply('{"amount":1,"memo":"é"}'.encode())
 
 
 def test_only_the_protocol_reaches_standard_output(desk):

@@ -1,42 +1,127 @@
-"""Runs one call at a time for a host with its own loop, such as MCP or an agent framework."""
+"""Runs one call at a time for a host with its own loop, such as MCP or an agent framework.
 
+A framework pauses a run and collects a person's answer by its own means. What an answer allows is
+decided here, in the same way for all of them:
+
+    The person       The hook, asked again    The call
+    denied           is not asked             does not run
+    approved         denies                   does not run
+    approved         approves or pauses       runs, if it is still the call that was shown
+    has not answered approves, denies, pauses runs, does not run, waits
+
+So an adapter has three duties. It stores the `fingerprint` of a paused call inside the framework's
+own saved state, it gives that back with the `Answer`, and it runs no write twice.
+"""
+
+import secrets
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
-from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.job import Approve, Job, State
+from toolcast.dispatch.saving import CHANGED, changed_facts, hash_facts
 from toolcast.dispatch.scheduler import Scheduler
+from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset, dispatcher_of
-from toolcast.results.result import Result
+from toolcast.errors import ToolError
+from toolcast.package.options import Context
+from toolcast.results.result import Result, log
+
+_NOT_ON_RECORD = (
+    "The call did not run, because there is no record of what was approved. "
+    "If it is still needed, call it again."
+)
+
+
+class Fingerprint(TypedDict):
+    """Hashes of what a call would do. It is stored in users' paused runs, so its form is fixed."""
+
+    salt: str
+    hashes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a person decided, through the framework's own approval."""
+
+    verdict: bool | str
+    shown: Fingerprint | None
+    """Of the call when it was paused. None if it never was, or if the record is lost."""
+
+    is_standing: bool = False
+    """Whether the person approved every call of the tool, so that this one was never shown."""
+
+    before_edit: Job | None = None
+    """The call with the arguments that were shown, if those that will run may differ by right."""
 
 
 class HostedTools:
-    """A toolset in one dialect, with the approval hook and time limit that its host was given.
+    """A toolset in one dialect, with `read_result` and the options that its host was given.
 
-    An adapter prepares a call with `dispatcher.prepare_arguments`, asks for its verdict, hands a
-    paused call to the host's own approval if it has one, and then runs the call.
+    An adapter calls `prepare`, `decide` and then `run`. If the job is paused after `decide`, it
+    may ask a person instead. `run` denies a job that is still paused.
     """
 
     def __init__(
         self, tools: Toolset, *, plain: bool, approve: Approve | None, call_timeout: float | None
     ) -> None:
-        self.dispatcher = dispatcher_of(tools).in_dialect(plain)
+        self.dispatcher = dispatcher_of(tools).in_dialect(plain).with_reader
         self._scheduler = Scheduler(approve, timeout=call_timeout)
 
-    def ask(self, job: Job) -> None:
-        """Get a call's verdict from the approval hook, if there is one."""
-        self._scheduler.ask([job])
+    def prepare(
+        self, name: str, arguments: str | Mapping[str, Any], context: Context, call_id: str
+    ) -> Job:
+        return self.dispatcher.prepare_arguments(name, arguments, Caller(context), call_id=call_id)
 
-    async def aask(self, job: Job) -> None:
+    def decide(self, job: Job, answer: Answer | None = None) -> None:
+        """Approve, deny or pause a job, from the hook's verdict and a person's answer."""
+        _refuse_unless_approved_as_it_is(job, answer)
+        self._scheduler.ask([job])
+        _lift_pause(job, answer)
+
+    async def adecide(self, job: Job, answer: Answer | None = None) -> None:
+        _refuse_unless_approved_as_it_is(job, answer)
         await self._scheduler.aask([job])
+        _lift_pause(job, answer)
 
     def run(self, job: Job) -> Result:
-        """Run a call, unless it is invalid, denied or still paused."""
+        """Run a job if it is approved, and return its result. A new job is decided first."""
         self._scheduler.run([job])
         return job.result
 
     async def arun(self, job: Job) -> Result:
         await self._scheduler.arun([job])
         return job.result
+
+
+def fingerprint(job: Job) -> Fingerprint:
+    salt = secrets.token_hex(16)
+    return {"salt": salt, "hashes": hash_facts(job, salt)}
+
+
+def _refuse_unless_approved_as_it_is(job: Job, answer: Answer | None) -> None:
+    if answer is None or job.state is State.DONE:
+        return
+    if answer.verdict is not True:
+        job.judge(answer.verdict)
+    elif shown := answer.shown:
+        valid = [form for form in (job, answer.before_edit) if form and form.tool]
+        changes = [changed_facts(form, shown["salt"], shown["hashes"]) for form in valid]
+        if all(changes):
+            names = ", ".join(changes[-1])
+            log.warning("%s did not run. Changed since the pause: %s", job.call.name, names)
+            job.deny(ToolError(CHANGED))
+
+
+def _lift_pause(job: Job, answer: Answer | None) -> None:
+    """Let an approval stand in for the question that the hook wants to ask."""
+    if answer is None or not job.is_paused:
+        return
+    if answer.shown or answer.is_standing:
+        job.judge(True)
+    else:
+        log.warning("%s did not run. The saved run has lost its fingerprint.", job.call.name)
+        job.deny(ToolError(_NOT_ON_RECORD))
 
 
 def context_from(given: object) -> dict[str, Any]:

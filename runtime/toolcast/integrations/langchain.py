@@ -1,28 +1,33 @@
 """A toolset as LangChain tools. Needs the `langchain` extra."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from pydantic import PrivateAttr
 
-from toolcast.dispatch.hosting import HostedTools, context_from
-from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.hosting import Answer, HostedTools, context_from, fingerprint
+from toolcast.dispatch.job import Approve, Job, State
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
-from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
-from toolcast.errors import needing_extra
+from toolcast.errors import OutcomeUnknown, needing_extra
 from toolcast.package.options import Context
-from toolcast.results.result import Result
+from toolcast.results.result import OUTCOME_UNKNOWN, Result, failed
 
 with needing_extra("langchain", "langchain_core", "langgraph"):
     from langchain_core.runnables import RunnableConfig
     from langchain_core.tools import BaseTool, ToolException
+    from langgraph.errors import GraphInterrupt
     from langgraph.runtime import get_runtime
-    from langgraph.types import interrupt
+
+    from toolcast.integrations.langgraph_journal import Journal
 
 __all__ = ["tools"]
 
 _LANGGRAPHS_OWN_KEYS = ("__", "checkpoint_")
+_CUT_SHORT = failed(OutcomeUnknown(f"The call was interrupted. {OUTCOME_UNKNOWN}"))
+
+Arguments = str | dict[str, Any]
 
 
 def tools(
@@ -32,7 +37,7 @@ def tools(
     context: Callable[[Any], Context] = context_from,
     call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
 ) -> list[BaseTool]:
-    """Return the tools for `create_agent` or `bind_tools`, in the plain dialect.
+    """Return the tools for `create_agent`, `ToolNode` or `bind_tools`, in the plain dialect.
 
     Args:
         toolset: What a generated package's `toolset()` returned.
@@ -45,61 +50,111 @@ def tools(
     hosted = HostedTools(toolset, plain=True, approve=approve, call_timeout=call_timeout)
     made: list[BaseTool] = []
     for name, tool in hosted.dispatcher.tools.items():
-        one = _ToolcastTool(
+        adapter = _ToolcastTool(
             name=name,
             description=tool.definition["description"],
             args_schema=tool.plain_schema(),
             metadata=dict(tool.spec.metadata) or None,
             handle_tool_error=True,
         )
-        one._hosted, one._context = hosted, context
-        made.append(one)
+        adapter._hosted, adapter._context = hosted, context
+        made.append(adapter)
     return made
 
 
 class _ToolcastTool(BaseTool):
+    """In a graph, each step of a call is noted in a journal, since its node may run again."""
+
     _hosted: HostedTools = PrivateAttr()
     _context: Callable[[Any], Context] = PrivateAttr()
 
     def _to_args_and_kwargs(
-        self, tool_input: str | dict[str, Any], tool_call_id: str | None
+        self, tool_input: Arguments, tool_call_id: str | None
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
         """Keep the arguments together. As keywords, one named `config` would be LangChain's."""
         return (), {"arguments": tool_input, "call_id": tool_call_id or ""}
 
-    def _run(self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig) -> str:
+    def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> str:
+        journal = self._journal(arguments, call_id, config)
+        if journal is None:
+            return _content(**_outcome(self._hosted.run(self._prepare(arguments, call_id, config))))
+        journal.load()
+        if journal.get("started"):
+            return _earlier_content(journal)
         job = self._prepare(arguments, call_id, config)
-        self._hosted.ask(job)
-        return _content(self._hosted.run(_decided(job)))
+        self._hosted.decide(job, _answer(journal))
+        interrupt = _note_verdict(journal, job)
+        journal.save()
+        if interrupt:
+            raise interrupt
+        outcome = _note_result(journal, self._hosted.run(job))
+        journal.save()
+        return _content(**outcome)
 
-    async def _arun(
-        self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig
-    ) -> str:
-        job = self._prepare(arguments, call_id, config)
-        await self._hosted.aask(job)
-        return _content(await self._hosted.arun(_decided(job)))
+    async def _arun(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> str:
+        journal = self._journal(arguments, call_id, config)
+        if journal is None:
+            job = self._prepare(arguments, call_id, config)
+            return _content(**_outcome(await self._hosted.arun(job)))
+        async with journal.among_siblings():
+            await journal.aload()
+            if journal.get("started"):
+                return _earlier_content(journal)
+            job = self._prepare(arguments, call_id, config)
+            await self._hosted.adecide(job, _answer(journal))
+            interrupt = _note_verdict(journal, job)
+            await journal.asave()
+            if interrupt:
+                raise interrupt
+            outcome = _note_result(journal, await self._hosted.arun(job))
+            await journal.asave()
+        return _content(**outcome)
 
-    def _prepare(
-        self, arguments: str | dict[str, Any], call_id: str, config: RunnableConfig
-    ) -> Job:
+    def _journal(
+        self, arguments: Arguments, call_id: str, config: RunnableConfig
+    ) -> Journal | None:
+        call = json.dumps([call_id, self.name, arguments], sort_keys=True, default=str)
+        return Journal.of(config, call)
+
+    def _prepare(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Job:
         given = config.get("configurable", {})
         context = {key: given[key] for key in given if not key.startswith(_LANGGRAPHS_OWN_KEYS)}
         if (runtime := get_runtime()) and runtime.context is not None:  # None outside a graph.
             context |= self._context(runtime.context)
-        dispatcher = self._hosted.dispatcher
-        return dispatcher.prepare_arguments(self.name, arguments, Caller(context), call_id=call_id)
+        return self._hosted.prepare(self.name, arguments, context, call_id)
 
 
-def _decided(job: Job) -> Job:
-    """Interrupt the graph for a paused call. On resume the tool runs again and gets the answer."""
-    if job.is_paused and get_runtime():
-        call = job.call
+def _answer(journal: Journal) -> Answer | None:
+    return None if journal.answer is None else Answer(journal.answer, journal.get("shown"))
+
+
+def _note_verdict(journal: Journal, job: Job) -> GraphInterrupt | None:
+    """Note that a write is about to start, or else return the interrupt for a paused call."""
+    call = job.call
+    if job.is_paused:
         question = {"id": call.id, "name": call.name, "arguments": call.arguments}
-        job.judge(interrupt(question | {"metadata": dict(call.metadata)}))
-    return job
+        return journal.ask(question | {"metadata": dict(call.metadata)}, fingerprint(job))
+    if job.state is State.APPROVED and not call.read_only:
+        journal.add(started=True)
+    return None
 
 
-def _content(result: Result) -> str:
-    if not result.ok:
-        raise ToolException(result.output)  # It becomes a message with the status "error".
-    return result.output
+def _note_result(journal: Journal, result: Result) -> dict[str, Any]:
+    if journal.get("started"):
+        journal.add(result=_outcome(result))
+    return _outcome(result)
+
+
+def _earlier_content(journal: Journal) -> str:
+    """Answer a write that an earlier run of the node started, without sending it again."""
+    return _content(**journal.get("result") or _outcome(_CUT_SHORT))
+
+
+def _outcome(result: Result) -> dict[str, Any]:
+    return {"ok": result.ok, "output": result.output}
+
+
+def _content(ok: bool, output: str) -> str:
+    if not ok:
+        raise ToolException(output)  # It becomes a message with the status "error".
+    return output

@@ -1,24 +1,26 @@
 """A toolset as tools of the OpenAI Agents SDK. Needs the `openai-agents` extra."""
 
+import json
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from toolcast.codec.parsing import parse_arguments
-from toolcast.dispatch.hosting import HostedTools, context_from
-from toolcast.dispatch.job import Approve, Job, State
+from toolcast.codec.parsing import as_text, parse_arguments
+from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
+from toolcast.dispatch.job import Approve, Job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
-from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
 
 with needing_extra("openai-agents", "agents"):
-    from agents import FunctionTool, RunContextWrapper, Tool
+    from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
     from agents.tool_context import ToolContext
 
 __all__ = ["tools"]
+
+_RECORDS = "toolcast_fingerprints"
 
 
 def tools(
@@ -45,55 +47,106 @@ def tools(
             description=tool.definition["description"],
             params_json_schema=tool.definition["parameters"],  # The SDK copies it.
             on_invoke_tool=partial(calls.invoke, name),
-            needs_approval=partial(calls.needs_approval, name) if approve else False,
+            needs_approval=(
+                partial(calls.needs_approval, name) if approve and not tool.is_built_in else False
+            ),
         )
         for name, tool in hosted.dispatcher.tools.items()
     ]
 
 
 class _Calls:
-    """Approves and runs calls, which the SDK does in two separate steps.
+    """Approves and runs calls, which the SDK does in two steps.
 
-    An approved call is kept between them, so that exactly what the hook saw is what runs.
+    It skips the first step for a call that a person has approved. The first step gets parsed
+    arguments, with long numbers rounded, and the second gets the text that the model wrote.
     """
 
     def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
         self._hosted = hosted
         self._context = context
-        self._judged: dict[tuple[int, str], Job] = {}
+        self._decided: dict[tuple[int, str], Job] = {}  # So that what the hook saw is what runs.
 
     async def needs_approval(
         self, name: str, run: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
         job = self._prepare(name, run, arguments, call_id)
-        await self._hosted.aask(job)
+        await self._hosted.adecide(job)
         if not job.is_paused:
             # Both steps get the run's one Usage object, so it tells one user's run from another's.
             key = id(run.usage), call_id
-            self._judged[key] = job
-            weakref.finalize(run.usage, self._judged.pop, key, None)
+            self._decided[key] = job
+            weakref.finalize(run.usage, self._decided.pop, key, None)
+        elif _stored_fingerprint(run, name, call_id) is None:
+            _store_fingerprint(run, job)
         return job.is_paused
 
     async def invoke(self, name: str, run: ToolContext[Any], arguments: str) -> str:
-        job = self._judged.pop((id(run.usage), run.tool_call_id), None)
-        # The SDK's parser rounds long numbers. If it has, the hook must see the real call too.
-        if job is None or (
-            job.state is not State.DONE and not _same_json(job.call.arguments, arguments)
-        ):
+        job = self._decided.pop((id(run.usage), run.tool_call_id), None)
+        if job is None or not _same_json(job.call.arguments, arguments):
             job = self._prepare(name, run, arguments, run.tool_call_id)
-            if run.is_tool_approved(name, run.tool_call_id):
-                job.judge(True)
+            await self._hosted.adecide(job, self._answer(job, run))
         return (await self._hosted.arun(job)).output
+
+    def _answer(self, job: Job, run: ToolContext[Any]) -> Answer | None:
+        """Return a person's approval of a call, if any. The SDK answers a denial itself."""
+        name, call_id, arguments = job.call.name, job.call.id, job.call.arguments
+        if job.tool is None or not _is_approved(run, call_id):
+            return None
+        shown = _stored_fingerprint(run, name, call_id)
+        if shown is None:
+            return Answer(True, None, is_standing=_is_approved(run, f"{call_id}:never-shown"))
+        rounded = json.loads(arguments)
+        if _same_json(rounded, arguments):
+            return Answer(True, shown)
+        return Answer(True, shown, before_edit=self._prepare(name, run, rounded, call_id))
 
     def _prepare(
         self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
     ) -> Job:
-        caller = Caller(self._context(run.context))
-        return self._hosted.dispatcher.prepare_arguments(name, arguments, caller, call_id=id)
+        return self._hosted.prepare(name, arguments, self._context(run.context), id)
 
 
-def _same_json(first: str, second: str) -> bool:
+def _is_approved(run: ToolContext[Any], call_id: str) -> bool:
+    """Whether the SDK would let this tool's call run under this id, without asking."""
+    if run.tool_call is None or not isinstance(run.agent, Agent):
+        return False
+    name, namespace = run.tool_name, run.tool_namespace
+    item = ToolApprovalItem(
+        agent=run.agent,
+        raw_item=run.tool_call.model_copy(update={"call_id": call_id}),
+        tool_name=name,
+        tool_namespace=namespace,
+    )
+    status = run.get_approval_status(
+        name, call_id, tool_namespace=namespace, current_invocation=item
+    )
+    return status is True
+
+
+def _store_fingerprint(run: RunContextWrapper[Any], job: Job) -> None:
+    """Keep a paused call's fingerprint where `RunState.to_json` will save it.
+
+    A saved run has no field for a tool's own data. But it keeps the message of every rejection, so
+    the fingerprint is the message that rejects a call of a tool that does not exist.
+    """
+    call_id = _record_id(job.call.name, job.call.id)
+    call = {"type": "custom_tool_call", "name": _RECORDS, "call_id": call_id, "input": ""}
+    item = ToolApprovalItem(agent=Agent(_RECORDS), raw_item=call, tool_name=_RECORDS)
+    run.reject_tool(item, rejection_message=json.dumps(fingerprint(job)))
+
+
+def _stored_fingerprint(run: RunContextWrapper[Any], name: str, call_id: str) -> Fingerprint | None:
+    text = run.get_rejection_message(_RECORDS, _record_id(name, call_id))
+    return json.loads(text) if text else None
+
+
+def _record_id(name: str, call_id: str) -> str:
+    return f"{_RECORDS}:{name}:{call_id}"
+
+
+def _same_json(first: str | Mapping[str, Any], second: str) -> bool:
     try:
-        return bool(parse_arguments(first) == parse_arguments(second))
+        return bool(parse_arguments(as_text(first)) == parse_arguments(second))
     except ArgumentError:
         return False

@@ -1,13 +1,13 @@
 """Gives toolcast's tools to a pydantic-ai agent. Needs the `pydantic-ai` extra."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from toolcast.codec.parsing import parse_arguments
-from toolcast.dispatch.hosting import HostedTools, context_from
-from toolcast.dispatch.job import Approve
+from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
+from toolcast.dispatch.job import Approve, Job, State
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
-from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
@@ -16,9 +16,14 @@ from toolcast.results.result import failed
 with needing_extra("pydantic-ai", "pydantic_ai"):
     from pydantic_ai import RunContext, ToolDefinition
     from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
+    from pydantic_ai.messages import ModelResponse
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
 __all__ = ["toolset"]
+
+# A response's `metadata` is saved with the history and never sent to the model. Under this key it
+# holds a fingerprint for each of the response's calls that has not run, by the call's id.
+_FINGERPRINTS = "toolcast_fingerprints"
 
 
 def toolset(
@@ -86,6 +91,7 @@ class _Toolcast(AbstractToolset[Any]):
                 tool_def=definition,
                 max_retries=ctx.max_retries,
                 args_validator=_ExactArguments(),
+                args_validator_func=partial(self._note_call, definition.name),
             )
             for definition in self._definitions
         }
@@ -93,15 +99,46 @@ class _Toolcast(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
-        job = self._hosted.dispatcher.prepare_arguments(
-            name, tool_args, Caller(self._context(ctx.deps)), call_id=ctx.tool_call_id or ""
-        )
-        if ctx.tool_call_approved:
-            job.judge(True)
-        await self._hosted.aask(job)
+        job = self._prepare(name, tool_args, ctx)
+        await self._hosted.adecide(job, self._answer(job, ctx) if ctx.tool_call_approved else None)
+        _store_fingerprint(ctx, fingerprint(job) if job.is_paused else None)
         if job.is_paused:
             raise ApprovalRequired(dict(job.call.metadata) or None)
         result = await self._hosted.arun(job)
         if not result.ok:
             raise ToolFailed(result.output)  # ModelRetry would end the run at the second failure.
         return result.output
+
+    async def _note_call(self, name: str, ctx: RunContext[Any], /, **arguments: Any) -> None:
+        """Fingerprint a new call, since a wrapper may pause it before `call_tool` sees it."""
+        if not ctx.tool_call_approved:
+            job = self._prepare(name, arguments, ctx)
+            if job.state is State.NEW:
+                _store_fingerprint(ctx, fingerprint(job))
+
+    def _answer(self, job: Job, ctx: RunContext[Any]) -> Answer:
+        """Return the approval of a resumed call, whose arguments the person may have overridden."""
+        response = _last_response(ctx)
+        shown = (response.metadata or {}).get(_FINGERPRINTS, {}).get(job.call.id)
+        written = next((c for c in response.tool_calls if c.tool_call_id == job.call.id), None)
+        before_edit = self._prepare(job.call.name, written.args or {}, ctx) if written else None
+        return Answer(True, shown, before_edit=before_edit)
+
+    def _prepare(self, name: str, arguments: str | dict[str, Any], ctx: RunContext[Any]) -> Job:
+        context = self._context(ctx.deps)
+        return self._hosted.prepare(name, arguments, context, ctx.tool_call_id or "")
+
+
+def _last_response(ctx: RunContext[Any]) -> ModelResponse:
+    responses = (message for message in reversed(ctx.messages) if message.kind == "response")
+    return next(responses, ModelResponse(parts=[]))
+
+
+def _store_fingerprint(ctx: RunContext[Any], value: Fingerprint | None) -> None:
+    """Set or remove the current call's fingerprint. Earlier histories share the old dicts."""
+    response = _last_response(ctx)
+    metadata = dict(response.metadata or {})
+    by_id = {**metadata.pop(_FINGERPRINTS, {}), ctx.tool_call_id: value}
+    if kept := {call_id: stored for call_id, stored in by_id.items() if stored}:
+        metadata[_FINGERPRINTS] = kept
+    response.metadata = metadata or None

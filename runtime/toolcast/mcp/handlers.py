@@ -1,26 +1,59 @@
 """Answers an MCP client's `tools/list` and `tools/call` from a toolset."""
 
+import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Callable, Hashable
+import json
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from toolcast import jsontext
 from toolcast.caching import cached_property
+from toolcast.codec.parsing import parse
+from toolcast.dispatch.built_in import tool_searcher
+from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.hosting import HostedTools
-from toolcast.dispatch.job import Approve
+from toolcast.dispatch.job import Approve, Job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
-from toolcast.dispatch.tool import Caller
+from toolcast.dispatch.tool import Caller, LoadedTool
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError
-from toolcast.mcp import searching
+from toolcast.names import is_credential_name, words
 from toolcast.package.options import Context
+from toolcast.results.report import Report
 from toolcast.results.result import Result, failed
+from toolcast.search import tool as search_tool
 
-RequestContext = ServerRequestContext[object, Any]
+RAW_MESSAGE = "toolcast/message"
+"""The key in a request's `_meta` under which the stdio transport passes on its original text."""
+
+_CALL_TOOL = "call_tool"
+
+# The official client drops an event of over 1 MiB. Pages are no smaller than that requires, since
+# some clients read only the first.
+_MAX_PAGE_BYTES = 900_000
+
+# A header with one of these words in its name says who is calling, as X-Forwarded-User does.
+_IDENTITY_WORDS = frozenset(
+    "account cert cookie customer email identity login org organization principal session subject "
+    "tenant user userid username".split()
+)
+
+
+class _Lifespan:
+    """One connection or, over HTTP, the whole server. It ends only when its writes have ended."""
+
+    def __init__(self) -> None:
+        self.running_writes: set[asyncio.Task[Result]] = set()
+
+
+RequestContext = ServerRequestContext[Any, Any]
 
 
 def server(
@@ -32,11 +65,11 @@ def server(
     approve: Approve | None = None,
     context: Callable[[RequestContext], Context] | None = None,
     call_timeout: float | None = DEFAULT_CALL_TIMEOUT,
-) -> Server[object]:
+) -> Server[Any]:
     """Return the official SDK's low-level server for a toolset. You run it and close the toolset.
 
     It also offers `read_result`, unless the toolset has `read_results=False`. Nothing of a
-    client's request reaches the API, except the arguments of a call.
+    client's request reaches the API, except the arguments of a call. It authenticates nobody.
 
     Args:
         tools: What a generated package's `toolset()` returned.
@@ -53,53 +86,74 @@ def server(
     return Server(
         name,
         version=version,
-        lifespan=_new_connection,
+        lifespan=_lifespan,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         get_tool_input_schema=lambda _: None,  # No argument of ours is mirrored in a header.
     )
 
 
+@asynccontextmanager
+async def _lifespan(_: Server[Any]) -> AsyncIterator[_Lifespan]:
+    lifespan = _Lifespan()
+    try:
+        yield lifespan
+    finally:
+        if lifespan.running_writes:
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait(lifespan.running_writes)
+
+
 class _Handlers:
     def __init__(
-        self,
-        hosted: HostedTools,
-        search: bool,
-        context: Callable[[RequestContext], Context],
+        self, hosted: HostedTools, search: bool, context: Callable[[RequestContext], Context]
     ) -> None:
         self._hosted = hosted
-        self._dispatcher = hosted.dispatcher.with_reader
+        self._dispatcher = hosted.dispatcher
         if search:
-            self._dispatcher = self._dispatcher.with_tools(searching.searcher(hosted.dispatcher))
+            self._dispatcher = hosted.dispatcher.with_tools(_searcher(hosted.dispatcher))
         self._search = search
         self._context = context
 
-    async def list_tools(self, _: RequestContext, __: object) -> types.ListToolsResult:
-        return self._listing
+    async def list_tools(
+        self, _: RequestContext, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        page = self._pages.get((params and params.cursor) or "")
+        if page is None:
+            raise MCPError(types.INVALID_PARAMS, "There is no such cursor. List the tools again.")
+        return page
 
     async def call_tool(
         self, request: RequestContext, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        name, arguments = call.name, call.arguments or {}
-        if self._search and name == searching.CALL_TOOL:
-            try:
-                result = await self._run(request, *searching.inner_call(arguments))
-            except ArgumentError as error:
-                result = failed(error)
+        is_indirect = self._search and call.name == _CALL_TOOL
+        if not is_indirect:
+            self._require_tool(call.name)
+        try:
+            arguments = await _arguments_as_written(request, call.arguments or {})
+            name, arguments = _inner_call(arguments) if is_indirect else (call.name, arguments)
+        except ArgumentError as error:
+            result = failed(error)
         else:
-            self._require_tool(name)
-            result = await self._run(request, name, arguments)
+            caller = Caller(self._context(request), _client_of(request))
+            job = self._dispatcher.prepare_arguments(name, arguments, caller)
+            result = await self._run(job, request.lifespan_context)
         content: list[types.ContentBlock] = [types.TextContent(text=result.output)]
         return types.CallToolResult(content=content, is_error=not result.ok)
 
-    @cached_property
-    def _listing(self) -> types.ListToolsResult:
-        tools = self._dispatcher.tools.values()
-        offered = [tool.mcp_definition() for tool in tools if tool.is_built_in or not self._search]
-        if self._search:
-            offered.insert(-1, searching.call_tool_definition(self._dispatcher))
-            offered.reverse()
-        return types.ListToolsResult.model_validate({"tools": offered})
+    async def _run(self, job: Job, lifespan: _Lifespan) -> Result:
+        """Run a job. A write that has started finishes, even if the client cancels or leaves."""
+        await self._hosted.adecide(job)
+        if job.call.read_only:
+            return await self._hosted.arun(job)
+        write = asyncio.create_task(self._hosted.arun(job))
+        lifespan.running_writes.add(write)
+        write.add_done_callback(lifespan.running_writes.discard)
+        try:
+            return await asyncio.shield(write)
+        finally:
+            if not job.has_started:
+                write.cancel()
 
     def _require_tool(self, name: str) -> None:
         """An unknown tool is an error of the protocol, where a tool's own failure is a result."""
@@ -108,26 +162,117 @@ class _Handlers:
         except ArgumentError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
 
-    async def _run(self, request: RequestContext, name: str, arguments: Any) -> Result:
-        caller = Caller(self._context(request), _client_of(request))
-        return await self._hosted.arun(self._dispatcher.prepare_arguments(name, arguments, caller))
+    @cached_property
+    def _pages(self) -> dict[str, types.ListToolsResult]:
+        """The pages of `tools/list` by their cursor, which is the name of a page's first tool."""
+        pages: dict[str, dict[str, Any]] = {"": {"tools": []}}
+        page, size = pages[""], 0
+        for definition in self._definitions():
+            length = len(json.dumps(definition, default=str))
+            if size and size + length > _MAX_PAGE_BYTES:
+                page["nextCursor"] = cursor = definition["name"]
+                page, size = pages.setdefault(cursor, {"tools": []}), 0
+            page["tools"].append(definition)
+            size += length
+        return {cursor: types.ListToolsResult.model_validate(pages[cursor]) for cursor in pages}
+
+    def _definitions(self) -> list[dict[str, Any]]:
+        tools = self._dispatcher.tools
+        if not self._search:
+            return [tool.mcp_definition() for tool in tools.values()]
+        *others, searcher = (tool.mcp_definition() for tool in tools.values() if tool.is_built_in)
+        return [searcher, _call_tool_definition(self._dispatcher), *others]
 
 
-@asynccontextmanager
-async def _new_connection(_: Server[object]) -> AsyncIterator[object]:
-    yield object()
+async def _arguments_as_written(request: RequestContext, parsed: dict[str, Any]) -> dict[str, Any]:
+    """Return a call's arguments from the text of its message, or raise ArgumentError.
+
+    The SDK's parser rounds long numbers, and keeps one value of a repeated key.
+    """
+    if request.request is not None:
+        text = (await request.request.body()).decode(errors="replace")
+    else:
+        text = (request.meta or {}).get(RAW_MESSAGE)
+    try:
+        if json.loads(text)["params"]["arguments"] != parsed:
+            return parsed  # A middleware has changed them.
+    except (TypeError, KeyError, ValueError):  # Another transport, or a call with no arguments.
+        return parsed
+    exact: dict[str, Any] = parse(text)["params"]["arguments"]
+    return exact
 
 
 def _client_of(request: RequestContext) -> Hashable:
     """Return what tells one client from another, so that each reads only its own results.
 
-    The SDK enters the lifespan for each connection, except over HTTP. There a client has a session
-    or, from the revision of 2026-07-28, only its address and its credentials.
+    Over HTTP that is its address, its URL, and all that it logs in with. A session's id is not
+    enough, since the revision of 2026-07-28 has no sessions and does not check one that is sent.
     """
     http = request.request
     if http is None:
-        return request.lifespan_context
-    if session := http.headers.get("mcp-session-id"):
-        return str(session)
-    credentials = hashlib.sha256(http.headers.get("authorization", "").encode()).digest()
-    return http.client and http.client.host, credentials
+        lifespan: _Lifespan = request.lifespan_context
+        return lifespan
+    logins = sorted(header for header in http.headers.items() if _identifies_client(header[0]))
+    client = [http.client and http.client.host, str(http.url), logins]
+    return hashlib.sha256(json.dumps(client).encode()).digest()
+
+
+def _identifies_client(header: str) -> bool:
+    is_identity = not _IDENTITY_WORDS.isdisjoint(words(header.lower()))
+    return is_identity or is_credential_name(header, is_header=True)
+
+
+# With `search`, two tools stand in for a list that is too long to offer. Many clients never refresh
+# a server's list, so a search returns whole definitions, and the model runs one with `call_tool`.
+
+
+def _searcher(dispatcher: Dispatcher) -> LoadedTool:
+    count = sum(not tool.is_built_in for tool in dispatcher.tools.values())
+    description = (
+        f"Find tools for a task, among {count:,}. The best matches come "
+        f"with their definitions: run one with {_CALL_TOOL}. Further candidates are listed "
+        "under `more`: for the definition of one, search for its exact name."
+    )
+    return tool_searcher(dispatcher.packages, partial(_search, dispatcher), description)
+
+
+def _search(dispatcher: Dispatcher, query: str) -> Report:
+    max_output = min(package.max_output for package in dispatcher.packages)
+    sizes: list[int] = []
+
+    def show(name: str) -> dict[str, Any]:
+        """The best match is shown whatever its size, since the model has no other way to see it."""
+        definition = dispatcher.tools[name].mcp_definition()
+        size = len(jsontext.dump(definition))
+        if sizes and sum(sizes) + size > max_output:
+            return {"name": name, "note": "Search for this name alone to see its definition."}
+        sizes.append(size)
+        return definition
+
+    return search_tool.answer(dispatcher.index, query, show, max_output)
+
+
+def _call_tool_definition(dispatcher: Dispatcher) -> dict[str, Any]:
+    only_reads = all(tool.spec.read_only for tool in dispatcher.tools.values())
+    return {
+        "name": _CALL_TOOL,
+        "description": f"Run a tool that {search_tool.NAME} found.",
+        "inputSchema": {
+            "type": "object",
+            "properties": {
+                "name": {"type": "string", "description": "The tool's name."},
+                "arguments": {"type": "object", "description": "As its inputSchema describes."},
+            },
+            "required": ["name"],
+            "additionalProperties": False,
+        },
+        "annotations": {"readOnlyHint": only_reads},
+    }
+
+
+def _inner_call(arguments: Mapping[str, Any]) -> tuple[str, Any]:
+    """Return the name and the arguments inside a `call_tool`, or raise ArgumentError."""
+    name, inner = arguments.get("name"), arguments.get("arguments")
+    if not isinstance(name, str) or arguments.keys() - {"name", "arguments"}:
+        raise ArgumentError('The arguments must be {"name": "a_tool", "arguments": {...}}.')
+    return name, {} if inner is None else inner

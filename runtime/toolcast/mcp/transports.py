@@ -2,10 +2,12 @@
 
 import asyncio
 import hmac
+import json
 import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from io import TextIOWrapper
 from typing import Any
 
@@ -16,6 +18,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from toolcast.mcp.handlers import RAW_MESSAGE
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
@@ -28,7 +32,8 @@ class StandardStreams:
     """
 
     def __init__(self) -> None:
-        self._input = TextIOWrapper(os.fdopen(os.dup(0), "rb"), "utf-8", errors="replace")
+        # The SDK refuses a line with an escaped byte. A replacement character would be sent on.
+        self._input = _Messages(os.fdopen(os.dup(0), "rb"), "utf-8", errors="surrogateescape")
         self._output = TextIOWrapper(os.fdopen(os.dup(1), "wb"), "utf-8", newline="\n")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
@@ -56,6 +61,19 @@ class StandardStreams:
                 await server.run(incoming, outgoing, server.create_initialization_options())
             if received:  # Leaving this block would wait for the next line of input.
                 signal.raise_signal(received[0])
+
+
+class _Messages(TextIOWrapper):
+    """Lines of JSON-RPC. Each call also carries its own text, which has its numbers unrounded."""
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(size)
+        with suppress(Exception):  # The SDK answers a line that is malformed.
+            message = json.loads(line)
+            if message["method"] == "tools/call":
+                message["params"].setdefault("_meta", {})[RAW_MESSAGE] = line
+                return json.dumps(message)
+        return line
 
 
 class HttpListener:
