@@ -94,6 +94,19 @@ def offered(request):
     return [tool.get("function", tool).get("name", tool["type"]) for tool in request["tools"]]
 
 
+def own_tools(request):
+    """What a request offers beside `read_result`."""
+    return [name for name in offered(request) if name != "read_result"]
+
+
+def at_openai(model):
+    """Make a scripted model's clients have OpenAI's own address. They still open no socket."""
+    client, async_client = model.client, model.async_client
+    model.client = lambda: client().with_options(base_url="https://api.openai.com/v1")
+    model.async_client = lambda: async_client().with_options(base_url="https://api.openai.com/v1")
+    return model
+
+
 class Server(ScriptedModel):
     """Sends a dict as JSON, a list as a stream of events, and a Response as it is."""
 

@@ -8,7 +8,7 @@ import pytest
 
 import toolcast
 from generated import helpdesk
-from tests.loop.support import Loop, calling, items_of, offered, outputs, results_in, user
+from tests.loop.support import Loop, calling, items_of, outputs, own_tools, results_in, user
 from tests.support import HELPDESK
 from toolcast import Call, Result, Run, Text, ToolError, Usage
 from toolcast.testing import MockAPI, ScriptedModel, Turn
@@ -100,7 +100,13 @@ def test_built_in_tools_are_sent_after_generated_ones(responses, tools):
     built_in = [{"type": "web_search"}, {"type": "code_interpreter", "container": {"type": "auto"}}]
     model = ScriptedModel("Done.")
     responses(model, [tools, *built_in])
-    assert offered(model.requests[0]) == ["look", "ping", "write", "web_search", "code_interpreter"]
+    assert own_tools(model.requests[0]) == [
+        "look",
+        "ping",
+        "write",
+        "web_search",
+        "code_interpreter",
+    ]
     assert model.requests[0]["tools"][3:] == built_in
 
 

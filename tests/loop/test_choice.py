@@ -13,6 +13,7 @@ def named(api, name):
 
 
 def subset(api, mode, *names):
+    names += ("read_result",) if mode == "auto" else ()  # It cannot stand in for a required call.
     allowed = {"mode": mode, "tools": [named(api, name) for name in names]}
     return {"type": "allowed_tools"} | ({"allowed_tools": allowed} if api == "chat" else allowed)
 
@@ -49,7 +50,17 @@ def test_a_built_in_tool_is_named_by_its_type(tools):
     loop, web = Loop("responses", "run"), {"type": "web_search"}
     both = [tools, web | {"search_context_size": "low"}]
     assert choices(loop, both, "web_search")[0] == web
-    assert choices(loop, both, ["web_search"])[0]["tools"] == [web]
+    assert choices(loop, both, ["web_search"])[0]["tools"] == [
+        web,
+        named("responses", "read_result"),
+    ]
+
+
+@pytest.mark.parametrize("choice", ["mcp", {"required": ["mcp"]}])
+def test_a_type_names_every_built_in_tool_that_has_it(tools, choice):
+    servers = [{"type": "mcp", "server_label": label} for label in ("wiki", "mail")]
+    sent = choices(Loop("responses", "run"), [tools, *servers], choice)[0]
+    assert sent == {"type": "allowed_tools", "mode": "required", "tools": servers}
 
 
 @pytest.mark.parametrize("choice", ["none", "look", ["look"], {"required": ["look"]}])

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.loop.support import offered, results_in, serving
+from tests.loop.support import own_tools, results_in, serving
 from tests.support import HELPDESK, ROOT, document, toolcast, write_source
 from toolcast.testing import ScriptedModel, Turn
 
@@ -136,7 +136,7 @@ def test_ctrl_c_at_the_question_ends_the_run(run):
 def test_run_passes_its_options_on(run):
     model = ScriptedModel(Turn(calls=[("search_tools", {"query": "ticket"})]))
     done = run(model, "--search", "local", "--max-turns", 1, "--request", '{"store": false}')
-    assert (offered(model.requests[0]), model.requests[0]["store"]) == (["search_tools"], False)
+    assert (own_tools(model.requests[0]), model.requests[0]["store"]) == (["search_tools"], False)
     assert (done.exit_code, done.stderr.splitlines()[-1]) == (1, "max_turns: 1 call, 15 tokens")
 
 

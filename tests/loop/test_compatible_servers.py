@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.loop.support import Loop, Server, calling, outputs, results_in
+from tests.loop.support import Loop, Server, calling, event_stream, outputs, results_in, sse
 from toolcast import Usage
 from toolcast.testing import ScriptedModel, Turn
 
@@ -207,3 +207,14 @@ def test_thinking_that_is_only_in_the_total_is_counted(tools):
     usage = {"prompt_tokens": 66, "completion_tokens": 6, "total_tokens": 100}
     run = loop(Server(reply(loop, A) | {"usage": usage}), tools, token_budget=100)
     assert (run.outcome, run.usage) == ("token_budget", Usage(66, 34, reasoning_tokens=28))
+
+
+@pytest.mark.parametrize("driver", ["stream", "astream"])
+@pytest.mark.parametrize(("end", "ran"), [(b"data: [DONE]\n\n", ["a"]), (b"", [])])
+def test_a_stream_with_no_finish_reason_is_whole_only_if_it_is_closed(
+    tools, written, driver, end, ran
+):
+    loop = Loop("chat", driver)
+    server = Server(event_stream(sse(reply(loop, A, finish=None)) + end))
+    run = loop(server, tools, max_turns=1)
+    assert (run.outcome, written) == ("max_turns" if ran else "broken_stream", ran)

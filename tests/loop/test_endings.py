@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.loop.support import calling, offered
+from tests.loop.support import calling, own_tools
 from tests.loop.test_choice import named, subset
 from toolcast import Usage
 from toolcast.testing import ScriptedModel, Turn
@@ -48,7 +48,7 @@ def test_a_denied_final_call_does_not_end_the_run(each_api, tools):
 def test_the_final_tool_needs_no_search(each_api, tools):
     model = ScriptedModel(calling("look a"))
     each_api(model, tools, stop_at="look", search="local")
-    assert offered(model.requests[0]) == ["search_tools", "look"]
+    assert own_tools(model.requests[0]) == ["search_tools", "look"]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
 """Which items each request replays, with and without server-side state."""
 
+import pickle
+
 import openai
 import pytest
 
 from tests.loop.support import Loop, Server, calling, items_of, outputs, results_in, user
+from toolcast import PAUSE, Resume, RunError
+from toolcast.jsontext import tokens
 from toolcast.testing import ScriptedModel, Turn
 
 SEARCHED = {"type": "web_search_call", "id": "ws_1", "status": "completed", "action": {"x": 1}}
@@ -138,3 +142,97 @@ def test_an_input_item_may_hold_sdk_objects_and_omitted_values(responses, tools)
     responses(model, tools, [item, user("Go.")])
     content = [{"type": "output_text", "text": "Hello.", "annotations": []}]
     assert model.requests[1]["input"][0] == {"role": "assistant", "content": content}
+
+
+@pytest.mark.parametrize("options", [{"stop_at": "look"}, {"max_turns": 1}])
+def test_a_chain_gets_the_results_that_the_earlier_run_never_sent(responses, tools, options):
+    model = ScriptedModel(calling("write a", "look b"), "Done.")
+    first = responses(model, tools, **options)
+    request = {"previous_response_id": pickle.loads(pickle.dumps(first.response_id))}
+    assert responses(model, tools, "More.", request=request).text == "Done."
+    assert model.requests[1]["input"] == [*first.history[-2:], user("More.")]
+
+
+def test_results_that_the_application_passes_on_are_sent_once(tools):
+    loop, model = Loop("responses", "run"), ScriptedModel(calling("look a"), "Done.")
+    first = loop(model, tools, stop_at="look")
+    loop(model, tools, first.history[-1:], request={"previous_response_id": first.response_id})
+    assert model.requests[1]["input"] == first.history[-1:]
+
+
+@pytest.mark.parametrize("key", ["previous_response_id", "conversation"])
+def test_an_id_that_was_stored_as_text_can_be_continued_too(responses, tools, written, key):
+    model = ScriptedModel(calling("write a", "look b"), "Done.")
+    start = {key: "conv_1" if key == "conversation" else None}
+    first = responses(model, tools, stop_at="look", request=start)
+    run = responses(model, tools, request={key: start[key] or f"{first.response_id}"}, max_turns=1)
+    assert (run.text, len(run.usage_by_turn), written) == ("Done.", 1, ["a"])
+    assert ["not kept" in output["note"] for output in outputs(run)] == [True, True]
+
+
+def test_an_unanswered_call_in_the_input_is_the_applications_mistake(tools):
+    call = {"type": "function_call", "call_id": "c1", "name": "ping", "arguments": "{}"}
+    with pytest.raises(RunError, match="No tool output"):
+        Loop("responses", "run")(ScriptedModel("Done."), tools, [call])
+
+
+def test_a_compaction_trigger_is_sent_once(responses, tools):
+    compacted = {"type": "compaction", "id": "cmp_1", "encrypted_content": "opaque"}
+    model, trigger = ScriptedModel(Turn(items=[compacted]), "Done."), {"type": "compaction_trigger"}
+    responses(model, tools, [user("Go."), trigger])
+    assert [request["input"][1:] for request in model.requests] == [[trigger], [compacted]]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"request": {"background": True}}, "background"),
+        ({"request": {"extra_body": {"background": True}}}, "background"),
+        ({"history_budget": 0}, "at least 1"),
+        ({"history_budget": 9, "request": {"conversation": "conv_1"}}, "the server keeps"),
+    ],
+)
+def test_what_the_loop_cannot_do_is_refused_before_any_request(responses, tools, options, words):
+    with pytest.raises(ValueError, match=words):
+        responses(ScriptedModel(), tools, **options)
+
+
+def long_results(notes, **options):
+    return notes.module.toolset(handlers={"look": lambda key: [key] * 500}, **options)
+
+
+LOOKS = [calling(f"look key{number}") for number in range(30)]
+
+
+def test_old_results_give_way_in_a_few_large_steps(each_api, notes):
+    model, tools = ScriptedModel(*LOOKS, "Done."), long_results(notes)
+    run = each_api(model, tools, max_turns=31, history_budget=12_000)
+    assert max(tokens(items_of(request)) for request in model.requests) <= 12_000
+    assert 0 < len(model.cache_misses) <= 4
+    assert [result.value for result in run.results] == [[f"key{n}"] * 500 for n in range(30)]
+    assert outputs(run)[-1] == ["key29"] * 500
+    assert "Removed" not in run.recording
+
+    asking = Turn(calls=[("read_result", {"result_id": outputs(run)[0]["result_id"]})])
+    later = each_api(ScriptedModel(asking, "Done."), tools, [*run.history, user("And?")])
+    assert later.results[0].value == ["key0"] * 500
+
+
+def test_a_result_stays_until_the_model_has_seen_it(each_api, notes):
+    model = ScriptedModel(calling("look a", "look b"), calling("look c"), "Done.")
+    each_api(model, long_results(notes, read_results=False), history_budget=10)
+    second, third = ([output for _, output in results_in(items_of(r))] for r in model.requests[1:])
+    assert second == [["a"] * 500, ["b"] * 500]
+    assert third == [{"note": "Removed to save room."}] * 2 + [["c"] * 500]
+
+
+def test_a_removed_digest_keeps_its_id_and_the_budget_survives_a_pause(each_api, notes):
+    model, tools = ScriptedModel(*LOOKS[:2], "Done."), long_results(notes, max_output=900)
+    paused = each_api(
+        model, tools, history_budget=10, approve=lambda call: "key0" in call.arguments or PAUSE
+    )
+    run = each_api(model, tools, Resume(paused.state, {paused.pending[0].id: True}))
+    assert outputs(run)[0] == {
+        "note": "Removed to save room.",
+        "result_id": outputs(paused)[0]["result_id"],
+    }

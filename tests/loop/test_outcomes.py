@@ -9,6 +9,7 @@ import httpx2
 import openai
 import pytest
 
+import toolcast
 from tests.loop.support import WAIT, Loop, Server, calling, event_stream, outputs, sse, take
 from toolcast import Call, Result, Run, RunError, Text
 from toolcast.testing import ScriptedModel, Turn
@@ -202,3 +203,53 @@ def test_cancelling_a_task_cancels_its_calls(each_api, notes):
         asyncio.run(read())
     assert_finished_interrupted_and_not_run(stream.run)
     each_api.assert_can_continue(stream.run, tools)
+
+
+class Raising(ScriptedModel):
+    """Raises from inside the client once the script has run out."""
+
+    def __init__(self, error, *turns):
+        super().__init__(*turns)
+        self._error = error
+
+    def _answer(self, request):
+        if not self._turns:
+            raise self._error
+        return super()._answer(request)
+
+
+def test_any_exception_from_the_client_keeps_the_history(tools):
+    keys = iter(["first"])
+    client = ScriptedModel(calling("write a")).client().with_options(api_key=lambda: next(keys))
+    with pytest.raises(RunError, match="StopIteration") as caught:
+        toolcast.run(client, tools, model="m", input="Go.")
+    assert (caught.value.run.outcome, outputs(caught.value.run)) == ("failed", ["wrote a"])
+
+
+def test_ctrl_c_in_run_keeps_the_history(each_api, tools):
+    with pytest.raises(KeyboardInterrupt) as caught:
+        each_api(Raising(KeyboardInterrupt(), calling("write a")), tools)
+    assert (caught.value.run.outcome, outputs(caught.value.run)) == ("stopped", ["wrote a"])
+    each_api.assert_can_continue(caught.value.run, tools)
+
+
+@pytest.mark.parametrize("by_timeout", [False, True])
+def test_a_cancelled_arun_keeps_the_history(notes, by_timeout):
+    async def write(key):
+        if key == "b":
+            stop[0]()
+            await asyncio.Event().wait()
+        return f"wrote {key}"
+
+    async def main():
+        async with asyncio.timeout(None) as timeout:
+            task = asyncio.create_task(Loop("chat", "arun").start(model, tools, max_parallel=1))
+            stop.append((lambda: timeout.reschedule(0)) if by_timeout else task.cancel)
+            await task
+
+    stop, tools = [], notes.module.toolset(handlers={"write": write})
+    model = ScriptedModel(calling("write a", "write b", "write c"))
+    with pytest.raises(TimeoutError if by_timeout else asyncio.CancelledError) as caught:
+        asyncio.run(main())
+    cancelled = caught.value.__cause__ if by_timeout else caught.value
+    assert_finished_interrupted_and_not_run(cancelled.run)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.loop.support import Loop, calling, offered, outputs, user
+from tests.loop.support import Loop, calling, outputs, own_tools, user
 from tests.loop.test_application_items import APPROVAL
 from toolcast import PAUSE, Call, Result, Resume, Run, RunError, ToolError
 from toolcast.testing import ScriptedModel, Turn
@@ -227,7 +227,7 @@ def test_what_search_loaded_stays_loaded(each_api, tools):
     model = ScriptedModel(Turn(calls=[("search_tools", {"query": "change"})]), turn, "Done.")
     first = each_api(model, tools, approve=pause_writes, search="local")
     run = each_api(model, tools, deciding(first, True))
-    assert offered(model.requests[2]) == ["search_tools", "write", "ping"]
+    assert own_tools(model.requests[2]) == ["search_tools", "write", "ping"]
     assert outputs(run)[1:] == [{"loaded": ["ping"]}, "wrote a"]
 
 

@@ -26,12 +26,12 @@ def named(*names):
     return document({f"/{name}": {"get": {"operationId": name}} for name in names})
 
 
-def test_the_loop_offers_it_from_the_turn_after_the_first_digest(loop, api):
+def test_the_loop_offers_it_from_the_first_turn(loop, api):
     model = ScriptedModel(FETCH, FETCH, "Done.")
     tools = serving(api, ISSUES)
     run = loop(model, tools)
     with_reader = ["fetch", "read_result"]
-    assert list(map(offered, model.requests)) == [["fetch"], with_reader, with_reader]
+    assert list(map(offered, model.requests)) == [with_reader] * 3
     assert [result.call_id for result in run.results] == [call.id for call in run.calls]
 
     # A later run finds the digest in the history, and the result in the toolset.
@@ -41,12 +41,9 @@ def test_the_loop_offers_it_from_the_turn_after_the_first_digest(loop, api):
     assert later.results[0].value == ISSUES[3]["body"]
 
 
-@pytest.mark.parametrize(("body", "options"), [([1], {}), (ISSUES, {"read_results": False})])
-def test_read_result_is_not_offered_without_a_digest_or_against_the_option(
-    each_api, api, body, options
-):
+def test_read_results_false_removes_it(each_api, api):
     model = ScriptedModel(FETCH, "Done.")
-    run = each_api(model, serving(api, body, **options))
+    run = each_api(model, serving(api, ISSUES, read_results=False))
     assert list(map(offered, model.requests)) == [["fetch"], ["fetch"]]
     assert "result_id" not in outputs(run)[0]
 

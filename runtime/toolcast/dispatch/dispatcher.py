@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.hidden import with_functions_called
 from toolcast.codec.parsing import as_text
@@ -128,6 +129,27 @@ class Dispatcher:
         call = Call(id="", name=request.tool, arguments="")
         call = _described(call, tool, tool.call_in(request), tool.package.context(caller.context))
         return Job(call, tool, self._with_reading(caller), request=request, failures=(APIError,))
+
+    def store_output(self, name: str, output: str, caller: Caller) -> str | None:
+        """Keep a tool's output for `read_result`, and return its id. None if it cannot be kept.
+
+        A digest keeps the id that it has, under which the whole result is stored.
+        """
+        tool = self.tools.get(name)
+        packages = [
+            p for p in (tool.packages if tool else self.packages) if p.read_results is not False
+        ]
+        if not (self.reader and packages):
+            return None
+        store, owner = packages[0].store, packages[0].owner(caller)
+        try:
+            value = jsontext.parse(output)
+        except ValueError:  # The application wrote it.
+            value = output
+        own_id = value.get("result_id") if isinstance(value, dict) else None
+        if isinstance(own_id, str) and store.get(own_id, owner) is not None:
+            return own_id
+        return store.put(jsontext.dump(value), owner)
 
     def _with_reading(self, caller: Caller) -> Caller:
         return replace(caller, can_read_results=True) if self.reader else caller

@@ -148,6 +148,10 @@ class Job:
     def is_paused(self) -> bool:
         return self.state is State.PAUSED
 
+    @property
+    def is_done(self) -> bool:
+        return self.state is State.DONE
+
     def waiting(self) -> list[Job]:
         """Return the jobs that wait for a person: this one, its inner ones, or none."""
         if not self.is_paused:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Generator
+import inspect
+import json
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, closing, contextmanager
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import httpx2
 
 from toolcast.loop.conversation import Conversation, Input
 from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
-from toolcast.loop.offer import Tools
 from toolcast.loop.options import RunOptions
-from toolcast.providers.adapter import WRONG_SHAPE, as_dict
+from toolcast.loop.tools import Tools
+from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.providers.surrogates import TextRepair
 from toolcast.results.result import log
 
@@ -25,7 +28,8 @@ def run(
     """Let a model call tools until it answers. Check the result's `outcome` to see if it did.
 
     Raises RunError if the model's API fails, and TypeError or ValueError for a wrong option. A
-    call that fails raises nothing: its error goes back to the model.
+    call that fails raises nothing: its error goes back to the model. After Ctrl-C, the
+    exception's `run` attribute holds what has happened so far.
 
     Args:
         client: The SDK's client. Its own retries and timeouts apply to each request.
@@ -34,9 +38,10 @@ def run(
         input: Text, a list of the API's items or messages, or a `Resume`.
         **options: See `RunOptions`.
     """
-    events = _start(client, Conversation(tools, model, input, options, stream=False))
-    for _ in events:
-        pass
+    events = _start(client, Conversation(client, tools, model, input, options, stream=False))
+    with _attached_to_exceptions(events.run):
+        for _ in events:
+            pass
     return events.run
 
 
@@ -48,16 +53,17 @@ def stream(
     No request is made until you iterate. If you stop early, close the stream; its `run` holds what
     has happened so far.
     """
-    return _start(client, Conversation(tools, model, input, options, stream=True))
+    return _start(client, Conversation(client, tools, model, input, options, stream=True))
 
 
 async def arun(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
-    """Like `run`, for asyncio."""
-    events = _astart(client, Conversation(tools, model, input, options, stream=False))
-    async for _ in events:
-        pass
+    """Like `run`, for asyncio. If it is cancelled, the CancelledError has the `run` attribute."""
+    events = _astart(client, Conversation(client, tools, model, input, options, stream=False))
+    with _attached_to_exceptions(events.run):
+        async for _ in events:
+            pass
     return events.run
 
 
@@ -65,7 +71,7 @@ def astream(
     client: AsyncOpenAI, tools: Tools, *, model: str, input: Input, **options: Unpack[RunOptions]
 ) -> AsyncStream:
     """Like `stream`, for asyncio."""
-    return _astart(client, Conversation(tools, model, input, options, stream=True))
+    return _astart(client, Conversation(client, tools, model, input, options, stream=True))
 
 
 def _start(client: OpenAI, conversation: Conversation) -> Stream:
@@ -84,10 +90,22 @@ def _astart(client: AsyncOpenAI, conversation: Conversation) -> AsyncStream:
     return AsyncStream(conversation.run, _adrive(client, conversation))
 
 
+@contextmanager
+def _attached_to_exceptions(run: Run) -> Iterator[None]:
+    """Keep the run within reach after Ctrl-C or a cancellation, which must keep their own types."""
+    try:
+        yield
+    except BaseException as error:
+        vars(error)["run"] = run
+        raise
+
+
 def _create(client: object, conversation: Conversation) -> Any:
-    """Return the SDK method to call. Raw JSON is preferred, as SDK objects are slow to build."""
-    endpoint = conversation.adapter.endpoint(client)
-    return endpoint.create if conversation.streams else endpoint.with_raw_response.create
+    """Return the SDK method to call. Its raw reply is read, as SDK objects are slow to build."""
+    create = conversation.adapter.endpoint(client).with_raw_response.create
+    if keywords := conversation.sdk_keywords:  # An unknown one is no failure of the API.
+        inspect.signature(create).bind_partial(**keywords)
+    return create
 
 
 def _body(response: httpx2.Response) -> object:
@@ -103,7 +121,7 @@ def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None,
     No call is running at any `yield`, so a caller who stops there has every call's result.
     """
     create = _create(client, conversation)
-    with conversation.trace.recording(client):
+    with conversation.trace.whole_run():
         while not conversation.finished:
             if (jobs := conversation.jobs) is not None:
                 yield from (job.call for job in jobs)
@@ -112,22 +130,27 @@ def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None,
                 yield from results
                 conversation.advance(jobs)
                 continue
+            response = None
             with conversation.requesting() as request:
-                reply = create(**request)
-            if not conversation.streams:
-                conversation.read(_body(reply.http_response))
+                response = create(**request).http_response
+            if response is None:
                 continue
-            with _StreamReader(conversation) as reader, reply:
-                for event in reply:
-                    if text := reader.feed(event):
+            if not conversation.streams:
+                conversation.read(_body(response))
+                continue
+            with _StreamReader(conversation, response) as reader, closing(response):
+                for event in reader.events:
+                    if text := reader.feed(event.data):
                         yield Text(text)
+                    if reader.is_done:
+                        break
     yield conversation.run
 
 
 async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGenerator[Event, None]:
     """Like `_drive`, for asyncio."""
     create = _create(client, conversation)
-    with conversation.trace.recording(client):
+    with conversation.trace.whole_run():
         while not conversation.finished:
             if (jobs := conversation.jobs) is not None:
                 for job in jobs:
@@ -138,43 +161,61 @@ async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGener
                     yield result
                 conversation.advance(jobs)
                 continue
+            response = None
             with conversation.requesting() as request:
-                reply = await create(**request)
-            if not conversation.streams:
-                conversation.read(_body(reply.http_response))
+                response = (await create(**request)).http_response
+            if response is None:
                 continue
-            with _StreamReader(conversation) as reader:
-                async with reply:
-                    async for event in reply:
-                        if text := reader.feed(event):
+            if not conversation.streams:
+                conversation.read(_body(response))
+                continue
+            with _StreamReader(conversation, response) as reader:
+                async with aclosing(response):
+                    async for event in reader.events:
+                        if text := reader.feed(event.data):
                             yield Text(text)
+                        if reader.is_done:
+                            break
     yield conversation.run
 
 
 class _StreamReader:
-    """Collects a stream's events. When its block ends, it gives the reply to the conversation."""
+    """Collects a stream's events. When its block ends, it gives the reply to the conversation.
 
-    def __init__(self, conversation: Conversation) -> None:
+    The SDK's own stream hides the closing `[DONE]`. From a server that sends no `finish_reason`,
+    that is the only sign that the reply is whole.
+    """
+
+    def __init__(self, conversation: Conversation, response: httpx2.Response) -> None:
         self._conversation = conversation
         self._assembler = conversation.adapter.assembler()
         self._text = TextRepair()
+        response.headers["content-type"] = "text/event-stream"  # The SDK asks for no label either.
+        self.events = httpx2.EventSource(response, max_event_size=None)
+        self.is_done = False
 
-    def feed(self, event: object) -> str:
-        """Take one event, and return any text in it."""
-        return self._text.feed(self._assembler.feed(as_dict(event)))
+    def feed(self, data: str) -> str:
+        """Take the data of one event, and return any text in it."""
+        self.is_done = data.startswith("[DONE]")
+        if self.is_done or not data:
+            return ""
+        return self._text.feed(self._assembler.feed(json.loads(data)))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        from openai import OpenAIError
-
-        if isinstance(error, (OpenAIError, httpx2.HTTPError, ValueError, *WRONG_SHAPE)):
-            log.warning("The model's stream broke: %s", error)
+        conversation = self._conversation
+        if isinstance(error, Exception):  # The client may be of any library, and so may this.
+            log.warning("The model's stream broke: %r", error)
         elif error is not None:
             return False
-        if (reply := self._assembler.reply()) is None:
-            self._conversation.lose_turn("broken_stream")
+        try:
+            reply = self._assembler.reply(is_done=self.is_done)
+        except WRONG_SHAPE as wrong:
+            raise conversation.failure("its stream has the wrong shape") from wrong
+        if reply is None:
+            conversation.lose_turn("broken_stream")
         else:
-            self._conversation.read(reply)
+            conversation.read(reply)
         return True

@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from toolcast.loop.recording import Recording, new_recording, write_recording
 from toolcast.providers.adapter import Usage
 from toolcast.results.result import Call, Result
 
@@ -55,6 +56,23 @@ class Run:
     """If the run is paused, the JSON text for `Resume`. It holds the whole conversation."""
     response_id: str | None = None
     """The id of the last reply, on the Responses API."""
+
+    _recorded: ClassVar[Recording] = new_recording("responses", "", [])  # A run sets its own.
+
+    @property
+    def failures(self) -> list[Result]:
+        """The `results` that failed. Those of a program's calls count, even if it went on."""
+        results = (each for result in self.results for each in (*result.results, result))
+        return [result for result in results if not result.ok]
+
+    @property
+    def recording(self) -> str:
+        """The run as one line of JSON, for `ScriptedModel.from_recording` and `diff --calls`.
+
+        It has the input and every turn, also those before a pause, with each call and the output
+        that the model saw. It has no credential and nothing from the context.
+        """
+        return write_recording({**self._recorded, "outcome": self.outcome})
 
 
 Event = Text | Call | Result | Run

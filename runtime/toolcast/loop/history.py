@@ -1,15 +1,35 @@
 """The items of a conversation, and which of them the next request must send."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from toolcast.providers.adapter import Adapter, Item, ModelReply, as_dict, new_call_id
+from toolcast import jsontext
+from toolcast.providers.adapter import Adapter, Item, ModelReply, as_dict, new_call_id, output_text
 from toolcast.providers.surrogates import repair
 from toolcast.results.result import Call
 
 _SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
 """The fields of a request that say what the server remembers."""
+
+_MISSING_RESULT = re.compile(r"No tool output found for function call ([\w-]+)")
+_NOT_KEPT = (
+    "The earlier run ended at this call, and its result was not kept. "
+    "It may have taken effect, so check before you repeat it."
+)
+_REMOVED = "Removed to save room."
+_SMALL_OUTPUT = 50  # Tokens. The line in its place would save nothing.
+
+
+class ResponseId(str):
+    """The id of a reply, with the items after it that the server was never sent.
+
+    A run that ends at `stop_at` or `max_turns` makes no request with its last results. The server
+    refuses a chain without them, so the run that chains to this id sends them first.
+    """
+
+    unsent: list[Item]
 
 
 class History:
@@ -17,33 +37,37 @@ class History:
 
     def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        items = (_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given)
+        items = [_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given]
+        if isinstance(previous := request.get("previous_response_id"), ResponseId):
+            answered = {item.get(adapter.result_id_key) for item in items}
+            items[:0] = (i for i in previous.unsent if i[adapter.result_id_key] not in answered)
         self._adapter = adapter
         self.items: list[Item] = [adapter.for_replay(repair(adapter.as_input(i))) for i in items]
         self.server_state = _as_json(
             {key: request[key] for key in _SERVER_STATE_KEYS if key in request}
         )
         self.held_by_server = 0  # This many items need not be sent again.
-        self._call_ids = {call.id for call in self.calls()}
-
-    def calls(self) -> list[Call]:
-        return [call for item in self.items for call, _ in self._adapter.calls_in(item)]
-
-    def outputs_of(self, tool: str) -> list[object]:
-        """Return the output of each answered call of a tool, oldest first."""
-        outputs: list[object] = []
-        waiting: list[Item] = []  # For each call, the fields that identify its result.
-        for item in self.items:
-            calls = self._adapter.calls_in(item)
-            waiting += (fields for call, fields in calls if call.name == tool)
-            if answered := [fields for fields in waiting if fields.items() <= item.items()]:
-                waiting.remove(answered[0])
-                outputs.append(item.get(self._adapter.output_key))
-        return outputs
+        self._call_ids = {call.id for item in self.items for call, _ in adapter.calls_in(item)}
 
     def request(self) -> Item:
         """Return the fields of the next request that carry the conversation."""
         return {**self.server_state, **self._adapter.history(self.items[self.held_by_server :])}
+
+    def outputs_of(self, tool: str) -> list[object]:
+        """Return the output of each answered call of a tool, oldest first."""
+        key = self._adapter.output_key
+        return [self.items[at].get(key) for call, at in self._results() if call.name == tool]
+
+    def added_tools(self) -> set[str]:
+        """Return the names of the tools that `additional_tools` items have added."""
+        additions = (item for item in self.items if item.get("type") == "additional_tools")
+        return {tool.get("name") for item in additions for tool in item.get("tools") or ()}
+
+    def add_tools(self, definitions: list[Item]) -> None:
+        """Add tools at the end, which leaves the cached start of the request as it is."""
+        item = {"type": "additional_tools", "role": "developer", "tools": definitions}
+        ends_in_trigger = bool(self.items) and self.items[-1].get("type") == "compaction_trigger"
+        self.items.insert(len(self.items) - ends_in_trigger, item)
 
     def make_call_ids_unique(self, reply: ModelReply) -> None:
         """Replace each id that is missing or already used, as compatible servers send them."""
@@ -53,7 +77,7 @@ class History:
             if call_id == call.id:
                 continue
             reply.calls[position] = replace(call, id=call_id), result_item
-            if not self._server_keeps_state():  # If it does, results need the ids that it stored.
+            if not self.is_kept_by_server():  # If it does, results need the ids that it stored.
                 reply.call_items[position][self._adapter.call_id_key] = call_id
                 result_item[self._adapter.result_id_key] = call_id
 
@@ -61,16 +85,83 @@ class History:
         """Add a reply and its results together, so that the history has no unanswered call."""
         self.items += map(self._adapter.for_replay, reply.items)
         self._call_ids.update(call.id for call, _ in reply.calls)
-        if self._server_keeps_state():
+        if self.is_kept_by_server():
             self.held_by_server = len(self.items)
             if "previous_response_id" in self.server_state:
                 self.server_state["previous_response_id"] = reply.response_id
         self.items += results
 
-    def _server_keeps_state(self) -> bool:
+    def answer_for_earlier_run(self, error: Exception) -> bool:
+        """If the server refused a request for an earlier run's unanswered call, answer that call.
+
+        This is for a `conversation`, and for a `ResponseId` that was stored as plain text.
+        """
+        if not (missing := _MISSING_RESULT.search(str(error))):
+            return False
+        if any(item.get("call_id") == missing[1] for item in self.items):
+            return False
+        output = jsontext.dump({"note": _NOT_KEPT})
+        answer = {"type": "function_call_output", "call_id": missing[1], "output": output}
+        self.items.insert(self.held_by_server, answer)
+        return True
+
+    def shorten(self, budget: int, store: Callable[[Call, str], str | None], keep: str) -> None:
+        """Past `budget` tokens, replace the oldest results with a line that has their `result_id`.
+
+        A change loses the prompt cache from there on. So it goes down to half of the budget, and
+        is put off while it would save little. The results of the tool `keep` stay, and so do those
+        that the model has not seen yet.
+        """
+        size = jsontext.tokens(self.items)
+        if size <= budget:
+            return
+        key, seen = self._adapter.output_key, self._last_of_the_model()
+        old = [
+            (call, at, tokens)
+            for call, at in self._results()
+            if at < seen and call.name != keep
+            if (tokens := jsontext.tokens(self.items[at].get(key))) > _SMALL_OUTPUT
+        ]
+        if sum(tokens for _, _, tokens in old) < budget / 5:
+            return
+        for call, at, tokens in old:
+            result_id = store(call, output_text(self.items[at][key]))
+            line = {"note": _REMOVED, **({"result_id": result_id} if result_id else {})}
+            self.items[at] = {**self.items[at], key: jsontext.dump(line)}
+            size -= tokens - jsontext.tokens(self.items[at][key])
+            if size <= budget / 2:
+                break
+
+    def _results(self) -> Iterator[tuple[Call, int]]:
+        """Yield each answered call, with the position of its result."""
+        waiting: dict[object, list[Call]] = {}  # A server that keeps state may repeat an id.
+        for position, item in enumerate(self.items):
+            if calls := self._adapter.calls_in(item):
+                for call, _ in calls:
+                    waiting.setdefault(call.id, []).append(call)
+            elif same_id := waiting.get(item.get(self._adapter.result_id_key)):
+                yield same_id.pop(0), position
+
+    def _last_of_the_model(self) -> int:
+        """Return the position of the last item that the model wrote."""
+        for position, item in reversed(list(enumerate(self.items))):
+            if item.get("role") == "assistant" or self._adapter.calls_in(item):
+                return position
+        return 0
+
+    def is_kept_by_server(self) -> bool:
         state = self.server_state
         chained = "previous_response_id" in state and state.get("store") is not False
         return chained or bool(state.get("conversation"))
+
+
+def response_id(reply: ModelReply, results: list[Item]) -> str | None:
+    """Return the id to which a later run can chain, if this reply turns out to be the last."""
+    if not (reply.response_id and results):
+        return reply.response_id
+    chainable = ResponseId(reply.response_id)
+    chainable.unsent = results
+    return chainable
 
 
 def _as_json(value: Any) -> Any:

@@ -1,12 +1,11 @@
 """The options of a run."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from toolcast.dispatch.job import Approve
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
-from toolcast.loop.choice import ToolChoice
-from toolcast.loop.offer import Search
+from toolcast.loop.tools import Search, ToolChoice
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS
 
@@ -25,6 +24,11 @@ class RunOptions(TypedDict, total=False):
     """No further request is made once the run has used this many tokens. Default: no limit.
 
     The last request can go over, and a server that reports no usage never reaches the budget.
+    """
+    history_budget: int | None
+    """Past about this many tokens of history, the oldest results give way to a `result_id`.
+
+    Default: no limit. It does not go with a history that the server keeps.
     """
     stop_at: str | None
     """The tool that gives the final answer. A successful call ends the run and sets `value`."""
@@ -63,8 +67,15 @@ def check_options(options: RunOptions) -> None:
         raise ValueError('api must be "responses" or "chat".')
     if options.get("max_turns", 1) < 1:
         raise ValueError("max_turns must be at least 1.")
-    if (budget := options.get("token_budget")) is not None and budget < 1:
-        raise ValueError("token_budget must be at least 1.")
+    for name in ("token_budget", "history_budget"):
+        if (budget := cast("int | None", options.get(name))) is not None and budget < 1:
+            raise ValueError(f"{name} must be at least 1.")
+    request = options.get("request") or {}
+    if request.get("background") or (request.get("extra_body") or {}).get("background"):
+        raise ValueError(
+            "A run waits for each reply, so request cannot have background=True. For a long "
+            "reply, use stream or astream."
+        )
 
 
 def scheduler_for(options: RunOptions) -> Scheduler:

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from toolcast.dispatch.job import PAUSE, Job, Verdict
 from toolcast.dispatch.saving import Resumption, SavedJob, save_job
@@ -18,7 +18,7 @@ from toolcast.providers.adapter import Adapter, Item, ModelReply
 from toolcast.results.result import Call
 
 FORMAT = 2
-INHERITED_OPTIONS = ("api", "max_turns", "token_budget", "stop_at", "search")
+INHERITED_OPTIONS = ("api", "max_turns", "token_budget", "history_budget", "stop_at", "search")
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class SavedRun(TypedDict):
     offer: dict[str, Any]
     reply: SavedReply
     salt: str
+    recording: NotRequired[str]  # Up to the paused turn, with it. Format 1 has none.
 
 
 def write_state(saved: SavedRun) -> str:

@@ -28,20 +28,19 @@ _REQUEST_NUMBERS = {
 class RunTrace:
     """Records one run. Every method does nothing unless the application has set up tracing."""
 
-    def __init__(self, run: Run, api: str, request: Item) -> None:
+    def __init__(self, run: Run, api: str, request: Item, server: object) -> None:
         self._run = run
         self._api = api
         self._request = request
-        self._server: object = None
+        self._server = server  # The client's base URL.
         self.run_span = self._request_span = Span()
 
     @contextmanager
-    def recording(self, client: object) -> Iterator[None]:
+    def whole_run(self) -> Iterator[None]:
         """Keep the run's span open for a block. It is not made current, so the block may yield."""
         if not is_tracing():
             yield
             return
-        self._server = getattr(client, "base_url", None)
         self.run_span = start_span("invoke_agent", "", self._common())
         first_turn = len(self._run.usage_by_turn)  # Turns before a pause had their own span.
         failure: BaseException | str | None = None

@@ -139,6 +139,11 @@ def without(item: Item, *keys: str) -> Item:
     return {key: value for key, value in item.items() if key not in keys}
 
 
+def output_text(output: str | list[Item]) -> str:
+    """Return the text of a result item's output, which may be a list of parts with an image."""
+    return output if isinstance(output, str) else "".join(p.get("text") or "" for p in output)
+
+
 def error_in(reply: Item) -> str:
     """Return a reply's error message. Gateways send errors with status 200, in various shapes."""
     error = reply.get("error") or ""

@@ -34,6 +34,7 @@ SCHEMA: dict[str, Any] = {
 }
 
 _LOADED_PER_SEARCH = 5
+_TOKENS_PER_SEARCH = 3_000
 _CANDIDATES_PER_SEARCH = 20
 _MAX_LINE = 100
 
@@ -54,7 +55,7 @@ def answer(
         loaded = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
     else:
         ranked = index.search(query, _CANDIDATES_PER_SEARCH)
-        loaded = ranked[:_LOADED_PER_SEARCH]
+        loaded = _fitting(ranked[:_LOADED_PER_SEARCH], index)
     report: dict[str, Any] = {"loaded": [show(name) for name in loaded]}
     more = {name: _line(index, name) for name in ranked if name not in loaded}
     while more and len(jsontext.dump(report | {"more": more})) > max_output:
@@ -70,6 +71,19 @@ def loaded_by(output: object) -> list[str]:
     """Return the names that a recorded output loaded. An error or a damaged output loaded none."""
     names = _field(output, "loaded")
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def _fitting(best: list[str], index: Index) -> list[str]:
+    """Return the best match, and those of the others whose definitions fit beside it."""
+    loaded: list[str] = []
+    room: float = _TOKENS_PER_SEARCH
+    for name in best:
+        entry = index.entries[name]
+        size = jsontext.tokens([name, entry.description, entry.parameters])
+        if size <= room or not loaded:
+            loaded.append(name)
+            room -= size
+    return loaded
 
 
 def _is_only_names(query: str, index: Index) -> bool:

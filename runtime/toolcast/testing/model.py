@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import httpx2
 
-from toolcast.providers.adapter import Item
+from toolcast.loop.recording import RecordedTurn, read_recording
+from toolcast.providers.adapter import Item, Usage, output_text
 from toolcast.testing import rejections, replies
 from toolcast.testing.replies import Turn
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
 _CLIENT_OPTIONS: Item = {"api_key": "none", "base_url": "http://model.invalid/v1", "max_retries": 0}
+_STORED_ID = re.compile(r'"(?:result_id|handle)":"([\w-]+)"')
 
 
 class ScriptedModel:
@@ -43,6 +47,15 @@ class ScriptedModel:
         self._background: dict[str, Item] = {}  # The replies that can be fetched, by id.
         self._reasoning_before: dict[str, str] = {}  # For an item's id, that of its reasoning.
         self._namespaces: dict[str, str] = {}  # By call id.
+
+    @staticmethod
+    def from_recording(text: str | bytes) -> ScriptedModel:
+        """Return a model that plays the turns of a `run.recording` again, on either API.
+
+        The calls run again, so check the new run's `failures`. Raises ValueError if the text is
+        not a recording.
+        """
+        return _RecordedModel(read_recording(text)["turns"])
 
     @property
     def cache_misses(self) -> list[int]:
@@ -79,7 +92,7 @@ class ScriptedModel:
         broken_calls = rejections.argument_errors(_history(body))
         if self._is_compatible and (problem := next(broken_calls, None)):
             return _error(500, problem)
-        turn = self._turns.popleft()
+        turn = self._next_turn(body)
         if turn.status != 200:
             return _error(turn.status, turn.text or "A scripted error.")
         number = len(self.requests)
@@ -98,6 +111,9 @@ class ScriptedModel:
             return _json_reply(reply)
         text = replies.event_stream(reply, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
+
+    def _next_turn(self, body: Item) -> Turn:
+        return self._turns.popleft()
 
     def _errors(self, body: Item, *, chat: bool) -> Iterator[str]:
         yield from rejections.tool_errors(body, chat=chat)
@@ -127,6 +143,49 @@ class ScriptedModel:
         if output and output[0]["type"] == "reasoning":
             following = [item["id"] for item in output[1:] if "id" in item]
             self._reasoning_before |= dict.fromkeys(following, output[0]["id"])
+
+
+class _RecordedModel(ScriptedModel):
+    """Plays a recording. A stored result has another id in each run, and the calls follow it."""
+
+    def __init__(self, turns: list[RecordedTurn]) -> None:
+        super().__init__(*map(_scripted, turns))
+        self._recorded = iter(turns)
+        self._old_outputs: list[str] = []  # Those of the last turn that was played.
+        self._new_ids: dict[str, str] = {}
+
+    def _next_turn(self, body: Item) -> Turn:
+        for old, new in zip(reversed(self._old_outputs), reversed(_outputs(body)), strict=False):
+            self._new_ids |= zip(_STORED_ID.findall(old), _STORED_ID.findall(new), strict=False)
+        self._old_outputs = [call.get("output", "") for call in next(self._recorded)["calls"]]
+        turn = super()._next_turn(body)
+        return replace(turn, calls=[(name, self._renewed(str(text))) for name, text in turn.calls])
+
+    def _renewed(self, arguments: str) -> str:
+        for old, new in self._new_ids.items():
+            arguments = arguments.replace(old, new)
+        return arguments
+
+
+def _scripted(turn: RecordedTurn) -> Turn:
+    text, items = turn["text"], turn.get("items", [])
+    if turn.get("commentary"):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        message = {"type": "message", "role": "assistant", "phase": "commentary"}
+        text, items = "", [*items, {**message, "content": content}]
+    counts = {name: count for name, count in turn["usage"].items() if name in vars(Usage())}
+    calls = [(call["name"], call["arguments"]) for call in turn["calls"]]
+    return Turn(text=text, calls=calls, items=items, ending=turn["ending"], usage=Usage(**counts))
+
+
+def _outputs(body: Item) -> list[str]:
+    """Return the text of each result in a request of either API."""
+    outputs = (
+        item.get("output") or item.get("content") or ""
+        for item in _history(body)
+        if item.get("type") == "function_call_output" or item.get("role") == "tool"
+    )
+    return list(map(output_text, outputs))
 
 
 def _history(body: Item) -> list[Item]:
