@@ -18,7 +18,11 @@ def find_charges(
     order: str,
     since: datetime.date | Unset | None = UNSET,
 ) -> list[_source.Charge]:
-    """Find the charges for an order."""
+    """Find the charges for an order.
+
+    access: read
+    injected: ledger
+    """
     return _source.find_charges(
         ledger=ledger,
         order=order,
@@ -33,7 +37,11 @@ def refund_charge(
     amount: decimal.Decimal,
     reason: _source.Reason | Unset = UNSET,
 ) -> _source.Charge:
-    """Refund all or part of a charge."""
+    """Refund all or part of a charge.
+
+    access: write
+    injected: ledger
+    """
     return _source.refund_charge(
         ledger=ledger,
         charge_id=charge_id,

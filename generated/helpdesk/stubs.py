@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolcast import UNSET, Request, Unset
@@ -12,8 +13,15 @@ if TYPE_CHECKING:
     from . import types
 
 
-def attach_file(*, ticket_id: int, file: types.AttachFileBodyFile) -> Request:
-    """Attach a file to a ticket."""
+def attach_file(
+    *,
+    ticket_id: int,
+    file: Path | bytes | types.AttachFileBodyFile,
+) -> Request:
+    """Attach a file to a ticket.
+
+    access: write
+    """
     return Request(
         "attach_file",
         "POST /tickets/{ticketId}/attachments",
@@ -28,7 +36,10 @@ def create_ticket(
     labels: types.Labels | Unset = UNSET,
     reply_to: types.Email | types.Phone,
 ) -> Request:
-    """Open a ticket for a customer."""
+    """Open a ticket for a customer.
+
+    access: write
+    """
     return Request(
         "create_ticket",
         "POST /tickets",
@@ -37,7 +48,10 @@ def create_ticket(
 
 
 def get_ticket(*, ticket_id: int) -> Request:
-    """Read one ticket."""
+    """Read one ticket.
+
+    access: read
+    """
     return Request(
         "get_ticket",
         "GET /tickets/{ticketId}",
@@ -51,7 +65,10 @@ def list_tickets(
     per_page: int | Unset = UNSET,
     page: int | Unset = UNSET,
 ) -> Request:
-    """List tickets, newest first."""
+    """List tickets, newest first.
+
+    access: read
+    """
     return Request(
         "list_tickets",
         "GET /tickets",
@@ -66,7 +83,10 @@ def update_ticket(
     assignee: str | Unset | None = UNSET,
     labels: types.Labels | Unset = UNSET,
 ) -> Request:
-    """Change a ticket."""
+    """Change a ticket.
+
+    access: write
+    """
     return Request(
         "update_ticket",
         "PATCH /tickets/{ticketId}",

@@ -166,3 +166,4 @@ def test_the_file_is_read_on_first_use_and_goes_with_the_last_reply(tmp_path):
     toolcast("generate", write_source(tmp_path, replying(get={})), "-o", package.folder)
     assert not (package.folder / REPLIES_FILE).exists()
     assert shown(package, "get") is None
+    assert toolcast("check", tmp_path / "api.json", "-o", package.folder).exit_code == 0

@@ -1,6 +1,7 @@
 """The generated code of an OpenAPI source, as Python and mypy see it."""
 
 import importlib
+import inspect
 import json
 import subprocess
 import sys
@@ -98,6 +99,19 @@ def test_a_projects_formatter_settings_do_not_change_the_types(tmp_path, monkeyp
     assert written.read_text() == (ROOT / "generated" / "helpdesk" / "types.py").read_text()
 
 
+def test_the_files_open_in_review_show_writes_pins_and_hidden_values(generate):
+    pin = json.dumps(HOSTILE + '""""' + " word" * 9)
+    shaping = ["--pin", f"subject={pin}", "--hide", "ticketId", "--drop", "labels"]
+    stubs = generate(HELPDESK, *shaping).module.stubs
+    assert "access: read\nhidden: ticketId" in inspect.getdoc(stubs.get_ticket)
+    notes, _, pinned = inspect.getdoc(stubs.create_ticket).partition("pinned: subject=")
+    assert "access: write\ndropped: labels" in notes
+    assert json.loads(pinned.replace("\n    ", " ")) == json.loads(pin)
+    marked = generate(HELPDESK, "--mark-read-only", "update_ticket")
+    assert "access: read" in marked.module.stubs.update_ticket.__doc__
+    assert "/stubs.py eol=lf -linguist-generated" in (marked.folder / ".gitattributes").read_text()
+
+
 def test_a_stub_describes_a_request_and_send_sends_it(generate):
     package = generate(HELPDESK)
     request = package.module.stubs.update_ticket(ticket_id=7, assignee=None)
@@ -141,15 +155,31 @@ def test_a_misspelt_server_variable_is_an_error(generate):
 
 def test_mypy_accepts_the_code_and_reports_its_misuse(folder, awkward):
     name = generate_into(folder, HELPDESK).folder.name
+    file = {"type": "string", "format": "binary"}
+    form = obj(
+        pages={"type": "array", "items": file},
+        cover={"anyOf": [file, {"type": "null"}]},
+        extras={"type": "object", "additionalProperties": file},
+    )
+    uploads = generate_into(folder, posting(form, media_type="multipart/form-data")).folder.name
     program = textwrap.dedent(f"""\
         from openai import OpenAI
-        import {awkward.folder.name}, {name} as helpdesk
+        from pathlib import Path
+        import {awkward.folder.name}, {uploads}, {name} as helpdesk
+        from {name} import types
         def fits(*, status: str = "", per_page: int | None = None, page: int = 1) -> None: ...
         def misfit(*, ticket_id: str) -> None: ...
         tools = helpdesk.toolset(handlers={{"list_tickets": fits}}, base_url="x")
         OpenAI().responses.create(model="m", input="", tools=tools.responses_tools())
         OpenAI().chat.completions.create(model="m", messages=[], tools=tools.chat_tools())
         helpdesk.stubs.update_ticket(ticket_id=1, assignee=None, labels={{"a": "b"}})
+        helpdesk.stubs.attach_file(ticket_id=1, file=Path("a"))
+        helpdesk.stubs.attach_file(ticket_id=1, file=b"a")
+        def attach(*, ticket_id: int, file: types.AttachFileBodyFile) -> None: ...
+        helpdesk.toolset(handlers={{"attach_file": attach}})
+        paths = [Path("a")]
+        {uploads}.stubs.send(pages=paths, cover=b"", extras={{"a": b""}})
+        helpdesk.stubs.attach_file(ticket_id=1, file="a.txt")  # wrong
         helpdesk.stubs.get_ticket(ticket_id="7")  # wrong
         helpdesk.stubs.list_tickets(status="closed")  # wrong
         helpdesk.stubs.create_ticket(subject="", reply_to={{"channel": "email"}})  # wrong

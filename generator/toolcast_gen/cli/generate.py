@@ -96,7 +96,7 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
         folder = output_folder(root, settings)
         packages.append(_PendingPackage(folder, build, output.changes(folder, files)))
     for package in packages:
-        check_output_folder(package.folder, root, [one.build.source for one in packages])
+        check_output_folder(package.folder, root, [other.build.source for other in packages])
     if refused:
         click.echo("Stopped by --validate or --fail-on-warning. Nothing was written.", err=True)
         sys.exit(1)

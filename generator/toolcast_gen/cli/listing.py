@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from toolcast.jsontext import dump
 from toolcast_gen.cli.report import print_diagnostics
 from toolcast_gen.cli.sizes import size_notes
 from toolcast_gen.cli.toolsets import (
@@ -14,7 +13,7 @@ from toolcast_gen.cli.toolsets import (
     requested_toolsets,
     toolset_options,
 )
-from toolcast_gen.model.tools import Tool
+from toolcast_gen.emit.stubs import shaping_notes
 from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
 
 
@@ -43,7 +42,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
             figures = f"{size:>7,}{tokens(size):>9,}"
             click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{printable(one.tool.origin)}")
             for note in (
-                *_shaping_notes(one.tool),
+                *shaping_notes(one.tool),
                 *size_notes(one.lowered, size, verbose=verbose),
             ):
                 click.echo(f"    {printable(note)}")
@@ -57,17 +56,3 @@ def list_command(verbose: bool, **flags: Any) -> None:
         if settings.overlay:
             click.echo(printable(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)
-
-
-def _shaping_notes(tool: Tool) -> list[str]:
-    hidden = [one.name for one in tool.arguments if one.context_key and one.place.keys]
-    notes = {
-        "kept": tool.kept,
-        "dropped": [one.path for one in tool.withheld if not one.is_supplied],
-        "hidden": hidden + [one.path for one in tool.withheld if one.context_key],
-        "pinned": [f"{one.path}={one.pin}" for one in tool.withheld if one.pin],
-        "described": tool.described,
-        "fields": [".".join(path) for path in tool.fields],
-        "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],
-    }
-    return [f"{label}: {', '.join(items)}" for label, items in notes.items() if items]

@@ -45,7 +45,7 @@ def changes(folder: Path, files: dict[str, str]) -> list[FileChange]:
         elif _read(path).replace(b"\r\n", b"\n") != content:  # Git may convert line endings.
             found.append(FileChange(path, "stale or edited", content))
     for name in _OPTIONAL_FILES:
-        if name not in files and _is_generated(folder / name):
+        if name not in files and (folder / name).exists() and _is_generated(folder / name):
             found.append(FileChange(folder / name, "left over", None))
     return found
 
@@ -62,9 +62,9 @@ def apply(pending: list[FileChange]) -> None:
         folders = dict.fromkeys(change.path.parent for change in pending)
         stages = {folder: _staging_folder(folder, cleanup) for folder in folders}
         staged = [_StagedFile.prepare(change, stages[change.path.parent]) for change in pending]
-        for one in staged:
-            undo.callback(_put, one.old, one.path)
-            _put(one.new, one.path)
+        for file in staged:
+            undo.callback(_put, file.old, file.path)
+            _put(file.new, file.path)
         undo.pop_all()
 
 

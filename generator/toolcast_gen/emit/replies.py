@@ -142,12 +142,10 @@ class _Shapes:
 
     def _object(self, schema: Schema, reply: ReplySchema, title: str, paths: _Paths) -> Schema:
         declared = schema.get("properties", {})
-        chosen = sorted(
-            {path[0] for path in paths if path} - {ANY_KEY, *declared}
-        )  # Keys of a map.
+        map_keys = sorted({path[0] for path in paths if path} - {ANY_KEY, *declared})
         fields = (
             (key, child, inner)
-            for key in [*declared, *chosen]
+            for key in [*declared, *map_keys]
             if (inner := _paths_in(key, paths))
             and (child := child_schema(schema, key)) is not None
             and not is_forbidden(child)

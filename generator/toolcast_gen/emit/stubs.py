@@ -1,4 +1,8 @@
-"""The code of one stub: its signature and its body, and the signature of its handler."""
+"""Prepares the code of `stubs.py` and `handlers.py`, for the templates to print.
+
+`Stub` is the function of one tool, with the signature that a handler in its place must have.
+`PackageStubs` gives them names that do not clash, and works out what their modules import.
+"""
 
 import keyword
 import re
@@ -6,6 +10,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from toolcast.jsontext import dump
 from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter, WholeBody
 from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
@@ -16,12 +21,25 @@ from toolcast_gen.text import literals, naming, prose
 _MAX_SUMMARY = WIDTH - len('    """"""')
 
 
+# A stub or a parameter of one of these names would shadow a name that generated code uses.
+_USED_IN_BODIES = {
+    *("self", "_source", "_instance", "Request", "UNSET"),
+    *("body_fields", "or_default", "pinned_argument"),
+}
+_USED_IN_MODULES = {
+    *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
+    *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
+    *("import_module", "TYPE_CHECKING", "Mapping", "Path", "Sequence"),
+}
+
+
 @dataclass(frozen=True)
 class StubParameter:
     """One keyword parameter of a stub, and of the handler that may replace the stub."""
 
     name: str
     annotation: str
+    handler_annotation: str  # A handler gets a file as a model gives it, never as a path.
     optional: bool
 
     @property
@@ -36,7 +54,9 @@ class StubParameter:
 
     @property
     def in_handler(self) -> Annotation:
-        return Annotation(f"{self.name}: ", self.annotation, " = ..." if self.optional else "")
+        return Annotation(
+            f"{self.name}: ", self.handler_annotation, " = ..." if self.optional else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -60,9 +80,11 @@ class Stub:
         return self.tool.signature if isinstance(self.tool, PythonTool) else None
 
     @property
-    def summary(self) -> str:
+    def docstring(self) -> str:
+        """A summary, and what a reviewer must know that the tool's definition does not say."""
         sentence = prose.first_sentence(self.tool.description or self.tool.origin)
-        return prose.truncated(sentence, _MAX_SUMMARY)
+        notes = [f"access: {'read' if self.tool.read_only else 'write'}", *shaping_notes(self.tool)]
+        return literals.docstring(prose.truncated(sentence, _MAX_SUMMARY), notes)
 
     @property
     def heading(self) -> str:
@@ -96,8 +118,8 @@ class Stub:
     @property
     def pins(self) -> dict[str, str]:
         """The JSON text of each parameter of a function that is pinned whole."""
-        pinned = [one for one in self.tool.withheld if self._signature and len(one.keys) == 1]
-        return {one.keys[0]: one.pin for one in pinned if one.pin is not None}
+        pinned = [value for value in self.tool.withheld if self._signature and len(value.keys) == 1]
+        return {value.keys[0]: value.pin for value in pinned if value.pin is not None}
 
     def _call(self, signature: Signature) -> Brackets:
         name = self.tool.origin.partition(":")[2]
@@ -143,6 +165,22 @@ class Stub:
         return Brackets("return Request(", [*items, *whole_body], ")")
 
 
+def shaping_notes(tool: Tool) -> list[str]:
+    """Say what the settings did to a tool, for its stub's docstring and for `toolcast list`."""
+    hidden = [a.name for a in tool.arguments if a.context_key and a.place.keys]
+    notes = {
+        "kept": tool.kept,
+        "dropped": [value.path for value in tool.withheld if not value.is_supplied],
+        "hidden": hidden + [value.path for value in tool.withheld if value.context_key],
+        "injected": [a.name for a in tool.arguments if a.context_key and not a.place.keys],
+        "pinned": [f"{value.path}={value.pin}" for value in tool.withheld if value.pin],
+        "described": tool.described,
+        "fields": [".".join(path) for path in tool.fields],
+        "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],
+    }
+    return [f"{label}: {', '.join(items)}" for label, items in notes.items() if items]
+
+
 def _keyword_only(parameters: Iterable[Annotation]) -> list[Code]:
     listed = list(parameters)
     return ["*", *listed] if listed else []
@@ -153,23 +191,12 @@ def _mapping(label: str, names: Mapping[str, str]) -> Brackets:
     return Brackets(label + "{", items, "}")
 
 
-# A stub or a parameter of one of these names would shadow a name that generated code uses.
-_USED_IN_BODIES = {
-    *("self", "_source", "_instance", "Request", "UNSET"),
-    *("body_fields", "or_default", "pinned_argument"),
-}
-_USED_IN_MODULES = {
-    *("bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set"),
-    *("str", "tuple", "type", "types", "annotations", "Any", "Literal", "Unset"),
-    *("import_module", "TYPE_CHECKING"),
-}
-
-
 @dataclass(frozen=True)
 class Imports:
     """The imports that a generated module needs for its annotations."""
 
     standard: list[str]
+    for_uploads: dict[str, list[str]]  # Names, by module.
     typing: list[str]
     others: list[str]
     source: bool  # Whether it needs the module of the user's functions.
@@ -184,11 +211,13 @@ class PackageStubs:
         self.types = Types(build)
         self._signatures = [tool.signature for tool in tools if isinstance(tool, PythonTool)]
         self.module = build.source.name.partition(":")[0] if self._signatures else ""
-        self.owner = next((one.owner for one in self._signatures), "")
-        self.is_shadowed = any(one.is_shadowed for one in self._signatures)
-        self.takes_instance = any(one.takes_instance for one in self._signatures)
+        self.owner = next((signature.owner for signature in self._signatures), "")
+        self.is_shadowed = any(signature.is_shadowed for signature in self._signatures)
+        self.takes_instance = any(signature.takes_instance for signature in self._signatures)
         annotations = [
-            text for one in self._signatures for text in (*one.annotations.values(), one.returns)
+            text
+            for signature in self._signatures
+            for text in (*signature.annotations.values(), signature.returns)
         ]
         reserved = (
             _USED_IN_BODIES
@@ -203,7 +232,7 @@ class PackageStubs:
             protocol = naming.unused(_protocol_name(tool.name), protocols, separator="_")
             names.add(name)
             protocols.add(protocol)
-            result_type = self.types.result_annotation(tool)
+            result_type = self.types.for_result(tool)
             self.stubs.append(Stub(tool, name, protocol, self._parameters(tool), result_type))
 
     @property
@@ -216,7 +245,7 @@ class PackageStubs:
 
     @property
     def handler_imports(self) -> Imports:
-        return self._imports(self._annotations())
+        return self._imports(p.handler_annotation for stub in self.stubs for p in stub.parameters)
 
     @property
     def owner_imports(self) -> Imports:
@@ -246,12 +275,16 @@ class PackageStubs:
         parameters: dict[str, StubParameter] = {}
         for argument in tool.arguments:
             if isinstance(tool, PythonTool):
-                wanted, annotation = argument.name, tool.signature.annotations[argument.name]
+                wanted = argument.name
+                annotation = handled = tool.signature.annotations[argument.name]
             else:
                 wanted = naming.parameter_name(argument.name)
-                annotation = self.types.annotation(tool, argument)
+                annotation = self.types.for_stub(tool, argument)
+                handled = self.types.for_handler(tool, argument)
             name = naming.identifier(wanted, _USED_IN_BODIES, parameters)
-            parameters[name] = StubParameter(name, annotation, optional=not argument.required)
+            parameters[name] = StubParameter(
+                name, annotation, handled, optional=not argument.required
+            )
         return list(parameters.values())
 
     def _annotations(self) -> list[str]:
@@ -260,10 +293,16 @@ class PackageStubs:
     def _imports(self, annotations: Iterable[str]) -> Imports:
         used = _dotted_names(annotations)
         prefixes = {prefix for name in used for prefix in _prefixes(name)}
-        modules = sorted({m for one in self._signatures for m in one.modules} & prefixes)
+        modules = sorted(
+            {m for signature in self._signatures for m in signature.modules} & prefixes
+        )
         standard = [m for m in modules if m.partition(".")[0] in sys.stdlib_module_names]
         return Imports(
             standard=standard,
+            for_uploads={
+                "collections.abc": sorted(used & {"Mapping", "Sequence"}),
+                "pathlib": sorted(used & {"Path"}),
+            },
             typing=[name for name in ("Any", "Literal") if name in used],
             others=[module for module in modules if module not in standard],
             source="_source" in prefixes,

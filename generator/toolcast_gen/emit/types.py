@@ -9,7 +9,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolcast.package.model import OtherBodyFields
@@ -19,6 +18,7 @@ from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import SchemaName
+from toolcast_gen.sources.openapi.bodies import FILE
 from toolcast_gen.text import literals, naming
 
 _BUILT_IN = {
@@ -38,61 +38,91 @@ TypePath = tuple[str, ...]
 _IN_REPLY = ("result ", "reply ")
 
 
-@dataclass
 class Types:
-    """The annotations of the stubs' parameters and results, and the `types.py` that they use."""
+    """The annotations of the stubs' parameters and results, and the `types.py` that they use.
 
-    build: Build
-    _schemas: dict[TypePath, Schema] = field(default_factory=dict)  # A `$ref` holds a TypePath.
-    _arguments: dict[tuple[str, str], Schema] = field(default_factory=dict)
-    _results: dict[str, Schema] = field(default_factory=dict)  # By tool.
-    _waiting: list[TypePath] = field(default_factory=list)  # Named schemas yet to be simplified.
-    _names: dict[TypePath, str] = field(default_factory=dict)
+    It works on simplified schemas, which have only what a type can express. Their `$ref` holds a
+    `TypePath`, since names are chosen last, when every clash is known.
+    """
 
-    def __post_init__(self) -> None:
-        tools = [built.tool for built in self.build.tools if isinstance(built.tool, OperationTool)]
+    def __init__(self, build: Build) -> None:
+        self._build = build
+        self._schemas: dict[TypePath, Schema] = {}  # Each needs a class or an alias.
+        self._names: dict[TypePath, str] = {}
+        self._waiting: list[TypePath] = []  # Named schemas yet to be simplified.
+        self._files: set[TypePath] = set()  # The classes that describe an uploaded file.
+        self._arguments: dict[tuple[str, str], Schema] = {}  # By tool and argument.
+        self._uploads: dict[tuple[str, str], Schema] = {}  # Those with files, without an alias.
+        self._results: dict[str, Schema] = {}  # By tool.
+        tools = [built.tool for built in build.tools if isinstance(built.tool, OperationTool)]
         for tool in tools:
             for argument in tool.arguments:
                 others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
                 path = (f"tool {tool.name}", *argument.place.keys, *others)
-                simple = self._simplify_for_signature(argument.schema, path, "argument")
-                self._arguments[tool.name, argument.name] = simple
-        self._simplify_named(self.build.named_schemas)
+                simple = self._simplify(argument.schema, path)
+                self._arguments[tool.name, argument.name] = self._short(simple, (*path, "argument"))
+                if self._holds_files(simple):
+                    self._uploads[tool.name, argument.name] = simple
+        self._simplify_named(build.named_schemas)
         self._name_new(warn=True)
         # Results are named afterwards, so that asking for them renames no argument's type.
-        for tool in tools:
-            if tool.reply and self.build.result_types:
+        for tool in tools if build.result_types else ():
+            if tool.reply:
                 path = (f"result {tool.name}",)
-                self._results[tool.name] = self._simplify_for_signature(
-                    tool.reply.schema, path, "value"
-                )
+                simple = self._simplify(tool.reply.schema, path)
+                self._results[tool.name] = self._short(simple, (*path, "value"))
                 self._simplify_named(tool.reply.named_schemas)
         self._name_new(warn=False)
 
-    def annotation(self, tool: Tool, argument: Argument) -> str:
+    def for_handler(self, tool: Tool, argument: Argument) -> str:
+        """Return the annotation of an argument as a model gives it."""
         return _annotation(self._arguments[tool.name, argument.name], self._names.__getitem__)
 
-    def result_annotation(self, tool: Tool) -> str | None:
-        """Return the type of a result's value. It is None if the reply is empty or never came."""
+    def for_stub(self, tool: Tool, argument: Argument) -> str:
+        """Return the annotation of a stub's parameter, which also takes local files."""
+        upload = self._uploads.get((tool.name, argument.name))
+        return self._with_local_files(upload) if upload else self.for_handler(tool, argument)
+
+    def for_result(self, tool: Tool) -> str | None:
+        """Return the annotation of a successful reply's body, or None if it could be anything."""
         if not tool.reply or tool.name not in self._results:
             return None
         typed = _annotation(self._results[tool.name], self._names.__getitem__)
         if typed == "Any":
             return None
-        others = ["str", "bytes"] if tool.reply.may_be_other else []
-        members = [typed.removesuffix(" | None"), *others, "None"]
+        members = [typed.removesuffix(" | None")]
+        members += ["str", "bytes"] if tool.reply.may_be_other else []
+        members += ["None"]
         return " | ".join(dict.fromkeys(members))
 
     def module(self, header: str) -> str | None:
         """Return the text of `types.py`, or None if nothing needs a type of its own."""
-        schemas = {self._names[path]: self._linked(one) for path, one in self._schemas.items()}
+        schemas = {
+            self._names[path]: self._linked(simple) for path, simple in self._schemas.items()
+        }
         return _types_module(dict(sorted(schemas.items())), header) if schemas else None
 
-    def _simplify_for_signature(self, schema: Schema, path: TypePath, last_step: str) -> Schema:
-        """Simplify a schema for a stub's signature, with an alias if its annotation is long."""
-        simple = self._simplify(schema, path)
+    def _holds_files(self, simple: Schema) -> bool:
+        """Say whether a value is a file, or a union, a list or a map that has one."""
+        inside = [simple[key] for key in ("items", "additionalProperties") if key in simple]
+        inside += simple.get("anyOf", ())
+        return simple.get("$ref") in self._files or any(map(self._holds_files, inside))
+
+    def _with_local_files(self, simple: Schema) -> str:
+        if not self._holds_files(simple):
+            return _annotation(simple, self._names.__getitem__)
+        if "anyOf" in simple:
+            return " | ".join(map(self._with_local_files, simple["anyOf"]))
+        if "items" in simple:  # Unlike `list`, this lets a caller pass a `list[Path]`.
+            return f"Sequence[{self._with_local_files(simple['items'])}]"
+        if "additionalProperties" in simple:
+            return f"Mapping[str, {self._with_local_files(simple['additionalProperties'])}]"
+        return f"Path | bytes | types.{self._names[simple['$ref']]}"
+
+    def _short(self, simple: Schema, alias: TypePath) -> Schema:
+        """Declare an alias for a schema if its annotation is too long for a signature."""
         is_long = "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE
-        return self._declare((*path, last_step), simple) if is_long else simple
+        return self._declare(alias, simple) if is_long else simple
 
     def _simplify_named(self, named_schemas: Mapping[str, Schema]) -> None:
         """Simplify the named schemas met so far. Their chains are too long for recursion."""
@@ -145,6 +175,8 @@ class Types:
         if not declared:
             values = self._simplify(schema.get("additionalProperties") or {}, (*path, "value"))
             return {"type": "object", "additionalProperties": values}
+        if declared == FILE["properties"]:
+            self._files.add(path)
         properties = {key: self._simplify(child, (*path, key)) for key, child in declared.items()}
         required = [key for key in schema.get("required", ()) if key in declared]
         return self._declare(
@@ -175,8 +207,8 @@ class Types:
             self._names[path] = name + suffix
             if warn and owners[name] > 1:
                 message = f"Several types want the name {name}, so each has a suffix."
-                self.build.diagnostics.warn(
-                    "type-name-clash", Place(self.build.source.name), message
+                self._build.diagnostics.warn(
+                    "type-name-clash", Place(self._build.source.name), message
                 )
 
 

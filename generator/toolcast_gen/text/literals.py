@@ -1,6 +1,11 @@
 """Escapes text for generated code. All text from a source must pass through this module."""
 
+import textwrap
 import unicodedata
+from collections.abc import Sequence
+
+# It breaks only at spaces, so never inside an escape.
+_NOTES = textwrap.TextWrapper(84, "", "    ", break_long_words=False, break_on_hyphens=False)
 
 
 def string(text: str) -> str:
@@ -9,9 +14,12 @@ def string(text: str) -> str:
     return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
 
 
-def docstring(text: str) -> str:
-    """Write a one-line docstring."""
-    return '"""' + _escaped(" ".join(text.split())).replace('"', '\\"') + '"""'
+def docstring(summary: str, notes: Sequence[str] = ()) -> str:
+    """Write a docstring. Notes follow on lines of their own, indented for a function's body."""
+    first = _escaped(" ".join(summary.split())).replace('"', '\\"')
+    lines = [line for note in notes for line in _NOTES.wrap(_escaped(note))]
+    rest = "".join(f"    {line}\n" for line in lines).replace('"""', '\\"' * 3)
+    return f'"""{first}\n\n{rest}    """' if rest else f'"""{first}"""'
 
 
 def literal(value: str | int | bool) -> str:
