@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toolcast.package.options import Options
     from toolcast.package.unset import UNSET, Unset
     from toolcast.providers.adapter import Usage
+    from toolcast.results.files import File
     from toolcast.results.result import Call, Result
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "APIError",
     "ArgumentError",
     "Call",
+    "File",
     "Injected",
     "Options",
     "Request",
@@ -67,6 +69,7 @@ _NAMES_BY_MODULE = {
     "toolcast.package.options": ["Options"],
     "toolcast.package.unset": ["UNSET", "Unset"],
     "toolcast.providers.adapter": ["Usage"],
+    "toolcast.results.files": ["File"],
     "toolcast.results.result": ["Call", "Result"],
 }
 _HOSTS = ("integrations", "mcp")  # Each needs an extra.

@@ -6,6 +6,7 @@ import sys
 import textwrap
 import typing
 
+import httpx2
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, obj, ref
@@ -192,3 +193,24 @@ def test_a_handler_that_returns_another_tools_result_shows_only_its_fields(gener
     inner = serving(package, ISSUES[:1]).send(package.module.stubs.fetch())
     result = package.toolset(handlers={"clear": lambda: inner}).dispatch("clear", "{}")
     assert json.loads(result.output)["body"] == [{"id": 7000}]
+
+
+@pytest.mark.parametrize(
+    ("text", "media_type", "shown"),
+    [
+        ('[{"id":NaN,"ssn":"078","n":1e999}]', "application/json", [{"id": "NaN"}]),
+        ('[{"id":1,"ssn":"078"}]', "text/plain", [{"id": 1}]),
+        ('[{"id":1,"ssn":"078"}]', "application/octet-stream", None),
+        ('{"id":1,"ssn":"078"}\n{"id":2}\n', "application/x-ndjson", [{"id": 1}, {"id": 2}]),
+        ('[{"id":1,"ssn":"078"},{"id', "application/json", None),
+        ("id,ssn\n1,078", "text/csv", None),
+    ],
+)
+def test_no_other_field_is_shown_of_a_reply_that_is_not_plain_json(
+    generate, text, media_type, shown
+):
+    source = document({"/people": {"get": {"operationId": "fetch"}}})
+    reply = httpx2.Response(200, text=text, headers={"Content-Type": media_type})
+    tools = generate(source, "--fields", "fetch=id").toolset(answer=lambda _: reply)
+    output = tools.dispatch("fetch", "{}").output
+    assert (json.loads(output).get("body"), "ssn" in output) == (shown, False)

@@ -109,7 +109,7 @@ def test_what_a_handler_adds_to_a_results_value_is_not_shown(api):
 @pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_functions_large_result_is_digested_off_the_event_loop(tmp_path, monkeypatch, kind):
     threads = []
-    monkeypatch.setattr(digest, "digest", lambda *_: threads.append(threading.get_ident()))
+    monkeypatch.setattr(digest, "digest", lambda *_: threads.append(threading.get_ident()) or {})
     source = f'{kind} count() -> list[int]:\n    "Count."\n    return list(range(50_000))\n'
     package = generate_into(tmp_path, source, name=f"counting_{len(kind)}.py")
     monkeypatch.syspath_prepend(tmp_path)

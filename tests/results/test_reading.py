@@ -8,6 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.results.support import ISSUES, VALUES, fetch, read, read_whole, serving
+from toolcast.results import reading
 
 
 @pytest.fixture
@@ -155,3 +156,19 @@ def test_a_query_works_on_numbers_with_more_digits_than_a_float(api, query, expe
     padded = text.replace('"id":1', f'"text":"{"a " * 9000}","id":1')
     tools = api.toolset(answer=lambda _: httpx2.Response(200, content=padded), read_results=True)
     assert read(tools, fetch(tools)["result_id"], query).output == f'{{"body":{expected}}}'
+
+
+def test_the_pages_of_a_result_parse_it_and_run_their_query_once(api, monkeypatch):
+    tools = serving(api, {"data": ISSUES}, read_results=True)
+    result_id, queries = fetch(tools)["result_id"], []
+    monkeypatch.setattr(reading, "evaluate", lambda *given: queries.append(given) or ISSUES)
+    assert read_whole(tools, result_id, "data") == read_whole(tools, result_id, "@.data") == ISSUES
+    assert len(queries) == 2
+    assert queries[0][1] is queries[1][1]
+
+
+def test_changing_a_page_does_not_change_the_next_one(api):
+    tools = serving(api, ISSUES, read_results=True)
+    result_id = fetch(tools)["result_id"]
+    read(tools, result_id).value[0].clear()
+    assert read(tools, result_id).value[0] == ISSUES[0]

@@ -1,19 +1,22 @@
 """Who can read a stored result, and for how long."""
 
+import gc
 import json
 import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
+from pydantic import BaseModel, SecretStr
 
 from tests.results.support import ISSUES, fetch, read, serving
 from tests.support import document, generate_into
 from toolcast.dispatch.scheduler import Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import dispatcher_of
-from toolcast.results.store import Owner, ResultStore
-
-NOBODY = Owner({})
+from toolcast.results.store import ResultStore, UserStore
 
 
 class Incomparable:
@@ -66,41 +69,119 @@ def test_a_host_keeps_its_clients_apart_with_a_scope(api):
     assert not run("second", "read_result", result_id=result_id).ok
 
 
+@dataclass
+class User:
+    id: int
+
+
+@dataclass(slots=True)
+class SlotsUser:
+    id: int
+
+
+class ModelUser(BaseModel):
+    id: int
+
+
+class Session:
+    pass
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        User,
+        SlotsUser,
+        lambda id: ModelUser(id=id),
+        lambda id: SimpleNamespace(user=User(id)),
+        lambda id: SecretStr(f"token-{id}"),
+    ],
+)
+def test_a_new_object_that_is_equal_is_the_same_user(tools, make):
+    result_id = fetch(tools, context={"user": make(1)})["result_id"]
+    gc.collect()
+    assert read(tools, result_id, context={"user": make(1)}).ok
+    assert not read(tools, result_id, context={"user": make(2)}).ok
+
+
+@pytest.mark.parametrize("make", [object, Session])
+def test_an_object_without_equality_is_only_itself(tools, make):
+    held = make()
+    kept, gone = (fetch(tools, context={"db": db})["result_id"] for db in (held, make()))
+    assert read(tools, kept, context={"db": held}).ok
+    assert not any(read(tools, id, context={"db": make()}).ok for id in (kept, gone) * 5)
+
+
+def test_an_object_that_a_tool_changes_still_owns_its_results(tools):
+    state = User(1)
+    result_id = fetch(tools, context={"state": state})["result_id"]
+    state.id += 1
+    assert read(tools, result_id, context={"state": state}).ok
+
+
+@pytest.mark.parametrize("wrap", [lambda db: db, lambda db: [db], User, SlotsUser])
+def test_a_stored_result_keeps_no_object_of_its_context_alive(tools, wrap):
+    session = Session()
+    alive = weakref.ref(session)
+    fetch(tools, context={"db": wrap(session)})
+    del session
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_user_reads_a_result_in_a_later_request(api):
+    tools = serving(api, ISSUES, read_results=True, user=lambda context: context["user"])
+    result_id = fetch(tools, context={"user": "a", "db": Session()})["result_id"]
+    assert read(tools, result_id, context={"user": "a", "db": Session()}).ok
+    assert not read(tools, result_id, context={"user": "b"}).ok
+
+
+def test_callers_without_a_user_are_not_one_user(api):
+    tools = serving(api, ISSUES, read_results=True, user=lambda context: context.get("user"))
+    assert not read(tools, fetch(tools, context={"ip": 1})["result_id"], context={"ip": 2}).ok
+
+
+def test_a_models_call_does_not_run_if_its_user_cannot_be_found(api):
+    tools = serving(api, ISSUES, user=lambda context: context["user"])
+    assert isinstance(tools.dispatch("fetch", "{}").error, KeyError)
+    assert tools.send(api.module.stubs.fetch()).value == ISSUES
+
+
 def test_a_full_store_forgets_the_result_that_was_used_longest_ago():
-    store = ResultStore(max_bytes=100_000)
-    first, second = (store.put("é" * 20_000, NOBODY) for _ in range(2))
-    assert store.get(first, NOBODY)
-    third = store.put("é" * 20_000, NOBODY)
-    assert [bool(store.get(one, NOBODY)) for one in (first, second, third)] == [True, False, True]
+    store = UserStore(ResultStore(max_bytes=100_000), "a")
+    first, second = (store.put_body(json.dumps("x" * 40_000)) for _ in range(2))
+    assert store.body(first)
+    third = store.put_body(json.dumps("x" * 40_000))
+    assert [bool(store.body(key)) for key in (first, second, third)] == [True, False, True]
 
 
 def test_a_result_larger_than_the_store_gets_no_id_and_evicts_nothing():
-    store = ResultStore(max_bytes=100_000)
-    kept = store.put("1", NOBODY)
-    assert store.put("x" * 100_000, NOBODY) is None
-    assert store.get(kept, NOBODY) == "1"
+    store = UserStore(ResultStore(max_bytes=100_000), "a")
+    kept = store.put_body("1")
+    assert store.put_body("1" * 100_000) is None
+    assert store.body(kept).value == 1
 
 
 def test_threads_get_their_own_results():
-    store = ResultStore()
+    shared = ResultStore()
 
     def put_and_get(number):
-        owner = Owner({"user": number})
-        return store.get(store.put(str(number), owner), owner)
+        store = UserStore(shared, number)
+        return store.body(store.put_body(str(number))).value
 
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(put_and_get, range(500))) == list(map(str, range(500)))
+        assert list(pool.map(put_and_get, range(500))) == list(range(500))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_process_can_use_the_store():
-    store = ResultStore()
-    before = store.put("1", NOBODY)
+    store = UserStore(ResultStore(), "a")
+    before = store.put_body("1")
     if (child := os.fork()) == 0:
-        works = store.get(before, NOBODY) == store.get(store.put("1", NOBODY), NOBODY) == "1"
+        works = store.body(before).value == store.body(store.put_body("1")).value == 1
         os._exit(0 if works else 1)
     assert os.waitpid(child, 0)[1] == 0
-    assert store.put("2", NOBODY)
+    assert store.put_body("2")
 
 
 def test_a_hidden_value_that_is_a_function_does_not_lock_its_owner_out(tmp_path):

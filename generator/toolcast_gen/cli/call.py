@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,8 @@ def _dry_run(toolset: Toolset, name: str, arguments: str) -> Result:
         return Result(output=printable(f"Would call {tool.spec.origin} with {dump(call.decoded)}"))
     try:
         wanted = tool.completed(job.invoke(), call.context)
-        request, secrets = tool.package.sender.build(tool.spec, wanted, call.context)
+        files = partial(tool.package.file, job.caller)
+        request, secrets = tool.package.sender.build(tool.spec, wanted, call.context, files)
     except ToolError as error:
         return failed(error)
     lines = re.split(r"\r?\n", secrets.mask(_as_text(request)))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from toolcast.results.shorten import excerpt
+from toolcast.prose import excerpt
 from toolcast_gen.cli.console import is_utf8
 from toolcast_gen.model.diagnostics import Diagnostic
 from toolcast_gen.text.reporting import printable

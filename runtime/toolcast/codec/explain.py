@@ -9,7 +9,7 @@ from jsonschema_rs import Draft202012Validator, ValidationError
 from toolcast import jsontext
 from toolcast.codec.faults import Fault, nearest
 from toolcast.errors import Path
-from toolcast.results.shorten import excerpt
+from toolcast.prose import excerpt
 from toolcast.schema.view import TAG, Schema, compile_with, referred_name, resolve
 
 MAX_PROBLEMS = 8

@@ -12,7 +12,6 @@ from toolcast.dispatch.job import current_job
 from toolcast.dispatch.tool import LoadedPackage, LoadedTool
 from toolcast.errors import ToolError
 from toolcast.package.model import BuiltInToolSpec
-from toolcast.results.reading import definition as read_result
 from toolcast.results.report import Report
 from toolcast.schema.view import Schema
 from toolcast.search import tool as search_tool
@@ -21,7 +20,25 @@ if TYPE_CHECKING:
     from toolcast.search.index import Index
     from toolcast.search.vectors import ToolVectors
 
-READ_RESULT = read_result.NAME
+READ_RESULT = "read_result"
+
+# Every request of a run carries these, so they are brief. A digest's note says when to call.
+_READ_DESCRIPTION = (
+    "Read what was left out of a result that has a result_id. If the answer has next_offset, more "
+    "follows. Its rest_query reads an item that came shortened."
+)
+_READ_SCHEMA: Schema = {
+    "type": "object",
+    "properties": {
+        "result_id": {"type": "string"},
+        "query": {
+            "type": "string",
+            "description": "JMESPath inside the body: items[3].text or [?id==`7`].{by: user.login}",
+        },
+        "offset": {"type": "integer", "description": "Items or characters to skip."},
+    },
+    "required": ["result_id"],
+}
 
 # Kept by package, so that every toolset that combines it shares its embeddings.
 _vectors: WeakKeyDictionary[LoadedPackage, ToolVectors] = WeakKeyDictionary()
@@ -56,20 +73,19 @@ class BuiltInTool(LoadedTool):
 
 def result_reader(packages: Sequence[LoadedPackage]) -> BuiltInTool:
     """Return `read_result`, for the results that these packages have stored."""
-    texts = read_result.NAME, read_result.DESCRIPTION
-    return BuiltInTool.of(*texts, read_result.SCHEMA, partial(_read, packages), packages)
+    target = partial(_read, packages)
+    return BuiltInTool.of(READ_RESULT, _READ_DESCRIPTION, _READ_SCHEMA, target, packages)
 
 
 def _read(
     packages: Sequence[LoadedPackage], result_id: str, query: str | None = None, offset: int = 0
 ) -> Report:
-    from toolcast.results.reading.pages import read  # Imported on use: it loads jmespath.
+    from toolcast.results.reading import read  # Imported on use: it loads jmespath.
 
     for package in packages:
-        stored = package.store.get(result_id, package.owner(current_job().caller))
-        if stored is not None:
-            page = read(stored, query, int(offset), package.max_output)
-            return Report(page, page["body"], is_fitted=True)
+        store = package.store_of(current_job().caller)
+        if page := read(store, result_id, (query or "").strip(), int(offset), package.max_output):
+            return page
     # Another user's id gets the same error, which does not show that the result exists.
     raise ToolError(
         "There is no result with this result_id, or it has expired. "

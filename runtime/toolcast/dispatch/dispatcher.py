@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.hidden import with_functions_called
 from toolcast.codec.parsing import as_text
@@ -20,6 +19,7 @@ from toolcast.errors import APIError, ArgumentError, ToolError
 from toolcast.http.request import Request
 from toolcast.providers.adapter import Item, ModelReply, Provider
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata
+from toolcast.results.write_back import refuse_write_back
 
 if TYPE_CHECKING:
     from toolcast.search.index import Index
@@ -99,8 +99,12 @@ class Dispatcher:
         tool = self.find(call.name)
         context = with_functions_called(tool.spec, tool.package.context(caller.context))
         decoded = tool.codec.decode(call.arguments, context)
+        tool.package.user(caller)  # If that fails, the call must not run.
+        if not (tool.spec.read_only or tool.is_built_in):
+            stores = (package.store_of(caller) for package in self.packages)
+            refuse_write_back(decoded, [cut for store in stores for cut in store.omissions()])
         valid = _described(call, tool, decoded, context)
-        return Job(valid, tool, self._with_reading(caller), tool.keywords(decoded, context))
+        return Job(valid, tool, self._completed(caller), tool.keywords(decoded, context))
 
     def prepare(self, call: Call, caller: Caller) -> Job:
         """Like `validate`, but an invalid call gets an error result in place of an exception."""
@@ -128,7 +132,7 @@ class Dispatcher:
             raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
         call = Call(id="", name=request.tool, arguments="")
         call = _described(call, tool, tool.call_in(request), tool.package.context(caller.context))
-        return Job(call, tool, self._with_reading(caller), request=request, failures=(APIError,))
+        return Job(call, tool, self._completed(caller), request=request, failures=(APIError,))
 
     def store_output(self, name: str, output: str, caller: Caller) -> str | None:
         """Keep a tool's output for `read_result`, and return its id. None if it cannot be kept.
@@ -139,20 +143,12 @@ class Dispatcher:
         packages = [
             p for p in (tool.packages if tool else self.packages) if p.read_results is not False
         ]
-        if not (self.reader and packages):
-            return None
-        store, owner = packages[0].store, packages[0].owner(caller)
-        try:
-            value = jsontext.parse(output)
-        except ValueError:  # The application wrote it.
-            value = output
-        own_id = value.get("result_id") if isinstance(value, dict) else None
-        if isinstance(own_id, str) and store.get(own_id, owner) is not None:
-            return own_id
-        return store.put(jsontext.dump(value), owner)
+        return packages[0].store_of(caller).put_output(output) if self.reader and packages else None
 
-    def _with_reading(self, caller: Caller) -> Caller:
-        return replace(caller, can_read_results=True) if self.reader else caller
+    def _completed(self, caller: Caller) -> Caller:
+        """Return a caller with what it gets from having these tools."""
+        can_read = caller.can_read_results or self.reader is not None
+        return replace(caller, packages=self.packages, can_read_results=can_read)
 
     def _storing_packages(self) -> list[LoadedPackage]:
         return [package for package in self.packages if package.read_results is not False]

@@ -287,7 +287,9 @@ class Job:
             if inspect.isawaitable(value):
                 value = threads.wait_for(value)
             if isinstance(value, Request):
-                return writer.write(self._sender_of(value).send(value, self.call.context).report())
+                return writer.write(
+                    self._sender_of(value).send(value, self.call.context, self.caller).report()
+                )
             return writer.write(Returned(value).report())
         except self.failures as error:
             return writer.write_error(as_exception(error))
@@ -302,7 +304,7 @@ class Job:
             if inspect.isawaitable(value):
                 value = await value
             produced = (
-                await self._sender_of(value).asend(value, self.call.context)
+                await self._sender_of(value).asend(value, self.call.context, self.caller)
                 if isinstance(value, Request)
                 else Returned(value)
             )

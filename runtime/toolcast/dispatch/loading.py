@@ -95,6 +95,11 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
             "embed must be a function from a list of texts to their vectors, and not an async one. "
             "arun and astream call it in a thread."
         )
+    if "user" in options and not callable(options["user"]):
+        raise TypeError('user must be a function of the context, such as lambda c: c["user_id"].')
+    for name in ("user", "files"):
+        if inspect.iscoroutinefunction(options.get(name)):
+            raise TypeError(f"{name} must not be an async function.")
     if options.get("max_output", MIN_LIMIT) < MIN_LIMIT:
         raise ValueError(f"max_output must be at least {MIN_LIMIT}.")
 

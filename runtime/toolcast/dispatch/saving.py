@@ -12,6 +12,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 from urllib.parse import urlsplit
@@ -24,6 +25,7 @@ from toolcast.names import words
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, HttpRoute
+from toolcast.results.files import File, FindFile
 from toolcast.results.result import Call, Result, log
 from toolcast.schema.view import Schema, resolve
 
@@ -154,11 +156,14 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     spec, options, call = job.tool.spec, job.tool.package.options, job.call.decoded
     yield "origin", spec.origin
     yield "read_only", spec.read_only
+    if "user" in options:
+        yield "user", _identity(job.tool.package.user(job.caller), _MAX_RECORD_DEPTH)
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)
         if spec.route.body and spec.route.body.files:
-            yield "files", list(_file_hashes(call.get("body"), options))
+            find = partial(job.tool.package.file, job.caller)
+            yield "files", list(_file_hashes(call.get("body"), find))
         call = {"query": {}, "header": {}, "cookie": {}, "body": {}, **call}
     yield from _defaults(call, spec.schema, spec.named_schemas, "default ")
     for key, value in job.injected_values().items():
@@ -212,16 +217,15 @@ def _server(route: HttpRoute, options: Options) -> list[str]:
     return [url.scheme, url.netloc.rpartition("@")[2].lower(), url.path.rstrip("/")]
 
 
-def _file_hashes(value: Any, options: Options) -> Iterator[str]:
+def _file_hashes(value: Any, find: FindFile) -> Iterator[str]:
     """Yield a hash of the content of each file that a body names by its handle."""
     if isinstance(value, list):
         for item in value:
-            yield from _file_hashes(item, options)
+            yield from _file_hashes(item, find)
     elif isinstance(value, dict):
-        file = options.get("files", {}).get(str(value.get("handle")))
-        if file is not None:
-            yield _content_hash(file)
-        yield from _file_hashes([value[key] for key in sorted(value)], options)
+        if "handle" in value and (file := find(str(value["handle"]))) is not None:
+            yield _content_hash(file.data if isinstance(file, File) else file)
+        yield from _file_hashes([value[key] for key in sorted(value)], find)
 
 
 def _content_hash(file: Path | bytes) -> str:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from toolcast.caching import cached_property
@@ -20,8 +21,9 @@ from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, 
 from toolcast.package.options import Context, Options
 from toolcast.package.unset import UNSET
 from toolcast.providers.mcp import mcp_definition
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
-from toolcast.results.store import Owner, ResultStore
+from toolcast.results.files import File
+from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed, log
+from toolcast.results.store import ResultStore, UserStore
 from toolcast.results.writer import ResultWriter
 from toolcast.schema.view import Schema
 
@@ -51,9 +53,29 @@ class LoadedPackage:
         """Return the toolset's context, with one call's own values on top."""
         return {**self.options.get("context", {}), **(per_call or {})}
 
-    def owner(self, caller: Caller) -> Owner:
-        """Return whom the results of a caller's calls belong to."""
-        return Owner(self.context(caller.context), caller.scope)
+    def user(self, caller: Caller) -> object:
+        """Return what the `user` option says of a caller, or None if there is no such option."""
+        find = self.options.get("user")
+        return find(self.context(caller.context)) if find else None
+
+    def store_of(self, caller: Caller) -> UserStore:
+        """Return the part of the store that belongs to a caller."""
+        try:
+            user = self.user(caller)
+        except Exception:  # As when the application sends a request of its own, with no context.
+            log.debug("The user is unknown, so the call shares nothing", exc_info=True)
+            user = object()
+        without_user = [self.context(caller.context), caller.scope]
+        return UserStore(self.store, without_user if user is None else {"user": user})
+
+    def file(self, caller: Caller, handle: str) -> File | Path | bytes | None:
+        """Find a file to upload: one of the `files` option, or one that the caller downloaded."""
+        given = self.options.get("files", {})
+        files = given(self.context(caller.context)) if callable(given) else given
+        if handle in files:
+            return files[handle]
+        downloads = (package.store_of(caller).file(handle) for package in caller.packages or [self])
+        return next(filter(None, downloads), None)
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +87,9 @@ class Caller:
 
     scope: object = None
     """Separates callers whose contexts are equal, such as the clients of a server."""
+
+    packages: Sequence[LoadedPackage] = ()
+    """All those whose tools the caller has. A download from one can be uploaded through another."""
 
     can_read_results: bool = False
     """Whether the model is offered `read_result`. Only then is a large result stored."""
@@ -128,12 +153,15 @@ class LoadedTool:
 
     def writer(self, caller: Caller) -> ResultWriter:
         """Return the writer of a result for this caller."""
-        if caller.takes_whole_results:
-            return ResultWriter(self.max_output, self.spec.fields, is_whole=True)
-        store = None
-        if caller.can_read_results and self.package.read_results is not False:
-            store = partial(self.package.store.put, owner=self.package.owner(caller))
-        return ResultWriter(self.max_output, self.spec.fields, store)
+        package = self.package
+        return ResultWriter(
+            package.store_of(caller),
+            self.max_output,
+            self.spec.fields,
+            can_read_results=caller.can_read_results and package.read_results is not False,
+            shows_media=package.options.get("media", False),
+            is_whole=caller.takes_whole_results,
+        )
 
     def cut_short(self, job: Job, error: Exception) -> Result:
         """Return the result of a job that timed out, was interrupted or paused as it ran."""
@@ -154,14 +182,17 @@ class HttpTool(LoadedTool):
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         return self.codec.keywords(call)
 
-    def send(self, request: Request, context: Context) -> Received:
+    def send(self, request: Request, context: Context, caller: Caller) -> Received:
         """Send a request. Raises APIError if no reply arrives."""
         request = self.completed(request, context)
-        return Received(self.package.sender.send(self.spec, request, context), self._pager(request))
+        files = partial(self.package.file, caller)
+        reply = self.package.sender.send(self.spec, request, context, files)
+        return Received(reply, self._pager(request))
 
-    async def asend(self, request: Request, context: Context) -> Received:
+    async def asend(self, request: Request, context: Context, caller: Caller) -> Received:
         request = self.completed(request, context)
-        reply = await self.package.sender.asend(self.spec, request, context)
+        files = partial(self.package.file, caller)
+        reply = await self.package.sender.asend(self.spec, request, context, files)
         return Received(reply, self._pager(request))
 
     def completed(self, request: Request, context: Context) -> Request:

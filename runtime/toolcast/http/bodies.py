@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,8 +14,8 @@ from toolcast.errors import ArgumentError
 from toolcast.http import styles
 from toolcast.http.escaping import text_of
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
+from toolcast.results.files import File, FindFile, name_of
 
-UploadsByHandle = Mapping[str, Path | bytes]
 MultipartPart = tuple[str, tuple[str | None, bytes, str | None]]
 """A part as httpx2 takes it: its name, then its filename, content and media type."""
 
@@ -26,7 +26,7 @@ _UNNAMED_PART = "file"  # For a multipart body that the document does not descri
 
 
 def encode_body(
-    value: Any, body: BodyFormat, files: UploadsByHandle, declared: set[str]
+    value: Any, body: BodyFormat, files: FindFile, declared: set[str]
 ) -> tuple[str, bytes]:
     """Return the content type and the content. `declared` names the document's fields."""
     media_type = body.media_type
@@ -62,7 +62,7 @@ def _multipart(media_type: str, parts: list[MultipartPart]) -> tuple[str, bytes]
 
 
 def _parts(
-    value: Any, body: BodyFormat, files: UploadsByHandle, declared: set[str]
+    value: Any, body: BodyFormat, files: FindFile, declared: set[str]
 ) -> Iterator[MultipartPart]:
     if isinstance(value, dict) and not (WHOLE_BODY in body.files and _is_file(value)):
         taken = declared | set(value)
@@ -86,7 +86,7 @@ def _parts(
 
 
 def _field_parts(
-    name: str, value: Any, style: WireStyle, files: UploadsByHandle | None, taken: Collection[str]
+    name: str, value: Any, style: WireStyle, files: FindFile | None, taken: Collection[str]
 ) -> Iterator[MultipartPart]:
     """Yield the parts of one field. `files` is None unless the field can hold a file."""
     items = value if isinstance(value, list) else [value]
@@ -120,9 +120,7 @@ def _part(value: Any, style: WireStyle) -> tuple[None, bytes, str | None]:
     return None, text.encode(), media_type
 
 
-def _file_part(
-    name: str, file: Any, style: WireStyle, files: UploadsByHandle
-) -> tuple[str, bytes, str]:
+def _file_part(name: str, file: Any, style: WireStyle, files: FindFile) -> tuple[str, bytes, str]:
     filename, content = _read_file(name, file, files)
     return filename, content, _file_type(style.media_type or "", filename)
 
@@ -133,15 +131,16 @@ def _is_file(value: Any) -> bool:
     )
 
 
-def _read_file(name: str, file: dict[str, str], files: UploadsByHandle) -> tuple[str, bytes]:
+def _read_file(name: str, file: dict[str, str], files: FindFile) -> tuple[str, bytes]:
     """Return the name and the content of a file argument."""
     if len(file.keys() & _CONTENT_KEYS) != 1:
         raise ArgumentError(f"`{name}` needs exactly one of `text`, `base64` and `handle`.")
     filename = file.get("filename")
     if "handle" in file:
-        if file["handle"] not in files:
+        if (held := files(file["handle"])) is None:
             raise ArgumentError(f"`{name}.handle` is not the handle of a file you were given.")
-        held = files[file["handle"]]
+        if isinstance(held, File):
+            return filename or name_of(held), held.data
         if isinstance(held, bytes):
             return filename or file["handle"], held
         return filename or Path(held).name, Path(held).read_bytes()

@@ -7,6 +7,7 @@ from typing import Any
 from toolcast.http.paging import Pager
 from toolcast.http.replies import HttpReply
 from toolcast.http.retries import retry_after
+from toolcast.results.files import file_of
 from toolcast.results.report import LARGE_TEXT, Report
 
 _MAX_ERROR_PAGE = 2_000  # Characters. A proxy's page of HTML has little to tell a model.
@@ -27,14 +28,16 @@ class Received:
     def report(self) -> Report:
         reply = self.reply
         is_error_page = reply.problem and isinstance(reply.body, str)
+        content = _content(reply, self.pager)
         return Report(
-            _content(reply, self.pager),
+            content,
             reply.body,
             reply.error,
             reply.status,
             reply.headers,
             max_output=_MAX_ERROR_PAGE if is_error_page else None,
             text=reply.text if isinstance(reply.body, dict | list) else None,
+            has_files="binary" in content,
         )
 
 
@@ -52,7 +55,7 @@ def _content(reply: HttpReply, pager: Pager) -> dict[str, Any]:
         content["location"] = pager.without_hidden(reply.headers["location"])
     content |= pager.report(reply)
     if isinstance(reply.body, bytes):
-        content["binary"] = {"media_type": reply.media_type or "unknown", "bytes": len(reply.body)}
+        content["binary"] = file_of(reply.body, reply.media_type)
     if reply.text is not None:
         content["body"] = reply.body
     return content

@@ -20,6 +20,7 @@ from toolcast.http.wire import RequestBuilder
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.routes import SecurityScheme
+from toolcast.results.files import FindFile
 from toolcast.results.masking import Secrets
 from toolcast.results.report import LARGE_TEXT
 
@@ -46,29 +47,33 @@ class Sender:
         return secrets
 
     def build(
-        self, spec: HttpToolSpec, request: Request, context: Context
+        self, spec: HttpToolSpec, request: Request, context: Context, files: FindFile
     ) -> tuple[httpx2.Request, Secrets]:
         """Return the HTTP request that `send` would start with, and the secrets in it."""
         secrets = self.secrets_for(vars(request))
-        return self._build(spec, request, context, self._sync_client(), secrets)[0], secrets
+        return self._build(spec, request, context, files, self._sync_client(), secrets)[0], secrets
 
-    def send(self, spec: HttpToolSpec, request: Request, context: Context) -> HttpReply:
+    def send(
+        self, spec: HttpToolSpec, request: Request, context: Context, files: FindFile
+    ) -> HttpReply:
         """Send a request, with retries and redirects, or raise APIError if no reply arrives."""
         client = self._sync_client()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, client, secrets)
+            steps = self._steps(spec, request, context, files, client, secrets)
             step = next(steps)
             while not isinstance(step, HttpReply):
                 step = steps.send(_attempt(step) if isinstance(step, RequestAttempt) else step())
         return step
 
-    async def asend(self, spec: HttpToolSpec, request: Request, context: Context) -> HttpReply:
+    async def asend(
+        self, spec: HttpToolSpec, request: Request, context: Context, files: FindFile
+    ) -> HttpReply:
         clients = self._clients
         if clients.given and not clients.given_async:
-            return await threads.off_loop(partial(self.send, spec, request, context))
+            return await threads.off_loop(partial(self.send, spec, request, context, files))
         client = clients.given_async or await clients.own.aget()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
-            steps = self._steps(spec, request, context, client, secrets)
+            steps = self._steps(spec, request, context, files, client, secrets)
             step = next(steps)
             while not isinstance(step, HttpReply):
                 work = (
@@ -98,11 +103,12 @@ class Sender:
         spec: HttpToolSpec,
         request: Request,
         context: Context,
+        files: FindFile,
         client: AnyClient,
         secrets: Secrets,
     ) -> tuple[httpx2.Request, AuthValues]:
         auth = authenticate(spec.route, self._schemes, self._options, context, secrets)
-        builder = RequestBuilder(spec, self._schemes, self._options)
+        builder = RequestBuilder(spec, self._schemes, self._options, files)
         return builder.build(request, auth, for_one_call(client), secrets), auth
 
     def _steps(
@@ -110,13 +116,14 @@ class Sender:
         spec: HttpToolSpec,
         request: Request,
         context: Context,
+        files: FindFile,
         client: AnyClient,
         secrets: Secrets,
     ) -> _Steps:
         """The stages of a call, written once for `send` and `asend`."""
         secrets.hide_queries = True
         # Building may block: a credential function may fetch a token, and a file may be read.
-        build = partial(self._build, spec, request, context, client, secrets)
+        build = partial(self._build, spec, request, context, files, client, secrets)
         built, auth = yield build
         hook = self._options.get("on_unauthorized")
         refresh = hook and Refresh(partial(hook, context), built, auth)

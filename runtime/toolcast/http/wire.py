@@ -19,6 +19,7 @@ from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, SecurityScheme, WireStyle
 from toolcast.package.unset import UNSET
+from toolcast.results.files import FindFile
 from toolcast.results.masking import MASK, Secrets
 from toolcast.schema.view import Schema
 
@@ -29,12 +30,17 @@ class RequestBuilder:
     """Builds the requests of one operation."""
 
     def __init__(
-        self, spec: HttpToolSpec, schemes: Mapping[str, SecurityScheme], options: Options
+        self,
+        spec: HttpToolSpec,
+        schemes: Mapping[str, SecurityScheme],
+        options: Options,
+        files: FindFile,
     ) -> None:
         self._spec = spec
         self._route = spec.route
         self._schemes = schemes
         self._options = options
+        self._files = files
 
     def build(
         self, request: Request, auth: AuthValues, client: AnyClient, secrets: Secrets
@@ -63,7 +69,7 @@ class RequestBuilder:
         if not body or (request.body is UNSET and not body.required):
             return None, None
         value = {} if request.body is UNSET else request.body
-        return encode_body(value, body, self._options.get("files", {}), self._taken("body"))
+        return encode_body(value, body, self._files, self._taken("body"))
 
     def _base_request(self, client: AnyClient, path: str, content: bytes | None) -> httpx2.Request:
         """Return a request that has the client's own headers, query and cookies."""

@@ -9,6 +9,7 @@ import httpx2
 Context = Mapping[str, Any]
 Credential = str | Callable[[Context], Awaitable[str | None] | str | None]
 """A secret, or a function, sync or async, that takes a call's context and returns one or None."""
+Files = Mapping[str, Path | bytes]
 Embed = Callable[[list[str]], Iterable[Iterable[float]]]
 """A function that returns a vector for each text, as lists of numbers or as a numpy array."""
 
@@ -16,6 +17,12 @@ Embed = Callable[[list[str]], Iterable[Iterable[float]]]
 class Options(TypedDict, total=False):
     context: Context
     """Values for hidden and injected arguments. Each call can add to them."""
+    user: Callable[[Context], object]
+    """Says whose call it is: a function of the context that returns, say, the user's id.
+
+    Stored results and downloads belong to that user across requests, and a paused run resumes only
+    for the same one. Without it, or if it returns None, equal contexts count as one user.
+    """
     resources: Mapping[str, Callable[[Context], Any]]
     """For an injected key, a function of the context that returns a context manager.
 
@@ -36,10 +43,12 @@ class Options(TypedDict, total=False):
     read_results: bool | None
     """Whether the model gets `read_result`, to read what a digest left out.
 
-    By default `run` and `stream` offer it after the first digest. True always offers it, and
-    False never does. Results are kept in memory, up to 64 MiB for each toolset, and only a call
-    with an equal context can read one.
+    By default the loop, the MCP server and the frameworks offer it. True also offers it under
+    `dispatch` and `answer`, and False never does. Results are kept in memory, up to 64 MiB for
+    each toolset, and only their user can read them.
     """
+    media: bool
+    """Whether the model is shown an image or a PDF in a result, where its host can take one."""
     embed: Embed | None
     """Lets search match meanings as well as words. It must not be async.
 
@@ -59,8 +68,8 @@ class Options(TypedDict, total=False):
 
     The credentials are then asked again, and the request is repeated once if they have changed.
     """
-    files: Mapping[str, Path | bytes]
-    """Files that the model may upload, by handle. Looked up on each call."""
+    files: Files | Callable[[Context], Files]
+    """Files that the model may upload, by handle, or a function that returns one user's."""
     http_client: httpx2.Client
     """Stays open when the toolset closes. Serves async calls too, if there is no async client."""
     async_http_client: httpx2.AsyncClient

@@ -5,6 +5,7 @@ from collections.abc import Container
 from toolcast.jsontext import dump
 from toolcast.package.model import ToolSpec
 from toolcast.providers.adapter import Item, ModelReply, ReplyStatus
+from toolcast.results import files
 from toolcast.results.result import Call, Result
 from toolcast.schema.view import Schema
 
@@ -44,4 +45,11 @@ class Anthropic:
         )
 
     def with_result(self, item: Item, result: Result) -> Item:
-        return {**item, "content": result.output, "is_error": not result.ok}
+        media = [_media_block(file) for file in files.within(result.media)]
+        content = [{"type": "text", "text": result.output}, *media] if media else result.output
+        return {**item, "content": content, "is_error": not result.ok}
+
+
+def _media_block(file: files.File) -> Item:
+    source = {"type": "base64", "media_type": file.media_type, "data": files.in_base64(file)}
+    return {"type": "document" if file.media_type == files.PDF else "image", "source": source}

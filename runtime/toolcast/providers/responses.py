@@ -15,6 +15,7 @@ from toolcast.providers.adapter import (
 )
 from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
 from toolcast.providers.surrogates import repair, replayable_arguments
+from toolcast.results import files
 from toolcast.results.result import Call, Result
 
 _ENCRYPTED_REASONING = "reasoning.encrypted_content"
@@ -82,7 +83,9 @@ class Responses:
         )
 
     def with_result(self, item: Item, result: Result) -> Item:
-        return {**item, self.output_key: result.output}
+        media = [_media_part(file) for file in files.within(result.media, files.OPENAI_LIMITS)]
+        parts = [{"type": "input_text", "text": result.output}, *media]
+        return {**item, self.output_key: parts if media else result.output}
 
     def as_input(self, item: Item) -> Item:
         # The SDK's `parse` and `stream` helpers add `parsed` and `parsed_arguments`.
@@ -268,3 +271,13 @@ class _ResponsesAssembler:
             if not call.get("arguments") and call.get("call_id"):
                 call["arguments"] = arguments.get(call["call_id"]) or ""
         return items
+
+
+def _media_part(file: files.File) -> Item:
+    if file.media_type != files.PDF:
+        return {"type": "input_image", "image_url": files.data_url(file)}
+    return {
+        "type": "input_file",
+        "filename": files.name_of(file),
+        "file_data": files.data_url(file),
+    }

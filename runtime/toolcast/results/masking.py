@@ -262,6 +262,12 @@ def _unescape(escape: str) -> str:
     return "" if code == "\\" else str(json.loads(f'"{code}"'))
 
 
+def masked_texts() -> list[str]:
+    """Return the texts in which `masked` has put a mask during the running call."""
+    secrets = _current.get()
+    return list(secrets.masked_texts) if secrets else []
+
+
 def _mask_record(record: logging.LogRecord) -> bool:
     if not (secrets := _current.get()):
         return True

@@ -20,7 +20,7 @@ from jmespath.visitor import TreeInterpreter
 
 from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.results.shorten import excerpt
+from toolcast.prose import excerpt
 
 MAX_QUERY_LENGTH = 2_000
 _EXAMPLE = "[?state=='open' && id>`7`].{id: id, by: user.login}"

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcast import jsontext
+from toolcast.results.files import File, file_of, files_inside, with_files
 from toolcast.results.result import Result, log
+from toolcast.results.write_back import Omissions
 
 LARGE_TEXT = 2**16
 """The size from which a reply or a return value is read in a thread, to spare the event loop."""
@@ -28,9 +30,14 @@ class Report:
     """A lower limit than the toolset's, for content of little use."""
     text: str | None = None
     """The JSON text that the body was parsed from, if it is at hand."""
-
+    body_key: str = "body"
+    """What the output calls the body."""
+    has_files: bool = False
+    """Whether a `File` lies anywhere in `content`. The writer stores and describes it."""
     is_fitted: bool = False
     """Whether a built-in tool has sized the content itself, so that it must not be cut."""
+    omissions: Omissions | None = None
+    """What that tool has cut."""
 
 
 class Returned:
@@ -42,7 +49,8 @@ class Returned:
 
     def __init__(self, value: Any) -> None:
         self._value = value
-        self._json = None if isinstance(value, Report | Result) else _json_of(value)
+        is_json = not isinstance(value, Report | Result | File | bytes | bytearray)
+        self._json = _json_of(value) if is_json else None
 
     @property
     def is_small(self) -> bool:
@@ -51,6 +59,9 @@ class Returned:
 
     def report(self) -> Report:
         value, text = self._value, self._json
+        if isinstance(value, File | bytes | bytearray):
+            file = value if isinstance(value, File) else file_of(bytes(value))
+            return Report({"binary": file}, value, has_files=True)
         if text is None:
             # A built-in tool returns a Report, and a handler may return the Result of a request.
             return value if isinstance(value, Report) else report_of(value)
@@ -60,6 +71,8 @@ class Returned:
             parsed = jsontext.parse(text)
         except ValueError as error:
             return self._not_json(error)
+        if files := files_inside(value, text):
+            return Report({"body": with_files(parsed, files)}, value, is_bare=True, has_files=True)
         return Report({"body": parsed}, value, is_bare=True, text=text)
 
     def _not_json(self, error: ValueError) -> Report:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 
 from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
+from toolcast.results.files import File
 from toolcast.results.masking import masked
 from toolcast.results.shorten import shorten_text
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import typing_extensions
 
     from toolcast.results.report import Report
+    from toolcast.results.write_back import Omissions
 
     # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
     Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
@@ -84,18 +86,24 @@ class Result(Generic[Value]):
     results: Sequence["Result"] = field(default=(), repr=False, compare=False)
     """One for each of `calls`. Its `output` is whole, as the program got it."""
 
-    # These two are not fields, so `dataclasses.asdict` and JSON encoders leave them out.
+    # These are not fields, so `dataclasses.asdict` and JSON encoders leave them out.
     if TYPE_CHECKING:
         headers: Mapping[str, str] = field(default_factory=dict)
         """The reply's headers, by a name in any case. They may hold secrets, such as cookies."""
+        media: Sequence[File] = ()
+        """With `media=True`, the images and PDFs that the model is shown beside `output`."""
     else:
         headers: InitVar[Mapping[str, str] | None] = None
+        media: InitVar[Sequence[File]] = ()
 
-        def __post_init__(self, headers):
+        def __post_init__(self, headers, media):
+            object.__setattr__(self, "media", media)
             object.__setattr__(self, "headers", headers or {})
 
     _report: ClassVar["Report | None"] = None
     """What `output` was written from, for `report_of`. It has content only after a digest."""
+    _omissions: ClassVar["Omissions | None"] = None
+    """What `output` cut or masked. A paused run saves it."""
 
     @property
     def ok(self) -> bool:

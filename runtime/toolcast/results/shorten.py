@@ -8,11 +8,6 @@ CUT = "[cut]…"
 """Ends a value that a digest cut, or stands for it. A write that holds this mark is refused."""
 
 
-def excerpt(text: str, length: int) -> str:
-    """Return the start of a text, with an ellipsis if there is more."""
-    return text if len(text) <= length else f"{text[:length]}…"
-
-
 def start_of(text: str, room: int) -> str:
     """Return a start of `text` that takes at most `room` characters as a JSON string."""
     kept = text[: max(room - 2, 0)]
@@ -23,6 +18,6 @@ def start_of(text: str, room: int) -> str:
 
 def shorten_text(text: str, room: int) -> str:
     """Cut a text to `room` characters as a JSON string, and end it with how much is missing."""
-    ending = "… ({} more characters left out)"
+    ending = CUT + " ({} more characters left out)"
     kept = start_of(text, room - len(ending.format(len(text))))
     return kept + ending.format(len(text) - len(kept))

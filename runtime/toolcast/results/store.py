@@ -1,15 +1,40 @@
-"""Keeps whole results in memory, so that a model can read what a digest left out."""
+"""Keeps large results, downloads and omissions in memory, for the user whose call made them.
 
+Each toolset has one `ResultStore`. A call uses it through a `UserStore`, which reaches only what
+belongs to the call's `Owner`.
+"""
+
+import hashlib
+import inspect
 import os
 import secrets
 import threading
+import weakref
 from collections import OrderedDict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
+from types import MethodType, NoneType, SimpleNamespace
+from typing import Any, Generic, TypeVar
+from uuid import UUID
 
-DEFAULT_MAX_STORED_BYTES = 64 * 1024 * 1024
-_BYTES_PER_ENTRY = 4096  # Counted for each result's id and owner, which bounds their number too.
+from toolcast import jsontext
+from toolcast.caching import cached_property
+from toolcast.results.files import File
+from toolcast.results.write_back import Omissions
+
+T = TypeVar("T")
+
+_MAX_RESULT_BYTES, _MAX_OMISSION_BYTES = 64 * 2**20, 32 * 2**20
+_MAX_PARSED_BYTES = 4 * 2**20  # Of JSON text. The body that was read last stays parsed anyway.
+_MAX_CHECKED_OUTPUTS = 1_000  # No model's context holds more.
+_BYTES_PER_ENTRY = 1024  # Counted for each value's id and owner, which bounds their number too.
+_SCALARS = (NoneType, str, bytes, bytearray, Number, UUID, PurePath, date, time, timedelta)
+_MAX_OBJECT_DEPTH = 4
 
 # One lock serves all stores, so that a fork can wait for it and leave the child a usable store.
 _lock = threading.Lock()
@@ -19,66 +44,188 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@dataclass(frozen=True, repr=False)
 class Owner:
-    """Who made a call. Only an equal owner can read its stored result."""
+    """A value that says whose call it is, such as a user's id or a whole context, as it is now.
 
-    context: Mapping[str, Any]
-    scope: object = None
+    It keeps no object of the value alive, because a context may hold a database session. Plain
+    data is reduced to a hash, and each other object to a `_WeakObject`.
+    """
+
+    def __init__(self, value: Any, depth: int = _MAX_OBJECT_DEPTH) -> None:
+        self._depth = depth
+        self._objects: list[_WeakObject] = []
+        self.hash = hashlib.sha256(self._describe(value, ()).encode(errors="replace")).digest()
+        """The same for all owners that match."""
+
+    def matches(self, other: "Owner") -> bool:
+        """Say whether the two values were equal."""
+        pairs = zip(self._objects, other._objects, strict=True)
+        return self.hash == other.hash and all(mine.matches(theirs) for mine, theirs in pairs)
+
+    def _describe(self, value: Any, parents: tuple[int, ...]) -> str:
+        if isinstance(value, _SCALARS):
+            # The repr of a subclass of str may hide its text, as that of a secret does.
+            is_text = isinstance(value, str) and not isinstance(value, Enum)
+            return str.__repr__(value) if is_text else repr(value)
+        if id(value) in parents:
+            return "<cycle>"
+        parents = (*parents, id(value))
+        if isinstance(value, dict) or (isinstance(value, Mapping) and len(parents) == 1):
+            parts = [(key, value[key]) for key in sorted(value, key=repr)]
+            return f"{{{self._describe(parts, parents)}}}"
+        if isinstance(value, Set):
+            return f"<{self._describe(sorted(value, key=repr), parents)}>"
+        if isinstance(value, list | tuple):
+            return f"[{','.join(self._describe(item, parents) for item in value)}]"
+        if isinstance(value, MethodType):  # Each lookup makes a new one.
+            return self._describe((value.__self__, value.__func__), parents)
+        self._objects.append(_WeakObject(value, self._depth))
+        return "<object>"
+
+
+class _WeakObject:
+    """Stands for an object in an `Owner`: a weak reference, and its state if it has `__eq__`."""
+
+    def __init__(self, value: Any, depth: int) -> None:
+        self._type, self._id = type(value), id(value)
+        state = object.__getstate__(value)  # Its attributes, with those in slots.
+        by_value = inspect.isfunction(self._type.__eq__) or self._type is SimpleNamespace
+        self._state = Owner(state, depth - 1) if state and by_value and depth else None
+        try:
+            self._get: Any = weakref.ref(value)
+        except TypeError:
+            # With no state to go by, the object must stay, or a new one could get its id.
+            kept = None if self._state else value
+            self._get = lambda: kept
+
+    def matches(self, other: "_WeakObject") -> bool:
+        mine, theirs = self._get(), other._get()
+        if mine is not None and theirs is not None:
+            if mine is theirs:
+                return True
+            if not (self._state and other._state):
+                with suppress(Exception):  # Some values, such as arrays, refuse to be compared.
+                    return bool(mine == theirs)
+        if self._type is not other._type or not (self._state and other._state):
+            return False
+        return self._state.matches(other._state)
+
+
+class _Store(Generic[T]):
+    """Values by a random id. When it is full, the least recently used ones go. Thread-safe."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self.size = 0
+        self._entries: OrderedDict[str, tuple[Owner, T, int]] = OrderedDict()
+
+    def put(self, value: T, size: int, owner: Owner) -> str | None:
+        """Store a value of `size` bytes. Return its id, or None if it is larger than the store."""
+        size += _BYTES_PER_ENTRY
+        if size > self._max_bytes:
+            return None
+        key = secrets.token_hex(12)
+        with _lock:
+            self._entries[key] = (owner, value, size)
+            self.size += size
+            evicted = []  # Freed outside the lock, since an object may have a finalizer.
+            while self.size > self._max_bytes:
+                evicted.append(self._entries.popitem(last=False)[1])
+                self.size -= evicted[-1][2]
+        return key
+
+    def get(self, key: str, owner: Owner) -> T | None:
+        """Return a stored value, or None if there is none or it belongs to another owner."""
+        with _lock:
+            entry = self._entries.get(key)
+        if entry is None or not entry[0].matches(owner):
+            return None
+        with _lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+        return entry[1]
+
+    def all_of(self, owner: Owner) -> list[T]:
+        """Return an owner's values, the newest first."""
+        with _lock:
+            entries = [entry for entry in self._entries.values() if entry[0].hash == owner.hash]
+        return [value for stored, value, _ in reversed(entries) if stored.matches(owner)]
+
+
+@dataclass
+class ParsedBody:
+    """A stored body that is being read, so that its pages need not parse and query it again."""
+
+    value: Any
+    size: int
+    selections: dict[str, Any] = field(default_factory=dict)
+    """What the latest queries selected."""
 
 
 class ResultStore:
-    """JSON texts by id. When it is full, the least recently used ones go. Thread-safe."""
+    """What one toolset remembers, for all its users."""
 
-    def __init__(self, max_bytes: int = DEFAULT_MAX_STORED_BYTES) -> None:
-        self._max_bytes = max_bytes
-        self._bytes = 0
-        self._entries: OrderedDict[str, tuple[Owner, bytes]] = OrderedDict()
+    def __init__(self, max_bytes: int = _MAX_RESULT_BYTES) -> None:
+        self.results: _Store[bytes | File] = _Store(max_bytes)  # JSON texts, and downloads.
+        # These have their own bound, so that a few large results cannot make a write unguarded.
+        self.omissions: _Store[Omissions] = _Store(_MAX_OMISSION_BYTES)
+        self._parsed: dict[str, ParsedBody] = {}
 
-    def put(self, text: str, owner: Owner) -> str | None:
-        """Store a text and return its id, or None if it is larger than the whole store."""
+    def parsed(self, result_id: str, text: bytes) -> ParsedBody:
+        body = self._parsed.get(result_id) or ParsedBody(jsontext.parse(text.decode()), len(text))
+        with _lock:
+            self._parsed.pop(result_id, None)
+            while sum(other.size for other in self._parsed.values()) > _MAX_PARSED_BYTES:
+                del self._parsed[next(iter(self._parsed))]
+            self._parsed[result_id] = body
+        return body
+
+
+class UserStore:
+    """One user's part of a `ResultStore`. `identity` is any value that says who the user is."""
+
+    def __init__(self, store: ResultStore, identity: Any) -> None:
+        self._store = store
+        self._identity = identity
+
+    @cached_property
+    def _owner(self) -> Owner:
+        return Owner(self._identity)  # Most calls store nothing, and need none.
+
+    def put_body(self, text: str) -> str | None:
+        """Store a body's JSON text. Return its `result_id`, or None if it is too large."""
         data = text.encode(errors="replace")
-        if len(data) + _BYTES_PER_ENTRY > self._max_bytes:
-            return None
-        result_id = secrets.token_hex(12)
-        entry = (Owner(_snapshot(dict(owner.context)), owner.scope), data)
-        evicted = []  # Freed outside the lock, since a context's objects may have finalizers.
-        with _lock:
-            self._entries[result_id] = entry
-            self._bytes += len(data) + _BYTES_PER_ENTRY
-            while self._bytes > self._max_bytes:
-                evicted.append(self._entries.popitem(last=False)[1])
-                self._bytes -= len(evicted[-1][1]) + _BYTES_PER_ENTRY
-        return result_id
+        return self._store.results.put(data, len(data), self._owner)
 
-    def get(self, result_id: str, owner: Owner) -> str | None:
-        """Return a stored text, or None if there is none or it belongs to another owner."""
-        with _lock:
-            entry = self._entries.get(result_id)
-        if entry is None or not _are_equal(entry[0], owner):
-            return None
-        with _lock:
-            if result_id in self._entries:
-                self._entries.move_to_end(result_id)
-        return entry[1].decode()
+    def put_file(self, file: File) -> str | None:
+        """Store a file. Return its `handle`, or None if it is too large."""
+        return self._store.results.put(file, len(file.data), self._owner)
 
-    def holds_any(self, owner: Owner) -> bool:
-        with _lock:
-            entries = list(self._entries.values())
-        return any(_are_equal(stored, owner) for stored, _ in entries)
+    def put_output(self, output: str) -> str | None:
+        """Like `put_body`, for an output that the model has seen. A digest keeps its own id."""
+        try:
+            value = jsontext.parse(output)
+        except ValueError:  # The application wrote it.
+            return self.put_body(jsontext.dump(output))
+        own_id = value.get("result_id") if isinstance(value, dict) else None
+        if isinstance(own_id, str) and self._store.results.get(own_id, self._owner):
+            return own_id
+        is_reply = isinstance(value, dict) and value.keys() >= {"status", "body"}
+        return self.put_body(jsontext.dump(value["body"]) if is_reply else output)
 
+    def body(self, result_id: str) -> ParsedBody | None:
+        found = self._store.results.get(result_id, self._owner)
+        return self._store.parsed(result_id, found) if isinstance(found, bytes) else None
 
-def _snapshot(value: Any, depth: int = 8) -> Any:
-    """Copy plain containers, so that reusing one for another user does not change the owner."""
-    if depth and type(value) is dict:
-        return {key: _snapshot(item, depth - 1) for key, item in value.items()}
-    if depth and type(value) in (list, tuple, set):
-        return type(value)(_snapshot(item, depth - 1) for item in value)
-    return value
+    def file(self, handle: str) -> File | None:
+        found = self._store.results.get(handle, self._owner)
+        return found if isinstance(found, File) else None
 
+    def remember(self, omissions: Omissions) -> None:
+        if omissions.size:
+            self._store.omissions.put(omissions, omissions.size, self._owner)
 
-def _are_equal(stored: Owner, asking: Owner) -> bool:
-    try:
-        return bool(stored.scope == asking.scope and stored.context == dict(asking.context))
-    except Exception:  # Some values, such as arrays, refuse to be compared.
-        return False
+    def omissions(self) -> list[Omissions]:
+        """Return what the user's latest outputs cut or masked, the newest first."""
+        stored = self._store.omissions
+        return stored.all_of(self._owner)[:_MAX_CHECKED_OUTPUTS] if stored.size else []

@@ -1,50 +1,77 @@
 """Turns what a call produced into a `Result`, whose output fits the size that a model may read."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from toolcast import jsontext
-from toolcast.results.fields import only_fields
-from toolcast.results.masking import masked
+from toolcast.results.files import File, viewable
+from toolcast.results.masking import masked, masked_texts
 from toolcast.results.report import Report
-from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed
+from toolcast.results.result import Result, failed
+from toolcast.results.shorten import CUT
+from toolcast.results.store import UserStore
+from toolcast.results.write_back import Omissions
+from toolcast.schema.paths import ANY_KEY
 
-_ENDS_WITH_ID = re.compile(r'\.","result_id":"[0-9a-f]{24}"}$')
+_NOT_JSON = "The body is not shown. Only some of its fields may be, and it is not JSON."
 
 
 @dataclass(frozen=True)
 class ResultWriter:
-    """Writes a result: it keeps the chosen fields, masks secrets, and fits what is left."""
+    """Writes the result of one call.
 
-    max_output: int = DEFAULT_MAX_OUTPUT
+    It keeps the chosen fields, gives files their handles, masks secrets, and makes a digest of
+    what does not fit. What it masked or cut is remembered, so that no write sends it back.
+    """
+
+    store: UserStore
+    max_output: int
     fields: Sequence[Sequence[str]] = ()
     """The only paths of a successful body that the model may see. Empty means all of them."""
-    store: Callable[[str], str | None] | None = None
-    """Stores the JSON text of a body that does not fit, and returns its id."""
+    can_read_results: bool = False
+    """Whether the model has `read_result`. Only then is a body that does not fit stored."""
+    shows_media: bool = False
     is_whole: bool = False
     """True for a program, which takes a successful result of any size."""
 
-    def write(self, report: Report) -> Result:
-        report = _masked(self._with_chosen_fields(report))
-        shown = report.content["body"] if report.is_bare else report.content
+    def write(self, given: Report) -> Result:
+        files: list[File] = []
+        report = given = self._with_chosen_fields(given)
+        if report.has_files:
+            report = replace(report, content=self._described(report.content, files))
+        report = _masked(report)
+        shown = report.content["body"] if report.is_bare else _renamed(report.content, report)
         limit = min(self.max_output, report.max_output or self.max_output)
         if report.is_fitted or (self.is_whole and report.error is None):
             whole: str | None = jsontext.dump(shown)
         else:
             whole = _text_within(shown, limit)
+        omissions = report.omissions or Omissions()
+        output = whole or self._digest(report, limit, omissions)
+        if not report.is_fitted and CUT in (whole or report.text or output):
+            omissions.add_own_marks(report.content.get("body"))
+        omissions.add_masks(masked_texts())
+        self.store.remember(omissions)
+        is_shown = self.shows_media and report.error is None
         result: Result = Result(
             # No model API accepts half of a surrogate pair.
-            output=(whole or self._digest(report, limit)).encode(errors="replace").decode(),
+            output=output.encode(errors="replace").decode(),
             value=report.value,
             error=report.error,
             status=report.status,
             headers=report.headers,
+            media=tuple(filter(None, map(viewable, files))) if is_shown else (),
         )
         # A whole output holds the content already, where the application cannot change it.
-        kept = replace(report, content={} if whole else report.content, text=None)
-        object.__setattr__(result, "_report", kept)
+        content = {} if whole else report.content
+        if "binary" in given.content:  # The file gets a new handle if the result is passed on.
+            content = {**report.content, "binary": given.content["binary"]}
+        object.__setattr__(
+            result, "_report", replace(report, content=content, text=None, omissions=None)
+        )
+        object.__setattr__(result, "_omissions", omissions)
         return result
 
     def write_error(self, error: Exception) -> Result:
@@ -53,17 +80,76 @@ class ResultWriter:
     def _with_chosen_fields(self, report: Report) -> Report:
         if not self.fields or report.error is not None or "body" not in report.content:
             return report
-        body = only_fields(report.content["body"], self.fields)
-        return replace(report, content={**report.content, "body": body}, text=None)
+        content = dict(report.content)
+        try:
+            body = content.pop("body")
+            body = _parse_leniently(body) if isinstance(body, str) else body
+            content["body"] = _only_fields(body, self.fields)
+        except ValueError:
+            content["note"] = _NOT_JSON
+        return replace(
+            report, content=content, text=None, is_bare=report.is_bare and "body" in content
+        )
 
-    def _digest(self, report: Report, limit: int) -> str:
+    def _described(self, value: Any, files: list[File]) -> Any:
+        """Return a value with a description in place of each file, and add those to `files`."""
+        if isinstance(value, dict):
+            return {key: self._described(item, files) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._described(item, files) for item in value]
+        if not isinstance(value, File):
+            return value
+        files.append(value)
+        optional = {"filename": value.filename, "handle": self.store.put_file(value)}
+        known = {key: text for key, text in optional.items() if text}
+        return {"media_type": value.media_type, "bytes": len(value.data), **known}
+
+    def _digest(self, report: Report, limit: int, omissions: Omissions) -> str:
         from toolcast.results.digest import digest  # Imported on use, for a quick start.
 
         content = dict(report.content)
-        if self.store and "body" in content:
-            result_id = self.store(report.text or jsontext.dump(content["body"]))
+        if self.can_read_results and "body" in content:
+            result_id = self.store.put_body(report.text or jsontext.dump(content["body"]))
             content |= {"result_id": result_id} if result_id else {}
-        return jsontext.dump(digest(content, limit))
+        shown = digest(content, limit - len(report.body_key) + len("body"))
+        omissions.result_id = shown.get("result_id")
+        omissions.add_cuts(shown.get("body"), content.get("body"))
+        return jsontext.dump(_renamed(shown, report))
+
+
+def _only_fields(value: Any, paths: Sequence[Sequence[str]]) -> Any:
+    """Return a copy of a JSON value with only these paths. A path passes through lists."""
+    if not isinstance(value, dict | list) or not paths or not all(paths):
+        return value  # A whole object wins over a part of it.
+    if isinstance(value, list):
+        return [_only_fields(item, paths) for item in value]
+    inside: dict[str, list[Sequence[str]]] = {}
+    for first, *rest in paths:
+        inside.setdefault(first, []).append(rest)
+    in_any = inside.pop(ANY_KEY, [])
+    kept = (key for key in value if in_any or key in inside)
+    return {key: _only_fields(value[key], inside.get(key, []) + in_any) for key in kept}
+
+
+def _parse_leniently(text: str) -> Any:
+    """Parse JSON or JSON Lines, or raise ValueError. A number such as `NaN` stays a text."""
+
+    def number(digits: str) -> Any:
+        try:
+            return jsontext.parse(digits)
+        except ValueError:
+            return digits
+
+    hooks = {"parse_constant": str, "parse_float": number, "strict": False}
+    parse = partial(jsontext.parse_within, max_depth=jsontext.MAX_DEPTH, **hooks)
+    try:
+        return parse(text)
+    except ValueError:
+        return [parse(line) for line in text.split("\n") if line.strip()]
+
+
+def _renamed(content: Mapping[str, Any], report: Report) -> dict[str, Any]:
+    return {report.body_key if key == "body" else key: value for key, value in content.items()}
 
 
 def _masked(report: Report) -> Report:
@@ -91,8 +177,3 @@ def _may_fit(value: Any, room: int) -> bool:
             if room >= 0 and not isinstance(value, str):
                 waiting += value.values() if isinstance(value, dict) else value
     return room >= 0
-
-
-def has_result_id(output: object) -> bool:
-    """Say whether a call's output is a digest that `read_result` can continue."""
-    return isinstance(output, str) and bool(_ENDS_WITH_ID.search(output[-50:]))

@@ -1,6 +1,5 @@
 """Answers `read_result`: runs the query, and returns one page of what it selects."""
 
-from itertools import islice
 from typing import Any
 
 from toolcast.errors import ArgumentError
@@ -8,23 +7,46 @@ from toolcast.jsontext import dump, parse
 from toolcast.results.digest.output import step
 from toolcast.results.digest.selection import Selection
 from toolcast.results.query import evaluate
-from toolcast.results.shorten import start_of
+from toolcast.results.report import Report
+from toolcast.results.shorten import CUT, start_of
+from toolcast.results.store import ParsedBody, UserStore
+from toolcast.results.write_back import Omissions
 
 _KEYS_IN_HINT = 15
+_KEPT_SELECTIONS = 4
 
 
-def read(stored: str, query: str | None, offset: int, limit: int) -> dict[str, Any]:
+def read(store: UserStore, result_id: str, query: str, offset: int, limit: int) -> Report | None:
     """Return one page of what a query selects from a stored body, in `limit` characters of JSON.
 
-    Raises ArgumentError for a wrong query or offset.
+    Returns None if the user has no such result. Raises ArgumentError for a wrong query or offset.
     """
-    body, query = parse(stored), (query or "").strip()
-    value = evaluate(query, body, len(stored)) if query else body
-    answer = _page(value, offset, limit, query)
+    if (body := store.body(result_id)) is None:
+        return None
+    value, keys = _select(body, query)
+    # A copy, since the application gets it too, and the parsed body serves the next page.
+    page: dict[str, Any] = parse(dump(_page(value, keys, offset, limit, query)))
+    omissions, shown = Omissions(result_id), page["body"]
+    if isinstance(shown, dict):
+        omissions.add_keys(list(shown), keys, offset)
+        omissions.add_cuts(shown, {key: value[key] for key in shown if key in value})
+    else:
+        omissions.add_cuts(shown, value, offset)
     if query and value in (None, []):  # JMESPath gives no error for a path that does not exist.
-        hinted = {**answer, "note": f"If you expected a match: the body is {_described(body)}."}
-        return hinted if len(dump(hinted)) <= limit else answer
-    return answer
+        hinted = {**page, "note": f"If you expected a match: the body is {_described(body.value)}."}
+        page = hinted if len(dump(hinted)) <= limit else page
+    return Report(page, shown, is_fitted=True, omissions=omissions)
+
+
+def _select(body: ParsedBody, query: str) -> tuple[Any, list[str]]:
+    """Return what a query selects, and its keys if it is an object. Later pages reuse both."""
+    selected: tuple[Any, list[str]] | None = body.selections.get(query)
+    if selected is None:
+        value = evaluate(query, body.value, body.size) if query else body.value
+        selected = value, list(value) if isinstance(value, dict) else []
+    others = [entry for entry in body.selections.items() if entry[0] != query]
+    body.selections = dict([*others, (query, selected)][-_KEPT_SELECTIONS:])
+    return selected
 
 
 def _described(body: Any) -> str:
@@ -35,7 +57,7 @@ def _described(body: Any) -> str:
     return "a text, so give no query"
 
 
-def _page(value: Any, offset: int, limit: int, query: str | None) -> dict[str, Any]:
+def _page(value: Any, keys: list[str], offset: int, limit: int, query: str) -> dict[str, Any]:
     """Return as much of `value` from `offset` as fits in `limit` characters of JSON.
 
     `offset` counts the characters of a text, the items of a list or the entries of an object. An
@@ -52,15 +74,16 @@ def _page(value: Any, offset: int, limit: int, query: str | None) -> dict[str, A
     if isinstance(value, str):
         part: Any = start_of(value[offset : offset + room], room)
     else:
-        part = _whole_items(value, offset, room)
+        part = _whole_items(value, keys, offset, room)
     if not part and offset < len(value):
-        return _large_item(value, offset, limit, query)
+        return _large_item(value, keys, offset, limit, query)
     return {"body": part, **_next_offset(value, offset + len(part))}
 
 
-def _whole_items(value: list[Any] | dict[str, Any], offset: int, room: int) -> Any:
+def _whole_items(value: list[Any] | dict[str, Any], keys: list[str], offset: int, room: int) -> Any:
     kept = []
-    for item in islice(value.items() if isinstance(value, dict) else value, offset, None):
+    for index in range(offset, len(value)):
+        item = (keys[index], value[keys[index]]) if isinstance(value, dict) else value[index]
         room -= len(dump(item)) + 1
         if room < 1:
             break
@@ -68,30 +91,30 @@ def _whole_items(value: list[Any] | dict[str, Any], offset: int, room: int) -> A
     return dict(kept) if isinstance(value, dict) else kept
 
 
-def _large_item(value: Any, index: int, limit: int, query: str | None) -> dict[str, Any]:
+def _large_item(value: Any, keys: list[str], index: int, limit: int, query: str) -> dict[str, Any]:
     """Return a page with one item that is too large: its digest, and the query that reads it."""
     head = _next_offset(value, index + 1)
     if isinstance(value, list):
         part: Any = [value[index]]
-        placeholder: Any = ["…"]
+        placeholder: Any = [CUT]
         head["rest_query"] = _then(query, f"[{index}]", limit)
     else:
-        key = next(islice(value, index, None))
-        part, placeholder = {key: value[key]}, {key: "…"}
+        key = keys[index]
+        part, placeholder = {key: value[key]}, {key: CUT}
         if len(dump(step(key))) > _query_room(limit) // 2:
             head["key_query"] = _then(query, f"keys(@)[{index}]", limit // 2)
             head["rest_query"] = _then(query, f"values(@)[{index}]", limit // 2)
             return {"body": {}, **head}
         head["rest_query"] = _then(query, step(key), limit)
     shown = Selection(part, limit - len(dump({"body": 0, **head})), spare=0).value()
-    return {"body": placeholder if shown in (None, {}, "…") else shown, **head}
+    return {"body": placeholder if shown in (None, {}, CUT) else shown, **head}
 
 
 def _next_offset(value: Any, end: int) -> dict[str, Any]:
     return {"next_offset": end} if end < len(value) else {}
 
 
-def _then(query: str | None, following: str, limit: int) -> str:
+def _then(query: str, following: str, limit: int) -> str:
     """Return `query` extended by one step. A query too long to repeat is named instead."""
     if not query:
         return following

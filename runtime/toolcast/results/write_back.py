@@ -1,0 +1,299 @@
+"""Refuses a write that holds a value which was cut or masked on its way to the model.
+
+Say that a digest shows 655 of a list's 2,000 members. The model adds one and sends the list back,
+and the server deletes the other 1,345. Two things prevent that:
+
+- A text that a digest cut ends with the mark `CUT`. Finding it needs no memory, so it also works
+  after a restart.
+- A list, a page of `read_result` and a mask carry no mark of their own, and a model may drop one.
+  So each output's `Omissions` are remembered. For the list above, they hold samples of the 655
+  members and of the rest. A write is refused if it has most of the first and lacks the second.
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from typing import Any, Self
+
+from toolcast import jsontext
+from toolcast.errors import ArgumentError
+from toolcast.prose import excerpt
+from toolcast.results.masking import MASK, from_base64
+from toolcast.results.shorten import CUT
+
+_SAMPLES = 12
+_SAMPLE_LENGTH = 32  # Characters.
+_MIN_PREVIEW, _MAX_PREVIEW = 16, 200  # A shorter start of a text may well be the model's own words.
+_FEW_ITEMS = 10
+_MIN_MAP_KEYS = 30  # An object with fewer is a record, and a write may well set only some fields.
+_MAX_VALUES_PER_ITEM, _MAX_VALUES_PER_SAMPLE = 50, 8
+_SURROUNDING = 8  # How many characters beside a mask are remembered with it.
+_MAX_MASKS = 1_000
+_EDGE = "\0"  # Stands for the start or the end of a text.
+
+Sample = Sequence[Any]
+"""A few characters of a text, or the hashes of an item's values. Finding any one is a match."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A part of a text or a list that was shown, without what follows it or comes before it."""
+
+    kind: str
+    """The JSON type of the value. Of an object, only the keys count."""
+    inside: list[Sample]
+    beyond: list[Sample]
+    """From the side that is missing. Empty if the value only repeats itself there."""
+    length: int
+    length_to_cut: int
+    """The value's length without the missing side, when the pages up to this one are joined."""
+    whole_length: int
+    needs_records: bool = False
+    """A few records are not matched by a list of their ids, which has many other uses."""
+
+    def is_in(self, length: int, content: Container[Any]) -> bool:
+        """Say whether a value of this length and content is the part, perhaps with small edits."""
+        if not self.length * 2 / 3 <= length <= self.length_to_cut + max(self.length / 2, 3):
+            return False
+        if _count_found(self.inside, content) < len(self.inside) * 2 / 3:
+            return False
+        if not self.beyond:
+            return length < (self.length_to_cut + self.whole_length) / 2
+        return _count_found(self.beyond, content) < (2 if len(self.beyond) > 3 else 1)
+
+
+@dataclass
+class Omissions:
+    """What one output cut or masked, as far as is needed to recognise it in a write."""
+
+    result_id: str | None = None
+    """Where `read_result` finds the whole, if it can."""
+    parts: list[_Part] = field(default_factory=list)
+    previews: dict[str, str] = field(default_factory=dict)
+    """The short starts of texts that were shown, each with the character that came next."""
+    masks: set[str] = field(default_factory=set)
+    """Each mask, with the characters on one side of it."""
+    own_marks: set[str] = field(default_factory=set)
+    """The same for text of the data's own that looks like the mark `CUT`."""
+
+    @property
+    def size(self) -> int:
+        """An estimate of the bytes that this takes in memory. It is 0 if nothing was omitted."""
+        small = len(self.masks) + len(self.own_marks) + 3 * len(self.previews)
+        return 150 * small + 5_000 * len(self.parts)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the form that a paused run stores, for the process that resumes it."""
+        return asdict(self) | {"masks": sorted(self.masks), "own_marks": sorted(self.own_marks)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        parts = [_Part(**part) for part in saved["parts"]]
+        marks = set(saved["masks"]), set(saved["own_marks"])
+        return cls(saved["result_id"], parts, saved["previews"], *marks)
+
+    def add_masks(self, masked_texts: Iterable[str]) -> None:
+        found = (near for text in masked_texts for near in _surroundings(text, MASK))
+        self.masks.update(*islice(found, _MAX_MASKS))
+
+    def add_own_marks(self, body: Any) -> None:
+        texts = (value for _, value in _values_in(body) if isinstance(value, str))
+        found = (near for text in texts for near in _surroundings(text, CUT))
+        self.own_marks.update(*islice(found, _MAX_MASKS))
+
+    def add_cuts(self, shown: Any, whole: Any, offset: int = 0) -> None:
+        """Compare what was shown of a value, from `offset` on, with the whole value."""
+        if isinstance(shown, str) and isinstance(whole, str):
+            if shown != whole:
+                self._add_text(shown.removesuffix(CUT), whole, offset)
+        elif isinstance(shown, list) and isinstance(whole, list):
+            items = shown[:-1] if shown[-1:] == [CUT] else shown
+            self._add_items("array", items, whole, offset)
+            for item, original in zip(items, whole[offset : offset + len(items)], strict=False):
+                self.add_cuts(item, original)
+        elif isinstance(shown, dict) and isinstance(whole, dict):
+            self.add_keys(list(shown), list(whole))
+            for key, item in shown.items():
+                self.add_cuts(item, whole.get(key))
+
+    def add_keys(self, shown: list[str], whole: list[str], offset: int = 0) -> None:
+        """Compare the keys that were shown of an object with all its keys."""
+        if _MIN_MAP_KEYS <= len(shown) < len(whole):
+            if shown != whole[offset : offset + len(shown)]:  # A digest leaves out keys anywhere.
+                whole = list(dict.fromkeys([*shown, *whole]))
+            self._add_items("object", shown, whole, offset)
+
+    def _add_text(self, shown: str, whole: str, start: int) -> None:
+        end = start + len(shown)
+        if len(shown) < _MAX_PREVIEW:
+            if len(shown) >= _MIN_PREVIEW and end < len(whole):
+                self.previews[shown] = whole[end]
+            return
+        inside = [(shown[at : at + _SAMPLE_LENGTH],) for at in _spread(len(shown) - _SAMPLE_LENGTH)]
+        for positions, length_to_cut in _missing_sides(start, end, len(whole), _SAMPLE_LENGTH):
+            half = _SAMPLE_LENGTH // 2
+            texts = dict.fromkeys(whole[max(at - half, 0) : at + half] for at in positions)
+            beyond = [(text,) for text in texts if text not in shown]
+            lengths = len(shown), length_to_cut, len(whole)
+            self.parts.append(_Part("string", inside, beyond, *lengths))
+
+    def _add_items(self, kind: str, shown: list[Any], whole: list[Any], start: int) -> None:
+        end, is_few = start + len(shown), len(shown) < _FEW_ITEMS
+        if not 1 < len(shown) < len(whole) or (is_few and end == len(whole)):
+            return
+        counts = Counter(value for item in whole[start:end] for value in set(_hashes(item)))
+
+        def sample(item: Any, count: int) -> Sample:
+            """Return those of an item's values that `count` of the shown items have."""
+            values = (value for value in _hashes(item) if counts[value] == count)
+            return tuple(islice(values, _MAX_VALUES_PER_SAMPLE))
+
+        items = [shown[at] for at in _spread(len(shown))]
+        inside = [sample(item, 1) or tuple(_hashes(item)) for item in items]
+        needs_records = is_few and isinstance(shown[0], dict)
+        for positions, length_to_cut in _missing_sides(start, end, len(whole), 1):
+            beyond = [found for at in positions if (found := sample(whole[at], 0))]
+            lengths = len(shown), length_to_cut, len(whole)
+            self.parts.append(_Part(kind, inside, beyond, *lengths, needs_records))
+
+
+def refuse_write_back(call: Any, remembered: Sequence[Omissions]) -> None:
+    """Raise ArgumentError if a write's decoded call holds a value that was cut or masked."""
+    masks = set().union(*(omissions.masks for omissions in remembered))
+    own_marks = set().union(*(omissions.own_marks for omissions in remembered))
+    values = list(_values_in(call, decode=True))
+    texts = [(name, value) for name, value in values if isinstance(value, str)]
+    for name, text in texts:
+        if any(not masks.isdisjoint(near) for near in _surroundings(text, MASK)):
+            raise ArgumentError(
+                f"Nothing was sent: `{name}` has {MASK} where an earlier result had a secret, so "
+                "this write would destroy the secret. You cannot read it. Leave the value out, "
+                "use a tool that changes only the other fields, or ask the user to make the change."
+            )
+    if found := _find_preview(texts, remembered) or _find_part(values, remembered):
+        raise _was_cut(*found)
+    for name, text in texts:
+        if any(own_marks.isdisjoint(near) for near in _surroundings(text, CUT)):
+            raise _was_cut(name, None)
+
+
+def _was_cut(name: str, result_id: str | None) -> ArgumentError:
+    remedy = "Fetch the whole value again, with read_result if the result has a result_id"
+    if result_id:
+        remedy = f"Read all of it with read_result (result_id {result_id}), to its last page"
+    return ArgumentError(
+        f"Nothing was sent: `{name}` holds only a part of a value, which an earlier result cut "
+        f"short, so this write would lose the rest. {remedy}. Or leave the value out, or use a "
+        "tool that adds or removes only what changes."
+    )
+
+
+def _find_preview(
+    texts: list[tuple[str, str]], remembered: Sequence[Omissions]
+) -> tuple[str, str | None] | None:
+    """Find a text that starts with a preview and goes on neither as the whole nor as a word."""
+    by_length: dict[int, dict[str, tuple[str, str]]] = {}
+    for omissions in remembered:
+        for length in set(map(len, omissions.previews)):
+            if length not in by_length:
+                by_length[length] = {text[:length]: (name, text) for name, text in texts}
+            for preview in omissions.previews.keys() & by_length[length].keys():
+                name, text = by_length[length][preview]
+                following = text[len(preview) : len(preview) + 1]
+                if not following.isalnum() and following != omissions.previews[preview]:
+                    return name, omissions.result_id
+    return None
+
+
+def _find_part(
+    values: list[tuple[str, Any]], remembered: Sequence[Omissions]
+) -> tuple[str, str | None] | None:
+    parts = [(part, omissions.result_id) for omissions in remembered for part in omissions.parts]
+    for kind in ("string", "array", "object"):
+        candidates = [(part, result_id) for part, result_id in parts if part.kind == kind]
+        shortest = min((part.length * 2 / 3 for part, _ in candidates), default=float("inf"))
+        for name, value in values:
+            if jsontext.kind_of(value) != kind or len(value) < shortest:
+                continue
+            is_text = kind == "string"
+            content = value if is_text else {found for item in value for found in _hashes(item)}
+            has_records = kind == "array" and isinstance(value[0], dict)
+            for part, result_id in candidates:
+                if (has_records or not part.needs_records) and part.is_in(len(value), content):
+                    return name, result_id
+    return None
+
+
+def _values_in(value: Any, *, decode: bool = False) -> Iterator[tuple[str, Any]]:
+    """Yield each text, key, list and object in a JSON value, with the nearest key.
+
+    With `decode`, also yield what a text holds as JSON or in base64, as a file's content does.
+    """
+    waiting = [("the value", value)]
+    while waiting:
+        name, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += ((name, key) for key in value)
+            waiting += ((excerpt(str(key), 60), item) for key, item in value.items())
+        elif isinstance(value, list | tuple):
+            waiting += ((name, item) for item in value)
+        elif not isinstance(value, str):
+            continue
+        elif decode and value.lstrip().startswith(("{", "[")):
+            with suppress(ValueError):
+                waiting.append((name, jsontext.parse(value)))
+        elif decode and len(value) > _SURROUNDING and (file := from_base64(value)):
+            waiting.append((name, file))
+        yield name, value
+
+
+def _surroundings(text: str, mark: str) -> Iterator[set[str]]:
+    """For each mark in a text, yield it with the characters before it, and with those after it.
+
+    An edit seldom changes both sides. A side with hardly any characters is left out, since other
+    text would have them too, and if both are, the whole text stands for them.
+    """
+    start = text.find(mark)
+    while start >= 0:
+        end = start + len(mark)
+        before, after = text[max(start - _SURROUNDING, 0) : start], text[end : end + _SURROUNDING]
+        sides = {before + mark + _EDGE: before, _EDGE + mark + after: after}
+        near = {snippet for snippet, side in sides.items() if len(side.strip()) > 3}
+        yield near or {f"{before}{mark}{after}".strip()}
+        start = text.find(mark, start + 1)
+
+
+def _hashes(item: Any) -> Iterator[int]:
+    """Yield a hash of each of the first texts and numbers in an item, the outermost first."""
+    waiting = [item]
+    for value in waiting:  # The list grows as the walk goes deeper.
+        if isinstance(value, dict | list):
+            inner = value.values() if isinstance(value, dict) else value
+            waiting += islice(inner, max(_MAX_VALUES_PER_ITEM - len(waiting), 0))
+        else:
+            yield zlib.crc32(str(value).encode(errors="replace"))  # The same in every process.
+
+
+def _spread(count: int) -> list[int]:
+    """Return a few positions below `count`, evenly spaced."""
+    return sorted({count * index // _SAMPLES for index in range(_SAMPLES)})
+
+
+def _missing_sides(start: int, end: int, total: int, step: int) -> Iterator[tuple[list[int], int]]:
+    """For each side of a part that is missing, yield positions in it, and the length without it.
+
+    The positions are dense near the cut and sparse further off. So a value that was read whole
+    has several of them, even if the model then shortened it on purpose.
+    """
+    distances = [0, *(step * 2**power for power in range(total.bit_length()))]
+    if end < total:
+        yield [end + distance for distance in distances if end + distance < total], end
+    if start:
+        yield [start - 1 - distance for distance in distances if distance < start], total - start
+
+
+def _count_found(samples: list[Sample], content: Container[Any]) -> int:
+    return sum(any(value in content for value in sample) for sample in samples)

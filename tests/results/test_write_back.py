@@ -1,0 +1,179 @@
+"""A value that was cut or masked is not written back, and any other value is."""
+
+import asyncio
+import base64
+import json
+import random
+
+import httpx2
+import pytest
+
+import toolcast
+from tests.results.support import fetch, read, read_whole, serving
+from tests.support import document, generate_into
+
+KEY = "sk-live-9fQ2xT7mZpL4"
+_random = random.Random(1)
+WORDS = ["".join(_random.choices("etaoinshrdlu", k=_random.randint(2, 9))) for _ in range(400)]
+PROSE = " ".join(_random.choices(WORDS, k=6000))
+MEMBERS = [f"user{number}@example.com" for number in range(2000)]
+WHOLE = {
+    "prose": PROSE,
+    "repetitive": "word " * 8000,
+    "unspaced": "".join(_random.choices("一二三四五六七八九十", k=40_000)),
+    "members": MEMBERS,
+    "numbers": list(range(9000)),
+    "records": [{"id": number, "name": name} for number, name in enumerate(MEMBERS)],
+    "map": dict.fromkeys(MEMBERS, "admin"),
+}
+each_value = pytest.mark.parametrize("whole", WHOLE.values(), ids=WHOLE)
+
+
+def writing(name):
+    schema = {"type": "object", "properties": {"value": {}}}
+    body = {"content": {"application/json": {"schema": schema}}}
+    return {"put": {"operationId": name, "requestBody": body}}
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    query = {"name": "q", "in": "query", "schema": {"type": "string"}}
+    source = document(
+        {"/page": {"get": {"operationId": "fetch", "parameters": [query]}, **writing("save")}},
+        security=[{"Token": []}, {}],
+        components={"securitySchemes": {"Token": {"type": "http", "scheme": "bearer"}}},
+    )
+    return generate_into(tmp_path_factory.mktemp("pages"), source)
+
+
+def refusal(tools, value, name="save", **options):
+    """Return the error for a write of this value, or None if it was sent."""
+    result = tools.dispatch(name, {"value": value}, plain=True, **options)
+    assert (result.status is None) == (not result.ok)
+    return None if result.ok else json.loads(result.output)["error"]
+
+
+def edits(value):
+    """Return a value as it is, and after each of several small edits."""
+    if isinstance(value, str):
+        bare = value.removesuffix("[cut]…")
+        middle = len(bare) // 2
+        edited = [f"Note. {bare}", f"{bare}\n\nDone.", bare[:middle] + "X" + bare[middle + 9 :]]
+        return [value, bare, bare[:-20], *edited]
+    if isinstance(value, dict):
+        return [value, {**value, "new": "admin"}]
+    return [value, [*value, value[0]], value[1:], value[:-1], value[::-1]]
+
+
+@each_value
+def test_what_a_digest_cut_is_refused_also_after_a_small_edit(pages, whole):
+    tools = serving(pages, {"value": whole}, read_results=True)
+    shown = fetch(tools)
+    for value in edits(shown["body"]["value"]):
+        assert shown["result_id"] in refusal(tools, value)
+
+
+@each_value
+def test_a_page_is_refused_and_the_whole_value_is_sent(pages, whole):
+    tools = serving(pages, {"value": whole}, read_results=True)
+    result_id = fetch(tools)["result_id"]
+    first = json.loads(read(tools, result_id, "value").output)
+    second = read(tools, result_id, "value", first["next_offset"]).value
+    joined = first["body"] | second if isinstance(second, dict) else first["body"] + second
+    assert read_whole(tools, result_id, "value") == whole
+    assert all(refusal(tools, value) for value in [*edits(first["body"]), second, joined])
+    assert not any(refusal(tools, value) for value in edits(whole))
+
+
+@pytest.mark.parametrize("whole", [PROSE, MEMBERS], ids=["text", "list"])
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5, 0.9])
+def test_a_value_that_the_model_shortened_on_purpose_is_sent(pages, whole, share):
+    tools = serving(pages, {"value": whole})
+    fetch(tools)
+    assert not refusal(tools, whole[: int(share * len(whole))])
+
+
+def test_the_names_of_cut_records_are_refused(pages):
+    tools = serving(pages, WHOLE["records"])
+    assert refusal(tools, [record["name"] for record in fetch(tools)["body"]])
+
+
+def test_a_text_that_is_the_whole_reply_is_refused(pages):
+    tools = pages.toolset(answer=lambda _: httpx2.Response(200, text=PROSE))
+    assert all(refusal(tools, value) for value in edits(fetch(tools)["body"]))
+
+
+def test_the_start_of_an_items_text_is_refused_and_a_text_that_starts_alike_is_not(pages):
+    items = [{"id": n, "body": f"{PROSE[:900]} {n}"} for n in range(100)]
+    tools = serving(pages, items)
+    start = fetch(tools)["body"][3]["body"].removesuffix("[cut]…")
+    assert all(refusal(tools, start + end) for end in ("", "…", "\nDone."))
+    assert not refusal(tools, items[3]["body"])
+
+
+def test_the_mark_is_refused_by_a_toolset_that_remembers_nothing(pages):
+    shown = fetch(serving(pages, {"value": PROSE}))["body"]["value"]
+    assert "only a part" in refusal(pages.toolset(), f"New: {shown} Done.")
+
+
+def test_data_that_looks_like_the_mark_is_sent(pages):
+    tools = serving(pages, {"value": "You wrote: [cut]… and I agree."})
+    assert not refusal(tools, fetch(tools)["body"]["value"] + " Thanks.")
+
+
+@pytest.mark.parametrize(
+    "encode", [json.dumps, lambda value: base64.b64encode(json.dumps(value).encode()).decode()]
+)
+def test_a_cut_value_is_found_inside_json_text_and_base64(pages, encode):
+    tools = serving(pages, MEMBERS)
+    assert refusal(tools, encode(fetch(tools)["body"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "edited"),
+    [
+        (KEY, " ***"),
+        (f"https://a.example/?token={KEY}", "https://b.example/hook?x=1&y=/?token=***&z=2"),
+        (f"TOKEN={KEY}\nDEBUG=1\n", "API_KEY=***\nDEBUG=1\nPORT=80\n"),
+    ],
+)
+def test_a_mask_is_refused_and_the_models_own_asterisks_are_sent(pages, text, edited):
+    tools = serving(pages, {"value": text}, credentials={"Token": KEY})
+    assert not refusal(tools, edited)
+    shown = fetch(tools)["body"]["value"]
+    assert all("secret" in refusal(tools, value) for value in (shown, edited, {"a": [shown]}))
+    assert not refusal(tools, "***Urgent***: the PIN is ****, more to follow…\n\n***\n")
+
+
+def test_a_mask_inside_a_file_in_base64_is_refused(pages):
+    file = base64.b64encode(f"TOKEN={KEY}\n".encode()).decode()
+    tools = serving(pages, {"value": file}, credentials={"Token": KEY})
+    assert "secret" in refusal(tools, fetch(tools)["body"]["value"])
+
+
+def test_a_read_may_hold_a_cut_value(pages):
+    tools = serving(pages, {"value": PROSE}, max_output=500)
+    assert tools.dispatch("fetch", {"q": fetch(tools)["body"]["value"]}).ok
+
+
+def test_a_write_through_another_toolset_is_refused_before_approval(pages, generate):
+    other = generate(document({"/other": writing("copy")}))
+    tools = toolcast.combine(serving(pages, MEMBERS), other.toolset())
+    arguments, asked = {"value": fetch(tools)["body"]}, []
+    block = {"type": "tool_use", "id": "1", "name": "copy", "input": arguments}
+    message = {
+        "type": "message",
+        "role": "assistant",
+        "content": [block],
+        "stop_reason": "tool_use",
+    }
+    [answer] = asyncio.run(tools.aanswer(message, approve=asked.append))
+    assert "only a part" in answer["content"]
+    assert (asked, other.sent) == ([], [])
+
+
+def test_one_users_digest_tells_another_nothing(pages):
+    tools = serving(pages, MEMBERS, user=lambda context: context["user"])
+    shown = fetch(tools, context={"user": "a", "db": object()})["body"]
+    assert not refusal(tools, shown, context={"user": "b", "db": object()})
+    assert refusal(tools, shown, context={"user": "a", "db": object()})
