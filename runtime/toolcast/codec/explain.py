@@ -1,19 +1,26 @@
 """Says where a value breaks its source's schema, in sentences that tell a model what to change."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from toolcast import jsontext
-from toolcast.codec.faults import Fault, nearest
 from toolcast.errors import Path
 from toolcast.prose import excerpt
-from toolcast.schema.view import TAG, Schema, compile_with, referred_name, resolve
+from toolcast.schema.view import (
+    NamedSchemas,
+    Schema,
+    SchemaView,
+    child_schema,
+    choice_of,
+    compile_with,
+    referred_name,
+)
 
 MAX_PROBLEMS = 8
-_MAX_COUNTED = 100  # Faults in one branch of a union, enough to rank it.
+_MAX_COUNTED = 100  # Faults in one option of a condition, enough to rank it.
 _MAX_QUOTED = 400
 _DESCENDED = ("$ref", "anyOf", "allOf", "items", "prefixItems")
 _NEED_THE_WHOLE_SCHEMA = ("unevaluatedProperties", "unevaluatedItems")
@@ -40,10 +47,25 @@ _REMEDIES = {
 }
 
 
+class _Fault(NamedTuple):
+    """One way in which a value breaks its schema."""
+
+    path: Path
+    keyword: str
+    details: dict[str, Any]  # The validator's, such as the `limit` of a `minimum`.
+    message: str = ""  # The validator's own, which quotes the value.
+
+
 def explain(
-    value: Any, schema: Schema, named_schemas: Mapping[str, Schema]
+    value: Any,
+    schema: Schema,
+    named_schemas: NamedSchemas,
+    may_quote: Callable[[Path], bool] = lambda _: True,
 ) -> Iterator[tuple[Path, str]]:
-    """Yield the path and the remedy for each of the first few faults in a value."""
+    """Yield the path and the remedy for each of the first few faults in a value.
+
+    A remedy quotes the value itself only where `may_quote` allows it.
+    """
     faults = _FaultFinder(named_schemas).faults(value, schema, ())
     for place, keyword, details, message in islice(faults, MAX_PROBLEMS):
         path = (*place, str(details["property"])) if keyword == "required" else place
@@ -52,55 +74,78 @@ def explain(
         elif remedy := _REMEDIES.get("falseSchema" if details.get("schema") == {} else keyword):
             quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in details.items()}
             yield path, remedy.format_map(quoted)
-        else:
+        elif may_quote(place):
             yield path, f"is invalid: {excerpt(message, _MAX_QUOTED)}."
+        else:
+            yield path, f"does not meet the `{keyword}` of its schema."
 
 
 class _FaultFinder:
     """Validates a value against a flattened schema, one level at a time.
 
     Given a whole value, the validator reports on every route through a recursive union, and their
-    number is exponential.
+    number is exponential. Here only the branch that was meant is entered.
     """
 
-    def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
+    def __init__(self, named_schemas: NamedSchemas) -> None:
         self._named_schemas = named_schemas
+        self._view = SchemaView(named_schemas)
         self._validators: dict[tuple[int, bool], Draft202012Validator] = {}
-        self._found: dict[tuple[str, Path], list[Fault]] = {}
+        self._found: dict[tuple[str, Path], list[_Fault]] = {}
 
-    def faults(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
+    def faults(
+        self, value: Any, schema: Schema, path: Path, is_flat: bool = True
+    ) -> Iterator[_Fault]:
+        """Yield a value's faults. A condition in `allOf` is the source's own, and so not flat."""
         is_valid = True
-        for fault in self._faults_by_level(value, schema, path):
+        for fault in self._faults_by_level(value, schema, path, is_flat):
             is_valid = False
             yield fault
         if is_valid and not schema.keys().isdisjoint(_NEED_THE_WHOLE_SCHEMA):
             yield from _faults(self._validator(schema, whole=True).iter_errors(value), path)
 
-    def _faults_by_level(self, value: Any, schema: Schema, path: Path) -> Iterator[Fault]:
+    def _faults_by_level(
+        self, value: Any, schema: Schema, path: Path, is_flat: bool
+    ) -> Iterator[_Fault]:
         yield from _faults(self._validator(schema, whole=False).iter_errors(value), path)
         for condition in schema.get("allOf", ()):
-            yield from self.faults(value, condition, path)
+            yield from self.faults(value, condition, path, is_flat=False)
         if name := referred_name(schema):
             if (name, path) not in self._found:
                 self._found[name, path] = []  # A condition may refer to itself.
-                self._found[name, path] = self._first(value, self._named_schemas[name], path)
+                target = self._named_schemas[name]
+                self._found[name, path] = _first(self.faults(value, target, path, is_flat))
             yield from self._found[name, path]
-        if "anyOf" in schema:
-            branches = sorted(schema["anyOf"], key=lambda one: -self._known_keys(value, one))
-            found = [self._first(value, branch, path) for branch in branches]
-            named = [f for b, f in zip(branches, found, strict=True) if _is_selected(b, value)]
-            yield from nearest(named or found, path) if all(found) else ()
-        for key, inner in _members(value, schema):
-            yield from self.faults(value[key], inner, (*path, key))
+        if "anyOf" in schema and is_flat:
+            found = _first(self._in_union(value, schema, path))
+            yield from found if found and not self._view.is_valid(value, schema) else ()
+        elif "anyOf" in schema:
+            options = (self.faults(value, option, path, is_flat) for option in schema["anyOf"])
+            yield from min(map(_first, options), key=len)
+        keys: Iterable[Any] = range(len(value)) if isinstance(value, list) else ()
+        for key in value if isinstance(value, dict) else keys:
+            if child := child_schema(schema, key):
+                yield from self.faults(value[key], child, (*path, key), is_flat)
 
-    def _first(self, value: Any, schema: Schema, path: Path) -> list[Fault]:
-        """Return a value's faults, up to the number that it takes to rank a branch."""
-        return list(islice(self.faults(value, schema, path), _MAX_COUNTED))
-
-    def _known_keys(self, value: Any, branch: Schema) -> int:
-        """Count the value's keys that a branch declares, to break a tie between branches."""
-        declared = resolve(branch, self._named_schemas).get("properties", {})
-        return len(value.keys() & declared) if isinstance(value, dict) else 0
+    def _in_union(self, value: Any, union: Schema, path: Path) -> Iterator[_Fault]:
+        """Yield the faults of the branch that was meant. A wrong tag gets every branch's values."""
+        choice, finder = self._view.choice(union), self._view.finder(union)
+        if (index := finder.meant(value)) is None:
+            if value is not None or not choice.nullable:
+                yield _Fault(path, "type", {"types": sorted(choice.types)})
+            return
+        options = {(*path, name): known for name, known in finder.unknown_tags(value).items()}
+        enums = (finder.branches[i].get("enum", ()) for i in finder.candidates(value))
+        options[path] = [option for enum in enums for option in enum]
+        meant = finder.branches[index]
+        branch = next(
+            branch
+            for branch in union["anyOf"]
+            if any(inner is meant for inner in choice_of(branch, self._named_schemas).schemas)
+        )
+        for fault in self.faults(value, branch, path):
+            known = options.get(fault.path) if fault.keyword == "enum" else None
+            yield fault._replace(details={"options": known}) if known else fault
 
     def _validator(self, schema: Schema, *, whole: bool) -> Draft202012Validator:
         if (id(schema), whole) not in self._validators:
@@ -115,39 +160,19 @@ def _one_level(schema: Schema) -> Schema:
         key: rule for key, rule in schema.items() if key not in _DESCENDED + _NEED_THE_WHOLE_SCHEMA
     }
     level["properties"] = {key: {} for key in schema.get("properties", ())}
-    return level | {"additionalProperties": True} if _other_values(schema) else level
+    is_descended = isinstance(schema.get("additionalProperties"), dict)
+    return level | {"additionalProperties": True} if is_descended else level
 
 
-def _is_selected(branch: Schema, value: Any) -> bool:
-    """Say whether the value's discriminator selects this branch of a union."""
-    name, *selecting = branch.get(TAG, [None])
-    return isinstance(value, dict) and name in value and value[name] in selecting
+def _first(faults: Iterable[_Fault]) -> list[_Fault]:
+    return list(islice(faults, _MAX_COUNTED))
 
 
-def _members(value: Any, schema: Schema) -> Iterator[tuple[str | int, Schema]]:
-    """Yield the keys or indexes of a value that have a schema of their own."""
-    if isinstance(value, dict):
-        declared, others = schema.get("properties", {}), _other_values(schema)
-        yield from ((key, inner) for key in value if (inner := declared.get(key, others)))
-    elif isinstance(value, list):
-        positions = schema.get("prefixItems", [])
-        for index in range(len(value)):
-            if inner := positions[index] if index < len(positions) else schema.get("items"):
-                yield index, inner
-
-
-def _other_values(schema: Schema) -> Schema | None:
-    """Return the schema of undeclared keys. With patterns, the validator has to sort those out."""
-    others = schema.get("additionalProperties")
-    return others if isinstance(others, dict) and "patternProperties" not in schema else None
-
-
-def _faults(errors: Iterable[ValidationError], base: Path) -> Iterator[Fault]:
-    """Convert the validator's errors. For a union in a condition, take its nearest branch."""
+def _faults(errors: Iterable[ValidationError], base: Path) -> Iterator[_Fault]:
+    """Convert the validator's errors. Of a condition's options, take the one with the fewest."""
     for error in errors:
-        path = (*base, *error.instance_path)
-        if error.kind.name == "anyOf" and (branches := getattr(error.kind, "context", ())):
-            found = [list(islice(_faults(branch, base), _MAX_COUNTED)) for branch in branches]
-            yield from nearest(found, path)
+        if error.kind.name == "anyOf" and (options := getattr(error.kind, "context", ())):
+            yield from min((_first(_faults(option, base)) for option in options), key=len)
         else:
-            yield Fault(path, error.kind.name, error.kind.as_dict(), error.message)
+            path = (*base, *error.instance_path)
+            yield _Fault(path, error.kind.name, error.kind.as_dict(), error.message)

@@ -40,6 +40,7 @@ class Alternative:
     schema: Schema  # Neither a reference nor a union.
     annotations: Schema
     name: str  # The key of the nearest named schema around it, or "". Only these can be recursive.
+    tag: Sequence[Any] = ()  # The nearest `TAG` around it, which may be that of an outer union.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class SchemaChoice:
         """For each alternative, its discriminator's name and the values that select it, if any."""
         if len(self.alternatives) == 1:
             return [self.annotations.get(TAG, ())]
-        return [alternative.annotations.get(TAG, ()) for alternative in self.alternatives]
+        return [alternative.tag for alternative in self.alternatives]
 
     @property
     def free(self) -> bool:
@@ -106,6 +107,7 @@ def _choice(
             inner.schema,
             inner.annotations if len(branch.alternatives) > 1 else branch.annotations,
             inner.name,
+            inner.tag or branch.annotations.get(TAG, ()),
         )
         for branch in branches
         for inner in branch.alternatives
@@ -249,7 +251,8 @@ class BranchFinder:
         self._view = view
         # For each discriminator, the branches that each of its values selects.
         self._by_tag: dict[str, dict[Hashable, list[int]]] = {}
-        for index, tag in enumerate(tags if any(tags) else self._inferred_tags()):
+        self._tags = tags if any(tags) else self._inferred_tags()
+        for index, tag in enumerate(self._tags):
             for value in tag[1:]:
                 self._by_tag.setdefault(tag[0], {}).setdefault(_hashed(value), []).append(index)
 
@@ -259,6 +262,16 @@ class BranchFinder:
             if name in value and (found := selected.get(_hashed(value[name]))):
                 return found
         return []
+
+    def unknown_tags(self, value: Any) -> dict[str, list[Any]]:
+        """If a value's discriminator selects no branch, return its name and its known values."""
+        given = [name for name in self._by_tag if isinstance(value, dict) and name in value]
+        known: dict[str, dict[Hashable, Any]] = {
+            name: {} for name in given if not self.named(value)
+        }
+        for name, *values in filter(None, self._tags if known else ()):
+            known.get(name, {}).update((_hashed(tag), tag) for tag in values)
+        return {name: list(values.values()) for name, values in known.items()}
 
     def candidates(self, value: Any) -> list[int]:
         """Return the branches that are left after steps 1 and 2."""
@@ -284,18 +297,15 @@ class BranchFinder:
 
         def with_invalid_children(index: int) -> tuple[int, ...]:
             *ruled_out, missing = distances[index]
-            return (*ruled_out, missing + self._invalid_children(value, self.branches[index]))
+            invalid = self._invalid_children(value, self.branches[index])
+            return (*ruled_out, missing + len(invalid), sum(invalid))
 
         return min(candidates, key=with_invalid_children)
 
     def _distance(self, value: Any, branch: Schema) -> tuple[int, ...]:
         """Count wrong constants, wrong enums, unknown keys and missing keys, without validating."""
         if isinstance(value, list) and value:  # A list is judged by its first item.
-            items = self._view.finder(child_schema(branch, 0) or {})
-            found = (
-                self._distance(value[0], items.branches[i]) for i in items.candidates(value[0])
-            )
-            return min(found, default=(0, 0, 0, 0) if value[0] is None else (0, _FAR, 0, 0))
+            return self._least_distance(value[0], child_schema(branch, 0) or {})
         if not isinstance(value, dict):
             return (0, 0, 0, 0)
         enums = ((value[key], self._enum(branch, key)) for key in value if value[key] is not None)
@@ -308,12 +318,19 @@ class BranchFinder:
             sum(key not in value for key in branch.get("required", ())),
         )
 
-    def _invalid_children(self, value: Any, branch: Schema) -> int:
+    def _invalid_children(self, value: Any, branch: Schema) -> list[int]:
+        """Return, for each invalid field or item, how far it is from its nearest branch."""
         keys: Iterable[Any] = range(len(value)) if isinstance(value, list) else ()
-        keys = value if isinstance(value, dict) else keys
-        return sum(
-            not self._view.is_valid(value[key], child_schema(branch, key) or {}) for key in keys
-        )
+        found = []
+        for key in value if isinstance(value, dict) else keys:
+            if not self._view.is_valid(value[key], child := child_schema(branch, key) or {}):
+                found.append(sum(self._least_distance(value[key], child)))
+        return found
+
+    def _least_distance(self, value: Any, schema: Schema) -> tuple[int, ...]:
+        finder = self._view.finder(schema)
+        found = (self._distance(value, finder.branches[i]) for i in finder.candidates(value))
+        return min(found, default=(0, 0, 0, 0) if value is None else (0, _FAR, 0, 0))
 
     def _enum(self, branch: Schema, key: str) -> Sequence[Any]:
         """Return the only values that a declared field may have, or nothing if it is open."""
@@ -331,7 +348,7 @@ class BranchFinder:
         return [[name, *(value for value in enum if value is not None)] for enum in enums]
 
 
-_FAR = 2**31  # The distance of a list whose items have another type.
+_FAR = 2**31  # The distance of a value of another type.
 _ANYTHING = SchemaChoice([Alternative({}, {}, "")], {}, nullable=False)
 
 
