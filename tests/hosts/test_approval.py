@@ -15,6 +15,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph._internal import _constants as langgraphs
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, RetryPolicy, interrupt
@@ -253,6 +254,38 @@ def test_another_tools_interrupt_repeats_no_write_and_keeps_its_answer(bank):
     calls += [{"name": "ask_user", "args": {}, "id": "b"}]
     graph.invoke({"messages": AIMessage("", tool_calls=calls)}, THREAD)
     assert graph.invoke(Command(resume="That."), THREAD)["messages"][-1].content == "That."
+    assert paid(bank) == [(5, "ada")]
+
+
+def test_updating_a_paused_graph_repeats_no_write_and_asks_again(bank):
+    def approve(call):
+        return amount_of(call) == 5 or PAUSE
+
+    offered = integrations.langchain.tools(bank.toolset(context=ADA), approve=approve)
+    graph = graph_of(ToolNode(offered))
+
+    def turn(*amounts):
+        calls = [{"name": "pay", "args": {"amount": n}, "id": f"c{n}"} for n in amounts]
+        return {"messages": AIMessage("", tool_calls=calls, id="turn")}
+
+    graph.invoke(turn(5, 5000), THREAD)
+    graph.update_state(THREAD, turn(5, 50), as_node=START)
+    [question] = graph.invoke(Command(resume=True), THREAD)["__interrupt__"]
+    assert (question.value["arguments"], paid(bank)) == ('{"amount":50}', [(5, "ada")])
+    graph.invoke(Command(resume=True), THREAD)
+    assert paid(bank) == [(5, "ada"), (50, "ada")]
+
+
+def test_a_call_inside_a_task_pauses_and_resumes(bank):
+    pay = integrations.langchain.tools(bank.toolset(context=ADA), approve=lambda _: PAUSE)[0]
+
+    @task
+    def pay_five():
+        return pay.invoke({"amount": 5})
+
+    workflow = entrypoint(checkpointer=InMemorySaver())(lambda _: pay_five().result())
+    assert "__interrupt__" in workflow.invoke("Go.", THREAD)
+    workflow.invoke(Command(resume=True), THREAD)
     assert paid(bank) == [(5, "ada")]
 
 

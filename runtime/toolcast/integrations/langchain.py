@@ -52,7 +52,7 @@ def tools(
     for name, tool in hosted.dispatcher.tools.items():
         adapter = _ToolcastTool(
             name=name,
-            description=tool.definition["description"],
+            description=tool.spec.description,
             args_schema=tool.plain_schema(),
             metadata=dict(tool.spec.metadata) or None,
             handle_tool_error=True,

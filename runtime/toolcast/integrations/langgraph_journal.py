@@ -20,14 +20,14 @@ import hashlib
 import threading
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, PendingWrite
 from langgraph.errors import GraphInterrupt
 from langgraph.runtime import ExecutionInfo, get_runtime
 from langgraph.types import Interrupt
@@ -94,26 +94,26 @@ class Journal:
         return cls(config, runtime.execution_info, call)
 
     def load(self) -> None:
-        is_needed = self._node.entries is None
-        self._read(self._saver.get_tuple(self._step()) if self._saver and is_needed else None)
+        saved: list[CheckpointTuple | None] = []
+        while self._saver and (address := self._next_to_read(saved)):
+            saved.append(self._saver.get_tuple(address))
+        self._read(saved)
         self.save()
 
     async def aload(self) -> None:
-        is_needed = self._node.entries is None
-        self._read(
-            await self._saver.aget_tuple(self._step()) if self._saver and is_needed else None
-        )
+        saved: list[CheckpointTuple | None] = []
+        while self._saver and (address := self._next_to_read(saved)):
+            saved.append(await self._saver.aget_tuple(address))
+        self._read(saved)
         await self.asave()
 
     def save(self) -> None:
-        for write in self._take_unsaved():
-            assert self._saver
-            self._saver.put_writes(*write)
+        while self._saver and self._unsaved:
+            self._saver.put_writes(*self._unsaved.pop(0))
 
     async def asave(self) -> None:
-        for write in self._take_unsaved():
-            assert self._saver
-            await self._saver.aput_writes(*write)
+        while self._saver and self._unsaved:
+            await self._saver.aput_writes(*self._unsaved.pop(0))
 
     def get(self, key: str) -> Any:
         """Return what this call has noted under a key, in this run or an earlier one."""
@@ -158,31 +158,45 @@ class Journal:
             if not ended.done():
                 ended.set_result(None)
 
-    def _read(self, saved: CheckpointTuple | None) -> None:
-        """Take the node's entries from its checkpoint, and add the answers of this run."""
-        writes = (saved and saved.pending_writes) or []
+    def _next_to_read(self, saved: list[CheckpointTuple | None]) -> RunnableConfig | None:
+        """Return this step's checkpoint, and then each one that `update_state` replaced."""
+        if not saved:
+            return self._step() if self._node.entries is None else None
+        last = saved[-1]
+        return last.parent_config if last and last.metadata.get("source") == "update" else None
+
+    def _read(self, saved: list[CheckpointTuple | None]) -> None:
+        """Give the node its entries, unless another of its calls has."""
+        current, *replaced = [(step and step.pending_writes) or [] for step in saved] or [[]]
         task = self._execution.task_id
+        own = [entry for entry in _entries_in(current) if entry["task"] == task]
+        inherited = [entry for writes in replaced for entry in _entries_in(writes)]
+        # A question that was open before `update_state` is asked anew.
+        settled = {None, *(entry["question"] for entry in inherited if "answer" in entry)}
+        on_screen = {
+            interrupt.id
+            for writer, channel, interrupts in current
+            if (writer, channel) == (task, INTERRUPT)
+            for interrupt in interrupts
+        }
         with _lock:
-            if self._node.entries is not None:
-                return
-            ours = [value for _, channel, value in writes if channel == _CHANNEL]
-            self._node.entries = [entry for entry in ours if entry["task"] == task]
-            on_screen = {
-                interrupt.id
-                for writer, channel, interrupts in writes
-                if (writer, channel) == (task, INTERRUPT)
-                for interrupt in interrupts
-            }
-            for question in [entry["question"] for entry in self._node.entries if "shown" in entry]:
-                if self._find("answer", question=question) is not None:
-                    continue
-                if RESUME_MAP in self._given:
-                    answer = self._given[RESUME_MAP].get(question)
-                else:  # LangGraph allows a bare answer only while one question is open.
-                    answer = self._take_answer(True) if question in on_screen else None
-                if answer is not None:
-                    verdict = answer if isinstance(answer, bool | str) else False
-                    self._append({"question": question, "answer": verdict})
+            if self._node.entries is None:
+                self._node.entries = own + [e for e in inherited if e.get("question") in settled]
+                for entry in own:
+                    if "shown" in entry:
+                        self._collect_answer(entry["question"], entry["question"] in on_screen)
+
+    def _collect_answer(self, question: str, is_on_screen: bool) -> None:
+        """Note the answer to an open question, if this run was resumed with one."""
+        if self._find("answer", question=question) is not None:
+            return
+        if RESUME_MAP in self._given:
+            answer = self._given[RESUME_MAP].get(question)
+        else:  # LangGraph allows a bare answer only while it shows a single question.
+            answer = self._take_answer(True) if is_on_screen else None
+        if answer is not None:
+            verdict = answer if isinstance(answer, bool | str) else False
+            self._append({"question": question, "answer": verdict})
 
     def _find(self, key: str, **match: str) -> Any:
         entries = (entry for entry in self._node.entries or () if match.items() <= entry.items())
@@ -195,16 +209,20 @@ class Journal:
         # A checkpointer ignores a task's second write to a channel, so each entry has its own id.
         self._unsaved.append((self._step(), [(_CHANNEL, entry)], str(uuid.uuid4())))
 
-    def _take_unsaved(self) -> Iterator[_Write]:
-        writes, self._unsaved = self._unsaved, []
-        return iter(writes if self._saver else ())
-
     def _step(self, *, of_root: bool = False) -> RunnableConfig:
         """Return the address of this step's checkpoint, in the nearest graph or the outermost."""
-        checkpoints = list(self._given["checkpoint_map"].items())
-        namespace, checkpoint = checkpoints[0 if of_root else -1]
+        # The map lists the graphs from the outside in. A `@task` repeats its graph's checkpoint.
+        namespace, checkpoint = next(
+            (namespace, checkpoint)
+            for namespace, checkpoint in self._given["checkpoint_map"].items()
+            if of_root or checkpoint == self._execution.checkpoint_id
+        )
         address = {"checkpoint_ns": namespace, "checkpoint_id": checkpoint}
         return {"configurable": {"thread_id": self._execution.thread_id, **address}}
+
+
+def _entries_in(writes: list[PendingWrite]) -> list[Entry]:
+    return [value for _, channel, value in writes if channel == _CHANNEL]
 
 
 def _first_interrupt(calls: list[asyncio.Future[GraphInterrupt | None]]) -> GraphInterrupt | None:

@@ -72,7 +72,7 @@ class _Toolcast(AbstractToolset[Any]):
         self._definitions = [
             ToolDefinition(
                 name=name,
-                description=tool.definition["description"],
+                description=tool.spec.description,
                 parameters_json_schema=tool.plain_schema(),
                 strict=False,
                 metadata=dict(tool.spec.metadata) or None,
