@@ -1,10 +1,12 @@
 """Each framework's real agent runs our tools. One set of tests covers all of them."""
 
+import base64
 import inspect
 import itertools
 import json
 from dataclasses import dataclass
 
+import httpx2
 import pytest
 from langchain_core.tools import BaseTool
 
@@ -74,6 +76,23 @@ def test_the_model_can_read_on_from_a_digest(framework, tools):
     reading = {"result_id": digest["result_id"], "query": "[39].body", "offset": 0}
     agent = framework(tools, [("read_result", reading)], approve=lambda _: False)
     assert json.loads(agent.start().outputs[0]) == {"body": PAGE[39]["body"]}
+
+
+@pytest.mark.parametrize("driver", [PydanticAI, LangChain])
+@pytest.mark.parametrize(
+    ("data", "media_type"), [(b"\x89PNG\r\n\x1a\n", "image/png"), (b"%PDF-\xff", "application/pdf")]
+)
+def test_an_image_or_a_pdf_follows_the_text(driver, tickets, data, media_type):
+    def download(_):
+        return httpx2.Response(200, content=data, headers={"Content-Type": media_type})
+
+    tools = tickets.toolset(answer=download, media=True)
+    [[text, shown]] = driver(tools, [("get_ticket", {"id": 7})]).start().outputs
+    assert "handle" in str(text)
+    if driver is PydanticAI:
+        assert (shown.data, shown.media_type) == (data, media_type)
+    else:
+        assert (base64.b64decode(shown["base64"]), shown["mime_type"]) == (data, media_type)
 
 
 def test_read_results_false_removes_the_reader(tickets):

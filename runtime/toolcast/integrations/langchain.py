@@ -12,6 +12,7 @@ from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import OutcomeUnknown, needing_extra
 from toolcast.package.options import Context
+from toolcast.results import files
 from toolcast.results.result import OUTCOME_UNKNOWN, Result, failed
 
 with needing_extra("langchain", "langchain_core", "langgraph"):
@@ -28,6 +29,7 @@ _LANGGRAPHS_OWN_KEYS = ("__", "checkpoint_")
 _CUT_SHORT = failed(OutcomeUnknown(f"The call was interrupted. {OUTCOME_UNKNOWN}"))
 
 Arguments = str | dict[str, Any]
+Content = str | list[dict[str, Any]]
 
 
 def tools(
@@ -74,7 +76,7 @@ class _ToolcastTool(BaseTool):
         """Keep the arguments together. As keywords, one named `config` would be LangChain's."""
         return (), {"arguments": tool_input, "call_id": tool_call_id or ""}
 
-    def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> str:
+    def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
             return _content(**_outcome(self._hosted.run(self._prepare(arguments, call_id, config))))
@@ -91,7 +93,7 @@ class _ToolcastTool(BaseTool):
         journal.save()
         return _content(**outcome)
 
-    async def _arun(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> str:
+    async def _arun(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
             job = self._prepare(arguments, call_id, config)
@@ -145,16 +147,25 @@ def _note_result(journal: Journal, result: Result) -> dict[str, Any]:
     return _outcome(result)
 
 
-def _earlier_content(journal: Journal) -> str:
+def _earlier_content(journal: Journal) -> Content:
     """Answer a write that an earlier run of the node started, without sending it again."""
     return _content(**journal.get("result") or _outcome(_CUT_SHORT))
 
 
 def _outcome(result: Result) -> dict[str, Any]:
-    return {"ok": result.ok, "output": result.output}
+    """Return a result as JSON, for the journal and for `_content`."""
+    media = [_media_block(file) for file in files.within(result.media)]
+    return {"ok": result.ok, "output": result.output, "media": media}
 
 
-def _content(ok: bool, output: str) -> str:
+def _content(ok: bool, output: str, media: list[dict[str, Any]]) -> Content:
     if not ok:
         raise ToolException(output)  # It becomes a message with the status "error".
-    return output
+    return [{"type": "text", "text": output}, *media] if media else output
+
+
+def _media_block(file: files.File) -> dict[str, Any]:
+    block = {"base64": files.in_base64(file), "mime_type": file.media_type}
+    if file.media_type != files.PDF:
+        return {"type": "image", **block}
+    return {"type": "file", **block, "extras": {"filename": files.name_of(file)}}

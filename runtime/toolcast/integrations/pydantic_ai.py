@@ -11,12 +11,13 @@ from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
+from toolcast.results import files
 from toolcast.results.result import failed
 
 with needing_extra("pydantic-ai", "pydantic_ai"):
     from pydantic_ai import RunContext, ToolDefinition
     from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
-    from pydantic_ai.messages import ModelResponse
+    from pydantic_ai.messages import BinaryContent, ModelResponse
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
 __all__ = ["toolset"]
@@ -98,7 +99,7 @@ class _Toolcast(AbstractToolset[Any]):
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
-    ) -> str:
+    ) -> str | list[str | BinaryContent]:
         job = self._prepare(name, tool_args, ctx)
         await self._hosted.adecide(job, self._answer(job, ctx) if ctx.tool_call_approved else None)
         _store_fingerprint(ctx, fingerprint(job) if job.is_paused else None)
@@ -107,7 +108,9 @@ class _Toolcast(AbstractToolset[Any]):
         result = await self._hosted.arun(job)
         if not result.ok:
             raise ToolFailed(result.output)  # ModelRetry would end the run at the second failure.
-        return result.output
+        shown = files.within(result.media)
+        media = [BinaryContent(file.data, media_type=file.media_type) for file in shown]
+        return [result.output, *media] if media else result.output
 
     async def _note_call(self, name: str, ctx: RunContext[Any], /, **arguments: Any) -> None:
         """Fingerprint a new call, since a wrapper may pause it before `call_tool` sees it."""
