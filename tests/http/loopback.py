@@ -15,6 +15,7 @@ HANG, HANG_UP = "hang", "hang up"
 # A reply that starts like this, and then goes on for ever, one byte at a time.
 DRIP_HEADERS = b"HTTP/1.1 200 OK\r\nX-Slow: "
 DRIP_BODY = b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n"
+DRIP_EVENTS = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 
 
 @dataclass
@@ -75,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.stopping.wait(None if step == HANG else 0)
             self.close_connection = True
             return
-        if step in (DRIP_HEADERS, DRIP_BODY):
+        if step in (DRIP_HEADERS, DRIP_BODY, DRIP_EVENTS):
             self.drip(step)
             return
         status, headers, content = step

@@ -63,6 +63,7 @@ PRIVATE = {"context": {"tenant": "tenant-1"}, "credentials": {"Key": "the-key-1"
         ("/repositories/7/things?page=2&before=x", {"page": 2}),
         ('</t?page=1>; rel="prev", </t?page=3>; rel="next"', {"page": 3}),
         ('</t?after=a;b>; title="a=b"; REL="last Next"', {"after": "a;b"}),
+        ('</t?page=2>; title="Items <11-20>, more"; rel="next"', {"page": 2}),
         ("http://[?page=2", {"page": 2}),
     ],
 )
@@ -86,7 +87,16 @@ def test_a_link_that_no_arguments_can_follow_only_says_that_there_is_more(linked
     assert report == {"status": 200, "more_pages": True, "body": ITEMS}
 
 
-@pytest.mark.parametrize("link", ['</t?page=1>; rel="prev"; title="next"', "<a>; rel=next-archive"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        '</t?page=1>; rel="prev"; title="next"',
+        "<a>; rel=next-archive",
+        '</t?page=9>; rel="last"; title="see \\"this\\"; rel=next, <?page=2>; rel=next"',
+        '</t?page=9>; rel="last"; rel="next"',
+        '</t?page=7>; rel="next"; anchor="/other"',
+    ],
+)
 def test_other_links_are_ignored(linked, link):
     assert report_of(linked, link=link, **PRIVATE).keys() == {"status", "body"}
 

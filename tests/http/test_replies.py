@@ -8,7 +8,9 @@ import httpx2
 import pytest
 
 import toolcast
+from tests.http.documents import STRING, get
 from tests.http.loopback import clients
+from tests.support import document
 
 PICTURE = b"\x89PNG\r\n\x1a\n\0"
 
@@ -62,6 +64,81 @@ def test_json_is_parsed_and_other_text_is_kept(result_of, media_type, content, b
     assert result.value == body
 
 
+XML = '<?xml version="1.0" encoding="ISO-8859-1"?><town>Malmö</town>'
+
+
+@pytest.mark.parametrize(
+    ("media_type", "content", "body", "kind"),
+    [
+        ("text/plain", b' [{"id": 1}]', [{"id": 1}], str),
+        ("text/html", b'{"id": 1}', {"id": 1}, str),
+        ("application/octet-stream", b'{"id": 1}', {"id": 1}, bytes),
+        ("application/x-download", "é,b\r\n".encode(), "é,b\r\n", bytes),
+        ("application/octet-stream", XML.encode("latin-1"), XML, bytes),
+        ("application/xml", XML.encode("latin-1"), XML, str),
+        ("text/csv; charset=utf-8", "é,b".encode("utf-16"), "é,b", str),
+        ("application/json", "[1]".encode("utf-16"), [1], list),
+        (
+            "application/json",
+            '["<meta charset=koi8-r>é"]'.encode(),
+            ["<meta charset=koi8-r>é"],
+            list,
+        ),
+    ],
+)
+def test_a_readable_reply_is_read_whatever_its_label(result_of, media_type, content, body, kind):
+    result = result_of(200, content, media_type)
+    assert json.loads(result.output)["body"] == body
+    assert (type(result.value), result.content) == (kind, content)
+
+
+def test_json_under_another_label_has_its_next_page(result_of):
+    result = result_of(200, b'{"tickets": [], "next": "/tickets?page=2"}', "text/plain")
+    assert json.loads(result.output)["next_page"] == {"page": 2}
+
+
+def test_declared_headers_reach_the_model_if_they_say_something(generate):
+    shown = {"etag": '"9f86d081884c7d659a2f"', "operation-location": "/jobs/7", "x-id": "4711"}
+    hidden = {"set-cookie": "a=b", "x-auth-token": "abc", "x-ratelimit-limit": "5", "date": "today"}
+    hidden |= {"x-next": "eyJhbGciOiJub25lIn0.e30.x"}
+    declared = {name.title(): {"schema": STRING} for name in [*shown, *hidden, "absent"]}
+    api = generate(document({"/things": get("send", responses={"202": {"headers": declared}})}))
+    reply = httpx2.Response(202, headers=shown | hidden | {"x-undeclared": "1"})
+    output = api.toolset(answer=lambda _: reply).dispatch("send", "{}").output
+    assert json.loads(output) == {"status": 202, "headers": shown}
+
+
+@pytest.mark.parametrize(
+    ("headers", "total"),
+    [
+        ({"x-total-count": "57"}, 57),
+        ({"x-wp-total": "57"}, 57),
+        ({"content-range": "items 0-9/57"}, 57),
+        ({"content-range": "bytes 0-9/57"}, None),
+        ({"x-total-pages": "57"}, None),
+    ],
+)
+def test_a_total_in_a_header(result_of, headers, total):
+    assert json.loads(result_of(200, b"[]", **headers).output).get("total") == total
+
+
+@pytest.mark.parametrize(
+    ("body", "ok"), [({"ok": False, "error": "not_found"}, False), ({"ok": True}, True), ([], True)]
+)
+def test_a_failure_inside_a_200(helpdesk, dispatch, body, ok):
+    reply = httpx2.Response(200, json=body)
+    tools = helpdesk.toolset(answer=lambda _: reply, is_failure=lambda b: b.get("ok") is False)
+    result = dispatch(tools, "list_tickets", "{}")
+    assert (result.ok, result.status, json.loads(result.output)["body"]) == (ok, 200, body)
+
+
+def test_raise_for_error(result_of):
+    result = result_of(200)
+    assert (result.raise_for_error(), result.content) == (result, b"")
+    with pytest.raises(toolcast.APIError, match="404"):
+        result_of(404).raise_for_error()
+
+
 def test_numbers_keep_their_digits_and_a_lone_surrogate_is_replaced(result_of):
     result = result_of(200, rb'[0.12345678901234567890123,"\ud800"]', "application/json")
     assert result.output == '{"status":200,"body":[0.12345678901234567890123,"?"]}'
@@ -72,13 +149,14 @@ def test_numbers_keep_their_digits_and_a_lone_surrogate_is_replaced(result_of):
     [
         ("image/png", PICTURE, "image/png"),
         ("image/png;charset=UTF-8", PICTURE, "image/png"),
-        (None, PICTURE, "unknown"),
-        (None, b"\xff\xd8\xff", "unknown"),
+        (None, PICTURE, "image/png"),
+        (None, b"\xff\0", "application/octet-stream"),
     ],
 )
 def test_a_binary_reply_is_described(result_of, media_type, content, shown):
     result = result_of(200, content, media_type)
-    assert json.loads(result.output)["binary"] == {"media_type": shown, "bytes": len(content)}
+    binary = json.loads(result.output)["binary"]
+    assert (binary["media_type"], binary["bytes"]) == (shown, len(content))
     assert result.value == content
 
 

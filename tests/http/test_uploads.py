@@ -184,3 +184,19 @@ def test_a_retry_uploads_the_same_bytes(apis, server, send):
     package = apis["3.1"].module
     assert send(package.toolset(base_url=server.url), package.stubs.binary(file=NOTE)).ok
     assert [parts_of(request) for request in server.received] == [[("file", *NOTE_PART)]] * 2
+
+
+def test_a_stub_takes_a_path_or_bytes(generate, tmp_path):
+    (path := tmp_path / "note.txt").write_bytes(b"hello")
+    form = record(file=array(BINARY), mode=STRING)
+    paths = {"/many": post("many", MULTIPART, form), "/raw": PATHS["/raw"]}
+    api = generate(document(paths), "--pin", 'mode="safe"')
+    tools, stubs = api.toolset(), api.module.stubs
+    assert tools.send(stubs.many(file=[path, PICTURE])).ok
+    assert [(name, filename, content) for name, filename, _, content in parts_of(api.sent[0])] == [
+        ("file", "note.txt", b"hello"),
+        ("file", "file", PICTURE),
+        ("mode", None, b"safe"),
+    ]
+    assert tools.send(stubs.raw(body=path)).ok
+    assert api.sent[1].content == b"hello"

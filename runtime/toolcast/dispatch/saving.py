@@ -21,6 +21,7 @@ from toolcast import jsontext
 from toolcast.dispatch.job import Job, State, Verdict
 from toolcast.dispatch.sharing import is_scalar, parts_of
 from toolcast.errors import OutcomeUnknown, ToolError
+from toolcast.http.paging import Page
 from toolcast.names import words
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
@@ -50,6 +51,8 @@ class SavedJob(TypedDict):
     output: NotRequired[str]  # If it has ended.
     error: NotRequired[Literal["failed", "unknown"]]  # If it ran and did not succeed.
     http_status: NotRequired[int]
+    page: NotRequired[dict[str, Any]]  # Of an inner call, so that a program can go on paging.
+    incomplete: NotRequired[bool]
     checkpoint: NotRequired[Any]  # If it is suspended.
     inner: NotRequired[list["SavedJob"]]
     call: NotRequired[list[str]]  # The name and the arguments of an inner call.
@@ -106,6 +109,10 @@ def save_job(job: Job, salt: str) -> SavedJob:
         saved["inner"] = [save_job(inner, salt) for inner in job.inner_jobs]
         for stored, inner in zip(saved["inner"], job.inner_jobs, strict=True):
             stored["call"] = [inner.call.name, inner.call.arguments]
+            if page := inner.result._page:
+                stored["page"] = page.to_json()
+            if inner.result.incomplete:
+                stored["incomplete"] = True
     return saved
 
 
@@ -119,6 +126,8 @@ def may_have_written(result: Result) -> bool:
 def _restore_result(job: Job, saved: SavedJob) -> None:
     """End a job with its saved output. The value is what that output holds, so it is masked."""
     result: Result = Result(output=saved["output"], status=saved.get("http_status"))
+    page = Page.from_json(saved["page"]) if "page" in saved else None
+    result = replace(result, _page=page, incomplete=saved.get("incomplete", False))
     shown = jsontext.parse(result.output)
     if saved["status"] == "failed" or "error" in saved:
         kind = OutcomeUnknown if saved.get("error") == "unknown" else ToolError

@@ -14,7 +14,7 @@ from toolcast.codec.calls import CallCodec
 from toolcast.codec.plain import PlainCodec
 from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
-from toolcast.http.report import Received
+from toolcast.http.replies import Received
 from toolcast.http.request import Request
 from toolcast.http.sender import Sender
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
@@ -184,16 +184,16 @@ class HttpTool(LoadedTool):
 
     def send(self, request: Request, context: Context, caller: Caller) -> Received:
         """Send a request. Raises APIError if no reply arrives."""
-        request = self.completed(request, context)
+        sent = self.completed(request, context)
         files = partial(self.package.file, caller)
-        reply = self.package.sender.send(self.spec, request, context, files)
-        return Received(reply, self._pager(request))
+        reply = self.package.sender.send(self.spec, sent, context, files)
+        return Received(reply, sent, self._pager(request), self.package.options.get("is_failure"))
 
     async def asend(self, request: Request, context: Context, caller: Caller) -> Received:
-        request = self.completed(request, context)
+        sent = self.completed(request, context)
         files = partial(self.package.file, caller)
-        reply = await self.package.sender.asend(self.spec, request, context, files)
-        return Received(reply, self._pager(request))
+        reply = await self.package.sender.asend(self.spec, sent, context, files)
+        return Received(reply, sent, self._pager(request), self.package.options.get("is_failure"))
 
     def completed(self, request: Request, context: Context) -> Request:
         """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""

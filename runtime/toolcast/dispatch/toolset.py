@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from toolcast.codec.parsing import as_text
 from toolcast.dispatch.dispatcher import Dispatcher, prepare_turn, result_items
 from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.pages import PageWalk
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.http.request import Request
@@ -17,7 +18,7 @@ from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS, provider_of
 from toolcast.providers.adapter import Adapter, ModelReply, Provider, as_dict
 from toolcast.providers.anthropic import anthropic_definition
-from toolcast.results.result import Call, Result, Value
+from toolcast.results.result import Call, Result, Success, Value
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
@@ -141,6 +142,31 @@ class Toolset:
         job = self._dispatcher.prepare_request(request, Caller(context))
         await Scheduler().arun([job])
         return job.result
+
+    def pages(
+        self, request: Request[Value], *, context: Context | None = None
+    ) -> Iterator[Success[Value]]:
+        """Send a stub's request, and yield the result of each page until the list is whole.
+
+        Raises APIError on a failure, a page that repeats, or a next page that cannot be reached.
+        """
+        walk = PageWalk(request)
+        while walk.next_request:
+            job = self._dispatcher.prepare_request(walk.next_request, Caller(context))
+            Scheduler().run([job])
+            if walk.add(job):
+                yield job.result.raise_for_error()
+
+    async def apages(
+        self, request: Request[Value], *, context: Context | None = None
+    ) -> AsyncIterator[Success[Value]]:
+        """Like `pages`, for asyncio."""
+        walk = PageWalk(request)
+        while walk.next_request:
+            job = self._dispatcher.prepare_request(walk.next_request, Caller(context))
+            await Scheduler().arun([job])
+            if walk.add(job):
+                yield job.result.raise_for_error()
 
     def answer(
         self,

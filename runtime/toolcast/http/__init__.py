@@ -2,7 +2,7 @@
 
 `sender` takes a call through these stages:
 
-- `auth` and `wire` write the request, with `styles` for parameters and `bodies` for the body.
-- `exchange` decides what is sent next, with `retries` and `redirects`. `transfer` does the I/O.
-- `replies` reads the reply, `paging` finds the next page, and `report` makes the result.
+- `auth` and `wire` write the request, with `styles` for its parameters.
+- `exchange` decides on retries and redirects. `transfer` does the I/O, with one of the `clients`.
+- `replies` reads the reply. `paging` finds the next page, from what `cursors` reads in it.
 """

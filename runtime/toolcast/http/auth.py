@@ -1,19 +1,24 @@
-"""Chooses the credentials of a request, and decides which of its values are secrets.
+"""Chooses the credentials of a request, says which values are secrets, and renews them.
 
 `results.masking` then keeps those secrets from the model and from logs.
 """
 
 import base64
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
+from weakref import WeakValueDictionary
 
 import httpx2
 
 from toolcast.concurrency import threads
+from toolcast.concurrency.deadline import current_deadline
 from toolcast.errors import SetupError
-from toolcast.http.escaping import fits_header
+from toolcast.http.styles import fits_header
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.options import Context, Credential, Options
 from toolcast.package.routes import HttpRoute, SecurityScheme
@@ -25,6 +30,11 @@ NamedValue = tuple[str, str]
 """The name and value of a header or a query parameter."""
 
 _PUBLIC = re.compile(r"accept.*|connection|content-.*|host|user-agent|.*version", re.IGNORECASE)
+
+
+_PER_REQUEST = re.compile(r"idempoten|correlation|(request|trace).?id|traceparent", re.IGNORECASE)
+
+_in_hook: ContextVar[bool] = ContextVar("toolcast_in_unauthorized_hook", default=False)
 
 
 def authenticate(
@@ -103,7 +113,7 @@ def secrets_in(values: Iterable[NamedValue], *, from_auth: bool = False) -> Iter
     for name, value in values:
         if name.lower().endswith("authorization"):
             yield from _authorization_secrets(value)
-        if is_public(name):
+        if _is_public(name):
             continue
         is_cookie = name.lower() == "cookie"
         if is_named := is_credential_name(name, is_header=True):
@@ -121,7 +131,7 @@ def secrets_in(values: Iterable[NamedValue], *, from_auth: bool = False) -> Iter
             yield from (value, value.rpartition(" ")[2])
 
 
-def is_public(name: str) -> bool:
+def _is_public(name: str) -> bool:
     """Return whether a header is never a secret, such as a media type or an API version."""
     return bool(_PUBLIC.fullmatch(name))
 
@@ -150,3 +160,72 @@ def _authorization_secrets(header: str) -> Iterator[str]:
             # Some APIs take the key as the user name, with a placeholder as the password.
             if "@" not in user and len(user) > 2 * max(len(password), SAFE_LENGTH):
                 yield user
+
+
+class _Shared:
+    """What the running calls that sent the same credentials have in common."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.refreshes = 0
+
+
+_shared: WeakValueDictionary[tuple[int, frozenset[NamedValue]], _Shared] = WeakValueDictionary()
+
+
+class Refresh:
+    """Renews one call's credentials after a 401. Make it before the request is sent.
+
+    A refresh token can often be used only once. So calls that sent the same credentials and get a
+    401 together share one run of the `on_unauthorized` hook.
+    """
+
+    def __init__(
+        self, hook: Callable[[], object], request: httpx2.Request, auth: AuthValues
+    ) -> None:
+        self._hook = hook
+        given = (value for named in auth.values() for value in named.items())
+        credentials = frozenset(filter(_may_be_credential, given))
+        self._sent = _credentials_in(request)
+        # The key has the process id, because a lock that is held at a fork stays held in the child.
+        self._shared = _shared.setdefault((os.getpid(), credentials), _Shared())
+        self._refreshes_before = self._shared.refreshes
+
+    def renew(self, rebuild: Callable[[], httpx2.Request]) -> httpx2.Request | None:
+        """Return the request with new credentials, or None if they have not changed.
+
+        The hook is skipped if another call has run it meanwhile, and that has changed them.
+        """
+        shared, deadline = self._shared, current_deadline()
+        if _in_hook.get():  # The hook itself made this call.
+            return None
+        if not shared.lock.acquire(timeout=min(deadline.remaining(), threading.TIMEOUT_MAX)):
+            return None
+        try:
+            if shared.refreshes > self._refreshes_before and (request := self._changed(rebuild)):
+                return request
+            if not deadline.remaining():
+                return None
+            token = _in_hook.set(True)
+            try:
+                threads.resolve(self._hook())
+            finally:
+                _in_hook.reset(token)
+            shared.refreshes += 1
+            return self._changed(rebuild)
+        finally:
+            shared.lock.release()
+
+    def _changed(self, rebuild: Callable[[], httpx2.Request]) -> httpx2.Request | None:
+        request = rebuild()
+        return request if _credentials_in(request) != self._sent else None
+
+
+def _credentials_in(request: httpx2.Request) -> set[NamedValue]:
+    return set(filter(_may_be_credential, named_values(request)))
+
+
+def _may_be_credential(value: NamedValue) -> bool:
+    """Say whether a value may be a credential. One that is new for each request is not."""
+    name, _ = value
+    return not _is_public(name) and not _PER_REQUEST.search(name)

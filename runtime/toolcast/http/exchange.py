@@ -10,16 +10,18 @@ httpx2's own handling of redirects is not used: it takes API keys in headers to 
 repeats a DELETE at the place that a 302 names.
 """
 
+import random
 from collections.abc import Generator
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 import httpx2
 
 from toolcast.concurrency.deadline import current_deadline
-from toolcast.errors import APIError
+from toolcast.errors import APIError, OutcomeUnknown
 from toolcast.http.auth import NamedValue, named_values, secrets_in
 from toolcast.http.clients import AnyClient
-from toolcast.http.retries import wait_before_retry
 from toolcast.http.transfer import (
     DeadlinePassed,
     Download,
@@ -31,6 +33,11 @@ from toolcast.package.routes import SAFE_METHODS
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 
+DEFAULT_MAX_RETRIES = 2
+MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
+_FIRST_WAIT_SECONDS = 0.5
+_IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
+_REPLY_LOST = (httpx2.ReadTimeout, httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
 MAX_REDIRECTS = 10
 SEE_OTHER = 303
 _REPEAT_THE_REQUEST = (307, 308)
@@ -89,10 +96,10 @@ class Exchange:
             if isinstance(outcome, Exception):
                 return self._no_reply(outcome)
 
-            following = redirected(request, outcome.response, self.secrets)
+            following = _redirected(request, outcome.response, self.secrets)
             if following is None or len(visited) > MAX_REDIRECTS:
                 return outcome
-            leaves = not keeps_credentials(request.url, following.url)
+            leaves = not _keeps_credentials(request.url, following.url)
             repeats_write = following.method not in SAFE_METHODS and following.url in visited
             if (leaves and has_added_secret) or repeats_write:
                 return outcome
@@ -119,7 +126,7 @@ class Exchange:
 
     def _retry_wait(self, method: str, outcome: httpx2.Response | Exception) -> float | None:
         """Count a retry and return the seconds to wait, or return None if there is no retry."""
-        wait = wait_before_retry(method, outcome, self._retries)
+        wait = _wait_before_retry(method, outcome, self._retries)
         if wait is None or self._retries >= self.max_retries:
             return None
         if wait >= current_deadline().remaining():  # This reply says more than a timeout.
@@ -138,17 +145,20 @@ class Exchange:
         else:
             advice = "" if writes else " Ask for less."
         problem = f"The API answered with status {status}, but the reply {why} and was not read."
-        return APIError(problem + advice, status=status)
+        # An error that has a status of success stands for a write that did happen.
+        may_have_written = self.maybe_written or (writes and httpx2.codes.is_success(status))
+        return (OutcomeUnknown if may_have_written else APIError)(problem + advice, status=status)
 
     def _no_reply(self, error: Exception) -> APIError:
         """Describe a failure. The httpx2 error is not chained, because it holds the secrets."""
         warning = f" {OUTCOME_UNKNOWN}" if self.maybe_written else ""
+        kind = OutcomeUnknown if self.maybe_written else APIError
         if isinstance(error, DeadlinePassed):
-            return APIError(current_deadline().explain() + warning)
+            return kind(current_deadline().explain() + warning)
         what = "timed out" if isinstance(error, httpx2.TimeoutException) else "got no usable reply"
         detail = self.secrets.mask(f"{type(error).__name__}: {error}".removesuffix(": "))
         # The warning comes before the detail, so that it survives if the output is cut.
-        return APIError(f"The request {what}.{warning} ({detail[:_MAX_ERROR_DETAIL]})")
+        return kind(f"The request {what}.{warning} ({detail[:_MAX_ERROR_DETAIL]})")
 
 
 def _is_inconclusive(outcome: httpx2.Response | Exception) -> bool:
@@ -158,7 +168,7 @@ def _is_inconclusive(outcome: httpx2.Response | Exception) -> bool:
     return outcome.status_code in _INCONCLUSIVE_STATUSES
 
 
-def redirected(
+def _redirected(
     sent: httpx2.Request, response: httpx2.Response, secrets: Secrets
 ) -> httpx2.Request | None:
     """Return the next request, or None if the reply is not a redirect that is safe to follow.
@@ -174,7 +184,7 @@ def redirected(
         return None
     becomes_get = status == SEE_OTHER and sent.method != "HEAD"
     names = set(sent.headers) - _DERIVED_HEADERS
-    if not keeps_credentials(sent.url, url):
+    if not _keeps_credentials(sent.url, url):
         names &= _HARMLESS_HEADERS
     if becomes_get:
         # A condition was about the resource that was written, and not about this one.
@@ -190,7 +200,7 @@ def redirected(
     )
 
 
-def keeps_credentials(current: httpx2.URL, target: httpx2.URL) -> bool:
+def _keeps_credentials(current: httpx2.URL, target: httpx2.URL) -> bool:
     """Return whether a redirect stays at its origin, or only upgrades that host to HTTPS."""
     if (current.scheme, target.scheme) == ("http", "https") and current.host == target.host:
         # A server on the standard port upgrades to the standard port. Any other is another service.
@@ -204,7 +214,7 @@ def _target(current: httpx2.URL, response: httpx2.Response, secrets: Secrets) ->
         url = current.join(response.headers["location"])
         if url.scheme not in ("http", "https") or not url.host:
             return None
-        if keeps_credentials(current, url):
+        if _keeps_credentials(current, url):
             named = {part.partition("=")[0] for part in _query(url)}
             unnamed = [part for part in _query(current) if part.partition("=")[0] not in named]
             return _with_query(url, [*_query(url), *filter(secrets.appear_in, unnamed)])
@@ -221,3 +231,34 @@ def _query(url: httpx2.URL) -> list[str]:
 
 def _with_query(url: httpx2.URL, parts: list[str]) -> httpx2.URL:
     return url.copy_with(query="&".join(parts).encode() or None)
+
+
+def _wait_before_retry(
+    method: str, outcome: httpx2.Response | Exception, retries_so_far: int
+) -> float | None:
+    """Return the seconds to wait before the request is repeated, or None if it must not be."""
+    longest: float = min(_FIRST_WAIT_SECONDS * 2**retries_so_far, MAX_WAIT_SECONDS)
+    backoff = longest * random.uniform(0.75, 1)
+    if isinstance(outcome, Exception):
+        # Even a PUT or a DELETE is not repeated: it could undo what someone has written since.
+        return backoff if method in SAFE_METHODS and isinstance(outcome, _REPLY_LOST) else None
+    is_unavailable = outcome.status_code == 503 and method in _IDEMPOTENT_METHODS
+    if outcome.status_code != 429 and not is_unavailable:
+        return None
+    asked = retry_after(outcome.headers)
+    if asked is None:
+        return backoff
+    return asked if asked <= MAX_WAIT_SECONDS else None
+
+
+def retry_after(headers: httpx2.Headers) -> float | None:
+    """Return the seconds that a reply's Retry-After header asks for, if it has a valid one."""
+    header = headers.get("retry-after", "")
+    try:
+        if header.replace(".", "", 1).isdecimal():
+            return min(float(header), 1e9)
+        moment = parsedate_to_datetime(header)
+        remaining = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)
+    except (ValueError, OverflowError):
+        return None
+    return max(0.0, remaining.total_seconds())

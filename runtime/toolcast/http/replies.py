@@ -1,5 +1,8 @@
-"""Reads an HTTP reply: its body, and whether it means success. It is not validated."""
+"""Reads an HTTP reply, and says what a model may know of it. A reply is never validated."""
 
+import math
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +10,36 @@ from typing import Any
 import httpx2
 
 from toolcast import jsontext
-from toolcast.errors import APIError
-from toolcast.http.exchange import Exchange
+from toolcast.codec.withheld import hidden_texts
+from toolcast.errors import APIError, OutcomeUnknown
+from toolcast.http.cursors import total_in
+from toolcast.http.exchange import Exchange, retry_after
+from toolcast.http.paging import Page, Pager
+from toolcast.http.request import Request
+from toolcast.http.styles import text_of
 from toolcast.http.transfer import Download
+from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.package.model import RequestParameter
 from toolcast.package.routes import SAFE_METHODS
+from toolcast.results.files import file_of
+from toolcast.results.masking import MASK, Secrets
+from toolcast.results.report import LARGE_TEXT, Report
 from toolcast.results.result import OUTCOME_UNKNOWN
 
-_TEXT_WORDS = ("text/", "json", "+xml", "/xml", "yaml", "javascript", "urlencoded")
+_TEXT_TYPE = re.compile(r"text/|json|[+/]xml|yaml|javascript|urlencoded")
+_MEDIA_TYPE = re.compile(r"(image|audio|video|font)/|application/pdf")
+_NOT_IN_TEXT = re.compile("[\0-\6\x0e-\x1a\ufffd]")
+_JSON_START = re.compile(r"\s*[\[{]")
+_MAX_ERROR_PAGE = 2_000  # Characters. A proxy's page of HTML has little to tell a model.
+_MAX_HEADER = 2_000  # Characters.
+# These are about the connection, caching, browsers or tracing, or are read for other keys.
+_ROUTINE_HEADER = re.compile(
+    r"content-(type|length|encoding|language|security.*)|transfer-encoding|connection|keep-alive"
+    r"|date|age|expires|cache-control|pragma|vary|via|server|link|.*version|.*authenticate"
+    r"|access-control-.*|strict-transport-security|referrer-policy"
+    r"|x-(frame-options|xss-protection|content-type-options|powered-by|runtime)"
+    r"|.*rate-?limit.*|.*(request|correlation|trace)-?id|traceparent"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,32 +48,137 @@ class HttpReply:
 
     status: int
     headers: httpx2.Headers
+    url: httpx2.URL  # Of the request that it answers.
     media_type: str  # Without parameters, in lower case. Empty if the server gave none.
-    body: Any  # A JSON value, text or bytes. None if the reply is empty.
-    text: str | None  # The body before it was parsed. None if it is empty or binary.
+    content: bytes
+    text: str | None  # None if the body is empty or binary.
+    body: Any  # For the model: JSON or text, whatever the media type says. None without `text`.
+    value: Any  # For the application: JSON, text or bytes, as the media type says.
+    is_incomplete: bool  # The body is the start of a stream.
     problem: str | None  # For the model: why the call failed. None if it succeeded.
+    maybe_written: bool  # A write may have taken effect, whatever the status is.
     see_other: str | None  # Where a 303 pointed after a write. This reply comes from there.
-
-    @property
-    def error(self) -> APIError | None:
-        """The failure, for the application."""
-        if self.problem is None:
-            return None
-        return APIError(f"HTTP {self.status} {self.problem}", status=self.status)
 
 
 def read_reply(download: Download, exchange: Exchange) -> HttpReply:
     response, content = download.response, bytes(download.content)
-    media_type = str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
-    text = _text(response, content, media_type) if content else None
-    body = (content or None) if text is None else text
-    if text is not None and ("json" in media_type or not media_type):
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    body = text = _text(response, content, media_type)
+    says_json = "json" in media_type or not media_type
+    if text is not None and (says_json or _JSON_START.match(text)):
         with suppress(ValueError):
             body = jsontext.parse(text)
-    problem = _problem(response, exchange)
+    says_text = says_json or _TEXT_TYPE.search(media_type) or response.charset_encoding
+    value = (content or None) if text is None or not says_text else body if says_json else text
     return HttpReply(
-        response.status_code, response.headers, media_type, body, text, problem, exchange.see_other
+        status=response.status_code,
+        headers=response.headers,
+        url=response.request.url,
+        media_type=media_type,
+        content=content,
+        text=text,
+        body=body,
+        value=value,
+        is_incomplete=download.is_start_of_stream,
+        problem=_problem(response, exchange),
+        maybe_written=exchange.maybe_written,
+        see_other=exchange.see_other,
     )
+
+
+@dataclass(frozen=True, repr=False)
+class Received:
+    """The reply to a call. The slow part of presenting it is in `report`, for any thread."""
+
+    reply: HttpReply
+    request: Request  # As it was sent, with the supplied values.
+    pager: Pager
+    is_failure: Callable[[Any], object] | None
+
+    @property
+    def is_small(self) -> bool:
+        """Whether `report` is so quick that it is not worth a thread."""
+        return len(self.reply.content) < LARGE_TEXT
+
+    def report(self) -> Report:
+        reply = self.reply
+        problem = reply.problem or self._problem_in_body()
+        page = self.pager.read(None if problem else reply.body, reply.headers, reply.url)
+        content = dict(self._content(problem, page))
+        kind = OutcomeUnknown if reply.maybe_written else APIError
+        return Report(
+            content,
+            reply.value,
+            kind(f"HTTP {reply.status} {problem}", status=reply.status) if problem else None,
+            reply.status,
+            reply.headers,
+            max_output=_MAX_ERROR_PAGE if problem and isinstance(reply.body, str) else None,
+            text=reply.text if isinstance(reply.body, dict | list) else None,
+            has_files="binary" in content,
+            raw=reply.content,
+            is_incomplete=reply.is_incomplete,
+            page=None if problem else page,
+        )
+
+    def _problem_in_body(self) -> str | None:
+        """Ask `is_failure`. One that is written for objects need not cope with a list or a text."""
+        body = self.reply.body
+        if self.is_failure and body is not None:
+            with suppress(*(() if isinstance(body, dict) else (AttributeError, TypeError))):
+                return "The body reports a failure." if self.is_failure(body) else None
+        return None
+
+    def _content(self, problem: str | None, page: Page) -> Iterator[tuple[str, Any]]:
+        """Yield the keys of the output."""
+        reply, headers = self.reply, self.reply.headers
+        used = set()  # The headers that have a key of their own.
+        yield "status", reply.status
+        if reply.see_other:
+            yield "redirected", {"status": 303, "location": self._without_hidden(reply.see_other)}
+        if problem:
+            yield "error", problem
+            if (seconds := retry_after(headers)) is not None:
+                used.add("retry-after")
+                yield "retry_after_seconds", math.ceil(seconds)
+        if "location" in headers and (reply.status in (201, 202) or 300 <= reply.status < 400):
+            used.add("location")
+            yield "location", self._without_hidden(headers["location"])
+        if total := total_in(headers):
+            used.add(total[0])
+            yield "total", total[1]
+        declared = (name for name in self.pager.spec.route.reply_headers if name not in used)
+        if names := [name for name in declared if _says_something(name, headers.get(name, ""))]:
+            yield "headers", {name: self._without_hidden(headers[name]) for name in names}
+        yield from page.for_model().items()
+        if reply.is_incomplete:
+            yield "incomplete", True
+        if isinstance(reply.value, bytes):
+            yield "binary", file_of(reply.content, reply.media_type)
+        if reply.text is not None:
+            yield "body", reply.body
+
+    def _without_hidden(self, url: str) -> str:
+        """Return a header's value, such as a URL, with hidden and pinned parameters masked."""
+        spec, hidden = self.pager.spec, Secrets()
+        shown = {argument.place for argument in spec.arguments if argument.context_key is None}
+        for location in ("path", "query", "header", "cookie"):
+            for name, value in getattr(self.request, location).items():
+                if RequestParameter(location, name) not in shown:
+                    hidden.add(*map(text_of, value if isinstance(value, list) else [value]))
+                    url = re.sub(rf"(?<=[?&]{re.escape(name)}=)[^&#]*", MASK, url)
+        for field in [value.keys[-1] for value in spec.withheld if value.context_key]:
+            name = rf"([^=&#]*(\[|%5B))?{re.escape(field)}(\]|%5D)?"  # Alone or in brackets.
+            url = re.sub(rf"([?&]{name}=)[^&#]*", rf"\g<1>{MASK}", url)
+        hidden.add(*hidden_texts({"query": self.request.query}, spec))
+        return hidden.mask(url)
+
+
+def _says_something(name: str, value: str) -> bool:
+    """Say whether a declared header is of use to a model, and is no credential."""
+    if not 0 < len(value) <= _MAX_HEADER or _ROUTINE_HEADER.fullmatch(name):
+        return False
+    # A random value is taken for an id here, so only a well-known format gives a credential away.
+    return not (is_credential_name(name, is_header=True) or looks_like_credential(value, "id"))
 
 
 def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
@@ -69,14 +200,14 @@ def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
 
 
 def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:
-    """Return the body as text, or None if it is binary."""
-    is_declared_text = any(word in media_type for word in _TEXT_WORDS)
-    if media_type and not is_declared_text and not response.charset_encoding:
+    """Return the body as text, or None if it is empty or binary."""
+    is_declared_text = _TEXT_TYPE.search(media_type)
+    if not content or (_MEDIA_TYPE.match(media_type) and not is_declared_text):
         return None
-    try:
-        text = content.decode(response.encoding or "utf-8", errors="replace")
-    except (LookupError, ValueError):  # Python has codecs, such as "hex", that are not charsets.
-        text = content.decode(errors="replace")
-    # Some servers put a charset on every reply, images included.
-    looks_binary = "\0" in text or "\ufffd" in text
-    return None if looks_binary and not is_declared_text else text.removeprefix("\ufeff")
+    from w3lib.encoding import html_to_unicode  # Imported on use, for a quick start.
+
+    # Only markup can name its own encoding. In JSON, a `<meta charset>` is just part of a string.
+    is_markup = content.startswith((b"<?xml", b"<!")) or media_type.endswith(("xml", "html"))
+    charset = response.charset_encoding or (None if is_markup else "utf-8")
+    _, text = html_to_unicode(charset and f"text/plain; charset={charset}", content)
+    return text if is_declared_text or not _NOT_IN_TEXT.search(text) else None

@@ -8,13 +8,11 @@ import httpx2
 
 from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import Deadline, current_deadline
-from toolcast.http.auth import AuthValues, authenticate, fixed_secrets
+from toolcast.http.auth import AuthValues, Refresh, authenticate, fixed_secrets
 from toolcast.http.clients import AnyClient, Clients, for_one_call
-from toolcast.http.exchange import Exchange
-from toolcast.http.refresh import Refresh
+from toolcast.http.exchange import DEFAULT_MAX_RETRIES, Exchange
 from toolcast.http.replies import HttpReply, read_reply
 from toolcast.http.request import Request
-from toolcast.http.retries import DEFAULT_MAX_RETRIES
 from toolcast.http.transfer import MAX_REPLY_SECONDS, Download, RequestAttempt, atransfer, transfer
 from toolcast.http.wire import RequestBuilder
 from toolcast.package.model import HttpToolSpec

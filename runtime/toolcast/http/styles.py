@@ -5,14 +5,13 @@ A new style needs changes in this file only. The generator passes `style` throug
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
 from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.http import escaping
-from toolcast.http.escaping import escape, escape_except, text_of
 from toolcast.package.routes import WireStyle
 
 Escape = Callable[[str], str]
@@ -25,13 +24,47 @@ _DELIMITERS: dict[str | None, str] = {
 }
 
 
+# What `allowReserved` leaves as it is. A character that would end the value is still escaped.
+_RESERVED_IN_A_PATH = ":@!$&'()*+,"
+_RESERVED_IN_A_QUERY = ":/?@!$'()*,"
+
+
+def text_of(value: Any) -> str:
+    """Write a scalar plainly, null as nothing, and a list or an object as JSON."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, float | Decimal):
+        return format(Decimal(jsontext.dump(value)), "f")  # Not every server reads an exponent.
+    return jsontext.dump(value)
+
+
+def escape(text: str) -> str:
+    """Percent-encode every character that has a meaning in a URL."""
+    return quote(text, safe="")
+
+
+def escape_except(reserved: str, text: str) -> str:
+    """Percent-encode text, except some reserved characters and escapes that it already has."""
+    return re.sub(r"%(?![0-9a-fA-F]{2})", "%25", quote(text, safe=reserved + "%"))
+
+
+def escape_cookie(text: str) -> str:
+    """Escape only what would end a cookie or is illegal in one."""
+    return quote(text, safe="!#$%&'()*+/:<=>?@[]^`{|}")
+
+
+def fits_header(text: str) -> bool:
+    """Return whether a header can carry the text unchanged."""
+    return text == text.strip(" \t") and not re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text)
+
+
 def path_text(name: str, value: Any, style: WireStyle) -> str:
     """Return the text for a path parameter. Raises ArgumentError if it would change the route."""
     value, explode = _prepared(name, value, style), bool(style.explode)
     slash = "/" if style.multi_segment else ""
     escaped: Escape = partial(quote, safe=slash)
     if style.allow_reserved:
-        escaped = partial(escape_except, escaping.RESERVED_IN_A_PATH + slash)
+        escaped = partial(escape_except, _RESERVED_IN_A_PATH + slash)
     if style.style == "matrix":
         found = pairs(name, value, WireStyle(explode=explode), escaped=escaped)
         text = "".join(f";{key}={item}" if item else f";{key}" for key, item in found)
@@ -49,7 +82,7 @@ def header_text(name: str, value: Any, style: WireStyle) -> str:
     """Return the value of a header parameter. Raises ArgumentError if no header can hold it."""
     delimiter = _DELIMITERS.get(style.style, ",")
     text = _joined(name, _prepared(name, value, style), delimiter, str, explode=bool(style.explode))
-    if not escaping.fits_header(text):
+    if not fits_header(text):
         raise ArgumentError(
             f"`{name}` goes in a header, so it cannot hold a line break or a control character, "
             "or start or end with a space."
@@ -70,7 +103,7 @@ def query_parts(name: str, value: Any, style: WireStyle, taken: Collection[str])
 
 def cookie_parts(name: str, value: Any, style: WireStyle, taken: Collection[str]) -> list[str]:
     """Return the cookies that a parameter becomes, each as `name=value`."""
-    escaped = escaping.escape_cookie if style.style == "cookie" else escape
+    escaped = escape_cookie if style.style == "cookie" else escape
     found = pairs(name, value, style, taken, escaped)
     return [f"{key.replace('=', '%3D')}={text}" for key, text in found]
 
@@ -111,7 +144,7 @@ def pairs(
     value = _prepared(name, value, style)
     escaped_value = escaped
     if style.allow_reserved and escaped is escape:
-        escaped_value = partial(escape_except, escaping.RESERVED_IN_A_QUERY)
+        escaped_value = partial(escape_except, _RESERVED_IN_A_QUERY)
     if style.style == "deepObject":
         found = _brackets(name, value)
     elif _explodes(style):

@@ -62,7 +62,7 @@ class Options(TypedDict, total=False):
     credentials: Mapping[str, Credential]
     """By the name of a security scheme. For basic authentication, "user:password"."""
     headers: Mapping[str, Credential]
-    """For authentication that the document does not declare. The values are treated as secrets."""
+    """For authentication that the document does not declare. Credentials in it are masked."""
     on_unauthorized: Callable[[Context], object]
     """Called with the call's context after a 401, to renew a credential. It may be async.
 
@@ -77,4 +77,6 @@ class Options(TypedDict, total=False):
     timeout: float
     """Seconds to wait for each step of an HTTP request. Default 30, or your client's own."""
     max_retries: int
-    """Further attempts after a 429, or after a 503 or read timeout if idempotent. Default 2."""
+    """Further attempts after a 429, a 503 if idempotent, or a read's lost reply. Default 2."""
+    is_failure: Callable[[Any], object]
+    """Given the body of a successful reply, says that it reports a failure all the same."""

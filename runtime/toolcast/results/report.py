@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolcast import jsontext
 from toolcast.results.files import File, file_of, files_inside, with_files
 from toolcast.results.result import Result, log
 from toolcast.results.write_back import Omissions
+
+if TYPE_CHECKING:
+    from toolcast.http.paging import Page
 
 LARGE_TEXT = 2**16
 """The size from which a reply or a return value is read in a thread, to spare the event loop."""
@@ -38,6 +41,10 @@ class Report:
     """Whether a built-in tool has sized the content itself, so that it must not be cut."""
     omissions: Omissions | None = None
     """What that tool has cut."""
+    raw: bytes = b""
+    """The exact bytes of a reply."""
+    is_incomplete: bool = False
+    page: "Page | None" = None
 
 
 class Returned:

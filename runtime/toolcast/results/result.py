@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, TypeVar, cast
 
 from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
@@ -28,6 +28,8 @@ class Metadata(dict[str, Any]):
 if TYPE_CHECKING:
     import typing_extensions
 
+    from toolcast.http.paging import Page
+    from toolcast.http.request import Request
     from toolcast.results.report import Report
     from toolcast.results.write_back import Omissions
 
@@ -67,10 +69,10 @@ class Result(Generic[Value]):
 
     output: str
     """JSON text of at most `max_output` characters, with secrets masked. It may be a digest."""
-    value: Value = field(default=None, repr=False)  # type: ignore[assignment]
+    value: Value | Any = field(default=None, repr=False)
     """The function's return value or the reply's body, whole and with nothing masked.
 
-    After a failed request it is the error's body, so check `ok` first.
+    After a failed request it is the error's body, so check `ok` or call `raise_for_error` first.
     """
     error: Exception | None = None
     status: int | None = field(default=None, compare=False)
@@ -79,6 +81,8 @@ class Result(Generic[Value]):
     """The `id` of the model's call. Empty after `dispatch` and `send`, which are given none."""
     duration: float = field(default=0.0, compare=False)
     """Seconds that the call ran, including retries. It is 0 if the call never started."""
+    incomplete: bool = field(default=False, repr=False)
+    """Whether the reply is the start of a stream that was still open when time ran out."""
 
     calls: Sequence[Call] = field(default=(), repr=False, compare=False)
     """The calls that a program made in code mode, in order."""
@@ -92,11 +96,17 @@ class Result(Generic[Value]):
         """The reply's headers, by a name in any case. They may hold secrets, such as cookies."""
         media: Sequence[File] = ()
         """With `media=True`, the images and PDFs that the model is shown beside `output`."""
+        content: bytes = b""
+        """The reply's exact bytes, once unpacked. Empty for a function."""
+        _page: "Page | None" = None
     else:
+        content: InitVar[bytes] = b""
+        _page: InitVar[Any] = None
         headers: InitVar[Mapping[str, str] | None] = None
         media: InitVar[Sequence[File]] = ()
 
-        def __post_init__(self, headers, media):
+        def __post_init__(self, content, _page, headers, media):
+            vars(self).update(content=content, _page=_page)
             object.__setattr__(self, "media", media)
             object.__setattr__(self, "headers", headers or {})
 
@@ -109,6 +119,35 @@ class Result(Generic[Value]):
     def ok(self) -> bool:
         """Whether the call succeeded."""
         return self.error is None
+
+    @property
+    def next_page(self) -> "Request[Value] | None":
+        """The stub's request for the next page, if the reply says that there is one.
+
+        None does not prove that the list is whole. `Toolset.pages` makes sure.
+        """
+        return self._page.next_request if self._page else None
+
+    def raise_for_error(self) -> "Success[Value]":
+        """Raise `error` if the call failed, or else return this result."""
+        if self.error is not None:
+            raise self.error
+        return cast("Success[Value]", self)
+
+
+if TYPE_CHECKING:
+
+    class Success(Result[Value]):
+        """A result that did not fail, so that its value has the reply's type."""
+
+        value: Value
+        error: None
+
+        @property
+        def ok(self) -> Literal[True]: ...
+
+else:
+    Success = Result
 
 
 def failed(error: Exception, limit: int = DEFAULT_MAX_OUTPUT) -> Result:

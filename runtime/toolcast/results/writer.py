@@ -62,6 +62,9 @@ class ResultWriter:
             error=report.error,
             status=report.status,
             headers=report.headers,
+            content=report.raw,
+            incomplete=report.is_incomplete,
+            _page=report.page,
             media=tuple(filter(None, map(viewable, files))) if is_shown else (),
         )
         # A whole output holds the content already, where the application cannot change it.
