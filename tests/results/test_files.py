@@ -10,6 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 import toolcast
+from tests.hosts.test_mcp import connected
 from tests.results.support import fetch
 from tests.support import generate_into, posting
 from toolcast import File
@@ -150,3 +151,13 @@ def test_anthropic_shows_what_is_within_its_limits(api, data, kinds):
         assert base64.b64decode(content[1]["source"]["data"]) == data
     else:
         assert "binary" in json.loads(content)
+
+
+def test_mcp_shows_what_fits_in_a_message(api):
+    def content(data):
+        server = toolcast.mcp.server(downloading(api, data, media=True))
+        return connected(server, lambda client: client.call_tool("fetch", {})).content
+
+    assert base64.b64decode(content(PNG)[1].data) == PNG
+    assert base64.b64decode(content(PDF)[1].resource.blob) == PDF
+    assert [block.type for block in content(PNG + bytes(700_000))] == ["text"]

@@ -11,12 +11,14 @@ from types import SimpleNamespace
 import pytest
 from pydantic import BaseModel, SecretStr
 
+import toolcast
 from tests.results.support import ISSUES, fetch, read, serving
 from tests.support import document, generate_into
 from toolcast.dispatch.scheduler import Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.results.store import ResultStore, UserStore
+from toolcast.testing import ScriptedModel, Turn
 
 
 class Incomparable:
@@ -134,6 +136,24 @@ def test_a_user_reads_a_result_in_a_later_request(api):
     result_id = fetch(tools, context={"user": "a", "db": Session()})["result_id"]
     assert read(tools, result_id, context={"user": "a", "db": Session()}).ok
     assert not read(tools, result_id, context={"user": "b"}).ok
+
+
+def test_a_paused_run_resumes_only_for_its_user(api):
+    def run(input, name, turn="Done.", **options):
+        tools = serving(api, [1], **options)
+        given = {"context": {"user": name, "db": Session()}, "approve": lambda _: toolcast.PAUSE}
+        return toolcast.run(ScriptedModel(turn).client(), tools, model="m", input=input, **given)
+
+    def user(context):
+        return context["user"]
+
+    paused = run("Go.", "alice", Turn(calls=[("fetch", {})]), user=user)
+    assert "alice" not in paused.state
+    resume = toolcast.Resume(paused.state, {paused.pending[0].id: True})
+    for name, options in [("bob", {"user": user}), ("alice", {})]:
+        with pytest.raises(ValueError, match="another user"):
+            run(resume, name, **options)
+    assert run(resume, "alice", user=user).results[0].value == [1]
 
 
 def test_callers_without_a_user_are_not_one_user(api):

@@ -11,6 +11,7 @@ import pytest
 import toolcast
 from tests.results.support import fetch, read, read_whole, serving
 from tests.support import document, generate_into
+from toolcast.testing import ScriptedModel, Turn
 
 KEY = "sk-live-9fQ2xT7mZpL4"
 _random = random.Random(1)
@@ -177,3 +178,22 @@ def test_one_users_digest_tells_another_nothing(pages):
     shown = fetch(tools, context={"user": "a", "db": object()})["body"]
     assert not refusal(tools, shown, context={"user": "b", "db": object()})
     assert refusal(tools, shown, context={"user": "a", "db": object()})
+
+
+@pytest.mark.parametrize("whole", [MEMBERS, f"token={KEY}"], ids=["list", "mask"])
+def test_a_run_that_is_resumed_in_another_process_still_refuses(pages, whole):
+    def run(input, *turns):
+        tools = serving(pages, {"value": whole}, credentials={"Token": KEY})
+        options = {"model": "m", "input": input, "approve": lambda c: c.read_only or toolcast.PAUSE}
+        return toolcast.run(ScriptedModel(*turns).client(), tools, **options)
+
+    def saving(value):
+        return Turn(calls=[("save", {"value": json.dumps(value)})])
+
+    def resuming(paused):
+        return toolcast.Resume(paused.state, {paused.pending[0].id: True})
+
+    first = run("Go.", Turn(calls=[("fetch", {})]), saving(1))
+    shown = json.loads(first.results[0].output)["body"]["value"]
+    last = run(resuming(run(resuming(first), saving(2))), saving(shown), "Done.")
+    assert "Nothing was sent" in last.results[-1].output

@@ -13,9 +13,11 @@ from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.package.options import Context
+from toolcast.results import files
 
 with needing_extra("openai-agents", "agents"):
     from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
+    from agents.tool import ToolOutputFileContent, ToolOutputImage, ToolOutputText
     from agents.tool_context import ToolContext
 
 __all__ = ["tools"]
@@ -81,12 +83,14 @@ class _Calls:
             _store_fingerprint(run, job)
         return job.is_paused
 
-    async def invoke(self, name: str, run: ToolContext[Any], arguments: str) -> str:
+    async def invoke(self, name: str, run: ToolContext[Any], arguments: str) -> str | list[Any]:
         job = self._decided.pop((id(run.usage), run.tool_call_id), None)
         if job is None or not _same_json(job.call.arguments, arguments):
             job = self._prepare(name, run, arguments, run.tool_call_id)
             await self._hosted.adecide(job, self._answer(job, run))
-        return (await self._hosted.arun(job)).output
+        result = await self._hosted.arun(job)
+        media = [_media_output(file) for file in files.within(result.media)]
+        return [ToolOutputText(text=result.output), *media] if media else result.output
 
     def _answer(self, job: Job, run: ToolContext[Any]) -> Answer | None:
         """Return a person's approval of a call, if any. The SDK answers a denial itself."""
@@ -150,3 +154,9 @@ def _same_json(first: str | Mapping[str, Any], second: str) -> bool:
         return bool(parse_arguments(as_text(first)) == parse_arguments(second))
     except ArgumentError:
         return False
+
+
+def _media_output(file: files.File) -> ToolOutputImage | ToolOutputFileContent:
+    if file.media_type != files.PDF:
+        return ToolOutputImage(image_url=files.data_url(file))
+    return ToolOutputFileContent(file_data=files.data_url(file), filename=files.name_of(file))

@@ -194,7 +194,7 @@ class Conversation:
             "server_state": self._history.server_state,
             "held_by_server": self._history.held_by_server,
             "usage_by_turn": [asdict(usage) for usage in self.run.usage_by_turn],
-            "offer": self._tools.save(),
+            "offer": self._tools.save(salt),
             "reply": save_reply(self._reply, jobs, salt),
             "salt": salt,
             "recording": self.run.recording,
@@ -207,7 +207,7 @@ class Conversation:
         """Continue from a saved state: prepare its calls again, and apply the decisions."""
         self._history.held_by_server = saved["held_by_server"]
         self._salt = saved["salt"]
-        self._tools.restore(saved["offer"])
+        self._tools.restore(saved["offer"], self._salt)
         self.run.usage_by_turn = [Usage(**counts) for counts in saved["usage_by_turn"]]
         self.run.usage = sum(self.run.usage_by_turn, Usage())
         self._reply = restore_reply(saved["reply"], self.adapter)

@@ -5,6 +5,8 @@ So `tools` stays the same for a whole run. The one exception is a local search o
 has no other way to add what it found.
 """
 
+import hmac
+import json
 from collections.abc import Container, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal
@@ -20,6 +22,7 @@ from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
 from toolcast.results.report import Report
 from toolcast.results.result import Call
+from toolcast.results.write_back import Omissions
 from toolcast.search import tool as search_tool
 from toolcast.search.namespaces import Namespace, namespaces_of
 
@@ -58,6 +61,8 @@ class RunTools:
         self._final_tool = final_tool
         self._can_add_tools = can_add_tools
         self._caller = Caller(context)
+        self._jobs: list[Job] = []
+        self._saved_omissions: list[dict[str, Any]] = []  # From before the run last paused.
         dispatcher = dispatcher_of(toolset)
         self._own = {
             name: tool for name, tool in dispatcher.tools.items() if tool is not dispatcher.reader
@@ -110,7 +115,8 @@ class RunTools:
         if allowed is not None and call.name not in allowed:  # Some servers ignore tool_choice.
             why = f"That tool cannot be called now. Allowed: {', '.join(allowed) or 'none'}."
             return Job.refused(call, ToolError(why))
-        return self._dispatcher.prepare(call, self._caller)
+        self._jobs.append(job := self._dispatcher.prepare(call, self._caller))
+        return job
 
     def store_output(self, call: Call, output: str) -> str | None:
         """Keep an output for `read_result`, and return its id. None if it cannot be kept."""
@@ -126,15 +132,38 @@ class RunTools:
         """Return the `tool_choice` option for the rest of the run."""
         return self._choice.as_option()
 
-    def save(self) -> dict[str, Any]:
+    def save(self, salt: str) -> dict[str, Any]:
         """Return what a paused run must keep of its tools, as JSON."""
-        return {"always_loaded": self._always_loaded}
+        results = (result for job in self._jobs for result in (job.result, *job.result.results))
+        found = (result._omissions for result in results)
+        omissions = [omitted.to_json() for omitted in found if omitted and omitted.size]
+        return {
+            "always_loaded": self._always_loaded,
+            "users": sorted(self._user_hashes(salt)),
+            "omissions": self._saved_omissions + omissions,
+        }
 
-    def restore(self, saved: Mapping[str, Any]) -> None:
+    def restore(self, saved: Mapping[str, Any], salt: str) -> None:
         """Continue from what `save` returned, perhaps in an earlier release with fewer keys."""
+        if saved.get("users") and not self._user_hashes(salt).issuperset(saved["users"]):
+            raise ValueError(
+                "The run was paused for another user. Resume it with a context for which the "
+                "toolset's `user` option returns the same value."
+            )
+        # Another process does not know what the history cut or masked.
+        self._saved_omissions = saved.get("omissions", [])
+        for omitted in self._saved_omissions if self._dispatcher.packages else ():
+            store = self._dispatcher.packages[0].store_of(self._caller)
+            store.remember(Omissions.from_json(omitted))
         self._choice.relax()  # The first turn is over, even if the option is given again.
         names = dict.fromkeys([*saved["always_loaded"], *self._always_loaded])
         self._always_loaded = [name for name in names if name in self._own]
+
+    def _user_hashes(self, salt: str) -> set[str]:
+        """Return a hash of the user that each toolset sees. A saved run holds no user's name."""
+        users = (package.user(self._caller) for package in self._dispatcher.packages)
+        texts = (json.dumps(user, default=str) for user in users if user is not None)
+        return {hmac.digest(salt.encode(), text.encode(), "sha256").hex() for text in texts}
 
     def _visible(self) -> list[Item]:
         """Return the definitions that the model sees without loading them."""

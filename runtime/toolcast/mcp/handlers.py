@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 import anyio
 from mcp import MCPError, types
@@ -26,6 +27,7 @@ from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError
 from toolcast.names import is_credential_name, words
 from toolcast.package.options import Context
+from toolcast.results import files
 from toolcast.results.report import Report
 from toolcast.results.result import Result, failed
 from toolcast.search import tool as search_tool
@@ -38,6 +40,7 @@ _CALL_TOOL = "call_tool"
 # The official client drops an event of over 1 MiB. Pages are no smaller than that requires, since
 # some clients read only the first.
 _MAX_PAGE_BYTES = 900_000
+_MEDIA_LIMITS = files.MediaLimits(700_000, 700_000)  # In base64, that fits in a message of 1 MiB.
 
 # A header with one of these words in its name says who is calling, as X-Forwarded-User does.
 _IDENTITY_WORDS = frozenset(
@@ -138,7 +141,8 @@ class _Handlers:
             caller = Caller(self._context(request), _client_of(request))
             job = self._dispatcher.prepare_arguments(name, arguments, caller)
             result = await self._run(job, request.lifespan_context)
-        content: list[types.ContentBlock] = [types.TextContent(text=result.output)]
+        media = map(_media_block, files.within(result.media, _MEDIA_LIMITS))
+        content = [types.TextContent(text=result.output), *media]
         return types.CallToolResult(content=content, is_error=not result.ok)
 
     async def _run(self, job: Job, lifespan: _Lifespan) -> Result:
@@ -276,3 +280,12 @@ def _inner_call(arguments: Mapping[str, Any]) -> tuple[str, Any]:
     if not isinstance(name, str) or arguments.keys() - {"name", "arguments"}:
         raise ArgumentError('The arguments must be {"name": "a_tool", "arguments": {...}}.')
     return name, {} if inner is None else inner
+
+
+def _media_block(file: files.File) -> types.ContentBlock:
+    data = files.in_base64(file)
+    if file.media_type != files.PDF:
+        return types.ImageContent(data=data, mime_type=file.media_type)
+    uri = f"toolcast:///{quote(files.name_of(file))}"
+    blob = types.BlobResourceContents(uri=uri, blob=data, mime_type=file.media_type)
+    return types.EmbeddedResource(resource=blob)

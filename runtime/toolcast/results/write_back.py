@@ -44,8 +44,8 @@ class _Part:
 
     kind: str
     """The JSON type of the value. Of an object, only the keys count."""
-    inside: list[Sample]
-    beyond: list[Sample]
+    inside: Sequence[Sample]
+    beyond: Sequence[Sample]
     """From the side that is missing. Empty if the value only repeats itself there."""
     length: int
     length_to_cut: int
@@ -295,5 +295,5 @@ def _missing_sides(start: int, end: int, total: int, step: int) -> Iterator[tupl
         yield [start - 1 - distance for distance in distances if distance < start], total - start
 
 
-def _count_found(samples: list[Sample], content: Container[Any]) -> int:
+def _count_found(samples: Sequence[Sample], content: Container[Any]) -> int:
     return sum(any(value in content for value in sample) for sample in samples)
