@@ -189,13 +189,35 @@ class Types:
         if "$ref" in simple:
             linked["$ref"] = DEFS_PREFIX + self._names[simple["$ref"]]
         if "anyOf" in simple:
-            linked["anyOf"] = [self._linked(branch) for branch in simple["anyOf"]]
+            linked["anyOf"] = [self._linked(member) for member in self._members(simple)]
         if "properties" in simple:
             linked["properties"] = {k: self._linked(v) for k, v in simple["properties"].items()}
         for keyword in ("items", "additionalProperties"):
             if keyword in simple:
                 linked[keyword] = self._linked(simple[keyword])
         return linked
+
+    def _members(self, union: Schema) -> list[Schema]:
+        """List a union's members, opening each alias that itself has aliases of unions as members.
+
+        The library follows every route through such aliases, which would take exponential time.
+        """
+        found: dict[str, Schema] = {}
+        opened = set()
+        pending = union["anyOf"][::-1]
+        while pending:
+            member = pending.pop()
+            if not any(map(self._aliased, inner := self._aliased(member))):
+                found[repr(member)] = member
+            elif member["$ref"] not in opened:
+                opened.add(member["$ref"])
+                pending += reversed(inner)
+        return sorted(found.values(), key=lambda member: member == NULL)
+
+    def _aliased(self, simple: Schema) -> list[Schema]:
+        """Return the members of the union that a reference stands for, or else nothing."""
+        target = self._schemas[simple["$ref"]] if "$ref" in simple else {}
+        return [target] if "$ref" in target else target.get("anyOf", [])
 
     def _name_new(self, *, warn: bool) -> None:
         """Name the unnamed types. Those that would share a name each get a hash of their path."""
