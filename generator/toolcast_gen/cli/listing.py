@@ -1,12 +1,14 @@
 """`toolcast list`: shows the tools that a source would give."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from toolcast.dialects.plan import Position
+from toolcast.package.model import PlanStep
 from toolcast_gen.cli.report import print_diagnostics
-from toolcast_gen.cli.sizes import size_notes
 from toolcast_gen.cli.toolsets import (
     build_toolset,
     fails_checks,
@@ -14,7 +16,13 @@ from toolcast_gen.cli.toolsets import (
     toolset_options,
 )
 from toolcast_gen.emit.stubs import shaping_notes
+from toolcast_gen.lowering.fit import Lowered
+from toolcast_gen.lowering.folding import costliest_paths, folded_paths
 from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
+
+_LARGE_TOKENS = 1_000
+_MAX_COSTLIEST = 5
+_MAX_FOLDED = 12
 
 
 @click.command("list")
@@ -33,17 +41,19 @@ def list_command(verbose: bool, **flags: Any) -> None:
         build = build_toolset(settings, root, verbose=verbose)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         failed |= fails_checks(build, settings)
-        sizes = [minified_size([one.lowered.definition]) for one in build.tools]
-        width = max(len(one.tool.name) for one in build.tools) + 2
+        sizes = [minified_size([built.lowered.definition]) for built in build.tools]
+        width = max(len(built.tool.name) for built in build.tools) + 2
         # The origin comes last and is never wrapped, so that each tool is one line for grep.
         click.secho(f"{'TOOL':<{width}}{'BYTES':>7}{'~TOKENS':>9}  {'KIND':<7}SOURCE", bold=True)
-        for one, size in zip(build.tools, sizes, strict=True):
-            kind = "read" if one.tool.read_only else "write"
+        for built, size in zip(build.tools, sizes, strict=True):
+            kind = "read" if built.tool.read_only else "write"
             figures = f"{size:>7,}{tokens(size):>9,}"
-            click.echo(f"{one.tool.name:<{width}}{figures}  {kind:<7}{printable(one.tool.origin)}")
+            click.echo(
+                f"{built.tool.name:<{width}}{figures}  {kind:<7}{printable(built.tool.origin)}"
+            )
             for note in (
-                *shaping_notes(one.tool),
-                *size_notes(one.lowered, size, verbose=verbose),
+                *shaping_notes(built.tool),
+                *_size_notes(built.lowered, size, verbose=verbose),
             ):
                 click.echo(f"    {printable(note)}")
         click.echo(
@@ -51,8 +61,22 @@ def list_command(verbose: bool, **flags: Any) -> None:
             f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
         )
         if settings.result_types:
-            typed = sum(one.tool.reply is not None for one in build.tools)
+            typed = sum(built.tool.reply is not None for built in build.tools)
             click.echo(f"Result types: {typed:,} of {counted(len(sizes), 'tool')}.")
         if settings.overlay:
             click.echo(printable(f"Overlays: {', '.join(settings.overlay)}"))
     sys.exit(1 if failed else 0)
+
+
+def _size_notes(lowered: Lowered, size: int, *, verbose: bool) -> Iterator[str]:
+    """Yield the notes on a definition of `size` bytes. `verbose` lists every folded path."""
+    plan = {pointer: PlanStep(**step) for pointer, step in lowered.plan.items()}
+    root = Position(lowered.definition["parameters"], plan)
+    if lowered.size_before_budget is not None:
+        yield f"budget: shortened from about {tokens(lowered.size_before_budget):,} tokens"
+        if folded := folded_paths(root):
+            shown = folded if verbose else folded[:_MAX_FOLDED]
+            more = len(folded) - len(shown)
+            yield f"folded: {', '.join(shown)}" + (f" and {more:,} more (-v)" if more else "")
+    if tokens(size) >= _LARGE_TOKENS and (paths := costliest_paths(root, _MAX_COSTLIEST)):
+        yield f"largest: {', '.join(f'{path} ~{tokens(cost):,}' for path, cost in paths)}"

@@ -87,8 +87,8 @@ def guarded_routes() -> dict[object, str]:
     holders = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
     routes = [(holder, route) for holder in holders for route in _routes(holder)]
     unseen = (
-        "It is a route of a router that another module includes, perhaps with dependencies, "
-        "which a direct call would not run."
+        "It is a route, and the application that includes its router is not loaded. That may add "
+        "dependencies, which a direct call would not run."
     )
     reasons: dict[object, str] = {_function_of(route): unseen for _, route in routes}
     for holder, route in routes:

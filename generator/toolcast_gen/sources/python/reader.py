@@ -2,19 +2,17 @@
 
 import inspect
 import re
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial, partialmethod
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol, get_origin
 
-from pydantic import PydanticSchemaGenerationError, PydanticUndefinedAnnotation, TypeAdapter
+from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
 
 from toolcast.documents.nodes import DocumentFiles, Node
-from toolcast.functions.annotations import TypeFormatter, metadata_of, nested_types
+from toolcast.functions.annotations import TypeFormatter, metadata_of
 from toolcast.functions.marks import is_read_only
 from toolcast.functions.signature import (
     EMPTY,
@@ -45,7 +43,7 @@ from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.application import guarded_routes
 from toolcast_gen.sources.python.json_schema import annotated_text, read_docstring, schema_of
 from toolcast_gen.sources.python.modules import Member, members_of
-from toolcast_gen.sources.python.returns import returned_schema
+from toolcast_gen.sources.python.returns import returned_schema, unwritable_class
 from toolcast_gen.sources.python.secrets import hide_secret_default
 from toolcast_gen.text import literals, naming, prose
 
@@ -99,7 +97,7 @@ class _FunctionReader:
         for parameter in visible:
             _complete(written, parameter, function, docstring.described)
         schema = self._flattened(name, written)
-        if unwritable := _unwritable_class(function.returns):
+        if unwritable := unwritable_class(function.returns):
             message = f"{origin} returns {unwritable.__name__}, which cannot be written as JSON."
             self.diagnostics.warn("unwritable-result", member.place, message)
         formatter = TypeFormatter(literals.string, imported_as={self.module.__name__: "_source"})
@@ -275,47 +273,3 @@ def _cause(error: Exception) -> str:
     """Return an error's first sentence, without memory addresses, for use in the manifest."""
     line = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
     return prose.first_sentence(line).rstrip(".") + "."
-
-
-def _unwritable_class(returns: Any) -> type | None:
-    """Return a class in a result's type that has no JSON form, such as an ORM's mapped class."""
-    nodes = (get_origin(node) or node for node, _ in nested_types(returns, _is_written_as_declared))
-    return next((node for node in nodes if isinstance(node, type) and _has_no_json(node)), None)
-
-
-def _is_written_as_declared(node: Any) -> bool:
-    """Say whether the types inside a type tell what is written. A serializer changes that."""
-    if decorators := getattr(node, "__pydantic_decorators__", None):
-        has_encoders = "json_encoders" in getattr(node, "model_config", ())
-        return not (decorators.field_serializers or decorators.model_serializers or has_encoders)
-    marks = metadata_of(node)
-    if any(getattr(mark, "exclude", False) for mark in marks):
-        return False
-    if any(hasattr(mark, "__get_pydantic_core_schema__") for mark in marks):
-        return False
-    origin = get_origin(node) or node
-    return not (isinstance(origin, type) and (_is_runtime_type(origin) or _has_no_json(origin)))
-
-
-def _is_runtime_type(cls: type) -> bool:
-    """Say whether the runtime has its own way to write a class."""
-    return cls.__module__.partition(".")[0] in ("toolcast", "numpy")
-
-
-def _has_no_json(cls: type) -> bool:
-    if cls in (Callable, type):
-        return True
-    is_plain = issubclass(cls, str | int | float | bytes | list | tuple | dict | set | Iterator)
-    is_record = hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__pydantic_serializer__")
-    # These are never the class of a value: protocols, typing's own forms and descriptors.
-    is_abstract = inspect.isabstract(cls) or Protocol in cls.__bases__
-    is_form = cls.__module__ in ("typing", "types", "typing_extensions") or hasattr(cls, "__get__")
-    if is_plain or is_record or is_abstract or is_form or _is_runtime_type(cls):
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            TypeAdapter(cls)
-    except Exception as error:  # pydantic raises many classes here, and runs the user's code.
-        is_unknown = isinstance(error, PydanticSchemaGenerationError)
-        return is_unknown and all(map(_has_no_json, type.__subclasses__(cls)))
-    return False

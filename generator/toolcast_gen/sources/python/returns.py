@@ -1,19 +1,21 @@
-"""Builds the JSON Schema of what a function returns."""
+"""Reads what a function returns: its JSON Schema, and any class in it that has no JSON form."""
 
-import typing
+import inspect
 import warnings
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from typing import Any, Protocol, get_args, get_origin
 
-from pydantic import TypeAdapter
+from pydantic import PydanticSchemaGenerationError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from toolcast.functions.annotations import metadata_of, nested_types
 from toolcast.schema.view import Schema
 
 
-def returned_schema(annotation: typing.Any) -> Schema | None:
+def returned_schema(annotation: Any) -> Schema | None:
     """Return the schema of the JSON that a model is given, or None if the type does not tell."""
-    if typing.get_origin(annotation) in (Awaitable, Coroutine):
-        annotation = typing.get_args(annotation)[-1]
+    if get_origin(annotation) in (Awaitable, Coroutine):
+        annotation = get_args(annotation)[-1]
     try:
         with warnings.catch_warnings(action="ignore"):
             return TypeAdapter(annotation).json_schema(
@@ -24,8 +26,52 @@ def returned_schema(annotation: typing.Any) -> Schema | None:
 
 
 class _AsWritten(GenerateJsonSchema):
-    def field_is_required(self, field: typing.Any, total: bool) -> bool:
+    def field_is_required(self, field: Any, total: bool) -> bool:
         """A model's or a dataclass's field is in the JSON even if it has a default."""
         if field["type"] == "typed-dict-field" or field.get("serialization_exclude_if"):
             return super().field_is_required(field, total)
         return True
+
+
+def unwritable_class(returns: Any) -> type | None:
+    """Return a class in a result's type that has no JSON form, such as an ORM's mapped class."""
+    nodes = (get_origin(node) or node for node, _ in nested_types(returns, _is_written_as_declared))
+    return next((node for node in nodes if isinstance(node, type) and _has_no_json(node)), None)
+
+
+def _is_written_as_declared(node: Any) -> bool:
+    """Say whether the types inside a type tell what is written. A serializer changes that."""
+    if decorators := getattr(node, "__pydantic_decorators__", None):
+        has_encoders = "json_encoders" in getattr(node, "model_config", ())
+        return not (decorators.field_serializers or decorators.model_serializers or has_encoders)
+    marks = metadata_of(node)
+    if any(getattr(mark, "exclude", False) for mark in marks):
+        return False
+    if any(hasattr(mark, "__get_pydantic_core_schema__") for mark in marks):
+        return False
+    origin = get_origin(node) or node
+    return not (isinstance(origin, type) and (_is_runtime_type(origin) or _has_no_json(origin)))
+
+
+def _is_runtime_type(cls: type) -> bool:
+    """Say whether the runtime has its own way to write a class."""
+    return cls.__module__.partition(".")[0] in ("toolcast", "numpy")
+
+
+def _has_no_json(cls: type) -> bool:
+    if cls in (Callable, type):
+        return True
+    is_plain = issubclass(cls, str | int | float | bytes | list | tuple | dict | set | Iterator)
+    is_record = hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__pydantic_serializer__")
+    # These are never the class of a value: protocols, typing's own forms and descriptors.
+    is_abstract = inspect.isabstract(cls) or Protocol in cls.__bases__
+    is_form = cls.__module__ in ("typing", "types", "typing_extensions") or hasattr(cls, "__get__")
+    if is_plain or is_record or is_abstract or is_form or _is_runtime_type(cls):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            TypeAdapter(cls)
+    except Exception as error:  # pydantic raises many classes here, and runs the user's code.
+        is_unknown = isinstance(error, PydanticSchemaGenerationError)
+        return is_unknown and all(map(_has_no_json, type.__subclasses__(cls)))
+    return False
