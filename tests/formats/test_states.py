@@ -41,7 +41,7 @@ def test_format_1_keeps_the_api_the_subset_and_an_upload():
     _, (upload,), request = resume("chat")
     assert b"line 1\n" in upload.content
     allowed = request["tool_choice"]["allowed_tools"]
-    assert (allowed["mode"], len(allowed["tools"])) == ("auto", 3)  # With `read_result`.
+    assert (allowed["mode"], len(allowed["tools"])) == ("auto", 2)
 
 
 def test_format_1_keeps_a_chain_of_responses():

@@ -33,9 +33,9 @@ def test_a_run_has_the_text_history_calls_and_summed_usage(loop, tools):
 def test_responses_is_the_default(tools):
     model = ScriptedModel("Hello.")
     toolcast.run(model.client(), tools, model="m", input="Hi.")
-    assert model.requests == [
-        {"model": "m", "input": [user("Hi.")], "tools": tools.responses_tools()}
-    ]
+    offered = [*tools.responses_tools(), model.requests[0]["tools"][-1]]
+    assert model.requests == [{"model": "m", "input": [user("Hi.")], "tools": offered}]
+    assert offered[-1]["name"] == "read_result"
 
 
 def test_bad_calls_go_back_to_the_model_in_order(loop, tools, written):
@@ -100,14 +100,8 @@ def test_built_in_tools_are_sent_after_generated_ones(responses, tools):
     built_in = [{"type": "web_search"}, {"type": "code_interpreter", "container": {"type": "auto"}}]
     model = ScriptedModel("Done.")
     responses(model, [tools, *built_in])
-    assert own_tools(model.requests[0]) == [
-        "look",
-        "ping",
-        "write",
-        "web_search",
-        "code_interpreter",
-    ]
-    assert model.requests[0]["tools"][3:] == built_in
+    assert own_tools(model.requests[0])[:3] == ["look", "ping", "write"]
+    assert model.requests[0]["tools"][-2:] == built_in
 
 
 def test_a_request_without_tools_has_no_tools_field(each_api):

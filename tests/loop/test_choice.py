@@ -13,7 +13,6 @@ def named(api, name):
 
 
 def subset(api, mode, *names):
-    names += ("read_result",) if mode == "auto" else ()  # It cannot stand in for a required call.
     allowed = {"mode": mode, "tools": [named(api, name) for name in names]}
     return {"type": "allowed_tools"} | ({"allowed_tools": allowed} if api == "chat" else allowed)
 
@@ -50,10 +49,7 @@ def test_a_built_in_tool_is_named_by_its_type(tools):
     loop, web = Loop("responses", "run"), {"type": "web_search"}
     both = [tools, web | {"search_context_size": "low"}]
     assert choices(loop, both, "web_search")[0] == web
-    assert choices(loop, both, ["web_search"])[0]["tools"] == [
-        web,
-        named("responses", "read_result"),
-    ]
+    assert choices(loop, both, ["web_search"])[0]["tools"] == [web]
 
 
 @pytest.mark.parametrize("choice", ["mcp", {"required": ["mcp"]}])

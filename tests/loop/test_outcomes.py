@@ -10,7 +10,7 @@ import openai
 import pytest
 
 import toolcast
-from tests.loop.support import WAIT, Loop, Server, calling, event_stream, outputs, sse, take
+from tests.loop.support import Loop, Server, calling, event_stream, outputs, sse, take
 from toolcast import Call, Result, Run, RunError, Text
 from toolcast.testing import ScriptedModel, Turn
 
@@ -165,20 +165,23 @@ def test_an_interrupt_starts_no_more_calls(each_api, notes):
     release = threading.Event()
 
     def write(key):
-        if key == "b":
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            release.wait(WAIT)
+        # Python misses a signal that arrives just as a wait begins, so it is sent until it is seen.
+        while key == "b" and not release.wait(0.02):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
         return f"wrote {key}"
+
+    def interrupt(*_):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        raise KeyboardInterrupt
 
     tools = notes.module.toolset(handlers={"write": write})
     model = ScriptedModel(calling("write a", "write b", "write c"))
     stream = Loop(each_api.api, "stream").start(model, tools, max_parallel=1)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGUSR1, interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
             list(stream)
     finally:
-        signal.signal(signal.SIGINT, previous)
         release.set()
     assert_finished_interrupted_and_not_run(stream.run)
     each_api.assert_can_continue(stream.run, tools)
@@ -216,6 +219,11 @@ class Raising(ScriptedModel):
         if not self._turns:
             raise self._error
         return super()._answer(request)
+
+
+def test_a_keyword_that_the_sdk_lacks_is_a_mistake_in_the_options(each_api, tools):
+    with pytest.raises(TypeError, match="top_k"):
+        each_api(ScriptedModel(), tools, request={"top_k": 1})
 
 
 def test_any_exception_from_the_client_keeps_the_history(tools):

@@ -40,4 +40,4 @@ def test_calls_run_in_a_forked_child():
 
 def test_the_callers_extra_body_is_sent_with_the_tools():
     _, model = run_one_call(list, request={"extra_body": {"top_k": 1}})
-    assert (model.requests[0]["top_k"], len(model.requests[0]["tools"])) == (1, 5)
+    assert (model.requests[0]["top_k"], len(model.requests[0]["tools"])) == (1, 6)

@@ -15,7 +15,7 @@ from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
 from toolcast.loop.options import RunOptions
 from toolcast.loop.tools import Tools
 from toolcast.providers.adapter import WRONG_SHAPE
-from toolcast.providers.surrogates import TextRepair
+from toolcast.providers.repairs import TextRepair
 from toolcast.results.result import log
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any
 
 from toolcast import jsontext
 from toolcast.providers.adapter import Adapter, Item, ModelReply, as_dict, new_call_id, output_text
-from toolcast.providers.surrogates import repair
+from toolcast.providers.repairs import repair
 from toolcast.results.result import Call
 
 _SERVER_STATE_KEYS = ("previous_response_id", "conversation", "store")
@@ -57,6 +57,12 @@ class History:
         """Return the output of each answered call of a tool, oldest first."""
         key = self._adapter.output_key
         return [self.items[at].get(key) for call, at in self._results() if call.name == tool]
+
+    def may_have_result_ids(self) -> bool:
+        """Whether a result has a `result_id`, or the server holds results that we cannot see."""
+        outputs = (self.items[at].get(self._adapter.output_key) for _, at in self._results())
+        is_held = any(map(self.server_state.get, ("previous_response_id", "conversation")))
+        return is_held or any('"result_id"' in output_text(output or "") for output in outputs)
 
     def added_tools(self) -> set[str]:
         """Return the names of the tools that `additional_tools` items have added."""

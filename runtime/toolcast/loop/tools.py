@@ -86,8 +86,7 @@ class RunTools:
                 'given. Pass search="local", or generate fewer with --include.'
             )
         self._dispatcher = dispatcher.with_tools(self._searcher) if self._searcher else dispatcher
-        self._helpers = [dispatcher.reader] if dispatcher.reader else []
-        self._helper_names = [tool.spec.name for tool in self._helpers]
+        self._reader = dispatcher.reader
 
     def request(self) -> Item:
         """Return the next request's `tools` and `tool_choice`. Found tools may join the history."""
@@ -95,10 +94,10 @@ class RunTools:
             known = {*self._always_loaded, *self._history.added_tools()}
             if found := [name for name in self._found() if name not in known]:
                 self._history.add_tools([deepcopy(self._own[name].definition) for name in found])
-        functions = [*self._visible(), *(tool.definition for tool in self._helpers)]
+        functions = self._visible() + ([self._reader.definition] if self._reader else [])
         # Before it sends a request, the SDK scans every list in it for large media, but no tuple.
         offered = (*map(self._adapter.definition, functions), *self._other_tools())
-        return {"tools": offered, **self._choice.request(self._helper_names)} if offered else {}
+        return {"tools": offered, **self._choice.request(self._helpers())} if offered else {}
 
     @cached_property
     def namespaces(self) -> dict[str, Namespace]:
@@ -111,7 +110,7 @@ class RunTools:
 
     def prepare(self, call: Call) -> Job:
         """Return the job for a call. One that the choice forbids is refused."""
-        allowed = self._choice.allowed(self._helper_names)
+        allowed = self._choice.allowed(self._helpers())
         if allowed is not None and call.name not in allowed:  # Some servers ignore tool_choice.
             why = f"That tool cannot be called now. Allowed: {', '.join(allowed) or 'none'}."
             return Job.refused(call, ToolError(why))
@@ -164,6 +163,12 @@ class RunTools:
         users = (package.user(self._caller) for package in self._dispatcher.packages)
         texts = (json.dumps(user, default=str) for user in users if user is not None)
         return {hmac.digest(salt.encode(), text.encode(), "sha256").hex() for text in texts}
+
+    def _helpers(self) -> list[str]:
+        """Return `read_result` if it should join a subset: once there may be a result to read."""
+        if self._reader and self._choice.names and self._history.may_have_result_ids():
+            return [self._reader.spec.name]
+        return []
 
     def _visible(self) -> list[Item]:
         """Return the definitions that the model sees without loading them."""

@@ -14,8 +14,13 @@ from toolcast.providers.adapter import (
     usage_of,
     without,
 )
-from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
-from toolcast.providers.surrogates import repair, replayable_arguments
+from toolcast.providers.repairs import (
+    Fragment,
+    distinct_calls,
+    join_fragments,
+    repair,
+    replayable_arguments,
+)
 from toolcast.results.result import Call, Result
 
 # The endings after which calls may run: OpenAI's, and the words of compatible servers for them.

@@ -13,8 +13,13 @@ from toolcast.providers.adapter import (
     usage_of,
     without,
 )
-from toolcast.providers.fragments import Fragment, distinct_calls, join_fragments
-from toolcast.providers.surrogates import repair, replayable_arguments
+from toolcast.providers.repairs import (
+    Fragment,
+    distinct_calls,
+    join_fragments,
+    repair,
+    replayable_arguments,
+)
 from toolcast.results import files
 from toolcast.results.result import Call, Result
 

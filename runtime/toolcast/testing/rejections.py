@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from toolcast.dialects.strict import OPENAI, violations
 from toolcast.providers.adapter import Item
-from toolcast.providers.surrogates import replayable_arguments
+from toolcast.providers.repairs import replayable_arguments
 
 _NAMESPACE = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 

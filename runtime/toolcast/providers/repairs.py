@@ -1,15 +1,28 @@
-"""Joins the fragments of streamed tool calls into whole calls.
+"""Repairs what a server sends, so that each call runs once and the history can be sent back.
 
-OpenAI gives each call its own index, and sends the id and the name once. Compatible servers may
-give every call the same index or none, give every fragment a new id, or repeat the name. Where
-it is unclear whether a fragment starts a call, it does not: a call that is split by mistake would
-run with empty arguments, and so with its defaults.
+Fragments of calls. OpenAI gives each streamed call its own index, and sends the id and the name
+once. Compatible servers may give every call the same index or none, give every fragment a new id,
+or repeat the name. These three fragments are one call of `write`:
+
+    index 0, id "1", name "write", arguments ''
+    index 0, id "2", name "write", arguments '{"key": '
+    index 1, id "3", no name,      arguments '"a"}'
+
+Where it is unclear whether a fragment starts a call, it does not: a call that is split by mistake
+would run with empty arguments, and so with its defaults.
+
+Text that cannot be sent back. JSON can spell half of a UTF-16 surrogate pair, but UTF-8 cannot, and
+some servers refuse arguments that are not JSON. Either would make every later request fail.
 """
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 from toolcast import jsontext
 from toolcast.providers.adapter import Item, call_of
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 @dataclass
@@ -107,3 +120,66 @@ def _same_arguments(call: Fragment, other: Fragment) -> bool:
         return bool(jsontext.parse(call.arguments) == jsontext.parse(other.arguments))
     except ValueError:
         return call.arguments == other.arguments
+
+
+def repair(value: Any) -> Any:
+    """Return a JSON value in which every string can be encoded. It is copied only if need be."""
+    try:
+        _ENCODER.encode(value).encode()
+    except UnicodeEncodeError:
+        return _repaired(value)
+    return value
+
+
+def replayable_arguments(arguments: object) -> object:
+    """Return a call's arguments as the text of a JSON object, with any other text inside one.
+
+    Servers such as llama.cpp parse the calls in a history, and refuse it all for one broken call.
+    """
+    if not isinstance(arguments, str | None):
+        return arguments
+    if not arguments or arguments.isspace():
+        return "{}"
+    try:
+        value = jsontext.parse(arguments)
+        jsontext.dump(value).encode()  # It fails for the escape of half a surrogate pair.
+    except ValueError:
+        value = None
+    return arguments if isinstance(value, dict) else jsontext.dump({"INVALID_JSON": arguments})
+
+
+def _repaired(value: Any) -> Any:
+    if isinstance(value, str):
+        return _paired(value, errors="replace")
+    if isinstance(value, list):
+        return [_repaired(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            _repaired(key): _repair_arguments(item) if key == "arguments" else _repaired(item)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _repair_arguments(arguments: Any) -> Any:
+    """Write a half as a JSON escape, so that the call is refused and not run with other text."""
+    if not isinstance(arguments, str):
+        return _repaired(arguments)
+    return _paired(arguments, errors="surrogatepass").encode(errors="backslashreplace").decode()
+
+
+def _paired(text: str, errors: str) -> str:
+    """Join the halves of each pair, which a stream may have sent in two events."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", errors)
+
+
+class TextRepair:
+    """Repairs streamed text piece by piece, holding back a first half until the next piece."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        text = self._held + piece
+        self._held = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        return _paired(text.removesuffix(self._held), errors="replace")
