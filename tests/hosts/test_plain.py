@@ -5,10 +5,14 @@ import subprocess
 import sys
 
 import httpx2
+import jsonschema_rs
 import pytest
 
 from tests.hosts.conftest import BODY
 from tests.support import ROOT, Package, document, posting
+from toolcast.dialects.plain import plain_schema
+from toolcast.package.model import PackageSpec
+from toolcast.prose import first_sentence
 
 TEXT = {"type": "string"}
 
@@ -53,6 +57,62 @@ def test_a_tuple_is_a_list(generate):
     tools = generate(posting({"type": "object", "properties": {"it": pair}})).toolset()
     found = schema_of(tools)["properties"]["it"]
     assert (found["prefixItems"], found["minItems"]) == (pair["prefixItems"], 1)
+
+
+def test_a_tuple_has_items_for_clients_that_need_them(generate):
+    pair = {"type": "array", "prefixItems": [TEXT, {"type": "integer"}]}
+    found = schema_of(generate(posting(closed(it=pair))).toolset())["properties"]["it"]
+    assert (found["items"], found["maxItems"]) == ({"anyOf": pair["prefixItems"]}, 2)
+
+
+@pytest.mark.parametrize("flags", [[], ["--profile", "portable"], ["--budget", 50_000]])
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "string", "enum": [f"zone{number}" for number in range(1200)]},
+        {"type": "string", "format": "uri", "pattern": "^(?!ftp)", "maxLength": 99},
+        {"type": "array", "items": TEXT, "uniqueItems": True},
+        {"type": "string", "description": "A JSON object, encoded as a string."},
+    ],
+    ids=["enum", "text", "list", "our words"],
+)
+def test_nothing_of_strict_mode_reaches_a_plain_host(generate, schema, flags):
+    assert schema_of(generate(posting(closed(it=schema)), *flags).toolset()) == closed(it=schema)
+
+
+def test_a_tools_description_is_whole_and_has_no_strict_note(generate):
+    text = "Pass null to clear a field. " + "This is more. " * 100 + "The end."
+    source = posting(closed(it={"type": ["string", "null"]}))
+    source["paths"]["/things"]["post"]["description"] = text
+    package = generate(source)
+    assert package.definitions["send"]["description"].endswith("list the field in set_null.")
+    assert package.toolset().mcp_tools()[0]["description"] == text
+
+
+def test_a_folded_part_keeps_its_sketch(generate):
+    source = posting(closed(probe=closed(["port"], port=TEXT), retry=closed(times=TEXT), a=TEXT))
+    package = generate(source, "--budget", 85)
+    assert "more_fields" in package.parameters()["properties"]
+    assert schema_of(package.toolset())["properties"] == {
+        "probe": {"type": "object", "description": "Shape: {port: string}"},
+        "retry": {"type": "object", "description": "Shape: {times?: string}"},
+        "a": TEXT,
+    }
+    error = error_of(package.toolset(), "send", {"probe": {}})
+    assert error.endswith("The shape of `probe` is {port: string}.")
+
+
+def test_a_repeated_part_is_written_once(generate):
+    address = closed(**{f"line{number}": TEXT for number in range(9)})
+    schema = schema_of(generate(posting(closed(home=address, work=address))).toolset())
+    assert list(schema["$defs"].values()) == [address]
+
+
+def test_branches_that_differ_only_further_inside_are_both_reached(generate):
+    union = {"anyOf": [{"properties": {"x": {"properties": {key: TEXT}}}} for key in "pq"]}
+    package = generate(posting(closed(it=union)))
+    package.round_trip({"body": {"it": {"x": {"q": "1"}}}})
+    assert "`it.x.r` is not a known" in error_of(package.toolset(), "send", {"it": {"x": {"r": 1}}})
 
 
 def test_null_is_sent_and_a_missing_field_is_not(tickets, tools):
@@ -156,6 +216,19 @@ def test_a_caller_may_edit_the_definitions(tools):
         for schema in tool["inputSchema"]["properties"].values():
             schema.clear()
     assert json.dumps([tools.mcp_tools(), tools.responses_tools()]) == before
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "formats").glob("format_[12]_*")))
+def test_a_released_package_shows_no_text_that_its_strict_definitions_lack(folder):
+    package = Package(folder)
+    for spec in PackageSpec(package.read("manifest.json")).tools:
+        strict = package.parameters(spec.name)
+        plain = plain_schema(spec, strict)
+        jsonschema_rs.meta.validate(plain)
+        assert "encoded as a string" not in json.dumps(plain)
+        for field in plain["properties"].values():
+            text = field.get("description", "Shape:").partition("Shape:")[0].strip()
+            assert json.dumps(first_sentence(text))[1:-1] in json.dumps(strict)
 
 
 def test_a_released_package_has_the_plain_dialect():

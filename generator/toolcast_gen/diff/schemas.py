@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from toolcast.dialects.descriptions import variant_labels
+from toolcast.dialects.descriptions import enum_names_note, variant_labels
 from toolcast.jsontext import dump
+from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, TITLE, Schema, reachable
 from toolcast_gen.diff.branches import (
     Branch,
@@ -150,7 +151,7 @@ def _annotation_pairs(
 
 
 def _annotations(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
-    was, now = old.get("description"), new.get("description")
+    was, now = _description(old), _description(new)
     if was != now:
         yield description_changed(f"The description of {code(path)}", path, was, now)
     if old.get("deprecated") != new.get("deprecated"):
@@ -159,6 +160,11 @@ def _annotations(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
     was, now = _default(old), _default(new)
     if was != now:
         yield Finding("default-changed", path, changed(f"The default of {code(path)}", was, now))
+
+
+def _description(annotations: Schema) -> str | None:
+    text = annotations.get("description", "")
+    return join_sentences(text, enum_names_note(annotations, text)) or None
 
 
 def _default(annotations: Schema) -> str | None:

@@ -1,8 +1,7 @@
 """Orders a tool's fields from the first that a budget spells out to the last. It knows no API.
 
-Fields are ordered by `Tier`. Within a tier, a name of one word comes before a longer one, a plain
-value before an object, a shallow field before a deep one, and otherwise the source's order holds.
-The fields inside an object join the queue once that object has been taken.
+Fields are ordered by their `_Rank`, and then as in the source. The fields inside an object join
+the queue once that object has been taken.
 """
 
 import heapq
@@ -23,6 +22,7 @@ from toolcast_gen.lowering.folding import ROOT, ObjectId, SchemaFacts
 from toolcast_gen.model.tools import Argument, Tool
 
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
+_FEW_FIELDS = 3
 _LARGE_OBJECT = 20  # Fields, at any depth.
 _SOMETIMES_REQUIRED = re.compile(r"(?<!not )\b[Rr]equired (?:if|when|unless|for|in)\b")
 _RARELY_SET = re.compile(
@@ -46,9 +46,10 @@ class Tier(IntEnum):
 
 class _Rank(NamedTuple):
     tier: Tier
-    has_long_name: bool = False  # Common things have short names, unlike `imagePullPolicy`.
-    is_object: bool = False
+    is_minor: bool = False  # Among many fields, a boolean or a name like `imagePullPolicy`.
+    is_deep_object: bool = False  # An object inside an optional one.
     depth: int = 0  # The optional fields on its path.
+    is_single: bool = False  # A list of objects is usually content, and one object settings.
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,11 @@ def _fields(
                 is_object = bool(facts.objects_in(schema))
                 is_cursor = owner == ROOT and not is_object and is_position(name)
                 tier = Tier.IN_USE if shown else _tier(schema, holder, parent, facts)
-                tier = Tier.CURSOR if is_cursor else tier
-                depth = parent.rank.depth + (tier != Tier.PAYLOAD)
-                rank = _Rank(tier, len(names.words(name)) > 1, is_object, depth)
+                is_detail = len(names.words(name)) > 1 or choice.types == {"boolean"}
+                is_minor = is_detail and len(holder["properties"]) > _FEW_FIELDS
+                tier, depth = Tier.CURSOR if is_cursor else tier, parent.rank.depth + 1
+                is_single = is_object and "array" not in choice.types
+                rank = _Rank(tier, is_minor, is_object and depth > 1, depth, is_single)
             detail = Detail(owner, name, tuple(objects), tier=rank.tier)
             yield _Candidate(rank, next(numbers), detail, schema, shown)
 
@@ -175,7 +178,7 @@ def _large_enums(
     """Rank the large enums of a field, or of its items."""
     branches = facts.choice(parent.schema).schemas
     items = [item for branch in branches for item in item_schemas(branch)]
-    rank = _Rank(max(parent.rank.tier, Tier.OTHER), has_long_name=True, depth=parent.rank.depth)
+    rank = _Rank(max(parent.rank.tier, Tier.OTHER), is_minor=True, depth=parent.rank.depth)
     for branch in branches + [branch for item in items for branch in facts.choice(item).schemas]:
         enum = branch.get("enum", ())
         if branch.get("type") not in ("object", "array") and len(dump(enum)) > _LARGE_ENUM:

@@ -14,7 +14,14 @@ from typing import Any
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump, parse
 from toolcast.names import is_credential_name, looks_like_credential
-from toolcast.schema.view import NULL_IS_DEFAULT, TYPES, Schema, compile_schema, has_type
+from toolcast.schema.view import (
+    ENUM_NAMES,
+    NULL_IS_DEFAULT,
+    TYPES,
+    Schema,
+    compile_schema,
+    has_type,
+)
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.text import prose
 
@@ -179,10 +186,33 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
                 found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
+    if named := _enum_names(node, own):
+        found[ENUM_NAMES] = named
     for flag in ("deprecated", NULL_IS_DEFAULT):
         if node.flag(flag):
             found[flag] = True
     return found
+
+
+def _enum_names(node: Node, own: Schema) -> list[list[Any]]:
+    """Return each number of an enum with the name that a code generator's extension gives it."""
+    written = node.get("enum")
+    if "enum" not in own or not isinstance(written, list):
+        return []
+    entries = node["x-ms-enum"]["values"].elements()
+    pairs = [(entry.get("value"), entry.get("name")) for entry in entries]
+    for keyword in ("x-enumNames", "x-enum-varnames", "x-enum-names"):
+        names = node.get(keyword)
+        # A nullable enum may list null, which has no name.
+        for values in (written, [value for value in written if value is not None]):
+            if not pairs and isinstance(names, list) and len(names) == len(values):
+                pairs = list(zip(values, names, strict=True))
+    typed = ((as_type(value, own.get("type", TYPES)), name) for value, name in pairs)
+    return [
+        [normalized(value), prose.clean(name)]
+        for value, name in typed
+        if value in own["enum"] and isinstance(name, str) and re.fullmatch(r"-?[\d.]+", str(value))
+    ]
 
 
 def _is_credential(default: Any, node: Node) -> bool:

@@ -8,7 +8,15 @@ from typing import Any
 
 from toolcast import names, prose
 from toolcast.jsontext import dump
-from toolcast.schema.view import TAG, TITLE, Alternative, NamedSchemas, Schema, choice_of
+from toolcast.schema.view import (
+    ENUM_NAMES,
+    TAG,
+    TITLE,
+    Alternative,
+    NamedSchemas,
+    Schema,
+    choice_of,
+)
 
 MAX_QUOTED = 300  # Characters of a schema or of values that a description may quote.
 _MAX_LISTED_VALUES = 20
@@ -35,7 +43,7 @@ class Describer:
     ) -> str:
         """Return a value's text, then a dialect's `note`, then its default and discriminator."""
         text = self.shortened(annotations.get("description", ""))
-        added = [note]
+        added = [enum_names_note(annotations, text), note]
         if annotations.get("deprecated") and "deprecated" not in text.lower():
             added.append("Deprecated.")
         if annotations.get("default") is not None and not required and self.length != 0:
@@ -65,6 +73,15 @@ def enum_note(values: list[Any]) -> str:
     if len(values) <= _MAX_LISTED_VALUES:
         return f"One of {_quoted(values)}."
     return f"One of {len(values):,} fixed values, such as {_quoted(values[:_MAX_LISTED_VALUES])}."
+
+
+def enum_names_note(annotations: Schema, description: str = "") -> str:
+    """Say which number of an enum means what, unless the description has it all."""
+    pairs = [(str(value), name) for value, name in annotations.get(ENUM_NAMES, ())]
+    words = set(re.findall(r"-?\w+", description)) if pairs else set()
+    if all(words.issuperset(pair) for pair in pairs):
+        return ""
+    return f"{', '.join(f'{value} = {name}' for value, name in pairs)}."
 
 
 def _default_note(value: Any, description: str) -> str:

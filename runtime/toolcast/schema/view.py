@@ -29,7 +29,17 @@ TAG = "x-tag"  # On a union's branch: the discriminator's name, then the values 
 # enforce this keyword, but it belongs to the place of use, and so it is copied as an annotation.
 OTHER_TAGS = "dependentSchemas"
 TITLE = "x-title"  # On a union's branch: its title, which labels it for the model.
-ANNOTATIONS = ("description", "default", "deprecated", NULL_IS_DEFAULT, TAG, OTHER_TAGS, TITLE)
+ENUM_NAMES = "x-names"  # On an enum of numbers: each value with its name, as a list of pairs.
+ANNOTATIONS = (
+    "description",
+    "default",
+    "deprecated",
+    NULL_IS_DEFAULT,
+    TAG,
+    OTHER_TAGS,
+    TITLE,
+    ENUM_NAMES,
+)
 _HOLD_DATA = ("enum", "default", "dependentRequired", TAG)
 
 

@@ -9,9 +9,10 @@ from toolcast.documents.openapi import Operation
 from toolcast.names import is_credential_name
 from toolcast.package.manifest import StoredStyle
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
-from toolcast.schema.view import NEVER, Schema
+from toolcast.schema.view import NEVER, Schema, choice_of
 from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
+from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.examples import with_example
 from toolcast_gen.text import prose
@@ -98,6 +99,8 @@ def read_parameters(
             document.diagnostics.warn("unused-path-parameter", node, message)
         elif not _set_by_the_application(document, operation, location, name):
             schema = parameter_schema(document, node)
+            if location == "path" and "content" not in node:
+                schema = _without_null(schema, document)
             is_selector = location == "query" and name in selectors
             required = location == "path" or is_selector or node.flag("required")
             if schema != NEVER:
@@ -107,6 +110,15 @@ def read_parameters(
                     style["multi_segment"] = True
                 parameters.append(OperationParameter(place, name, schema, required, style))
     return path, parameters
+
+
+def _without_null(schema: Schema, document: Document) -> Schema:
+    """Return a path parameter's schema without null, since a path has no way to write one."""
+    choice = choice_of(schema, document.named_schemas)
+    if not (choice.nullable and choice.alternatives):
+        return schema
+    branches = (branch.schema | branch.annotations for branch in choice.alternatives)
+    return any_of(branches) | choice.annotations
 
 
 def parameter_schema(document: Document, node: Node) -> Schema:

@@ -96,12 +96,12 @@ class _SchemaGenerator(GenerateJsonSchema):
         found = super().enum_schema(schema)
         if found.get("type") != "integer":
             return found
-        legend = ", ".join(f"{member.value} = {member.name}" for member in schema["members"])
-        if issubclass(schema["cls"], enum.Flag):
-            del found["enum"]
-            legend = f"A sum of any of {legend}"
-        found["description"] = f"{found.get('description', '')} {legend}.".lstrip()
-        return found
+        names = [member.name for member in schema["members"]]
+        if not issubclass(schema["cls"], enum.Flag):
+            return found | {"x-enumNames": names}
+        legend = ", ".join(map("{} = {}".format, found.pop("enum"), names))
+        text = f"{found.get('description', '')} A sum of any of {legend}."
+        return found | {"description": text.lstrip()}
 
     def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
         for value in schema["expected"]:
