@@ -7,6 +7,7 @@ as another process would. `waiting` holds the ids of the calls that a person is 
 import asyncio
 import json
 import pickle
+from itertools import chain
 
 import agents
 import pydantic_ai
@@ -30,16 +31,21 @@ class Driver:
 
     def __init__(self, tools, calls, **options):
         self.tools, self.options = tools, options
+        self.more_tools = []  # Toolsets that the agent gets beside `tools`, each by itself.
         self.calls = {f"c{number}": call for number, call in enumerate(calls)}
         self.saved, self.waiting, self.outputs = None, [], []
 
     def start(self, context=None):
+        self.saved = None
         self.step(None, context)
         return self
 
     def resume(self, answers, context=None):
         self.step(answers, context)
         return self
+
+    def adapted(self, adapter):
+        return [adapter(tools, **self.options) for tools in (self.tools, *self.more_tools)]
 
     def script(self, is_resumed):
         items = [
@@ -82,7 +88,7 @@ class AsyncLoop(Loop):
 
 class OpenAIAgents(Driver):
     def offered(self):
-        return integrations.openai_agents.tools(self.tools, **self.options)
+        return [*chain(*self.adapted(integrations.openai_agents.tools))]
 
     def step(self, answers, context):
         script = self.script(answers is not None)
@@ -107,7 +113,7 @@ class OpenAIAgents(Driver):
 
 class PydanticAI(Driver):
     def offered(self):
-        return integrations.pydantic_ai.toolset(self.tools, **self.options)
+        return self.adapted(integrations.pydantic_ai.toolset)
 
     def step(self, answers, context):
         asked = [messages.ToolCallPart(*call, tool_call_id=id) for id, call in self.calls.items()]
@@ -118,7 +124,7 @@ class PydanticAI(Driver):
 
         output_type = [str, pydantic_ai.DeferredToolRequests]
         agent = pydantic_ai.Agent(
-            FunctionModel(reply), toolsets=[self.offered()], output_type=output_type
+            FunctionModel(reply), toolsets=self.offered(), output_type=output_type
         )
         options = {"user_prompt": "Go."}
         if answers is not None:
@@ -164,7 +170,7 @@ class LangChain(Driver):
         else:
             input = Command(resume={self.interrupt_ids[id]: answers[id] for id in answers})
         saver = self.saver()
-        offered = integrations.langchain.tools(self.tools, **self.options)
+        offered = [*chain(*self.adapted(integrations.langchain.tools))]
         graph = self.graph(offered, saver, answers is not None)
         invoke = graph.ainvoke if self.is_async else graph.invoke
         config = {"configurable": {"thread_id": "1"}}

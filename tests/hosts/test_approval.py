@@ -204,7 +204,7 @@ def test_always_approve_replaces_only_the_question(bank, placing):
 
 class WithOwnApproval(drivers.PydanticAI):
     def offered(self):
-        return super().offered().approval_required()
+        return [toolset.approval_required() for toolset in super().offered()]
 
 
 @pytest.mark.parametrize(

@@ -71,11 +71,19 @@ def test_the_hook_is_asked_once_and_obeyed(framework, tickets, tools, verdict, r
     assert ("Not today." in agent.outputs[0]) == (verdict == "Not today.")
 
 
-def test_the_model_can_read_on_from_a_digest(framework, tools):
+@pytest.mark.parametrize("is_first", [True, False])
+def test_one_read_result_reads_for_all_of_an_agents_toolsets(
+    framework, tools, desk, is_first, caplog
+):
     digest = json.loads(framework(tools, [("list_tickets", {})]).start().outputs[0])
     reading = {"result_id": digest["result_id"], "query": "[39].body", "offset": 0}
-    agent = framework(tools, [("read_result", reading)], approve=lambda _: False)
+    first, second = (tools, desk.toolset()) if is_first else (desk.toolset(), tools)
+    agent = framework(first, [("read_result", reading)], approve=lambda _: False)
+    agent.more_tools = [second]
     assert json.loads(agent.start().outputs[0]) == {"body": PAGE[39]["body"]}
+    assert "collision" not in caplog.text
+    assert "no result" in agent.start({"tenant": "south"}).outputs[0]
+    assert "no result" in framework(desk.toolset(), [("read_result", reading)]).start().outputs[0]
 
 
 @pytest.mark.parametrize("driver", [PydanticAI, LangChain])

@@ -14,7 +14,7 @@ own saved state, it gives that back with the `Answer`, and it runs no write twic
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -52,7 +52,7 @@ class Answer:
     """Whether the person approved every call of the tool, so that this one was never shown."""
 
     before_edit: Job | None = None
-    """The call with the arguments that were shown, if those that will run may differ by right."""
+    """The call as it was shown, if the person has edited its arguments or the host rounded them."""
 
 
 class HostedTools:
@@ -63,15 +63,40 @@ class HostedTools:
     """
 
     def __init__(
-        self, tools: Toolset, *, plain: bool, approve: Approve | None, call_timeout: float | None
+        self,
+        tools: Toolset,
+        *,
+        plain: bool,
+        approve: Approve | None,
+        context: Callable[[Any], Context],
+        call_timeout: float | None,
     ) -> None:
         self.dispatcher = dispatcher_of(tools).in_dialect(plain).with_reader
         self._scheduler = Scheduler(approve, timeout=call_timeout)
+        self._context = context
 
     def prepare(
-        self, name: str, arguments: str | Mapping[str, Any], context: Context, call_id: str
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        host_context: object,
+        *,
+        call_id: str = "",
+        scope: object = None,
+        peers: Iterable["HostedTools"] = (),
     ) -> Job:
-        return self.dispatcher.prepare_arguments(name, arguments, Caller(context), call_id=call_id)
+        """Decode and validate a call.
+
+        `peers` are the agent's other toolsets. It has room for one tool named `read_result`, so
+        that one also reads their results, each with its own toolset's context.
+        """
+        caller = Caller(self._context(host_context), scope)
+        job = self.dispatcher.prepare_arguments(name, arguments, caller, call_id=call_id)
+        if job.tool and job.tool is self.dispatcher.reader and not _finds_its_result(job):
+            others = (peer for peer in peers if peer.dispatcher.reader)
+            jobs = (peer.prepare(name, arguments, host_context, call_id=call_id) for peer in others)
+            return next(filter(_finds_its_result, jobs), job)
+        return job
 
     def decide(self, job: Job, answer: Answer | None = None) -> None:
         """Approve, deny or pause a job, from the hook's verdict and a person's answer."""
@@ -97,6 +122,12 @@ class HostedTools:
 def fingerprint(job: Job) -> Fingerprint:
     salt = secrets.token_hex(16)
     return {"salt": salt, "hashes": hash_facts(job, salt)}
+
+
+def _finds_its_result(reading: Job) -> bool:
+    packages = reading.tool.packages if reading.tool else ()
+    stores = (package.store_of(reading.caller) for package in packages)
+    return any(store.has(reading.keywords["result_id"]) for store in stores)
 
 
 def _refuse_unless_approved_as_it_is(job: Job, answer: Answer | None) -> None:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
 from pydantic import PrivateAttr
 
@@ -17,8 +18,9 @@ from toolcast.results.result import OUTCOME_UNKNOWN, Result, failed
 
 with needing_extra("langchain", "langchain_core", "langgraph"):
     from langchain_core.runnables import RunnableConfig
-    from langchain_core.tools import BaseTool, ToolException
+    from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, ToolException
     from langgraph.errors import GraphInterrupt
+    from langgraph.prebuilt import ToolRuntime
     from langgraph.runtime import get_runtime
 
     from toolcast.integrations.langgraph_journal import Journal
@@ -49,26 +51,53 @@ def tools(
             default, these are its items or its attributes. They add to `config["configurable"]`.
         call_timeout: Seconds for each call, or None for no limit.
     """
-    hosted = HostedTools(toolset, plain=True, approve=approve, call_timeout=call_timeout)
+    from_config = partial(_context_of, context)
+    hosted = HostedTools(
+        toolset, plain=True, approve=approve, context=from_config, call_timeout=call_timeout
+    )
     made: list[BaseTool] = []
     for name, tool in hosted.dispatcher.tools.items():
-        adapter = _ToolcastTool(
-            name=name,
-            description=tool.spec.description,
-            args_schema=tool.plain_schema(),
-            metadata=dict(tool.spec.metadata) or None,
-            handle_tool_error=True,
-        )
-        adapter._hosted, adapter._context = hosted, context
-        made.append(adapter)
+        fields: dict[str, Any] = {
+            "name": name,
+            "description": tool.spec.description,
+            "args_schema": tool.plain_schema(),
+            "metadata": dict(tool.spec.metadata) or None,
+            "handle_tool_error": True,
+        }
+        if tool is hosted.dispatcher.reader:
+            made.append(_result_reader(hosted, fields))
+        else:
+            made.append(adapter := _ToolcastTool(**fields))
+            adapter._hosted = hosted
     return made
+
+
+def _context_of(convert: Callable[[Any], Context], config: RunnableConfig) -> Context:
+    given = config.get("configurable", {})
+    context = {key: given[key] for key in given if not key.startswith(_LANGGRAPHS_OWN_KEYS)}
+    if (runtime := get_runtime()) and runtime.context is not None:  # None outside a graph.
+        context |= convert(runtime.context)
+    return context
+
+
+def _result_reader(hosted: HostedTools, fields: dict[str, Any]) -> BaseTool:
+    """Return `read_result`. A ToolNode keeps one tool of a name, and tells it of all the others."""
+
+    def read(
+        config: RunnableConfig, runtime: Annotated[Any, InjectedToolArg] = None, **arguments: Any
+    ) -> Content:
+        others = runtime.tools if isinstance(runtime, ToolRuntime) else ()
+        peers = dict.fromkeys(tool._hosted for tool in others if isinstance(tool, _ToolcastTool))
+        job = hosted.prepare(fields["name"], arguments, config, peers=peers)
+        return _content(**_outcome(hosted.run(job)))
+
+    return StructuredTool(func=read, **fields)
 
 
 class _ToolcastTool(BaseTool):
     """In a graph, each step of a call is noted in a journal, since its node may run again."""
 
     _hosted: HostedTools = PrivateAttr()
-    _context: Callable[[Any], Context] = PrivateAttr()
 
     def _to_args_and_kwargs(
         self, tool_input: Arguments, tool_call_id: str | None
@@ -79,11 +108,12 @@ class _ToolcastTool(BaseTool):
     def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
-            return _content(**_outcome(self._hosted.run(self._prepare(arguments, call_id, config))))
+            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
+            return _content(**_outcome(self._hosted.run(job)))
         journal.load()
         if journal.get("started"):
             return _earlier_content(journal)
-        job = self._prepare(arguments, call_id, config)
+        job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
         self._hosted.decide(job, _answer(journal))
         interrupt = _note_verdict(journal, job)
         journal.save()
@@ -96,13 +126,13 @@ class _ToolcastTool(BaseTool):
     async def _arun(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
-            job = self._prepare(arguments, call_id, config)
+            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
             return _content(**_outcome(await self._hosted.arun(job)))
         async with journal.among_siblings():
             await journal.aload()
             if journal.get("started"):
                 return _earlier_content(journal)
-            job = self._prepare(arguments, call_id, config)
+            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
             await self._hosted.adecide(job, _answer(journal))
             interrupt = _note_verdict(journal, job)
             await journal.asave()
@@ -117,13 +147,6 @@ class _ToolcastTool(BaseTool):
     ) -> Journal | None:
         call = json.dumps([call_id, self.name, arguments], sort_keys=True, default=str)
         return Journal.of(config, call)
-
-    def _prepare(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Job:
-        given = config.get("configurable", {})
-        context = {key: given[key] for key in given if not key.startswith(_LANGGRAPHS_OWN_KEYS)}
-        if (runtime := get_runtime()) and runtime.context is not None:  # None outside a graph.
-            context |= self._context(runtime.context)
-        return self._hosted.prepare(self.name, arguments, context, call_id)
 
 
 def _answer(journal: Journal) -> Answer | None:

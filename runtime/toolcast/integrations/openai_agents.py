@@ -2,11 +2,13 @@
 
 import json
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from toolcast.codec.parsing import as_text, parse_arguments
+from toolcast.dispatch.built_in import READ_RESULT
 from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
 from toolcast.dispatch.job import Approve, Job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
@@ -16,7 +18,7 @@ from toolcast.package.options import Context
 from toolcast.results import files
 
 with needing_extra("openai-agents", "agents"):
-    from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
+    from agents import Agent, AgentBase, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
     from agents.tool import ToolOutputFileContent, ToolOutputImage, ToolOutputText
     from agents.tool_context import ToolContext
 
@@ -41,14 +43,17 @@ def tools(
             By default, these are its items or its attributes.
         call_timeout: Seconds for each call, or None for no limit.
     """
-    hosted = HostedTools(toolset, plain=False, approve=approve, call_timeout=call_timeout)
-    calls = _Calls(hosted, context)
+    hosted = HostedTools(
+        toolset, plain=False, approve=approve, context=context, call_timeout=call_timeout
+    )
+    calls = _Calls(hosted)
     return [
         FunctionTool(
             name=name,
             description=tool.definition["description"],
             params_json_schema=tool.definition["parameters"],  # The SDK copies it.
-            on_invoke_tool=partial(calls.invoke, name),
+            on_invoke_tool=_Invoker(calls, name),
+            is_enabled=calls.is_first_reader if tool is hosted.dispatcher.reader else True,
             needs_approval=(
                 partial(calls.needs_approval, name) if approve and not tool.is_built_in else False
             ),
@@ -64,16 +69,19 @@ class _Calls:
     arguments, with long numbers rounded, and the second gets the text that the model wrote.
     """
 
-    def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
-        self._hosted = hosted
-        self._context = context
+    def __init__(self, hosted: HostedTools) -> None:
+        self.hosted = hosted
         self._decided: dict[tuple[int, str], Job] = {}  # So that what the hook saw is what runs.
+
+    def is_first_reader(self, _: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
+        """Whether to offer this `read_result`. An agent with several toolsets needs only one."""
+        return next(_with_readers(agent), self.hosted) is self.hosted
 
     async def needs_approval(
         self, name: str, run: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
         job = self._prepare(name, run, arguments, call_id)
-        await self._hosted.adecide(job)
+        await self.hosted.adecide(job)
         if not job.is_paused:
             # Both steps get the run's one Usage object, so it tells one user's run from another's.
             key = id(run.usage), call_id
@@ -87,8 +95,8 @@ class _Calls:
         job = self._decided.pop((id(run.usage), run.tool_call_id), None)
         if job is None or not _same_json(job.call.arguments, arguments):
             job = self._prepare(name, run, arguments, run.tool_call_id)
-            await self._hosted.adecide(job, self._answer(job, run))
-        result = await self._hosted.arun(job)
+            await self.hosted.adecide(job, self._answer(job, run))
+        result = await self.hosted.arun(job)
         media = [_media_output(file) for file in files.within(result.media)]
         return [ToolOutputText(text=result.output), *media] if media else result.output
 
@@ -108,7 +116,27 @@ class _Calls:
     def _prepare(
         self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
     ) -> Job:
-        return self._hosted.prepare(name, arguments, self._context(run.context), id)
+        peers = _with_readers(getattr(run, "agent", None))
+        return self.hosted.prepare(name, arguments, run.context, call_id=id, peers=peers)
+
+
+@dataclass(frozen=True)
+class _Invoker:
+    """A tool's `on_invoke_tool`, by which it is known as ours even after the SDK has copied it."""
+
+    calls: _Calls
+    name: str
+
+    async def __call__(self, run: ToolContext[Any], arguments: str) -> Any:
+        return await self.calls.invoke(self.name, run, arguments)
+
+
+def _with_readers(agent: AgentBase[Any] | None) -> Iterator[HostedTools]:
+    """Yield each toolset whose `read_result` an agent has."""
+    for tool in agent.tools if agent else ():
+        invoker = getattr(tool, "on_invoke_tool", None)
+        if isinstance(invoker, _Invoker) and invoker.name == READ_RESULT:
+            yield invoker.calls.hosted
 
 
 def _is_approved(run: ToolContext[Any], call_id: str) -> bool:

@@ -1,10 +1,13 @@
 """Gives toolcast's tools to a pydantic-ai agent. Needs the `pydantic-ai` extra."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from toolcast.codec.parsing import parse_arguments
+from toolcast.dispatch.built_in import READ_RESULT
 from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
 from toolcast.dispatch.job import Approve, Job, State
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
@@ -43,8 +46,21 @@ def toolset(
             these are its items or its attributes.
         call_timeout: Seconds for each call, or None for no limit.
     """
-    hosted = HostedTools(tools, plain=True, approve=approve, call_timeout=call_timeout)
-    return _Toolcast(hosted, context)
+    return _Toolcast(
+        HostedTools(tools, plain=True, approve=approve, context=context, call_timeout=call_timeout)
+    )
+
+
+class _Peers(list[HostedTools]):
+    """The toolsets with a `read_result` in one step of a run. The first offers it for them all."""
+
+
+_peers: WeakValueDictionary[tuple[object, int], _Peers] = WeakValueDictionary()
+
+
+@dataclass(kw_only=True)
+class _Tool(ToolsetTool[Any]):
+    peers: _Peers  # The step's tools keep it alive.
 
 
 class _ExactArguments:
@@ -67,9 +83,8 @@ class _ExactArguments:
 
 
 class _Toolcast(AbstractToolset[Any]):
-    def __init__(self, hosted: HostedTools, context: Callable[[Any], Context]) -> None:
+    def __init__(self, hosted: HostedTools) -> None:
         self._hosted = hosted
-        self._context = context
         self._definitions = [
             ToolDefinition(
                 name=name,
@@ -86,8 +101,14 @@ class _Toolcast(AbstractToolset[Any]):
         return None
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        peers = _peers.setdefault((ctx.run_id or object(), ctx.run_step), _Peers())
+        has_reader = self._hosted.dispatcher.reader is not None
+        if has_reader and self._hosted not in peers:
+            peers.append(self._hosted)
+        left_out = READ_RESULT if has_reader and peers[0] is not self._hosted else None
         return {
-            definition.name: ToolsetTool(
+            definition.name: _Tool(
+                peers=peers,
                 toolset=self,
                 tool_def=definition,
                 max_retries=ctx.max_retries,
@@ -95,12 +116,13 @@ class _Toolcast(AbstractToolset[Any]):
                 args_validator_func=partial(self._note_call, definition.name),
             )
             for definition in self._definitions
+            if definition.name != left_out
         }
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str | list[str | BinaryContent]:
-        job = self._prepare(name, tool_args, ctx)
+        job = self._prepare(name, tool_args, ctx, getattr(tool, "peers", ()))
         await self._hosted.adecide(job, self._answer(job, ctx) if ctx.tool_call_approved else None)
         _store_fingerprint(ctx, fingerprint(job) if job.is_paused else None)
         if job.is_paused:
@@ -116,7 +138,7 @@ class _Toolcast(AbstractToolset[Any]):
         """Fingerprint a new call, since a wrapper may pause it before `call_tool` sees it."""
         if not ctx.tool_call_approved:
             job = self._prepare(name, arguments, ctx)
-            if job.state is State.NEW:
+            if job.state is not State.DONE:
                 _store_fingerprint(ctx, fingerprint(job))
 
     def _answer(self, job: Job, ctx: RunContext[Any]) -> Answer:
@@ -127,9 +149,15 @@ class _Toolcast(AbstractToolset[Any]):
         before_edit = self._prepare(job.call.name, written.args or {}, ctx) if written else None
         return Answer(True, shown, before_edit=before_edit)
 
-    def _prepare(self, name: str, arguments: str | dict[str, Any], ctx: RunContext[Any]) -> Job:
-        context = self._context(ctx.deps)
-        return self._hosted.prepare(name, arguments, context, ctx.tool_call_id or "")
+    def _prepare(
+        self,
+        name: str,
+        arguments: str | dict[str, Any],
+        ctx: RunContext[Any],
+        peers: Sequence[HostedTools] = (),
+    ) -> Job:
+        call_id = ctx.tool_call_id or ""
+        return self._hosted.prepare(name, arguments, ctx.deps, call_id=call_id, peers=peers)
 
 
 def _last_response(ctx: RunContext[Any]) -> ModelResponse:

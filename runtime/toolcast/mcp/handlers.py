@@ -22,7 +22,7 @@ from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.hosting import HostedTools
 from toolcast.dispatch.job import Approve, Job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
-from toolcast.dispatch.tool import Caller, LoadedTool
+from toolcast.dispatch.tool import LoadedTool
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import ArgumentError
 from toolcast.names import is_credential_name, words
@@ -84,8 +84,11 @@ def server(
             arguments. Take a user's identity from verified authentication only.
         call_timeout: Seconds for each call, or None for no limit.
     """
-    hosted = HostedTools(tools, plain=True, approve=approve, call_timeout=call_timeout)
-    handlers = _Handlers(hosted, search, context or (lambda _: {}))
+    context = context or (lambda _: {})
+    hosted = HostedTools(
+        tools, plain=True, approve=approve, context=context, call_timeout=call_timeout
+    )
+    handlers = _Handlers(hosted, search)
     return Server(
         name,
         version=version,
@@ -108,15 +111,12 @@ async def _lifespan(_: Server[Any]) -> AsyncIterator[_Lifespan]:
 
 
 class _Handlers:
-    def __init__(
-        self, hosted: HostedTools, search: bool, context: Callable[[RequestContext], Context]
-    ) -> None:
+    def __init__(self, hosted: HostedTools, search: bool) -> None:
+        if search:
+            hosted.dispatcher = hosted.dispatcher.with_tools(_searcher(hosted.dispatcher))
         self._hosted = hosted
         self._dispatcher = hosted.dispatcher
-        if search:
-            self._dispatcher = hosted.dispatcher.with_tools(_searcher(hosted.dispatcher))
         self._search = search
-        self._context = context
 
     async def list_tools(
         self, _: RequestContext, params: types.PaginatedRequestParams | None
@@ -138,8 +138,7 @@ class _Handlers:
         except ArgumentError as error:
             result = failed(error)
         else:
-            caller = Caller(self._context(request), _client_of(request))
-            job = self._dispatcher.prepare_arguments(name, arguments, caller)
+            job = self._hosted.prepare(name, arguments, request, scope=_client_of(request))
             result = await self._run(job, request.lifespan_context)
         media = map(_media_block, files.within(result.media, _MEDIA_LIMITS))
         content = [types.TextContent(text=result.output), *media]

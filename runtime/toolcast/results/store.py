@@ -213,6 +213,9 @@ class UserStore:
         is_reply = isinstance(value, dict) and value.keys() >= {"status", "body"}
         return self.put_body(jsontext.dump(value["body"]) if is_reply else output)
 
+    def has(self, result_id: str) -> bool:
+        return self._store.results.get(result_id, self._owner) is not None
+
     def body(self, result_id: str) -> ParsedBody | None:
         found = self._store.results.get(result_id, self._owner)
         return self._store.parsed(result_id, found) if isinstance(found, bytes) else None
