@@ -14,9 +14,8 @@ from toolcast.dispatch.tool import Caller, HttpTool
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.jsontext import dump
 from toolcast.results.result import failed
-from toolcast_gen.cli.console import echo_json
+from toolcast_gen.cli.console import echo_json, show_internal_errors
 from toolcast_gen.cli.loading import load_toolset, package_options
-from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.text.reporting import printable
 
 

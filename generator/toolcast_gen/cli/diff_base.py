@@ -6,9 +6,8 @@ from pathlib import Path
 
 from toolcast.documents.loading import DocumentError
 from toolcast_gen.build import build
-from toolcast_gen.cli.report import progress_spinner
-from toolcast_gen.config.discovery import NoToolsets, configured_toolsets, output_folder
-from toolcast_gen.config.settings import Settings
+from toolcast_gen.cli.console import progress_spinner
+from toolcast_gen.config.settings import NoToolsets, Settings, configured_toolsets, output_folder
 from toolcast_gen.diff.git import Commit
 from toolcast_gen.diff.quoting import code
 from toolcast_gen.diff.report import PackageReport

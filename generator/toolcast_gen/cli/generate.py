@@ -15,15 +15,15 @@ import click
 from toolcast.dialects.strict import OPENAI
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
-from toolcast_gen.cli.report import print_diagnostics, progress_spinner
+from toolcast_gen.cli.console import print_diagnostics, progress_spinner
 from toolcast_gen.cli.toolsets import (
     build_toolset,
     fails_checks,
     requested_toolsets,
     toolset_options,
 )
-from toolcast_gen.config.discovery import output_folder
 from toolcast_gen.config.output_folder import check_output_folder
+from toolcast_gen.config.settings import output_folder
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens

@@ -8,9 +8,8 @@ import click
 
 from toolcast.documents.openapi import NotOpenAPI
 from toolcast_gen.build import build
-from toolcast_gen.cli.report import print_diagnostics
-from toolcast_gen.config.discovery import NoToolsets, configured_toolsets
-from toolcast_gen.config.settings import Settings, settings_from
+from toolcast_gen.cli.console import print_diagnostics
+from toolcast_gen.config.settings import NoToolsets, Settings, configured_toolsets, settings_from
 from toolcast_gen.lint.advice import advise
 from toolcast_gen.lint.definitions import check_definitions
 from toolcast_gen.model.diagnostics import Diagnostic, Fatal

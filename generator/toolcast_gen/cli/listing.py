@@ -8,7 +8,7 @@ import click
 
 from toolcast.dialects.plan import Position
 from toolcast.package.model import PlanStep
-from toolcast_gen.cli.report import print_diagnostics
+from toolcast_gen.cli.console import print_diagnostics
 from toolcast_gen.cli.toolsets import (
     build_toolset,
     fails_checks,

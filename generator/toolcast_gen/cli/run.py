@@ -14,8 +14,8 @@ from toolcast.jsontext import dump
 from toolcast.loop.events import Event
 from toolcast.loop.options import DEFAULT_MAX_TURNS
 from toolcast.prose import excerpt
+from toolcast_gen.cli.console import show_internal_errors
 from toolcast_gen.cli.loading import json_object, load_toolset, package_options, secret_from
-from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from toolcast_gen.cli.console import show_internal_errors
 from toolcast_gen.cli.loading import load_toolset, package_options, secret_from
-from toolcast_gen.cli.report import show_internal_errors
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
 
