@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from toolcast.code import code_mode
     from toolcast.dispatch.job import PAUSE, Verdict, current_call
     from toolcast.dispatch.toolset import Toolset, combine
     from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
@@ -47,6 +48,7 @@ __all__ = [
     "Verdict",
     "arun",
     "astream",
+    "code_mode",
     "combine",
     "current_call",
     "read_only",
@@ -57,6 +59,7 @@ __all__ = [
 # A name is imported on first use. So a build does not load the HTTP client, and an application
 # that only dispatches does not load the loop. Type checkers read the imports above.
 _NAMES_BY_MODULE = {
+    "toolcast.code": ["code_mode"],
     "toolcast.dispatch.job": ["PAUSE", "Verdict", "current_call"],
     "toolcast.dispatch.toolset": ["Toolset", "combine"],
     "toolcast.errors": ["APIError", "ArgumentError", "SetupError", "ToolError"],

@@ -127,6 +127,7 @@ class Job:
     inner_jobs: list[Job] = field(default_factory=list, init=False)
     checkpoint: Any = field(default=None, init=False)
     resumption: Resumption | None = field(default=None, init=False)
+    on_abandon: list[Callable[[], object]] = field(default_factory=list, init=False)
 
     _span: Span | None = field(default=None, init=False)  # None until the call is recorded.
     _logged_id: str = field(default="", init=False)
@@ -183,9 +184,13 @@ class Job:
     def abandon(self, why: str, *, timed_out: bool = False) -> None:
         """Stop waiting for a running job. Whatever it returns later is ignored."""
         if self.state is State.RUNNING:
+            for inner in tuple(self.inner_jobs):
+                inner.abandon(why, timed_out=timed_out)
             error = ToolError(why) if self.call.read_only else _unknown(why)
             self._finish(self._tool.cut_short(self, error), "timeout" if timed_out else None)
             self.claim.abandon()
+            for stop in tuple(self.on_abandon):
+                stop()
 
     def record_refusal(self) -> None:
         """Give a call that never starts its span and its line in the log, once."""

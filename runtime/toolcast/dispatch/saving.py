@@ -34,6 +34,7 @@ CHANGED = (
     "The call did not run, because the tool or its settings changed while the call waited for "
     "approval. If it is still needed, call it again."
 )
+_SAVED_OF_A_CALL = ("name", "arguments", "read_only")
 _MAX_RECORD_DEPTH = 4
 _IDENTITY_WORDS = frozenset(
     "id pk uid uuid sub name username login email user tenant account owner customer org "
@@ -55,7 +56,7 @@ class SavedJob(TypedDict):
     incomplete: NotRequired[bool]
     checkpoint: NotRequired[Any]  # If it is suspended.
     inner: NotRequired[list["SavedJob"]]
-    call: NotRequired[list[str]]  # The name and the arguments of an inner call.
+    call: NotRequired[dict[str, Any]]  # An inner call's `name`, `arguments` and `read_only`.
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ class Resumption:
     salt: str
     decisions: Mapping[str, Verdict]
 
-    def inner(self) -> list["Resumption"]:
-        return [replace(self, saved=saved) for saved in self.saved.get("inner", ())]
+    def of_inner(self, index: int) -> "Resumption":
+        return replace(self, saved=self.saved["inner"][index])
 
     def apply(self, job: Job) -> None:
         """Put a job that was just prepared in the saved state. If undecided, it is left NEW."""
@@ -78,7 +79,9 @@ class Resumption:
             if saved["status"] == "suspended":  # The model must learn of the writes that it made.
                 raise ValueError(f"The run was paused in {job.call.name}, so it needs that tool.")
         elif job.state is State.APPROVED:  # A built-in tool, which nobody had to approve.
-            job.resumption = self if saved["status"] == "suspended" else None
+            if saved["status"] == "suspended":
+                job.resumption, job.checkpoint = self, saved["checkpoint"]
+                job.inner_jobs = _logged_jobs(saved)
         elif changed := changed_facts(job, self.salt, saved["hashes"]):
             names = ", ".join(changed)
             log.warning("%s did not run. Changed since the pause: %s", job.call.name, names)
@@ -108,7 +111,7 @@ def save_job(job: Job, salt: str) -> SavedJob:
     if job.inner_jobs:
         saved["inner"] = [save_job(inner, salt) for inner in job.inner_jobs]
         for stored, inner in zip(saved["inner"], job.inner_jobs, strict=True):
-            stored["call"] = [inner.call.name, inner.call.arguments]
+            stored["call"] = {key: getattr(inner.call, key) for key in _SAVED_OF_A_CALL}
             if page := inner.result._page:
                 stored["page"] = page.to_json()
             if inner.result.incomplete:
@@ -134,12 +137,19 @@ def _restore_result(job: Job, saved: SavedJob) -> None:
         result = replace(result, error=kind(shown.get("error", "")))
     else:
         result = replace(result, value=shown.get("body") if result.status else shown)
-    for stored in saved.get("inner", ()):
-        name, arguments = stored["call"]
-        job.inner_jobs.append(inner := Job(Call(id=stored["id"], name=name, arguments=arguments)))
-        _restore_result(inner, stored)
+    job.inner_jobs = _logged_jobs(saved)
     job.has_started = saved["status"] == "finished"
     job.settle(result)
+
+
+def _logged_jobs(saved: SavedJob) -> list[Job]:
+    """Return the inner jobs as they were saved. They cannot run, but say what has happened."""
+    jobs = []
+    for stored in saved.get("inner", ()):
+        jobs.append(job := Job(Call(id=stored["id"], **stored["call"])))
+        if "output" in stored:
+            _restore_result(job, stored)
+    return jobs
 
 
 def hash_facts(job: Job, salt: str) -> dict[str, str]:

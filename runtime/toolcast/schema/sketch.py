@@ -19,25 +19,27 @@ def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> 
     The least detailed one has every field's name and no plain types, and is returned even if it is
     longer.
     """
-    best = _Sketcher(named_schemas, with_types=False).value(schema, 1)
+    best = Sketcher(named_schemas, with_types=False).value(schema, 1)
     for depth in range(1, _MAX_DEPTH + 1):
         if len(best) > length:
             break
-        detailed = _Sketcher(named_schemas, with_types=True).value(schema, depth)
+        detailed = Sketcher(named_schemas, with_types=True).value(schema, depth)
         if len(detailed) > length:
             break
         best = detailed
     return best
 
 
-class _Sketcher:
+class Sketcher:
+    """Writes sketches at one level of detail. Without `with_types`, a plain field is a name."""
+
     def __init__(self, named_schemas: Mapping[str, Schema], *, with_types: bool) -> None:
-        self._named_schemas = named_schemas
+        self.named_schemas = named_schemas
         self._with_types = with_types
 
     def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
         """Show `depth` levels of objects. `lists` counts the lists that we are directly inside."""
-        choice = choice_of(schema, self._named_schemas)
+        choice = choice_of(schema, self.named_schemas)
         tagged = zip(choice.schemas, choice.tags, strict=True)
         options = [self._single(branch, tag, depth, lists) for branch, tag in tagged]
         return "|".join(dict.fromkeys(options + ["null"] * choice.nullable))
@@ -45,7 +47,7 @@ class _Sketcher:
     def _single(self, schema: Schema, tag: Sequence[Any], depth: int, lists: int) -> str:
         kind = str(schema.get("type", "any"))
         if kind == "object":
-            return self._object(schema, tag, depth) if depth else "{…}"
+            return self.object(schema, tag, depth) if depth else "{…}"
         if kind == "array":
             if lists == 2 or not (depth or self._with_types):
                 return "[…]"
@@ -53,18 +55,17 @@ class _Sketcher:
             return f"[{', '.join(self.value(item, depth, lists + 1) for item in items)}]"
         if values := schema.get("enum"):
             more = ["…"] if len(values) > _MAX_ENUM_VALUES else []
-            return "|".join([*map(_literal, values[:_MAX_ENUM_VALUES]), *more])
+            return "|".join([*map(literal, values[:_MAX_ENUM_VALUES]), *more])
         has_format = "format" in schema and schema["format"] not in _NUMBER_SIZES
         return f"{kind}({schema['format']})" if has_format else kind
 
-    def _object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
+    def object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
         fields = []
         discriminator, *tags = tag or [None]
         for name, child in schema.get("properties", {}).items():
             if inner := self.value(child, depth - 1):
-                inner = "|".join(map(_literal, tags)) if name == discriminator else inner
-                key = name if re.fullmatch(r"[\w$.-]+", name) else dump(name)
-                key += "" if name in schema.get("required", ()) else "?"
+                inner = "|".join(map(literal, tags)) if name == discriminator else inner
+                key = field_name(name) + ("" if name in schema.get("required", ()) else "?")
                 is_shown = self._with_types or name == discriminator or _ALWAYS_SHOWN.search(inner)
                 fields.append(f"{key}: {inner}" if is_shown else key)
         if others := [{}] if is_free_form(schema) else undeclared_values(schema):
@@ -72,6 +73,10 @@ class _Sketcher:
         return f"{{{', '.join(fields)}}}"
 
 
-def _literal(value: Any) -> str:
+def field_name(name: str) -> str:
+    return name if re.fullmatch(r"[\w$.-]+", name) else dump(name)
+
+
+def literal(value: Any) -> str:
     """Write a value for a sketch. Text gets single quotes, which need no escaping in JSON."""
     return f"'{value}'" if isinstance(value, str) and "'" not in value else dump(value)

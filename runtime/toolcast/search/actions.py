@@ -22,7 +22,7 @@ _VERBS = {
     "retry": "retry rerun",
 }
 _ACTION_OF = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
-_READING = {"list", "search", "get", "read"}  # "read" stands for any of the other three.
+READING = {"list", "search", "get", "read"}  # "read" stands for any of the other three.
 _QUESTION_WORDS = set(
     "what which who whose when where why how is are was were did does do has have".split()
 )
@@ -74,8 +74,8 @@ def actions_of_route(method: str, last_segment: Sequence[str], named: Set[str]) 
 
 def agreement(asked: str | None, performed: Set[str]) -> float:
     """Return 1 for the same action, 0.5 if both read or both write, and otherwise 0."""
-    reads = not _READING.isdisjoint(performed)
-    if asked is None or (asked in _READING) != reads:
+    reads = not READING.isdisjoint(performed)
+    if asked is None or (asked in READING) != reads:
         return float(asked in performed)
     return 1 if asked in performed or asked == "read" else 0.5
 

@@ -21,6 +21,7 @@ class SearchEntry:
         self.deprecated = spec.deprecated
         self.description: str = definition.get("description", "")
         self.parameters: Schema = definition["parameters"]
+        self.writes_by_its_method = isinstance(spec, HttpToolSpec) and not spec.read_only
         self._spec = spec
 
     @property

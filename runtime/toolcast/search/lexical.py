@@ -66,6 +66,8 @@ class LexicalIndex:
             # The further points count only as far as the tool is about what the query names.
             relevance = len(wanted & self._subjects[name]) / max(len(wanted), 1)
             agreement = actions.agreement(action, self._entries[name].actions)
+            if action in actions.READING and self._entries[name].writes_by_its_method:
+                agreement /= 2  # It may be named like a read, but a real read is the safer guess.
             focus = self._focus(name, mentioned_roots)
             scores[name] += _TITLE_WEIGHT * relevance * (agreement + focus)
         return scores

@@ -1,0 +1,345 @@
+"""Describes functions, compactly, to a model that has never seen the API.
+
+    update_order(id: integer, state?: 'open'|'paid', refund?: integer) -> {id: integer, notes, +3}
+    Change an order.
+    refund: The amount to give back. It is in cents.
+
+Every word comes from the committed package. To fit its room, a signature gives up whole notes and
+fields, and says so. It never cuts a sentence.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from toolcast import jsontext, prose
+from toolcast.code.functions import Function, Functions
+from toolcast.dialects.plain import arguments_schema
+from toolcast.names import words
+from toolcast.results.digest.columns import Role, role_of_key
+from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
+from toolcast.schema.sketch import Sketcher, field_name, literal
+from toolcast.schema.view import NamedSchemas, Schema, choice_of
+
+MAX_QUERIES = 20
+
+# Rooms are in characters. One token is about 4.5.
+_USUAL_ROOM, _LARGEST_ROOM = 1_050, 3_500
+_REPLY_ROOM, _WRITE_REPLY_ROOM = 520, 200
+_MAX_DEPTH = 4
+_MAX_NOTE, _MAX_ESSENTIAL_NOTE = 160, 320  # A longer sentence is left for a query of its own.
+_MAX_IDENTIFYING = 3
+_OTHER_MATCHES = 4
+_MAX_ALTERNATIVES = 2
+_LEAST_SHARE = 50
+_STATE = 2
+_IDENTIFYING = {Role.IDENTIFIER: 0, Role.NAME: 1, Role.TITLE: 1, Role.STATE: _STATE}
+_BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
+_USUAL_BOUNDS = {("minimum", 0), ("minimum", 1)}
+
+
+def find(functions: Functions, queries: Sequence[str], max_output: int) -> list[str]:
+    """Answer each query. A signature that an earlier answer holds is not repeated."""
+    answers: list[str] = []
+    shown: set[str] = set()
+    for query in queries:
+        answer = _answer(functions, query.strip().removesuffix("()"), shown)
+        if answers and len(jsontext.dump([*answers, answer])) > max_output:
+            return [
+                *answers,
+                f"No room for {len(queries) - len(answers)} more. Ask for them again.",
+            ]
+        answers.append(answer)
+    return answers
+
+
+def _answer(functions: Functions, query: str, shown: set[str]) -> str:
+    for name, path in split_path(query[:500]):
+        if function := functions.by_name.get(name) or functions.by_tool.get(name):
+            if path:
+                return _inside(function, path)
+            if not query.isalpha():  # One plain word, such as `refund`, is a search too.
+                return signature(function, _LARGEST_ROOM // 2)
+    found = functions.dispatcher.index.search(query, 1 + _OTHER_MATCHES)
+    if not found:
+        return "Nothing matches. Try other words."
+    best, *others = (functions.by_tool[name] for name in found)
+    lines = [f"{best.name}: see above." if best.name in shown else signature(best)]
+    shown.add(best.name)
+    if others:
+        lines.append(f"Also callable: {', '.join(other.name for other in others)}")
+    return "\n".join(lines)
+
+
+def signature(function: Function, room: int = _USUAL_ROOM) -> str:
+    """Describe a function in about `room` characters, or more if its essentials need them."""
+    spec = function.tool.spec
+    schema = arguments_schema(spec)
+    fields = [
+        _Field(function.parameters[name], inner, name in schema["required"], spec.named_schemas)
+        for name, inner in schema["properties"].items()
+    ]
+    fields.sort(key=lambda field: not field.is_required)
+    reply = _reply(function, _REPLY_ROOM if spec.read_only else _WRITE_REPLY_ROOM)
+    about = _summary(spec.description) + " Deprecated." * spec.deprecated
+    listed = _listed(fields, max(room - len(reply) - len(about), room // 2))
+    head = f"{function.name}({listed}){reply and ' -> '}{reply}"
+    return _with_notes([head, about.strip()], fields, room, function.name)
+
+
+def _inside(function: Function, path: str) -> str:
+    """Describe what is at a path in a function's arguments, or in its reply."""
+    spec, replies = function.tool.spec, function.tool.package.spec.replies
+    properties = arguments_schema(spec)["properties"]
+    arguments = {function.parameters[name]: inner for name, inner in properties.items()}
+    roots: list[Schema] = [{"type": "object", "properties": arguments}]
+    if found := _at(roots, path, spec.named_schemas):
+        return _inside_argument(f"{function.name}.{path}", found, spec.named_schemas)
+    if path.partition(".")[0].rstrip("[]") != "reply":
+        return _unknown_path(function, path, roots, spec.named_schemas)
+    if (shape := replies.of(spec.name)) is None:
+        return f"The reply of {function.name} is not described. Call it to see one."
+    roots = [{"type": "object", "properties": {"reply": shape}}]
+    if not (found := _at(roots, path, replies.named_schemas)):
+        return _unknown_path(function, path, roots, replies.named_schemas)
+    sketch = _ReplySketcher(replies.named_schemas, _LARGEST_ROOM * 2 // 3).sketch({"anyOf": found})
+    return f"{function.name}.{path}: {sketch}"
+
+
+def _at(roots: list[Schema], path: str, named_schemas: NamedSchemas) -> list[Schema]:
+    paths = parse_path(path, roots, named_schemas)
+    return [schema for keys in paths for schema in schemas_at(roots, keys, named_schemas)]
+
+
+def _unknown_path(function: Function, path: str, roots: list[Schema], named: NamedSchemas) -> str:
+    """Name the fields at the longest start of a path that exists."""
+    known = path
+    while (known := known.rpartition(".")[0]) and not _at(roots, known, named):
+        pass
+    names = (
+        [*fields_in(_at(roots, known, named), named)]
+        if known
+        else [*fields_in(roots, named), "reply"]
+    )
+    where = ".".join(filter(None, [function.name, known]))
+    listed = ", ".join(_as_many_as_fit(names, _LARGEST_ROOM // 2)) or "no described fields"
+    return f"There is no such field. {where} has: {listed}."
+
+
+def _inside_argument(path: str, schemas: list[Schema], named_schemas: NamedSchemas) -> str:
+    whole = _Field(path, {"anyOf": schemas}, True, named_schemas)
+    room = _LARGEST_ROOM // 2
+    choice = choice_of(whole.schema, named_schemas)
+    values = [
+        value for inner in values_in(schemas, named_schemas) for value in inner.get("enum", ())
+    ]
+    head = f"{path}: {_listed([whole], room).partition(': ')[2] or '{…}'}"
+    listed = "|".join(_as_many_as_fit(map(literal, values), room))
+    lines = [head, "" if listed in head else f"Values: {listed}"]
+    lines.append(
+        " ".join(
+            _as_many_as_fit(
+                _sentences(choice.annotations.get("description", "")), room // 2, more=""
+            )
+        )
+    )
+    return _with_notes(lines, whole.inner(), room, path)
+
+
+@dataclass(frozen=True)
+class _Field:
+    """An argument, or a field inside one."""
+
+    name: str
+    schema: Schema
+    is_required: bool
+    named_schemas: NamedSchemas
+
+    def written(self, depth: int, *, with_types: bool) -> str:
+        """Return the field as a parameter, with `depth` levels of the objects inside it."""
+        choice = choice_of(self.schema, self.named_schemas)
+        text = Sketcher(self.named_schemas, with_types=with_types).value(self.schema, depth)
+        only = choice.only or {}
+        for keyword, sign in _BOUNDS.items():
+            if keyword in only and (keyword, only[keyword]) not in _USUAL_BOUNDS:
+                text += f" {sign}{only[keyword]}"
+        default = choice.annotations.get("default")
+        if default not in (None, False, "") and len(literal(default)) < 30:
+            text += f" = {literal(default)}"
+        return f"{self.name}{'' if self.is_required else '?'}: {text}"
+
+    def note(self, known: str) -> "_Note":
+        """Return what the description says beyond the `known` words."""
+        choice = choice_of(self.schema, self.named_schemas)
+        first, *later = _sentences(choice.annotations.get("description", "")) or [""]
+        essential = [sentence for sentence in (first, *later) if prose.is_essential(sentence)]
+        says_more = not prose.repeats(first, f"{' '.join(words(self.name))} {known} name id to")
+        opening = [first] if says_more and len(first) <= _MAX_NOTE else []
+        text = " ".join(dict.fromkeys([*opening, *essential[:2]]))
+        return _Note(self.name, text, bool(essential))
+
+    def inner(self) -> list["_Field"]:
+        found = fields_in([self.schema], self.named_schemas).items()
+        return [_Field(name, {"anyOf": all_}, False, self.named_schemas) for name, all_ in found]
+
+
+class _Note(NamedTuple):
+    name: str
+    text: str
+    is_essential: bool  # It gives a unit or a format, or warns of a loss.
+
+
+def _listed(fields: list[_Field], room: int) -> str:
+    """Return the parameters, in the most detail that fits. Objects open one level at a time."""
+    written = [field.written(0, with_types=True) for field in fields]
+    for depth in range(1, _MAX_DEPTH):
+        for index, field in enumerate(fields):
+            for with_types in (True, False):
+                # An object's fields are worth more than notes, so their names may run over.
+                allowed = max(room, _LARGEST_ROOM // 3) if depth == 1 and not with_types else room
+                longer = field.written(depth, with_types=with_types)
+                others = sum(map(len, written)) - len(written[index])
+                if longer != written[index] and others + len(longer) <= allowed:
+                    written[index] = longer
+                    break
+                if depth > 1:
+                    break
+    if sum(map(len, written)) > _LARGEST_ROOM // 2:
+        short = (f"{field.name}?" for field in fields if not field.is_required)
+        written = [*written[: sum(field.is_required for field in fields)], *short]
+    return ", ".join(_as_many_as_fit(written, _LARGEST_ROOM * 2 // 3))
+
+
+def _with_notes(lines: list[str], fields: list[_Field], room: int, path: str) -> str:
+    """Add the notes on some fields, and the essential ones on the fields inside those.
+
+    Essential notes come first and may run over, and then the shortest of the others fill `room`.
+    """
+    lines = [line for line in lines if line]
+    known = " ".join([*words(path), *(field.name for field in fields)])
+    notes = [field.note(known) for field in fields]
+    nested = [
+        note._replace(name=f"{field.name}.{note.name}")
+        for field in fields
+        for inner in field.inner()
+        if re.search(rf"[{{ ]{re.escape(inner.name)}[?:,}}]", lines[0])
+        and (note := inner.note(known)).is_essential
+    ]
+    first = [note for note in notes if note.is_essential] + nested
+    size, kept, missing = sum(map(len, lines)), set(), []
+    for note in dict.fromkeys([*first, *sorted(notes, key=lambda note: len(note.text))]):
+        length = len(note.name) + len(note.text) + 4
+        allowed = min(2 * room, _LARGEST_ROOM) if note.is_essential else room
+        if note.text and len(note.text) <= _MAX_ESSENTIAL_NOTE and size + length <= allowed:
+            size += length
+            kept.add(note)
+        elif note.is_essential:
+            missing.append(note.name)
+    lines += (f"{note.name}: {note.text}" for note in (*notes, *nested) if note in kept)
+    if missing:
+        lines.append(f"Before use, query {path}.X for: {', '.join(_as_many_as_fit(missing, 150))}")
+    return "\n".join(lines)
+
+
+def _summary(description: str) -> str:
+    """Return a description's first sentence, and those that give a unit or warn of a loss."""
+    first, *later = _sentences(description) or [""]
+    essential = [sentence for sentence in later if prose.is_essential(sentence)]
+    # The last one says what kind of patch a tool sends, so it goes in whatever the others take.
+    kept = _as_many_as_fit([first, *essential[:-1]], _LARGEST_ROOM // 7, more="")
+    return prose.join_sentences(
+        *kept, *(last for last in essential[-1:] if len(last) < _USUAL_ROOM // 2)
+    )
+
+
+def _sentences(text: str) -> list[str]:
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return [sentence for line in lines if line for sentence in prose.split_sentences(line)]
+
+
+def _as_many_as_fit(texts: Iterable[str], room: int, more: str = "+{} more") -> list[str]:
+    kept = list(texts)
+    for index, text in enumerate(kept):
+        if (room := room - len(text) - 2) < 0:
+            return kept[:index] + [more.format(len(kept) - index)] * bool(more)
+    return kept
+
+
+def _reply(function: Function, room: int) -> str:
+    replies = function.tool.package.spec.replies
+    shape = replies.of(function.tool.spec.name)
+    return "" if shape is None else _ReplySketcher(replies.named_schemas, room).sketch(shape)
+
+
+class _ReplySketcher(Sketcher):
+    """Sketches a reply in about `room` characters, with its identifying fields first.
+
+    Names matter more than types, so a record that does not fit loses its types before any field.
+    With no room, as inside another record, only the fields that identify a record are shown.
+    """
+
+    def __init__(self, named_schemas: NamedSchemas, room: int) -> None:
+        super().__init__(named_schemas, with_types=True)
+        self._room = room
+
+    def sketch(self, schema: Schema, depth: int = _MAX_DEPTH) -> str:
+        records = sum("properties" in inner for inner in values_in([schema], self.named_schemas))
+        if records > _MAX_ALTERNATIVES:  # Their fields are shown as those of one record.
+            inside = fields_in([schema], self.named_schemas)
+            merged = {name: {"anyOf": schemas} for name, schemas in inside.items()}
+            record = {"type": "object", "properties": merged}
+            is_list = "array" in choice_of(schema, self.named_schemas).types
+            schema, records = {"type": "array", "items": record} if is_list else record, 1
+        self._room //= max(records, 1)
+        return self.value(schema, depth)
+
+    def object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
+        properties: Mapping[str, Schema] = schema.get("properties", {})
+        names = sorted(properties, key=_importance)
+        if not names:
+            return super().object(schema, tag, depth)
+        if not self._room:
+            identifying = [name for name in names if _importance(name) < _STATE] or names
+            shown = list(map(field_name, identifying[:_MAX_IDENTIFYING]))
+            return f"{{{', '.join(shown + ['…'] * (len(names) > len(shown)))}}}"
+        for with_types in (True, False):
+            fields = {name: self._field(name, properties[name], 0, 1, with_types) for name in names}
+            if (spare := self._room - sum(len(text) + 2 for text in fields.values())) >= 0:
+                break
+        for name, share in self._shares(properties, spare) if depth > 1 else ():
+            room = len(fields[name]) + share
+            fields[name] = self._field(name, properties[name], room, depth - 1, True)
+        shown = _as_many_as_fit(fields.values(), self._room + max(spare, 0))
+        return f"{{{', '.join(shown)}}}"
+
+    def _field(self, name: str, schema: Schema, room: int, depth: int, with_type: bool) -> str:
+        text = _ReplySketcher(self.named_schemas, room).sketch(schema, depth)
+        # An encoding or a structure cannot be guessed from a name, nor can the values of a state.
+        is_telling = re.search(r"[{\[]|base64|unix", text) or _importance(name) == _STATE
+        is_shown = text != "string" and (with_type or is_telling)
+        return f"{field_name(name)}: {text}" if is_shown else field_name(name)
+
+    def _shares(self, properties: Mapping[str, Schema], spare: int) -> Iterator[tuple[str, int]]:
+        """Divide spare room among the nested records. An envelope's list gets nearly all of it."""
+        weights = {
+            name: 8 if "array" in choice_of(inner, self.named_schemas).types else 1
+            for name, inner in properties.items()
+            if fields_in([inner], self.named_schemas)
+        }
+        for name, weight in weights.items():
+            if (share := spare * weight // sum(weights.values())) > _LEAST_SHARE:
+                yield name, share
+
+
+def _importance(name: str) -> int:
+    """Rank a reply's field by its name. `name` comes before `customer_name`, and links last."""
+    role, parts = role_of_key(name), words(name.lower())
+    if not parts or parts[-1] in ("url", "urls", "uri", "href", "link", "links"):
+        return _STATE + 4
+    if role in _IDENTIFYING and len(words(name)) == 1:
+        return _IDENTIFYING[role]
+    if role in (Role.AMOUNT, Role.KIND):
+        return _STATE + 1
+    is_known = role in (Role.NAME, Role.TITLE, Role.STATE, Role.DATE)
+    return _STATE + (2 if is_known or len(words(name)) == 1 else 3)

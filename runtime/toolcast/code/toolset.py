@@ -1,0 +1,91 @@
+"""The toolset of code mode: `find_functions` and `run_code`."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from toolcast.code import signatures
+from toolcast.code.functions import Functions
+from toolcast.code.program import Program, report
+from toolcast.code.sandbox import Limits
+from toolcast.dispatch.built_in import BuiltInTool
+from toolcast.dispatch.dispatcher import Dispatcher
+from toolcast.dispatch.job import Job, current_job
+from toolcast.dispatch.toolset import Toolset, dispatcher_of
+from toolcast.errors import ArgumentError
+from toolcast.results.report import Report
+from toolcast.results.result import Result
+
+_MAX_INLINE_CHARACTERS = 6_750  # About 1,500 tokens.
+
+_FIND = (
+    "Get the signatures of functions for run_code. Ask for all that a task needs at once. A query "
+    "is a few words for one operation ('list invoices'), a function's name, or a path to look "
+    "inside: name.argument.field or name.reply.field."
+)
+_RUN = (
+    "Run a Python program and get its last expression. Do a whole task in one program: compute "
+    "and edit in code, and return only what you need. Functions are sync, take keywords, return "
+    "parsed JSON and raise on failure. Omit optional (?) arguments; None sends null. "
+    "all_items(f, **args) returns the items of every page. each(f, [args, ...]) makes many calls "
+    "at once: use it for bulk writes. You can import json, re, math, datetime, base64, "
+    "collections, itertools and decimal. No yield or del, and no API calls in map() or key=. "
+    "Nothing is kept between programs."
+)
+_QUERIES = {"type": "array", "items": {"type": "string"}}
+
+
+def code_toolset(tools: Toolset, limits: Limits) -> Toolset:
+    functions = Functions(dispatcher_of(tools))
+    if not functions.by_name:
+        raise ValueError("code_mode needs a toolset with at least one tool of its own.")
+    packages = functions.dispatcher.packages
+    finder = BuiltInTool.of(
+        "find_functions", _FIND, _arguments(queries=_QUERIES), partial(_find, functions), packages
+    )
+    runner = _CodeRunner.of(
+        "run_code",
+        _RUN + _all_signatures(functions),
+        _arguments(code={"type": "string"}),
+        partial(_run, functions, limits),
+        packages,
+    )
+    # Hosts go by this mark, as when an MCP client decides whether to ask its user.
+    runner.spec.read_only = all(each.tool.spec.read_only for each in functions.by_name.values())
+    return Toolset(Dispatcher.of_toolset([finder, runner]))
+
+
+@dataclass(eq=False)
+class _CodeRunner(BuiltInTool):
+    """`run_code`. It needs no approval, because each call that a program makes gets its own."""
+
+    def cut_short(self, job: Job, error: Exception) -> Result:
+        return self.writer(job.caller).write(report(job, error, "", self.max_output))
+
+
+def _find(functions: Functions, queries: list[str]) -> Report:
+    if not 0 < len(queries) <= signatures.MAX_QUERIES:
+        raise ArgumentError(f"Give from 1 to {signatures.MAX_QUERIES} queries.")
+    max_output = min(package.max_output for package in functions.dispatcher.packages)
+    answers = signatures.find(functions, queries, max_output)
+    return Report({"body": answers}, answers, is_bare=True, is_fitted=True)
+
+
+def _run(functions: Functions, limits: Limits, code: str) -> Report:
+    job = current_job()
+    assert job.tool is not None
+    return Program(functions, limits, job, job.tool.max_output).run(code)
+
+
+def _all_signatures(functions: Functions) -> str:
+    """Return every signature if they are few, which saves the model a turn, or else nothing."""
+    text = "\n\nThese are all the functions, so no search is needed:"
+    for function in functions.by_name.values():
+        text += f"\n\n{signatures.signature(function)}"
+        if len(text) > _MAX_INLINE_CHARACTERS:
+            return ""
+    return text
+
+
+def _arguments(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}

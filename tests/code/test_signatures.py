@@ -1,0 +1,130 @@
+"""What a model is told of the functions."""
+
+import json
+
+import pytest
+
+import toolcast
+from tests.support import ROOT, Package, document, posting
+from tests.support import toolcast as command
+
+
+def find(code, *queries):
+    return json.loads(code.dispatch("find_functions", {"queries": list(queries)}).output)
+
+
+def replying(schema):
+    content = {"application/json": {"schema": schema}}
+    return {"responses": {"200": {"description": "", "content": content}}}
+
+
+def test_both_tools_are_strict_and_a_small_toolset_needs_no_search(library, tmp_path):
+    definitions = library.code().responses_tools()
+    (tmp_path / "tools.json").write_text(json.dumps(definitions))
+    assert command("lint", tmp_path / "tools.json").exit_code == 0
+    assert [tool["name"] for tool in definitions] == ["find_functions", "run_code"]
+    assert "get_book(id: integer) -> {id: integer, title" in definitions[1]["description"]
+
+
+def test_the_definitions_of_a_large_toolset_are_small(generate):
+    paths = {f"/things{n}": {"get": {"summary": f"Read thing {n}. " * 9}} for n in range(300)}
+    definitions = toolcast.code_mode(generate(document(paths)).toolset()).responses_tools()
+    assert len(json.dumps(definitions, separators=(",", ":"))) / 4.5 < 300
+
+
+def test_a_signature_has_values_limits_and_units(library):
+    assert find(library.code(), "change a book")[0].splitlines() == [
+        "edit_book(id: integer, shelf?: 'lent'|'stacks', blurb?: string|null, from_?: string, "
+        "fine?: integer <=900, loan?: {days?: integer})",
+        "Edit a book.",
+        "fine: What is owed. It is in cents.",
+        "Also callable: list_books, get_book",
+    ]
+
+
+def test_a_reply_shows_its_list_and_its_identifying_fields_first(library):
+    (found,) = find(library.code(), "list_books")
+    assert found.splitlines()[0].partition(" -> ")[2] == (
+        "[{id: integer, title, blurb, pages: integer, shelf: 'lent'|'stacks', "
+        "author: {name, bio, born: integer}, cover_url}]"
+    )
+
+
+def test_a_wide_reply_keeps_what_identifies_it_and_counts_the_rest(generate):
+    fields = {f"attribute_number_{n}": {"type": "string"} for n in range(90)}
+    record = {"properties": fields | {"name": {"type": "string"}}}
+    reply = replying({"properties": {**record["properties"], "owner": record}})
+    code = toolcast.code_mode(
+        generate(document({"/a": {"get": {"operationId": "get_a", **reply}}})).toolset()
+    )
+    brief, whole = find(code, "get_a", "get_a.reply.owner")
+    assert brief.startswith("get_a() -> {name, owner: {name, …}, attribute_number_0,")
+    assert (" more}" in brief, len(brief) < 700, "attribute_number_89" in whole) == (True,) * 3
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("edit_book.loan", "days: Counted from the next opening day."),
+        ("edit_book.loan.days", "Counted from the next opening day."),
+        ("list_books.reply.author", "{name, bio, born: integer}"),
+        ("list_books.reply[].author.born", "integer"),
+        ("edit_book.loan.weeks", "edit_book.loan has: days."),
+        ("get_book.reply.isbn", "get_book.reply has: blurb"),
+        ("edit_book.reply", "is not described"),
+        ("zzzz", "Nothing matches"),
+    ],
+)
+def test_a_path_looks_inside(library, query, words):
+    assert words in find(library.code(), query)[0]
+
+
+def test_a_long_enum_can_be_read_whole(generate):
+    zones = [f"zone{n}" for n in range(60)]
+    code = toolcast.code_mode(
+        generate(posting({"properties": {"zone": {"enum": zones}}})).toolset()
+    )
+    assert all(f"'{zone}'" in find(code, "send.zone")[0] for zone in zones)
+
+
+def test_no_sentence_is_cut_and_a_missing_warning_is_named(generate):
+    warning = "This replaces all existing entries of list {} and of every list that it holds."
+    fields = {f"list{n}": {"type": "string", "description": warning.format(n)} for n in range(60)}
+    code = toolcast.code_mode(generate(posting({"properties": fields})).toolset())
+    *notes, last = find(code, "send")[0].splitlines()[2:]
+    assert all(note.endswith("that it holds.") for note in notes)
+    assert last.startswith(f"Before use, query send.X for: list{len(notes)}, ")
+
+
+def test_a_unit_inside_an_argument_is_shown(generate):
+    data = {"type": "string", "description": "The content. It must be base64 encoded."}
+    files = {"type": "array", "items": {"properties": {"data": data}}}
+    code = toolcast.code_mode(generate(posting({"properties": {"files": files}})).toolset())
+    assert "files.data: The content. It must be base64 encoded." in find(code, "send")[0]
+
+
+def test_a_read_ranks_above_a_write_with_a_similar_name(generate):
+    paths = {
+        "/file-contents": {
+            "post": {"operationId": "getFileContents", "summary": "Get file contents"}
+        },
+        "/contents/{file}": {"get": {"operationId": "getContents", "summary": "Get file contents"}},
+    }
+    code = toolcast.code_mode(generate(document(paths)).toolset())
+    assert find(code, "get file contents")[0].startswith("get_contents(")
+
+
+def test_hidden_values_are_in_no_signature(generate):
+    source = posting({"properties": {"tenant": {"type": "string"}, "word": {"type": "string"}}})
+    code = toolcast.code_mode(generate(source, "--hide", "tenant").toolset())
+    assert "tenant" not in json.dumps([code.responses_tools(), find(code, "send", "send.x")])
+
+
+def test_a_package_without_reply_shapes_works():
+    tools = Package(ROOT / "tests/formats/format_1_openapi").toolset()
+    (found,) = find(toolcast.code_mode(tools), "get_ticket")
+    assert found.startswith("get_ticket(ticketId: integer") and "->" not in found
+
+
+def test_too_many_queries_are_refused(library):
+    assert "1 to 20" in find(library.code(), *"x" * 21)["error"]
