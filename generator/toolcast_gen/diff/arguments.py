@@ -16,14 +16,16 @@ from toolcast_gen.diff.schemas import SchemaDiff
 
 
 def compare_arguments(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
-    for was, now in paired(old.arguments, new.arguments, _identity, attrgetter("name")):
-        yield from _context(was, now)
-        if was and now and was.place.keys and now.place.keys and _is_shown(was) == _is_shown(now):
+    for was, now in paired(old.parameters, new.parameters, _identity, attrgetter("name")):
+        old_key, new_key = _context_key(old, was), _context_key(new, now)
+        yield from _context(was, old_key, now, new_key)
+        was_shown, is_shown = old_key is None, new_key is None
+        if was and now and was.place.keys and now.place.keys and was_shown == is_shown:
             found = _kept(old, was, new, now)
-            yield from (one for one in found if _is_shown(now) or one.rule != "description-changed")
-        elif was and _is_shown(was):
+            yield from (one for one in found if is_shown or one.rule != "description-changed")
+        elif was and was_shown:
             yield from compare_presence(_requirement(old, was), None, was.name)
-        elif now and _is_shown(now):
+        elif now and is_shown:
             yield from _added(old, new, now)
     if _has_body_fields(old) and _has_body_fields(new):
         before, after = (tool.schema["properties"]["body"] for tool in (old, new))
@@ -35,18 +37,18 @@ def _identity(argument: ArgumentSpec) -> Hashable:
     return argument.place if argument.place.keys else argument.name
 
 
-def _is_shown(argument: ArgumentSpec) -> bool:
-    return argument.context_key is None
+def _context_key(tool: ToolSpec, argument: ArgumentSpec | None) -> str | None:
+    return next((v.context_key for v in tool.supplied if argument and v.argument == argument), None)
 
 
 def _has_body_fields(tool: ToolSpec) -> bool:
-    return any(isinstance(argument.place, BodyField) for argument in tool.arguments)
+    return any(isinstance(argument.place, BodyField) for argument in tool.parameters)
 
 
-def _context(was: ArgumentSpec | None, now: ArgumentSpec | None) -> Iterator[Finding]:
+def _context(
+    was: ArgumentSpec | None, old_key: str | None, now: ArgumentSpec | None, new_key: str | None
+) -> Iterator[Finding]:
     """Report a change in whether the context supplies an argument."""
-    old_key = was.context_key if was else None
-    new_key = now.context_key if now else None
     if old_key == new_key:
         return
     if now and new_key:
@@ -69,7 +71,7 @@ def _kept(old: ToolSpec, was: ArgumentSpec, new: ToolSpec, now: ArgumentSpec) ->
     """Compare an argument that both versions of a tool have."""
     name = now.name
     yield from compare_presence(_requirement(old, was), _requirement(new, now), name)
-    if was.name != name and _is_shown(now):
+    if was.name != name and _context_key(new, now) is None:
         yield Finding("argument-renamed", name, f"{code(name)} was named {code(was.name)}.")
     old_way, new_way = way_sent(old, was), way_sent(new, now)
     if old_way != new_way:

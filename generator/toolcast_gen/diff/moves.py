@@ -43,7 +43,7 @@ def _resource(tool: ToolVersion) -> Hashable:
 
 
 def _argument_names(tool: ToolVersion) -> Hashable:
-    return frozenset(argument.name for argument in tool.spec.arguments)
+    return frozenset(argument.name for argument in tool.spec.parameters)
 
 
 # From the strongest evidence to the weakest.

@@ -118,7 +118,13 @@ def _result(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
 @check
 def _arguments(old: ToolVersion, new: ToolVersion) -> Iterator[Finding]:
     was, now = (
-        (spec.arguments, route_of(spec), spec.schema, reachable(spec.schema, spec.named_schemas))
+        (
+            spec.arguments,
+            [v for v in spec.supplied if v.argument],
+            route_of(spec),
+            spec.schema,
+            reachable(spec.schema, spec.named_schemas),
+        )
         for spec in (old.spec, new.spec)
     )
     if was != now:  # Most tools are unchanged, and walking their schemas is slow.

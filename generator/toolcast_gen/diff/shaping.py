@@ -9,7 +9,7 @@ from toolcast_gen.diff.quoting import code
 
 
 def compare_pins(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
-    was, now = ({one.keys: one for one in spec.withheld if one.pin} for spec in (old, new))
+    was, now = ({v.keys: v for v in spec.supplied if v.pin} for spec in (old, new))
     for keys, value in (was | now).items():
         before, after = (pins[keys].pin if keys in pins else None for pins in (was, now))
         if before != after:
@@ -20,7 +20,8 @@ def compare_pins(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
 
 def compare_hidden_fields(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
     was, now = (
-        [one.context_key for one in spec.withheld if one.context_key] for spec in (old, new)
+        [value.context_key for value in spec.supplied if value.context_key and not value.argument]
+        for spec in (old, new)
     )
     for key in dict.fromkeys(was + now):
         if (key in was) != (key in now):

@@ -8,7 +8,7 @@ import jinja2
 
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
-from toolcast.package.model import OtherBodyFields, WithheldValue
+from toolcast.package.model import OtherBodyFields, SuppliedValue
 from toolcast.package.replies import REPLIES_FILE
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
@@ -85,8 +85,9 @@ def _entry(built: Built, stub: Stub) -> StoredTool:
         if isinstance(argument.place, OtherBodyFields):
             written["spread"] = True
             written["description"] = argument.schema.get("description", "")
-        if argument.context_key is not None:
-            written["context"] = argument.context_key
+        for value in tool.supplied:
+            if value.argument and value.context_key and value.argument.name == argument.name:
+                written["context"] = value.context_key
         arguments.append(written)
     entry: StoredTool = {
         "name": tool.name,
@@ -100,8 +101,8 @@ def _entry(built: Built, stub: Stub) -> StoredTool:
     }
     if built.lowered.abridged:
         entry["abridged"] = built.lowered.abridged
-    if tool.withheld:
-        entry["withheld"] = [_withheld(value) for value in tool.withheld]
+    if withheld := [_withheld(value) for value in tool.supplied if not value.argument]:
+        entry["withheld"] = withheld
     if tool.source_schema:
         entry["source_schema"] = tool.source_schema
     if tool.fields:
@@ -121,7 +122,7 @@ def _entry(built: Built, stub: Stub) -> StoredTool:
     return entry
 
 
-def _withheld(value: WithheldValue) -> StoredWithheld:
+def _withheld(value: SuppliedValue) -> StoredWithheld:
     stored: StoredWithheld = {"path": value.path, "at": [*value.keys]}
     if value.pin is not None:
         stored["pin"] = value.pin

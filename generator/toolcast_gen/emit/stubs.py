@@ -118,7 +118,7 @@ class Stub:
     @property
     def pins(self) -> dict[str, str]:
         """The JSON text of each parameter of a function that is pinned whole."""
-        pinned = [value for value in self.tool.withheld if self._signature and len(value.keys) == 1]
+        pinned = [value for value in self.tool.supplied if self._signature and len(value.keys) == 1]
         return {value.keys[0]: value.pin for value in pinned if value.pin is not None}
 
     def _call(self, signature: Signature) -> Brackets:
@@ -167,13 +167,13 @@ class Stub:
 
 def shaping_notes(tool: Tool) -> list[str]:
     """Say what the settings did to a tool, for its stub's docstring and for `toolcast list`."""
-    hidden = [a.name for a in tool.arguments if a.context_key and a.place.keys]
     notes = {
         "kept": tool.kept,
-        "dropped": [value.path for value in tool.withheld if not value.is_supplied],
-        "hidden": hidden + [value.path for value in tool.withheld if value.context_key],
-        "injected": [a.name for a in tool.arguments if a.context_key and not a.place.keys],
-        "pinned": [f"{value.path}={value.pin}" for value in tool.withheld if value.pin],
+        **{
+            kind: [value.path for value in tool.supplied if value.kind == kind]
+            for kind in ("dropped", "hidden", "injected")
+        },
+        "pinned": [f"{value.path}={value.pin}" for value in tool.supplied if value.pin],
         "described": tool.described,
         "fields": [".".join(path) for path in tool.fields],
         "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],

@@ -40,7 +40,7 @@ def _warn_of_credentials(build: Build) -> None:
     """Warn once for each argument name that looks like a credential."""
     by_name: dict[str, list[Built]] = defaultdict(list)
     for built in build.tools:
-        for argument in built.tool.arguments:
+        for argument in built.tool.model_arguments:
             if _looks_like_a_credential(argument, build):
                 by_name[argument.place.keys[-1]].append(built)
     for name, tools in by_name.items():
@@ -66,7 +66,6 @@ def _warn_of_hashed_names(build: Build) -> None:
 def _looks_like_a_credential(argument: Argument, build: Build) -> bool:
     return (
         isinstance(argument.place, RequestParameter | BodyField)
-        and argument.context_key is None
         and is_credential_name(argument.place.name)
         and is_free_text(argument.schema, build.named_schemas)
     )

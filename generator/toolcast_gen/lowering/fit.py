@@ -125,7 +125,7 @@ class Attempt:
     ) -> None:
         self.lowering = Lowering(named_schemas, options)
         self.root = self.lowering.root(
-            [_field(tool, argument) for argument in tool.arguments if argument.context_key is None]
+            [_field(tool, argument) for argument in tool.model_arguments]
         )
         unions.separate_all([shape for shape in walk(self.root) if shape.branches], options.dialect)
         layout = Layout(self.root, options.dialect, share_enums=options.share_enums)

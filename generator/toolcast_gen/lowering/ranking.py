@@ -77,7 +77,7 @@ def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
 
     The large enums of those fields follow, whatever their own rank.
     """
-    visible = [argument for argument in tool.arguments if argument.context_key is None]
+    visible = tool.model_arguments
     arguments = {
         "properties": {argument.name: argument.schema for argument in visible},
         "required": [

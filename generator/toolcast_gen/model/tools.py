@@ -4,16 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from toolcast.documents.nodes import Node
 from toolcast.package.manifest import Skipped, StoredFunction, StoredRoute, StoredScheme
 from toolcast.package.model import (
     ArgumentPlace,
+    ArgumentSpec,
     BodyField,
     InjectedParameter,
     RequestParameter,
-    WithheldValue,
+    SuppliedValue,
 )
 from toolcast.schema.view import Schema, branches_of
 from toolcast_gen.model.diagnostics import Place
@@ -28,7 +29,6 @@ class Argument:
     schema: Schema
     required: bool
     carries_null: bool = True  # False for parameters and form fields, which cannot send null.
-    context_key: str | None = None  # If set, the context supplies the value and the model cannot.
 
     @property
     def part(self) -> str | None:
@@ -76,13 +76,31 @@ class Tool:
     read_only: bool = False
     deprecated: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
-    withheld: list[WithheldValue] = field(default_factory=list)
-    # If some withheld values are supplied, the schema of a call that has them in it.
+    supplied: list[SuppliedValue] = field(default_factory=list)
+    # If `schema` forbids values that are sent, the schema of a call that has them in it.
     source_schema: Schema | None = None
     kept: list[str] = field(default_factory=list)  # Paths, for `list`.
     described: list[str] = field(default_factory=list)
     fields: list[list[str]] = field(default_factory=list)  # The paths that `--fields` chose.
     reply: ReplySchema | None = None  # None if the source does not say.
+
+    def __post_init__(self) -> None:
+        for argument in self.arguments:
+            if isinstance(argument.place, InjectedParameter):
+                self.supply(argument, argument.name)
+
+    @property
+    def model_arguments(self) -> list[Argument]:
+        """The arguments that a model writes. The context supplies the stub's others."""
+        taken = {value.argument.name for value in self.supplied if value.argument}
+        return [argument for argument in self.arguments if argument.name not in taken]
+
+    def supply(self, argument: Argument, context_key: str) -> None:
+        """Take an argument from the context. It stays a parameter of the stub."""
+        name, keys = argument.name, argument.place.keys
+        in_stub = ArgumentSpec(name, name, argument.place)  # The stub chooses its spelling later.
+        kind: Literal["hidden", "injected"] = "hidden" if keys else "injected"
+        self.supplied.append(SuppliedValue(kind, name, keys, None, context_key, in_stub))
 
     def is_required_in_part(self, argument: Argument) -> bool:
         """Say whether an argument's part, such as an optional body, needs it once it is given."""
@@ -109,9 +127,8 @@ class PythonTool(Tool):
 
     def take_from_context(self, name: str) -> None:
         """Let the context replace the value of a bound parameter."""
-        self.arguments.append(
-            Argument(name, InjectedParameter(), {}, required=False, context_key=name)
-        )
+        self.arguments.append(Argument(name, InjectedParameter(), {}, required=False))
+        self.supply(self.arguments[-1], name)
         self.signature = replace(
             self.signature,
             annotations=self.signature.annotations | {name: self.bound[name]},

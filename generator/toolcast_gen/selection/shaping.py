@@ -1,9 +1,12 @@
 """Applies the settings that change a tool: its descriptions, and which values a model sees."""
 
 from collections.abc import Callable, Collection, Iterable, MutableMapping
+from datetime import datetime, time
 from functools import partial
 from itertools import count
 from typing import Any
+
+from jsonschema_rs import Draft202012Validator
 
 from toolcast.codec.explain import explain
 from toolcast.jsontext import dump
@@ -11,11 +14,11 @@ from toolcast.package.model import (
     BodyField,
     FunctionParameter,
     OtherBodyFields,
+    SuppliedValue,
     WholeBody,
-    WithheldValue,
 )
 from toolcast.schema.paths import Keys, argument_schema, format_path, schemas_at
-from toolcast.schema.view import NEVER, Schema, choice_of, compile_with
+from toolcast.schema.view import NEVER, Schema, branches_of, choice_of, reachable
 from toolcast_gen.config.settings import DOTTED_KEY_HINT, Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
@@ -35,6 +38,20 @@ from toolcast_gen.selection.edits import (
     without_property,
 )
 from toolcast_gen.selection.patterns import PathFinder, PathMatch, is_header, suggestion
+
+
+def _parses(parse: Callable[[str], object], text: str) -> bool:
+    try:
+        parse(text)
+    except ValueError:
+        return False
+    return True
+
+
+_PYTHON_FORMATS: dict[str, Callable[[str], bool]] = {
+    "date-time": partial(_parses, datetime.fromisoformat),
+    "time": partial(_parses, time.fromisoformat),
+}
 
 
 class Shaper:
@@ -96,12 +113,14 @@ class Shaper:
             elif match.fields:
                 editor.hide_field(match)
             else:
-                match.argument.context_key = self._context_key(match.argument)
+                tool.supply(match.argument, self._context_key(match.argument))
         for match in sorted(dropped, key=lambda match: len(match.keys)):
             editor.drop(match)
         if kept or any(map(finder.names_tool, self._settings.keep)):
             editor.keep(kept)
-        tool.kept, tool.described = ([match.path for match in one] for one in (kept, described))
+        tool.kept, tool.described = ([match.path for match in found] for found in (kept, described))
+        if isinstance(tool, OperationTool):
+            editor.require_what_pins_need()
         if isinstance(tool, PythonTool):
             self._shape_unseen_parameters(tool, chosen)
             _check_supplied_fields_arrive(tool)
@@ -117,7 +136,7 @@ class Shaper:
         return list(found.values())
 
     def _allow_slashes(self, tool: OperationTool, finder: PathFinder) -> None:
-        in_path = finder.among(one for one in tool.arguments if one.part == "path")
+        in_path = finder.among(a for a in tool.arguments if a.part == "path")
         for match in self._find("multi-segment", in_path):
             styles = tool.route.setdefault("styles", {}).setdefault("path", {})
             styles.setdefault(match.keys[1], {})["multi_segment"] = True
@@ -131,7 +150,7 @@ class Shaper:
 
     def _shape_unseen_parameters(self, tool: PythonTool, chosen: Chosen) -> None:
         """Apply `--hide` and `--drop` to bound and injected parameters, which no model sees."""
-        names = [*(one.name for one in tool.arguments if not one.place.keys), *tool.bound]
+        names = [*(a.name for a in tool.arguments if not a.place.keys), *tool.bound]
         unseen = [Argument(name, FunctionParameter(name), {}, required=False) for name in names]
         finder = PathFinder(chosen, unseen, self._named_schemas)
         for match in self._find("hide", finder):
@@ -143,10 +162,10 @@ class Shaper:
         """Warn if a pattern has the name of a body field, where the whole body is one argument."""
         fields = [
             Argument(name, BodyField(name), {}, required=False)
-            for body in tool.arguments
-            if isinstance(body.place, WholeBody) and body.context_key is None
-            for one in choice_of(body.schema, self._named_schemas).alternatives
-            for name, schema in one.schema.get("properties", {}).items()
+            for body in tool.model_arguments
+            if isinstance(body.place, WholeBody)
+            for branch in choice_of(body.schema, self._named_schemas).schemas
+            for name, schema in branch.get("properties", {}).items()
             if schema != NEVER
         ]
         finder = PathFinder(chosen, fields, self._named_schemas)
@@ -170,9 +189,9 @@ def _check_supplied_fields_arrive(tool: PythonTool) -> None:
 
     Such a field would never reach the function.
     """
-    visible = {argument.name for argument in tool.arguments if argument.context_key is None}
-    for value in tool.withheld:
-        if value.is_supplied and value.keys[1:] and value.keys[0] not in visible:
+    visible = {argument.name for argument in tool.model_arguments}
+    for value in tool.supplied:
+        if value.is_sent and value.keys[1:] and value.keys[0] not in visible:
             raise Fatal(
                 f"`{value.path}` of {tool.name} is pinned or hidden, so `{value.keys[0]}` cannot "
                 "be dropped, pinned or hidden too. Put the field in that value."
@@ -209,13 +228,17 @@ class ToolEditor:
             is_valid = self._is_valid(value, holder["properties"][key])
             return without_property(holder, key) if is_valid else NEVER
 
-        withheld = WithheldValue(match.path, match.keys, pin=dump(value))
+        pin = SuppliedValue("pinned", match.path, match.keys, pin=dump(value))
         try:
-            self._withhold(match, withheld, pinned, partial(PinnedFieldEdit, value=value))
+            self._withhold(match, pin, pinned, partial(PinnedFieldEdit, value=value))
         except NoValueLeft:
             fields = schemas_at([self._source_schema], match.keys, self._named_schemas)
             wrong = next((f for f in fields if f != NEVER and not self._is_valid(value, f)), NEVER)
-            inside, problem = next(explain(value, wrong, self._named_schemas))
+            inside, problem = next(explain(value, wrong, self._named_schemas), ((), ""))
+            if not problem:
+                formats = {b.get("format") for b in branches_of([wrong], self._named_schemas)}
+                named = " or ".join(sorted(filter(None, formats))) or "that its schema gives"
+                problem = f"must have the format {named}."
             hint = DOTTED_KEY_HINT if isinstance(value, dict) and len(value) == 1 else ""
             raise Fatal(
                 f"pin: {dump(value)[:80]} does not fit {self._tool.name}. "
@@ -223,7 +246,7 @@ class ToolEditor:
             ) from None
 
     def hide_field(self, match: PathMatch) -> None:
-        hidden = WithheldValue(match.path, match.keys, context_key=match.path)
+        hidden = SuppliedValue("hidden", match.path, match.keys, context_key=match.path)
         self._withhold(match, hidden, without_property, SuppliedFieldEdit)
 
     def drop(self, match: PathMatch) -> None:
@@ -231,7 +254,9 @@ class ToolEditor:
             self._tool.arguments.remove(match.argument)
             return
         try:
-            self._withhold(match, WithheldValue(match.path, match.keys), never_sent, FieldEdit)
+            self._withhold(
+                match, SuppliedValue("dropped", match.path, match.keys), never_sent, FieldEdit
+            )
         except NoValueLeft:
             raise Fatal(
                 f"drop: {match.pattern!r} matches `{match.path}`, which {self._tool.name} "
@@ -241,25 +266,35 @@ class ToolEditor:
     def keep(self, matches: list[PathMatch]) -> None:
         """Remove all but these paths, what the application sets, and what is then required."""
         pruner = Pruner(self._named_schemas, self._tool.name)
-        visible = [one for one in self._tool.arguments if one.context_key is None]
+        visible = self._tool.model_arguments
         wanted = [match.argument for match in matches]
         if isinstance(self._tool, PythonTool):  # A stub passes on only the parameters that it has.
-            holders = {value.keys[0] for value in self._tool.withheld if value.is_supplied}
-            wanted += [one for one in visible if one.name in holders]
-        wanted += [one for one in self._tool.arguments if one.context_key and one.place.keys]
-        needed = [one for one in visible if one in wanted or self._is_required(one, wanted)]
+            holders = {value.keys[0] for value in self._tool.supplied if value.is_sent}
+            wanted += [a for a in visible if a.name in holders]
+        wanted += [a for a in self._tool.arguments if a not in visible and a.place.keys]
+        needed = [a for a in visible if a in wanted or self._is_required(a, wanted)]
         for argument in visible:
             paths = tuple(match.fields for match in matches if match.argument is argument)
             kept = pruner.rewrite(argument.schema, paths) if argument in needed else NEVER
             self._replace(argument, kept)
+
+    def require_what_pins_need(self) -> None:
+        """A pin is always sent, and so is its body. Require what the body then needs."""
+        pinned_parts = {value.keys[0] for value in self._tool.supplied if value.kind == "pinned"}
+        for argument in self._tool.model_arguments:
+            if argument.part in pinned_parts and self._tool.is_required_in_part(argument):
+                argument.required = True
+                required = self._tool.schema.get("required", [])
+                if argument.part not in required:
+                    self._tool.schema = self._tool.schema | {"required": [*required, argument.part]}
 
     def _is_required(self, argument: Argument, wanted: list[Argument]) -> bool:
         """Say whether a call that has the wanted arguments must also have this one."""
         if argument.required or not argument.part:
             return argument.required
         part = argument.part
-        beside = {one.place.keys[-1] for one in wanted if one.place.keys[0] == part}
-        supplied = [one.keys for one in self._tool.withheld if one.is_supplied]
+        beside = {a.place.keys[-1] for a in wanted if a.place.keys[0] == part}
+        supplied = [value.keys for value in self._tool.supplied if value.is_sent]
         beside |= {keys[1] for keys in supplied if keys[0] == part and len(keys) == 2}
         if not beside and part not in self._tool.schema.get("required", ()):
             return False  # An optional body that is left out requires nothing.
@@ -285,16 +320,16 @@ class ToolEditor:
         self._edit(argument.place.keys, replaced)
 
     def _withhold(
-        self, match: PathMatch, value: WithheldValue, change: FieldChange, kind: _EditFactory
+        self, match: PathMatch, value: SuppliedValue, change: FieldChange, kind: _EditFactory
     ) -> None:
-        """Remove a path from the tool's schema with `change`, and record it as withheld."""
+        """Remove a path from the tool's schema with `change`, and record it as supplied."""
 
         def removed(holder: Schema, key: str) -> Schema:
             return closed(change(holder, key)) if match.fields else change(holder, key)
 
         self._edit(match.keys, removed, kind)
-        self._tool.withheld.append(value)
-        if value.is_supplied:
+        self._tool.supplied.append(value)
+        if value.is_sent:
             self._tool.source_schema = self._source_schema
 
     def _edit(self, keys: Keys, change: FieldChange, kind: _EditFactory = FieldEdit) -> None:
@@ -302,14 +337,20 @@ class ToolEditor:
         tool = self._tool
         edit = kind(self._named_schemas, f"{tool.name} {next(self._edit_numbers)}", change)
         tool.schema = edit.apply(tool.schema, keys)
+        visible = {argument.name for argument in tool.model_arguments}
         for argument in tool.arguments:
             argument.schema = _schema_of(argument, tool.schema)
-            if argument.context_key and argument.schema == NEVER:  # It needs what was dropped.
-                raise NoValueLeft
+            if argument.name not in visible and argument.schema == NEVER:
+                raise NoValueLeft  # A hidden argument needs what was dropped.
         tool.arguments = [argument for argument in tool.arguments if argument.schema != NEVER]
 
     def _is_valid(self, value: Any, schema: Schema) -> bool:
-        return compile_with(schema, self._named_schemas).is_valid(value)
+        """Validate a pin. Nobody sees it after the build, so `format` is checked too."""
+        whole = schema | {"$defs": reachable(schema, self._named_schemas)}
+        # Python's own types take a time without a zone.
+        formats = _PYTHON_FORMATS if isinstance(self._tool, PythonTool) else {}
+        validator = Draft202012Validator(whole, formats, validate_formats=True, offline=True)
+        return validator.is_valid(value)
 
 
 def _schema_of(argument: Argument, call: Schema) -> Schema:

@@ -1,6 +1,6 @@
 """Says where a value breaks its source's schema, in sentences that tell a model what to change."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -44,6 +44,7 @@ _REMEDIES = {
     "uniqueItems": "must not repeat an item.",
     "falseSchema": "is not allowed. Leave it out.",
     "not": "must not match {schema}.",
+    "oneOf": "must meet exactly one of its alternative conditions.",
 }
 
 
@@ -56,28 +57,19 @@ class _Fault(NamedTuple):
     message: str = ""  # The validator's own, which quotes the value.
 
 
-def explain(
-    value: Any,
-    schema: Schema,
-    named_schemas: NamedSchemas,
-    may_quote: Callable[[Path], bool] = lambda _: True,
-) -> Iterator[tuple[Path, str]]:
-    """Yield the path and the remedy for each of the first few faults in a value.
-
-    A remedy quotes the value itself only where `may_quote` allows it.
-    """
+def explain(value: Any, schema: Schema, named_schemas: NamedSchemas) -> Iterator[tuple[Path, str]]:
+    """Yield the path and the remedy for each of the first few faults in a value."""
     faults = _FaultFinder(named_schemas).faults(value, schema, ())
     for place, keyword, details, message in islice(faults, MAX_PROBLEMS):
         path = (*place, str(details["property"])) if keyword == "required" else place
         if keyword == "pattern" and "pattern" not in details:  # The regex engine gave up.
             yield path, "could not be checked against its pattern. Write a simpler value."
         elif remedy := _REMEDIES.get("falseSchema" if details.get("schema") == {} else keyword):
-            quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in details.items()}
+            used = {name: detail for name, detail in details.items() if f"{{{name}}}" in remedy}
+            quoted = {k: excerpt(jsontext.dump(v), _MAX_QUOTED) for k, v in used.items()}
             yield path, remedy.format_map(quoted)
-        elif may_quote(place):
-            yield path, f"is invalid: {excerpt(message, _MAX_QUOTED)}."
         else:
-            yield path, f"does not meet the `{keyword}` of its schema."
+            yield path, f"is invalid: {excerpt(message, _MAX_QUOTED)}."
 
 
 class _FaultFinder:

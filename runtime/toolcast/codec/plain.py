@@ -43,7 +43,6 @@ class PlainCodec(CallBuilder):
     def __init__(self, spec: ToolSpec, strict: Schema) -> None:
         super().__init__(spec)
         self._root = Position(strict, spec.plan)
-        self._schemas = SchemaView(spec.named_schemas)
 
     def decode(
         self, arguments: str | Mapping[str, Any], context: Mapping[str, Any]

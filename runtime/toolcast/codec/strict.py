@@ -54,7 +54,7 @@ class StrictCodec(PlainCodec):
                 encoded[key] = _Encoder().encode(changes[name], root.properties[key], (name,))
         if root.step.group and changes.keys() & root.step.grouped:
             # These arguments share one JSON string, so it must repeat those that do not change.
-            no_hidden = {a.context_key: None for a in self._spec.arguments if a.context_key}
+            no_hidden = {v.context_key: None for v in self._spec.supplied if v.context_key}
             whole = self.encode(self.changed(last, changes), no_hidden)
             encoded[root.step.group] = whole[root.step.group]
         return encoded

@@ -1,138 +1,250 @@
-"""Adds pinned values, and values that are hidden inside arguments, to a call."""
+"""Puts the application's values into a call, and checks that the finished call holds to them.
+
+A hidden, pinned or dropped value is a boundary, such as between tenants. `Supplier.complete` is the
+one place that guards it, for a model's call and for a stub's request alike:
+
+1. It adds each value wherever its path leads: in every item of a list or a map, in the branch of a
+   union that was meant, and in an optional object that was left out.
+2. It refuses a call that would lose a value, such as by null in place of the object around it.
+3. It refuses a call in which a server could read anything else as the value. `aliases.py` finds
+   every such key, and each must be one that step 1 wrote.
+
+For example, with `filter.tenant` hidden in a query, `{"filter": {"word": "a"}}` gains a tenant, and
+so does `{}`. These are refused: `{"filter": null}`, `{"filter": {"Tenant": "b"}}`, and
+`{"rest": {"tenant": "b"}}` if the keys of both objects are sent as parameters.
+"""
 
 import copy
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import chain, repeat
-from typing import Any
-
-import jsonschema_rs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 from toolcast import jsontext
+from toolcast.caching import cached_property
+from toolcast.codec.aliases import AliasFinder, is_sent_as_text
+from toolcast.codec.context import hidden_value
 from toolcast.codec.explain import explain
-from toolcast.codec.hidden import hidden_value
-from toolcast.errors import Path, SetupError
-from toolcast.package.model import ToolSpec
+from toolcast.errors import Path, SetupError, mismatch, mismatches
+from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
 from toolcast.results.masking import unmarked
-from toolcast.schema.paths import objects_in, schemas_at
-from toolcast.schema.view import (
-    Schema,
-    compile_with,
-    declares,
-    is_forbidden,
-    resolve,
-    undeclared_values,
-)
+from toolcast.schema.paths import Keys, keys_in_other_values, schemas_at
+from toolcast.schema.view import Schema, SchemaView, child_schema, declares, is_forbidden
 
 CONFLICT = "does not fit the values that the application adds to this call."
+_ERASES = "cannot be null or empty, since the application adds a value to it. Leave it out."
 
 
-@dataclass(frozen=True)
-class _Addition:
-    keys: tuple[str, ...]  # The rest of its path.
+class _Addition(NamedTuple):
+    keys: Keys  # The rest of its path.
     value: Any
-    is_pinned: bool  # A pin replaces a value that is already there. A hidden value does not.
+
+
+@dataclass
+class _Pass:
+    """One pass over a value, and what it did. Each branch of a union is tried in its own pass."""
+
+    overwrites: bool  # Whether an addition replaces a value that is already there.
+    written: set[Path] = field(default_factory=set)
+    losses: list[tuple[Path, str]] = field(default_factory=list)
+
+    def wrote(self, path: Path) -> bool:
+        """Say whether a place is a supplied value, or is inside one."""
+        return any(path[:end] in self.written for end in range(1, len(path) + 1))
 
 
 class Supplier:
-    """Completes the calls of one tool, guided by its source's schema."""
+    """Completes and checks the calls of one tool. An error's paths start at the top of a call."""
 
-    def __init__(self, spec: ToolSpec) -> None:
+    def __init__(self, spec: ToolSpec, view: SchemaView) -> None:
         self._spec = spec
-        self._named_schemas = spec.named_schemas
-        self.has_values = any(one.is_supplied for one in spec.withheld)
-        self._validators: dict[int, jsonschema_rs.Draft202012Validator] = {}
+        self._view = view
+        # The values that have a key of their own in a call.
+        self._values = [
+            value
+            for value in spec.supplied
+            if value.keys
+            and not (value.argument and isinstance(value.argument.place, OtherBodyFields))
+        ]
 
-    def complete(self, call: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
-        """Return a call with the values in it. The given one is not changed."""
+    def complete(
+        self, call: dict[str, Any], context: Mapping[str, Any], *, from_model: bool = False
+    ) -> dict[str, Any]:
+        """Return a copy of a call with every value in it, or raise ArgumentError.
+
+        A model's call is refused if it has a pinned or hidden field already. In the application's
+        own, such a field is replaced. A hidden argument is a parameter of the stub, and so is kept.
+        """
+        if not self._values:
+            return call
+        done = _Pass(overwrites=not from_model)
         additions = []
-        for one in self._spec.withheld:
-            if one.pin is not None:
-                additions.append(_Addition(one.keys, jsontext.parse(one.pin), is_pinned=True))
-            elif one.context_key is not None:
-                value = hidden_value(self._spec, one.context_key, context)
-                if value is not None:
-                    self._check_hidden(one.context_key, value, one.keys)
-                    additions.append(_Addition(one.keys, value, is_pinned=False))
-        completed: dict[str, Any] = self._add(call, self._spec.source_schema, additions)
-        return completed
+        for value in self._values:
+            if value.argument and _has(call, value.keys):
+                done.written.add(value.keys)
+            elif value.pin is not None:
+                additions.append(_Addition(value.keys, jsontext.parse(value.pin)))
+            elif (hidden := self._hidden(value, context)) is not None:
+                additions.append(_Addition(value.keys, hidden))
+        finished: dict[str, Any] = self._add(call, self._spec.source_schema, additions, (), done)
+        if done.losses:
+            raise mismatches(done.losses)
+        for value in self._values:
+            for path in filterfalse(done.wrote, self._aliases.readable_as(value.keys, finished)):
+                raise mismatch(path, "is not allowed. Leave it out.")
+            for path in filterfalse(done.wrote, self._aliases.commas_beside(value.keys, finished)):
+                raise mismatch(path, "cannot hold a comma, which separates the fields.")
+        return finished
 
-    def problems(self, call: dict[str, Any]) -> Iterator[tuple[Path, str]]:
-        """Say why a completed call breaks the source's schema, without quoting a supplied value."""
-        schema = self._spec.source_schema
-        if self._is_valid(call, schema):
-            return
-        for path, problem in explain(call, schema, self._named_schemas):
-            is_near = any(one.is_supplied and one.is_near(path) for one in self._spec.withheld)
-            yield path, CONFLICT if is_near else problem
+    def remove_fields(self, call: dict[str, Any]) -> list[tuple[SuppliedValue, Any]]:
+        """Remove pins and hidden fields from a call, and return each with the value that it had."""
+        fields = [value for value in self._values if value.is_sent and not value.argument]
+        removed = [
+            (value, holder.pop(value.keys[-1]))
+            for value in fields
+            for holder in self._aliases.holders_of(value.keys, call)
+        ]
+        for value in fields:
+            # An object that the model cannot see may have been there only to hold such a value.
+            for keys in (value.keys[:length] for length in range(len(value.keys) - 1, 0, -1)):
+                shown = schemas_at([self._spec.schema], keys, self._spec.named_schemas)
+                for holder in self._aliases.holders_of(keys, call):
+                    if holder[keys[-1]] == {} and all(map(is_forbidden, shown)):
+                        del holder[keys[-1]]
+        return removed
+
+    @cached_property
+    def _aliases(self) -> AliasFinder:
+        return AliasFinder(self._spec)
+
+    def _hidden(self, value: SuppliedValue, context: Mapping[str, Any]) -> Any:
+        """Return a value from the context, or None. Raise SetupError if it does not fit."""
+        if value.context_key is None:
+            return None
+        hidden = hidden_value(self._spec, value.context_key, context)
+        schemas = schemas_at([self._spec.source_schema], value.keys, self._spec.named_schemas)
+        if hidden is not None and not any(self._is_valid(hidden, schema) for schema in schemas):
+            _, problem = next(explain(unmarked(hidden), schemas[0], self._spec.named_schemas))
+            raise SetupError(f"context[{value.context_key!r}] {problem}")
+        return hidden
 
     def _is_valid(self, value: Any, schema: Schema) -> bool:
-        """Say whether a value is valid against a schema.
+        return self._view.is_valid(unmarked(value), schema)
 
-        `schema` must be a part of the tool's spec, since its validator is cached by `id()`.
-        """
-        if id(schema) not in self._validators:
-            self._validators[id(schema)] = compile_with(schema, self._named_schemas)
-        try:
-            return self._validators[id(schema)].is_valid(unmarked(value))
-        except ValueError:  # An application may give a stub values that are not JSON.
-            return False
-
-    def _check_hidden(self, key: str, value: Any, keys: tuple[str, ...]) -> None:
-        """Raise SetupError if a value from the context does not fit the field at `keys`."""
-        schemas = schemas_at([self._spec.source_schema], keys, self._named_schemas)
-        if not any(self._is_valid(value, schema) for schema in schemas):
-            _, problem = next(explain(unmarked(value), schemas[0], self._named_schemas))
-            raise SetupError(f"context[{key!r}] {problem}")
-
-    def _add(self, value: Any, schema: Schema, additions: list[_Addition]) -> Any:
+    def _add(
+        self, value: Any, schema: Schema, additions: list[_Addition], path: Path, done: _Pass
+    ) -> Any:
         """Return a copy of a value, with the additions made wherever their paths lead."""
         if not additions:
             return value
-        schema = resolve(schema, self._named_schemas)
-        if "anyOf" in schema:
-            return self._add_in_union(value, schema["anyOf"], additions)
-        if schema.get("type") == "array" and isinstance(value, list | tuple):
-            schemas = chain(schema.get("prefixItems", ()), repeat(schema.get("items", {})))
-            return [self._add(*pair, additions) for pair in zip(value, schemas, strict=False)]
-        if schema.get("type") == "object" and isinstance(value, Mapping):
-            return self._add_in_object(dict(value), schema, additions)
-        return value
+        finder = self._view.finder(schema)
+        if self._erases(value, path) and any(
+            _has_place_for(branch, keys[0]) for branch in finder.branches for keys, _ in additions
+        ):
+            done.losses.append((path, _ERASES))
+        if not isinstance(value, Mapping | list | tuple):
+            return value
+        value = dict(value) if isinstance(value, Mapping) else list(value)
+        candidates = finder.candidates(value)
+        if len(candidates) > 1:
+            return self._add_in_union(value, schema, additions, path, done)
+        branch = finder.branches[candidates[0]] if candidates else {}
+        return self._add_in_branch(value, branch, additions, path, done)
 
-    def _add_in_object(
-        self, value: dict[str, Any], schema: Schema, additions: list[_Addition]
+    def _add_in_branch(
+        self, value: Any, branch: Schema, additions: list[_Addition], path: Path, done: _Pass
     ) -> Any:
-        passing = [one for one in additions if not declares(schema, one.keys[0])]
-        for values in undeclared_values(schema):
-            for key in [key for key in value if not declares(schema, key)]:
-                value[key] = self._add(value[key], values, passing)
-        for key in dict.fromkeys(one.keys[0] for one in additions if one not in passing):
-            field = schema["properties"][key]
-            if is_forbidden(field):  # It is read-only in this branch of a union.
+        def added(key: str | int, item: Any, inside: list[_Addition]) -> Any:
+            child = child_schema(branch, key) if inside else None
+            return self._add(item, child, inside, (*path, key), done) if child else item
+
+        if isinstance(value, list):
+            return [added(index, item, additions) for index, item in enumerate(value)]
+        passing = [
+            _Addition(rest, given)
+            for keys, given in additions
+            if (rest := keys_in_other_values(branch, keys))
+        ]
+        value = {k: v if declares(branch, k) else added(k, v, passing) for k, v in value.items()}
+        for key in dict.fromkeys(keys[0] for keys, _ in additions):
+            if not _has_place_for(branch, key):
                 continue
-            here = [replace(one, keys=one.keys[1:]) for one in additions if one.keys[0] == key]
-            for one in here:
-                if not one.keys and (one.is_pinned or key not in value):
-                    value[key] = copy.deepcopy(one.value)
-            deeper = [one for one in here if one.keys]
+            here = [_Addition(keys[1:], given) for keys, given in additions if keys[0] == key]
+            for keys, given in here:
+                if not keys and (done.overwrites or key not in value):
+                    value[key] = copy.deepcopy(given)
+                    done.written.add((*path, key))
+            deeper = [addition for addition in here if addition.keys]
             if key in value:
-                value[key] = self._add(value[key], field, deeper)
-            elif (created := self._add({}, field, deeper)) and self._is_valid(created, field):
-                value[key] = created  # Leaving an object out must not be a way around a pin in it.
+                value[key] = added(key, value[key], deeper)
+            elif (created := added(key, {}, deeper)) and (
+                # Leaving an object out must not be a way around a value in it. A body or a
+                # parameter is created even if it is then invalid, so that the call is refused.
+                self._is_part_of_request((*path, key))
+                or self._is_valid(created, branch["properties"][key])
+            ):
+                value[key] = created
         return value
 
-    def _add_in_union(self, value: Any, branches: list[Schema], additions: list[_Addition]) -> Any:
-        """Make the additions in the branch of a union that the value was written for.
+    def _add_in_union(
+        self, value: Any, union: Schema, additions: list[_Addition], path: Path, done: _Pass
+    ) -> Any:
+        """Make the additions in the branch that was meant, or in one that also fits and takes them.
 
-        If several fit, one that takes an addition is preferred.
+        A server may read the value as either, so writing it for a map or a free-form object must
+        not be a way around them.
         """
+        finder = self._view.finder(union)
+        passes = {index: _Pass(done.overwrites) for index in finder.candidates(value)}
+        results = {
+            index: self._add_in_branch(value, finder.branches[index], additions, path, attempt)
+            for index, attempt in passes.items()
+        }
+        meant = finder.meant(unmarked(value))
 
-        def rank(attempt: tuple[Any, Schema]) -> tuple[bool, bool, bool]:
-            result, branch = attempt
-            given = value if isinstance(value, Mapping) else ()
-            objects = objects_in([branch], self._named_schemas)
-            declares_all = any(all(declares(one, key) for key in given) for one in objects)
-            return self._is_valid(result, branch), declares_all, result != value
+        def preference(index: int) -> tuple[int, ...]:
+            result, branch = results[index], finder.branches[index]
+            fits = index in (finder.named(result) or [index]) and self._is_valid(result, branch)
+            known = sum(declares(branch, key) for key in value) if isinstance(value, dict) else 0
+            return fits, known, len(passes[index].written), index == meant
 
-        attempts = [(self._add(value, branch, additions), branch) for branch in branches]
-        return max(attempts, key=rank)[0]
+        best = max(passes, key=preference)
+        done.written |= passes[best].written
+        done.losses += passes[best].losses
+        if any(attempt.written - passes[best].written for attempt in passes.values()):
+            # A server may know other names for a branch, so an unknown one could select any.
+            for name, known in finder.unknown_tags(results[best]).items():
+                done.losses.append(((*path, name), f"must be one of {jsontext.dump(known)}."))
+        return results[best]
+
+    def _is_part_of_request(self, path: Path) -> bool:
+        """Say whether a path is a request's body, one of its parameters, or a group of those."""
+        return isinstance(self._spec, HttpToolSpec) and len(path) <= (1 if path[0] == "body" else 2)
+
+    def _erases(self, value: Any, path: Path) -> bool:
+        """Say whether a value in place of an object takes away what the object should hold.
+
+        Null in the JSON of a POST does not. It says that there is no such object, as leaving it
+        out does.
+        """
+        if not isinstance(self._spec, HttpToolSpec) or not path:
+            return False
+        route = self._spec.route
+        if is_sent_as_text(route, path):
+            return value is None or value in ("", [])
+        is_patch = route.body is not None and "patch" in route.body.media_type
+        updates = is_patch or route.method in ("PUT", "PATCH")
+        return value is None and (updates or self._is_part_of_request(path))
+
+
+def _has_place_for(branch: Schema, key: str) -> bool:
+    """Say whether an object declares a key. It may be read-only in one branch of a union."""
+    return declares(branch, key) and not is_forbidden(branch["properties"][key])
+
+
+def _has(call: Any, keys: Keys) -> bool:
+    for key in keys:
+        if not isinstance(call, Mapping) or key not in call:
+            return False
+        call = call[key]
+    return True

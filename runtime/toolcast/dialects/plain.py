@@ -54,7 +54,7 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
 
     A name that some host refuses gives way to the stub's name for it: `Date<` is `date_below`.
     """
-    shown = _model_arguments(spec)
+    shown = spec.arguments
     taken = {argument.name for argument in shown}
     names = {}
     for argument in shown:
@@ -69,7 +69,7 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
 def arguments_schema(spec: ToolSpec) -> Schema:
     """Return the flattened schema of what a model writes: one object, by argument name."""
     properties, required = {}, []
-    for argument in _model_arguments(spec):
+    for argument in spec.arguments:
         keys = argument.place.keys
         schema = argument_schema(spec.schema, keys)
         if isinstance(argument.place, OtherBodyFields):
@@ -85,7 +85,7 @@ def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     """Return a new plain schema. A budget folds the same parts of it as of the `strict` one."""
     schema = _PlainWriter(spec, strict).write(arguments_schema(spec))
     fields = schema["properties"]
-    for argument in _model_arguments(spec):
+    for argument in spec.arguments:
         if _required_keys(spec, argument) == [False, True]:
             note = descriptions.required_in_part_note(argument.place.keys[0])
             text = fields[argument.name].get("description", "")
@@ -95,10 +95,6 @@ def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     if "required" in schema:
         schema["required"] = [names[name] for name in schema["required"]]
     return schema
-
-
-def _model_arguments(spec: ToolSpec) -> list[ArgumentSpec]:
-    return [argument for argument in spec.arguments if argument.context_key is None]
 
 
 def _required_keys(spec: ToolSpec, argument: ArgumentSpec) -> list[bool]:

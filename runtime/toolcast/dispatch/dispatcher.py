@@ -10,13 +10,14 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from toolcast.caching import cached_property
-from toolcast.codec.hidden import with_functions_called
+from toolcast.codec.context import refuse_replaced_secrets, with_functions_called
 from toolcast.codec.parsing import as_text
 from toolcast.dispatch.built_in import READ_RESULT, index_of, result_reader
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import APIError, ArgumentError, ToolError
 from toolcast.http.request import Request
+from toolcast.package.options import Context
 from toolcast.providers.adapter import Item, ModelReply, Provider
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata
 from toolcast.results.write_back import refuse_write_back
@@ -94,10 +95,18 @@ class Dispatcher:
             raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
         return self.tools[name]
 
+    def context_for(self, tool: LoadedTool, per_call: Context | None) -> Context:
+        """Return the context of a call. Raises SetupError if it is unclear whose a secret is."""
+        package = tool.package
+        if per_call and len(self.packages) > 1 and not tool.is_built_in:
+            own = package.options.get("context", {})
+            refuse_replaced_secrets(own, per_call, package.spec.source)
+        return package.context(per_call)
+
     def validate(self, call: Call, caller: Caller) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
         tool = self.find(call.name)
-        context = with_functions_called(tool.spec, tool.package.context(caller.context))
+        context = with_functions_called(tool.spec, self.context_for(tool, caller.context))
         decoded = tool.codec.decode(call.arguments, context)
         tool.package.user(caller)  # If that fails, the call must not run.
         if not (tool.spec.read_only or tool.is_built_in):
@@ -131,7 +140,7 @@ class Dispatcher:
         if not isinstance(tool, HttpTool) or tool.spec.origin != request.source:
             raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
         call = Call(id="", name=request.tool, arguments="")
-        call = _described(call, tool, tool.call_in(request), tool.package.context(caller.context))
+        call = _described(call, tool, tool.call_in(request), self.context_for(tool, caller.context))
         return Job(call, tool, self._completed(caller), request=request, failures=(APIError,))
 
     def store_output(self, name: str, output: str, caller: Caller) -> str | None:

@@ -85,7 +85,7 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
         variables = dict.fromkeys(PLACEHOLDER.findall(" ".join(servers)))
         _require_known("server variable", given, variables, ValueError)
     if named := [*options.get("thread_safe", ()), *options.get("resources", ())]:
-        keys = {argument.context_key for tool in spec.tools for argument in tool.arguments}
+        keys = {value.context_key for tool in spec.tools for value in tool.supplied}
         _require_known("injected parameter", named, sorted(filter(None, keys)), ValueError)
     if both := options.get("resources", {}).keys() & options.get("context", {}):
         raise ValueError(f"{min(both)!r} is in both context and resources. Give it in one.")

@@ -109,7 +109,7 @@ class PageWalk:
     def _require_whole(self, job: Job) -> None:
         """Raise unless the value of a function or a handler shows no sign of being one page."""
         envelope = Envelope(body_of(job.result), {})
-        arguments = job.tool.spec.arguments if job.tool else ()
+        arguments = job.tool.spec.parameters if job.tool else ()
         can_page = any(is_position(argument.name) for argument in arguments)
         has_next = envelope.says_more or envelope.tokens() or any(envelope.next_urls())
         is_all = envelope.says_last or envelope.has_empty_next or not envelope.items

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from toolcast.caching import cached_property
-from toolcast.codec.calls import CallCodec
 from toolcast.codec.plain import PlainCodec
+from toolcast.codec.strict import StrictCodec
 from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
 from toolcast.http.replies import Received
@@ -133,8 +133,8 @@ class LoadedTool:
         return not inspect.iscoroutinefunction(self.target)
 
     @cached_property
-    def codec(self) -> CallCodec:
-        codec = PlainCodec if self.is_plain else CallCodec
+    def codec(self) -> PlainCodec:
+        codec = PlainCodec if self.is_plain else StrictCodec
         return codec(self.spec, self.definition["parameters"])
 
     def plain_schema(self) -> Schema:
@@ -196,8 +196,8 @@ class HttpTool(LoadedTool):
         return Received(reply, sent, self._pager(request), self.package.options.get("is_failure"))
 
     def completed(self, request: Request, context: Context) -> Request:
-        """Add the pins and hidden fields, which a stub does not take, to a copy of its request."""
-        if not any(value.is_supplied for value in self.spec.withheld):
+        """Return a checked copy of a request, with the supplied values that a stub leaves out."""
+        if not self.spec.supplied:
             return request
         return replace(request, **self.codec.supplier.complete(self.call_in(request), context))
 
@@ -227,8 +227,9 @@ class FunctionTool(LoadedTool):
 
     def injected_values(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            argument.context_key: keywords.get(argument.parameter)
-            for argument in self.spec.arguments
-            if argument.context_key is not None
-            and type(keywords.get(argument.parameter)) is not Resource
+            value.context_key: keywords.get(value.argument.parameter)
+            for value in self.spec.supplied
+            if value.context_key
+            and value.argument
+            and type(keywords.get(value.argument.parameter)) is not Resource
         }

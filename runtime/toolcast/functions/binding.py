@@ -10,9 +10,9 @@ from pydantic_core import ErrorDetails
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
+from toolcast.codec.aliases import AliasFinder
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.supplying import CONFLICT
-from toolcast.codec.withheld import hidden_texts
 from toolcast.errors import ArgumentError, Path, SetupError, mismatch, missing_from_context
 from toolcast.functions.numbers import quote_decimals
 from toolcast.functions.signature import SourceFunction, arguments_model
@@ -35,7 +35,7 @@ class Binding:
         """Return the stub's keyword arguments, as instances of the annotated types."""
         values = self._visible_values(call) | self._hidden_values(call, context)
         found = {}
-        for argument in self._spec.arguments:
+        for argument in self._spec.parameters:
             is_injected = isinstance(argument.place, InjectedParameter)
             available = context if is_injected else values
             if argument.name in available:
@@ -58,10 +58,10 @@ class Binding:
     def _sentence(self, problem: ErrorDetails, call: Mapping[str, Any]) -> str:
         """Describe an error for the model. A validator's message may quote a hidden field."""
         path, complaint = _path_of(problem, call), _complaint(problem)
-        for supplied in [one for one in self._spec.withheld if one.is_supplied]:
-            if supplied.is_at(path):
+        for supplied in self._spec.supplied:
+            if supplied.is_sent and supplied.is_at(path):
                 raise SetupError(f"The pinned or hidden `{supplied.path}` {complaint}")
-        is_quoted = any(text in complaint for text in hidden_texts(call, self._spec))
+        is_quoted = any(text in complaint for text in AliasFinder(self._spec).hidden_texts(call))
         return str(mismatch(path, CONFLICT if is_quoted else complaint))
 
     def _hidden_values(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,11 +77,11 @@ class Binding:
 
     @cached_property
     def _hidden_names(self) -> list[str]:
-        return [a.name for a in self._spec.arguments if a.place.keys and a.context_key is not None]
+        return [v.argument.name for v in self._spec.supplied if v.argument and v.kind == "hidden"]
 
     @cached_property
     def _visible_names(self) -> list[str]:
-        return [a.name for a in self._spec.arguments if a.context_key is None]
+        return [argument.name for argument in self._spec.arguments]
 
     @cached_property
     def _hidden_model(self) -> type[BaseModel]:

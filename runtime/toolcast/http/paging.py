@@ -165,11 +165,11 @@ class Pager:
     def _undeclared(self, query: dict[str, list[str]], sent: httpx2.URL) -> dict[str, list[str]]:
         """Return those of a link's other parameters that are the server's alone to choose.
 
-        A withheld parameter is not, in any spelling, nor one that a credential or the client adds.
+        A supplied parameter is not, in any spelling, nor one that a credential or the client adds.
         """
         declared = self.spec.source_schema.get("properties", {}).get("query") or {}
         taken = {*declared.get("properties", {}), *(set(sent.params) - set(self.request.query))}
-        taken |= {key for value in self.spec.withheld for key in value.keys[1:]}
+        taken |= {key for value in self.spec.supplied for key in value.keys[1:]}
         taken_names = {_folded(str(name)) for name in taken}
         return {
             key: texts
@@ -201,7 +201,7 @@ class Pager:
                     return guess
             if (guess := self._by_token(envelope, page)).next:
                 return guess
-        names = [*self._by_name, *(str(value.keys[-1]) for value in self.spec.withheld)]
+        names = [*self._by_name, *(str(value.keys[-1]) for value in self.spec.supplied)]
         callers = {snake(name) for name in names if not self._is_opaque(name)}
         could_be_cut = not callers.isdisjoint(_CALLERS_POSITIONS) and page.count >= (size or 0)
         has_sign = says_more or has_next or envelope.tokens()
@@ -286,8 +286,7 @@ class Pager:
         return [
             argument
             for argument in self.spec.arguments
-            if argument.context_key is None
-            and isinstance(argument.place, RequestParameter | BodyField)
+            if isinstance(argument.place, RequestParameter | BodyField)
         ]
 
     @cached_property
@@ -319,10 +318,10 @@ class Pager:
     @cached_property
     def _query_names(self) -> set[str]:
         names = set()
-        for argument in self.spec.arguments:
+        for argument in self.spec.parameters:
             if argument.place.keys[0] == "query":
                 name, shape = argument.place.keys[-1], self._reader(argument).shape
-                is_spread = styles.sends_keys_as_names(self.spec.route.style_of("query", name))
+                is_spread = self.spec.route.style_of("query", name).sends_keys_as_names
                 names |= {name, *(shape if is_spread and isinstance(shape, list) else ())}
         return names
 
@@ -370,8 +369,8 @@ class Pager:
                 style = self.spec.route.style_of(location, name)
                 texts = styles.read_query(name, style, query, self._reader(argument).shape)
                 if isinstance(texts, dict):
-                    withheld = {value.keys[:3] for value in self.spec.withheld}
-                    texts = {k: v for k, v in texts.items() if (location, name, k) not in withheld}
+                    supplied = {value.keys[:3] for value in self.spec.supplied}
+                    texts = {k: v for k, v in texts.items() if (location, name, k) not in supplied}
                 if texts:
                     yield argument, texts
 

@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 
 from toolcast import jsontext
-from toolcast.codec.withheld import hidden_texts
+from toolcast.codec.aliases import AliasFinder
 from toolcast.errors import APIError, OutcomeUnknown
 from toolcast.http.cursors import total_in
 from toolcast.http.exchange import Exchange, retry_after
@@ -160,16 +160,16 @@ class Received:
     def _without_hidden(self, url: str) -> str:
         """Return a header's value, such as a URL, with hidden and pinned parameters masked."""
         spec, hidden = self.pager.spec, Secrets()
-        shown = {argument.place for argument in spec.arguments if argument.context_key is None}
+        shown = {argument.place for argument in spec.arguments}
         for location in ("path", "query", "header", "cookie"):
             for name, value in getattr(self.request, location).items():
                 if RequestParameter(location, name) not in shown:
                     hidden.add(*map(text_of, value if isinstance(value, list) else [value]))
                     url = re.sub(rf"(?<=[?&]{re.escape(name)}=)[^&#]*", MASK, url)
-        for field in [value.keys[-1] for value in spec.withheld if value.context_key]:
+        for field in [value.keys[-1] for value in spec.supplied if value.context_key]:
             name = rf"([^=&#]*(\[|%5B))?{re.escape(field)}(\]|%5D)?"  # Alone or in brackets.
             url = re.sub(rf"([?&]{name}=)[^&#]*", rf"\g<1>{MASK}", url)
-        hidden.add(*hidden_texts({"query": self.request.query}, spec))
+        hidden.add(*AliasFinder(spec).hidden_texts({"query": self.request.query}))
         return hidden.mask(url)
 
 

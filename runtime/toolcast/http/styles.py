@@ -147,7 +147,7 @@ def pairs(
         escaped_value = partial(escape_except, _RESERVED_IN_A_QUERY)
     if style.style == "deepObject":
         found = _brackets(name, value)
-    elif _explodes(style):
+    elif style.explodes:
         found = _exploded(name, value, taken)
     else:
         delimiter = _DELIMITERS.get(style.style, ",")
@@ -167,7 +167,7 @@ def read_query(name: str, style: WireStyle, query: Mapping[str, list[str]], shap
         return (texts or list(fields.values()) if shape is list else fields) or None
     if shape is str or style.media_type:
         return texts[-1] if texts else None
-    if _explodes(style):
+    if style.explodes:
         return texts if shape is list else {k: query[k][-1] for k in shape if k in query} or None
     if not texts:
         return None
@@ -203,15 +203,6 @@ def _inner_lists_joined(name: str, value: Any, styles: Sequence[str]) -> Any:
     delimiter = _DELIMITERS.get(styles[0], ",")
     inner = (_inner_lists_joined(name, item, styles[1:]) for item in value)
     return [_joined(name, item, delimiter, str) for item in inner]
-
-
-def sends_keys_as_names(style: WireStyle) -> bool:
-    """Say whether `pairs` writes an object's keys without the name of the object."""
-    return style.media_type is None and style.style != "deepObject" and _explodes(style)
-
-
-def _explodes(style: WireStyle) -> bool:
-    return style.style in (None, "form", "cookie") if style.explode is None else style.explode
 
 
 def _joined(

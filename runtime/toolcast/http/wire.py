@@ -16,7 +16,6 @@ from toolcast.errors import ArgumentError, SetupError
 from toolcast.http import styles
 from toolcast.http.auth import AuthValues, named_values, secrets_in
 from toolcast.http.clients import AnyClient
-from toolcast.http.collisions import refuse_collisions
 from toolcast.http.request import Request
 from toolcast.http.styles import escape, escape_cookie, text_of
 from toolcast.package.model import HttpToolSpec
@@ -66,7 +65,6 @@ class RequestBuilder:
         self, request: Request, auth: AuthValues, client: AnyClient, secrets: Secrets
     ) -> httpx2.Request:
         """Return the request to send. The client's own secrets are added to `secrets`."""
-        refuse_collisions(self._spec, request)
         path, _, fixed_query = self._route.path.partition("#")[0].partition("?")
         path = "/" + self._fill(path.removeprefix("/"), request)
         content_type, content = self._body(request)

@@ -103,9 +103,8 @@ def _as_written(call: Call) -> RecordedCall:
 
 def _recorded_call(job: Job) -> RecordedCall:
     recorded = _as_written(job.call)
-    spec = job.tool and job.tool.spec
-    if spec and not spec.withheld and not any(a.context_key for a in spec.arguments):
-        recorded["decoded"] = job.call.decoded
+    if job.tool:
+        recorded["decoded"] = job.tool.codec.model_part(job.call.decoded)
     if job.is_done:
         recorded["ok"] = job.result.ok
     if job.inner_jobs:

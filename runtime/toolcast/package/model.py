@@ -6,12 +6,13 @@ application with a thousand tools usually calls a few of them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from toolcast.caching import cached_property
 from toolcast.package.manifest import FORMAT, Manifest, StoredTool, require_format
 from toolcast.package.replies import Replies
 from toolcast.package.routes import HttpRoute, SecurityScheme
+from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import Schema, or_null
 
 
@@ -96,42 +97,45 @@ def place_in_function(keys: Sequence[str]) -> ArgumentPlace:
 
 
 @dataclass(frozen=True)
-class WithheldValue:
-    """A value that is pinned, dropped, or hidden inside an argument.
+class ArgumentSpec:
+    """One parameter of a tool's stub."""
 
-    A whole argument that is hidden is not one of these: it stays an argument, with a context key.
+    name: str  # The name that the model uses.
+    parameter: str  # The name in the stub's signature.
+    place: ArgumentPlace
+    description: str = ""  # Only for `OtherBodyFields`. The schema has any other's.
+
+
+@dataclass(frozen=True)
+class SuppliedValue:
+    """A value that the application decides and a model cannot set: an argument, or a field in one.
+
+    A hidden value comes from the context, a pinned one from the package, and a dropped one is never
+    sent. An injected value is an object from the context that goes straight to a function's
+    parameter, also to one that `functools.partial` had bound.
     """
 
+    kind: Literal["hidden", "pinned", "dropped", "injected"]
     path: str  # As a user writes it, such as `lines.warehouse`.
-    keys: tuple[str, ...]  # From the top of a call, as `toolcast.schema.paths` follows them.
+    keys: tuple[str, ...]  # Its path from the top of a call. An injected value is in no call.
     pin: str | None = None  # The JSON text of a pinned value.
-    context_key: str | None = None  # The key of the context that holds a hidden value.
+    context_key: str | None = None  # Where the context has a hidden or injected value.
+    argument: ArgumentSpec | None = None  # The stub's parameter for it, if it has one.
 
     @property
-    def is_supplied(self) -> bool:
-        """Whether toolcast adds the value to each call. A dropped value is never sent."""
-        return self.pin is not None or self.context_key is not None
+    def is_sent(self) -> bool:
+        """Whether toolcast adds the value to each call."""
+        return self.kind in ("hidden", "pinned")
 
     def is_at(self, path: Sequence[str | int]) -> bool:
         """Say whether a place in a call may be this value, or lie inside it."""
-        steps = iter(path)
-        return all(key in steps for key in self.keys)  # Indexes and map keys may come between.
+        steps = iter(path)  # Indexes and the keys of maps may come between the path's own keys.
+        return all(key in steps for key in self.keys if key != ANY_KEY)
 
     def is_near(self, path: Sequence[str | int]) -> bool:
         """Say whether a place in a call may overlap this value: hold it, be it, or lie inside."""
         names = [step for step in path if isinstance(step, str)]
         return self.is_at(path) or not names or names[-1] in self.keys
-
-
-@dataclass(frozen=True)
-class ArgumentSpec:
-    """One entry of a tool's flat list of arguments."""
-
-    name: str  # The name that the model uses.
-    parameter: str  # The name of the stub's parameter.
-    place: ArgumentPlace
-    context_key: str | None = None  # If set, the context supplies the value and the model cannot.
-    description: str = ""  # Only for `OtherBodyFields`. The schema has any other's.
 
 
 @dataclass(frozen=True)
@@ -195,25 +199,36 @@ class ToolSpec:
 
     @cached_property
     def arguments(self) -> list[ArgumentSpec]:
-        return [
-            ArgumentSpec(
-                stored["name"],
-                stored["parameter"],
-                self._place(stored["at"], stored.get("spread", False)),
-                stored.get("context"),
-                stored.get("description", ""),
-            )
-            for stored in self._entry["arguments"]
-        ]
+        """The arguments that a model writes."""
+        return [self._argument(a) for a in self._entry["arguments"] if "context" not in a]
 
     @cached_property
-    def withheld(self) -> list[WithheldValue]:
-        return [
-            WithheldValue(
-                stored["path"], tuple(stored["at"]), stored.get("pin"), stored.get("context")
-            )
-            for stored in self._entry.get("withheld", ())
-        ]
+    def supplied(self) -> list[SuppliedValue]:
+        found = []
+        for a in self._entry["arguments"]:
+            if "context" in a:
+                kind: Any = "hidden" if a["at"] else "injected"
+                keys = tuple(a["at"])
+                found.append(
+                    SuppliedValue(kind, a["name"], keys, None, a["context"], self._argument(a))
+                )
+        for v in self._entry.get("withheld", ()):
+            kind = "pinned" if "pin" in v else "hidden" if "context" in v else "dropped"
+            keys = tuple(v["at"])
+            found.append(SuppliedValue(kind, v["path"], keys, v.get("pin"), v.get("context")))
+        return found
+
+    @cached_property
+    def parameters(self) -> list[ArgumentSpec]:
+        """Every parameter of the stub. One for the other body fields comes last."""
+        every = [*self.arguments, *(value.argument for value in self.supplied if value.argument)]
+        return sorted(every, key=lambda argument: isinstance(argument.place, OtherBodyFields))
+
+    def _argument(self, stored: Any) -> ArgumentSpec:
+        place = self._place(stored["at"], stored.get("spread", False))
+        return ArgumentSpec(
+            stored["name"], stored["parameter"], place, stored.get("description", "")
+        )
 
     @cached_property
     def plan(self) -> dict[str, PlanStep]:

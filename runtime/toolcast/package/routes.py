@@ -27,6 +27,16 @@ class WireStyle:
     nested: Sequence[str] = ()  # The styles of the lists inside a list, from the outside in.
     fields: Mapping[str, "WireStyle"] = field(default_factory=dict)  # If the value is a form.
 
+    @property
+    def explodes(self) -> bool:
+        """Whether each item or field is sent by itself, in a query, a cookie or a form."""
+        return self.style in (None, "form", "cookie") if self.explode is None else self.explode
+
+    @property
+    def sends_keys_as_names(self) -> bool:
+        """Whether an object's keys are sent without the name of the object."""
+        return self.media_type is None and self.style != "deepObject" and self.explodes
+
     @classmethod
     def read(cls, stored: StoredStyle) -> Self:
         values: dict[str, Any] = {**stored, "fields": _styles(stored.get("fields", {}))}

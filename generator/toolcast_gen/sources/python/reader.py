@@ -199,7 +199,7 @@ def _arguments(parameters: list[SignatureParameter], schema: Schema) -> Iterator
     for parameter in parameters:
         name = parameter.name
         if parameter.injected:
-            yield Argument(name, InjectedParameter(), {}, parameter.required, context_key=name)
+            yield Argument(name, InjectedParameter(), {}, parameter.required)
         elif name in schema["properties"]:
             yield Argument(
                 name, FunctionParameter(name), schema["properties"][name], parameter.required

@@ -1,12 +1,33 @@
-"""Takes the value of a hidden argument or field from the context, as JSON."""
+"""The context of a call, and the hidden values that come from it, as JSON."""
 
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from toolcast.errors import SetupError, missing_from_context
+from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.model import HttpToolSpec, ToolSpec
 from toolcast.results.masking import SecretText
+
+
+def refuse_replaced_secrets(own: Mapping[str, Any], shared: Mapping[str, Any], source: str) -> None:
+    """Raise SetupError if a context that several toolsets share would replace a secret of one.
+
+    Nothing says which toolset the shared value is for, and either guess could leak a credential.
+    """
+    for key in own.keys() & shared.keys():
+        value = own[key]
+        is_secret = (
+            is_credential_name(key)
+            or hasattr(value, "get_secret_value")
+            or (isinstance(value, str) and looks_like_credential(value))
+        )
+        if is_secret and shared[key] != value:
+            raise SetupError(
+                f"The toolset of {source} has a secret in context[{key!r}], and this call's "
+                "context, which every combined toolset gets, has another value there. Give the "
+                "call's value another key, or take this one out of toolset(context=...)."
+            )
 
 
 def hidden_value(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
@@ -24,7 +45,7 @@ def with_functions_called(spec: ToolSpec, context: Mapping[str, Any]) -> dict[st
 
     So each function runs once for a call, however often its value is read.
     """
-    keys = {one.context_key for one in spec.arguments} | {one.context_key for one in spec.withheld}
+    keys = {value.context_key for value in spec.supplied}
     return {key: _evaluated(spec, key, context) if key in keys else context[key] for key in context}
 
 
