@@ -81,6 +81,12 @@ def test_broken_json_within_the_limit_goes_back_to_the_model(responses, tools):
     assert (run.outcome, [result.ok for result in run.results]) == ("max_turns", [True, False])
 
 
+def test_no_call_runs_beside_one_that_breaks_off_at_an_unknown_limit(responses, tools, written):
+    run = responses(Server(reply(responses, A, HALF), reply(responses, A, B)), tools, max_turns=2)
+    assert [result.ok for result in run.results] == [False, False, True, True]
+    assert sorted(written) == ["a", "b"]
+
+
 def test_arguments_may_be_an_object(non_streaming, tools):
     assert outputs(
         non_streaming(Server(reply(non_streaming, {"key": "a"})), tools, max_turns=1)

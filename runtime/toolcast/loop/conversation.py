@@ -7,7 +7,7 @@ A turn goes through `requesting`, `read`, `running_calls` and `advance`. A resum
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from toolcast.dispatch.dispatcher import prepare_turn, result_items
@@ -31,6 +31,7 @@ from toolcast.loop.tools import RunTools, Tools
 from toolcast.loop.tracing import RunTrace
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, Usage
+from toolcast.providers.repairs import is_json_object
 from toolcast.results.result import Result, log
 from toolcast.search import tool as search_tool
 
@@ -131,6 +132,8 @@ class Conversation:
         self._history.make_call_ids_unique(reply)
         log.debug("The turn is %s, with %d calls", reply.status, len(reply.calls))
         self._recording["turns"].append(recording.recorded_turn(reply))
+        if self._may_have_run_out_of_tokens(body, reply):  # The model is asked again.
+            reply = replace(reply, status="cut_off")
         self.jobs = prepare_turn(reply, self._tools.prepare)
 
     @contextmanager
@@ -232,6 +235,14 @@ class Conversation:
         """Detect a cut-off reply from llama.cpp, which reports every reply as completed."""
         used_them_all = reply.usage.output_tokens == self._request.get("max_output_tokens")
         return used_them_all and "incomplete_details" not in body
+
+    def _may_have_run_out_of_tokens(self, body: Item, reply: ModelReply) -> bool:
+        """With no known limit, the only sign from llama.cpp is a last call that breaks off."""
+        is_known = "incomplete_details" in body or "max_output_tokens" in self._request
+        if is_known or "output" not in body or len(reply.calls) < 2:
+            return False
+        arguments = reply.calls[-1][0].arguments
+        return arguments.lstrip().startswith("{") and not is_json_object(arguments)
 
 
 def _is_openai(server: object) -> bool:

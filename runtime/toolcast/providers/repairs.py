@@ -47,13 +47,14 @@ class Fragment:
         self.item = other.item | {key: value for key, value in self.item.items() if value}
 
     def is_complete(self) -> bool:
-        """Whether the arguments so far are a whole JSON object."""
-        if not self.arguments.rstrip().endswith("}"):
-            return False
-        try:
-            return isinstance(jsontext.parse(self.arguments), dict)
-        except ValueError:
-            return False
+        return self.arguments.rstrip().endswith("}") and is_json_object(self.arguments)
+
+
+def is_json_object(text: str) -> bool:
+    try:
+        return isinstance(jsontext.parse(text), dict)
+    except ValueError:
+        return False
 
 
 def join_fragments(fragments: list[Fragment]) -> list[Fragment]:
