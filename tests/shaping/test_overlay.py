@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import toolcast, write_source
-from toolcast_gen.sources.openapi import document_editor
+from toolcast_gen.sources.openapi import overlay as overlay_module
 
 API = """
     openapi: 3.1.0
@@ -163,7 +163,7 @@ def test_an_invalid_overlay_is_an_error(actions, rest, message):
 
 
 def test_an_overlay_cannot_grow_the_document_without_bound(monkeypatch):
-    monkeypatch.setattr(document_editor, "MAX_ALIASED_VALUES", 10_000)
+    monkeypatch.setattr(overlay_module, "MAX_ALIASED_VALUES", 10_000)
     doubling = [{"target": "$..[?@.get]", "copy": "$"}] * 40
     done = toolcast("list", write_source(Path(), API), *overlay(*doubling))
     assert "adds over 10,000 values" in done.stderr
