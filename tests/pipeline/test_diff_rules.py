@@ -105,7 +105,7 @@ COMPATIBLE = {
     "result-type-changed": (
         COUNTING,
         (COUNTING, "--result-types"),
-        "The result's type changed from none to `int | None`.",
+        "The result's type changed from none to `int`.",
     ),
     "tool-added": (ONE, TWO, "The tool for `DELETE /things` is new."),
     "argument-added": (ONE, OPTIONAL, "`q` is new, and optional."),

@@ -92,7 +92,7 @@ class Types:
             return None
         members = [typed.removesuffix(" | None")]
         members += ["str", "bytes"] if tool.reply.may_be_other else []
-        members += ["None"]
+        members += ["None"] if tool.reply.may_be_empty or typed.endswith(" | None") else []
         return " | ".join(dict.fromkeys(members))
 
     def module(self, header: str) -> str | None:

@@ -69,6 +69,7 @@ class Flattener:
         self._diagnostics = diagnostics
         self._direction = direction
         self._pending: deque[tuple[str, _Intersection]] = deque()
+        self._leaves: dict[str, Schema] = {}
         self._cycles = CycleFinder()
         self._writer = ConditionWriter(self.named_schemas, direction)
 
@@ -93,11 +94,23 @@ class Flattener:
     ) -> Schema:
         """Flatten the parts that apply to one value, as a named schema if it repeats too often."""
         value = _Intersection(tuple(parts), nested=nested, copies=copies)
+        if len(parts) == 1 and parts[0].is_leaf:
+            return self._leaf(value)
         if copies > _MAX_COPIES and any(
             part.children for part in included_parts(parts, follow_refs=False)
         ):
             return self._as_named_schema(value, parts[0])
         return self._flatten_with_retry(value)
+
+    def _leaf(self, value: _Intersection) -> Schema:
+        """Flatten a part with no subschemas. Most are, and few of them differ but for their text."""
+        (part,) = value.parts
+        key = repr((part.constraints, part.nullable, part.node.get("contentEncoding")))
+        if key not in self._leaves:
+            self._leaves[key] = self._flatten(value, iter(range(1)), lenient=False)
+        if self._leaves[key] == NEVER:
+            return self._flatten_with_retry(value)
+        return _with_annotations(dict(self._leaves[key]), value.parts)
 
     def _reference(self, target: SchemaPart) -> Schema:
         return self._refer(target.name, _Intersection((target,)))
@@ -267,8 +280,8 @@ def _with_titles(union: Schema, titles: dict[int, str]) -> Schema:
 
 def _with_annotations(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:
     """Add descriptions and defaults. The outermost wins, and a `$ref` target keeps its own."""
-    if schema == NEVER:
-        return NEVER
+    if schema == NEVER or not any(part.annotations for part in included_parts(parts)):
+        return schema
     refers = any("$ref" in branch for branch in schema.get("anyOf", [schema]))
     inline = included_parts(parts, follow_refs=False)
     annotations: Schema = {}

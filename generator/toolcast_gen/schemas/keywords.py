@@ -37,6 +37,8 @@ _BESIDE_A_LEGACY_REFERENCE = {
 }
 
 
+# Most schemas have only these keywords, and are read by a shorter way.
+COMMON = frozenset(["type", "format", "description", "title", "example", "examples"])
 BOUNDS = [
     ("minimum", "maximum"),
     ("minLength", "maxLength"),
@@ -151,7 +153,9 @@ def as_type(value: Any, types: Sequence[str]) -> Any:
 
 def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
     """Return the validation keywords that hold no subschema. `type` is always a list."""
-    written = _modernized(node)
+    if node.value.keys() <= COMMON and node.get("type") in TYPES and "format" not in node.value:
+        return {"type": [node.value["type"]]}
+    written = node.value if node.value.keys() <= COMMON else _modernized(node)
     own: Schema = {}
     for keyword, value in written.items():
         if keyword not in _WELL_FORMED or value is None or value is False:

@@ -10,10 +10,10 @@ import copy
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
+from toolcast.caching import cached_property
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node, RemoteReference
 from toolcast.schema.view import Schema
@@ -71,6 +71,12 @@ class SchemaPart:
     def others(self) -> SchemaPart | None:
         """The schema of the properties that are not declared."""
         return self.children.get("additionalProperties", self.children.get("unevaluatedProperties"))
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether its own constraints are all that it says."""
+        includes = self.reference or self.all_of or self.unions or self.discriminator
+        return not (includes or self.children or self.never)
 
     @property
     def is_blank(self) -> bool:
@@ -169,6 +175,8 @@ class PartReader:
         part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
         if self._with_annotations:
             part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
+        if written.keys() <= keywords.COMMON:
+            return part
         if not _WITH_CHILDREN.isdisjoint(written):
             part.children = self._children(node)
         part.all_of = self._listed(node, "allOf")
@@ -204,7 +212,7 @@ class PartReader:
         if isinstance(node.get("items"), list):  # The older way to write a tuple.
             spelled |= {"prefixItems": "items", "items": "additionalItems"}
         for keyword in _SINGLE:
-            if node.get(spelled[keyword]) is not None:
+            if node.value.get(spelled[keyword]) is not None:
                 found[keyword] = self.read(node[spelled[keyword]])
         if positions := self._listed(node, spelled["prefixItems"]):
             found["prefixItems"] = positions
