@@ -167,3 +167,12 @@ def test_the_file_is_read_on_first_use_and_goes_with_the_last_reply(tmp_path):
     assert not (package.folder / REPLIES_FILE).exists()
     assert shown(package, "get") is None
     assert toolcast("check", tmp_path / "api.json", "-o", package.folder).exit_code == 0
+
+
+def test_a_result_type_has_none_only_where_the_document_allows_no_body(generate):
+    source = replying(maybe={"type": ["string", "null"]}, always=TEXT, sometimes=TEXT)
+    source["paths"]["/sometimes"]["post"]["responses"]["204"] = {"description": "Nothing."}
+    stubs = generate(source, "--result-types").module.stubs
+    assert [
+        stub.__annotations__["return"] for stub in (stubs.maybe, stubs.always, stubs.sometimes)
+    ] == ["Request[str | None]", "Request[str]", "Request[str | None]"]

@@ -173,11 +173,13 @@ def test_mypy_knows_the_value_of_a_result(generate, tmp_path):
         issues = tools.send(api.stubs.fetch())
         show(issues, [api.stubs.fetch(), api.stubs.clear()])
         tools.send(api.stubs.clear()).value.anything
-        issues.value[0]  # wrong
-        assert issues.value
-        number: int = issues.value[0]["id"]
-        text: str = issues.value[0]["parent"]["id"]  # wrong
-        issues.value[0]["password"]  # wrong
+        found = issues.raise_for_error().value
+        number: int = found[0]["id"]
+        text: str = found[0]["parent"]["id"]  # wrong
+        found[0]["password"]  # wrong
+        for page in tools.pages(api.stubs.fetch()):
+            number = page.value[0]["id"]
+            text = page.value[0]["id"]  # wrong
     """
     (tmp_path / "program.py").write_text(textwrap.dedent(program))
     cache = ROOT / ".mypy_cache" / "results"
