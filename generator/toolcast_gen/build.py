@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.dialects.strict import PROFILES
-from toolcast.package.manifest import Skipped
+from toolcast.package.model import Skipped
 from toolcast.schema.view import Schema, compile_schema, reachable
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.lowering.fit import Lowered, lower
@@ -68,7 +68,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
                 diagnostics.warn(
                     error.rule, place, f"{chosen.candidate.origin} is skipped. {error}"
                 )
-                skipped.append({"source": chosen.candidate.origin, "reason": str(error)})
+                skipped.append(Skipped(chosen.candidate.origin, str(error)))
                 continue
             for rule, message in lowered.warnings.items():
                 diagnostics.warn(rule, place, message)
@@ -78,7 +78,7 @@ def build(settings: Settings, folder: Path, progress: Callable[[str], None] | No
         atexit.register(gc.freeze)  # Python then exits without freeing the document piece by piece.
     if tools:
         shaper.check_every_pattern_matched()
-    skipped.sort(key=lambda entry: entry["source"])
+    skipped.sort(key=lambda entry: entry.origin)
     return Build(
         source, tools, dict(sorted(used.items())), skipped, diagnostics, settings.result_types
     )

@@ -215,6 +215,6 @@ def test_a_multipart_body(generate, declared, value, expected):
 def test_a_key_in_a_map_of_files_cannot_name_another_field(generate):
     schema = record(owner=STRING, files=mapping(BINARY))
     api = generate(document({"/a": post("send", MULTIPART, schema)}), "--drop", "owner")
-    assert "taken" in api.refusal(
+    assert "`files.owner` is not allowed" in api.refusal(
         api.toolset().encode("send", {"body": {"files": {"owner": NOTE}}})
     )

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from toolcast.dialects.plan import Position
-from toolcast.package.model import PlanStep
 from toolcast_gen.cli.console import print_diagnostics
 from toolcast_gen.cli.toolsets import (
     build_toolset,
@@ -70,8 +69,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
 
 def _size_notes(lowered: Lowered, size: int, *, verbose: bool) -> Iterator[str]:
     """Yield the notes on a definition of `size` bytes. `verbose` lists every folded path."""
-    plan = {pointer: PlanStep(**step) for pointer, step in lowered.plan.items()}
-    root = Position(lowered.definition["parameters"], plan)
+    root = Position(lowered.definition["parameters"], lowered.plan)
     if lowered.size_before_budget is not None:
         yield f"budget: shortened from about {tokens(lowered.size_before_budget):,} tokens"
         if folded := folded_paths(root):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.errors import SetupError
-from toolcast.package.model import PackageSpec, ToolSpec
+from toolcast.package.manifest import read_manifest
+from toolcast.package.model import ToolSpec
 from toolcast.package.replies import REPLIES_FILE, Replies
 from toolcast.package.routes import SecurityScheme
 from toolcast.schema.view import Schema
@@ -53,7 +54,7 @@ def from_commit(commit: Commit, folder: Path) -> Snapshot:
 
 def _snapshot(label: str, read: Callable[[str], bytes], replies: Replies) -> Snapshot:
     try:
-        package = PackageSpec(json.loads(read("manifest.json")))
+        package = read_manifest(json.loads(read("manifest.json")))
         definitions = {tool["name"]: tool for tool in json.loads(read("responses.json"))}
         if definitions.keys() != {tool.name for tool in package.tools}:
             raise ValueError("its files list different tools")

@@ -1,15 +1,25 @@
 """Renders the files of a generated package, for `generate`, `check` and the golden test."""
 
 import json
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 
 from toolcast.dialects.strict import OPENAI
-from toolcast.package.manifest import FORMAT, Manifest, StoredArgument, StoredTool, StoredWithheld
-from toolcast.package.model import OtherBodyFields, SuppliedValue
+from toolcast.package.manifest import FORMAT, write_manifest
+from toolcast.package.model import (
+    ArgumentSpec,
+    FunctionToolSpec,
+    HttpToolSpec,
+    OtherBodyFields,
+    PackageSpec,
+    ToolSpec,
+)
 from toolcast.package.replies import REPLIES_FILE
+from toolcast.schema.view import NamedSchemas
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.replies import reply_shapes
@@ -38,7 +48,7 @@ def package_files(build: Build) -> dict[str, str]:
         files["types.py"] = types
     files["responses.json"] = _json(definitions)
     files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
-    files["manifest.json"] = _json(_manifest(build, stubs.stubs))
+    files["manifest.json"] = _json(write_manifest(_package_spec(build, stubs.stubs)))
     if shapes := reply_shapes(built.tool for built in build.tools):
         files[REPLIES_FILE] = _json(shapes)
     return files
@@ -61,71 +71,48 @@ def _json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
-def _manifest(build: Build, stubs: list[Stub]) -> Manifest:
-    return {
-        "format": FORMAT,
-        "generator": GENERATOR,
-        "source": build.source.name,
-        "tools": [_entry(built, stub) for built, stub in zip(build.tools, stubs, strict=True)],
-        "skipped": build.skipped,
-        "schemes": build.source.schemes,
-        "definitions": build.named_schemas,
-    }
+def _package_spec(build: Build, stubs: list[Stub]) -> PackageSpec:
+    pairs = zip(build.tools, stubs, strict=True)
+    return PackageSpec(
+        generator=GENERATOR,
+        source=build.source.name,
+        tools=[_tool_spec(built, stub, build.named_schemas) for built, stub in pairs],
+        skipped=build.skipped,
+        schemes=build.source.schemes,
+        named_schemas=build.named_schemas,
+    )
 
 
-def _entry(built: Built, stub: Stub) -> StoredTool:
-    tool = built.tool
-    arguments = []
+def _tool_spec(built: Built, stub: Stub, named_schemas: NamedSchemas) -> ToolSpec:
+    tool, lowered = built.tool, built.lowered
+    in_stub = {}
     for argument, parameter in zip(tool.arguments, stub.parameters, strict=True):
-        written: StoredArgument = {
-            "name": argument.name,
-            "parameter": parameter.name,
-            "at": [*argument.place.keys],
-        }
-        if isinstance(argument.place, OtherBodyFields):
-            written["spread"] = True
-            written["description"] = argument.schema.get("description", "")
-        for value in tool.supplied:
-            if value.argument and value.context_key and value.argument.name == argument.name:
-                written["context"] = value.context_key
-        arguments.append(written)
-    entry: StoredTool = {
-        "name": tool.name,
-        "source": tool.origin,
-        "description": built.lowered.description,
-        "read_only": tool.read_only,
-        "stub": stub.name,
-        "arguments": arguments,
-        "schema": tool.schema,
-        "plan": built.lowered.plan,
-    }
-    if built.lowered.abridged:
-        entry["abridged"] = built.lowered.abridged
-    if withheld := [_withheld(value) for value in tool.supplied if not value.argument]:
-        entry["withheld"] = withheld
-    if tool.source_schema:
-        entry["source_schema"] = tool.source_schema
-    if tool.fields:
-        entry["fields"] = tool.fields
-    if stub.result_type:
-        entry["result_type"] = stub.result_type
-    if tool.deprecated:
-        entry["deprecated"] = True
-    if tool.metadata:
-        entry["metadata"] = tool.metadata
+        is_others = isinstance(argument.place, OtherBodyFields)
+        text = argument.schema.get("description", "") if is_others else ""
+        in_stub[argument.name] = ArgumentSpec(argument.name, parameter.name, argument.place, text)
+    kind: Callable[..., ToolSpec]
     if isinstance(tool, OperationTool):
-        if tool.tags:
-            entry["tags"] = tool.tags
-        entry["route"] = tool.route
-    if isinstance(tool, PythonTool):
-        entry["function"] = tool.function
-    return entry
-
-
-def _withheld(value: SuppliedValue) -> StoredWithheld:
-    stored: StoredWithheld = {"path": value.path, "at": [*value.keys]}
-    if value.pin is not None:
-        stored["pin"] = value.pin
-    if value.context_key is not None:
-        stored["context"] = value.context_key
-    return stored
+        kind = partial(HttpToolSpec, route=tool.route, tags=tool.tags)
+    else:
+        assert isinstance(tool, PythonTool)
+        kind = partial(FunctionToolSpec, function=tool.function)
+    return kind(
+        name=tool.name,
+        origin=tool.origin,
+        description=lowered.description,
+        read_only=tool.read_only,
+        stub=stub.name,
+        arguments=[in_stub[argument.name] for argument in tool.model_arguments],
+        schema=tool.schema,
+        plan=lowered.plan,
+        source_schema=tool.source_schema or tool.schema,
+        named_schemas=named_schemas,
+        supplied=[
+            replace(v, argument=v.argument and in_stub[v.argument.name]) for v in tool.supplied
+        ],
+        abridged=lowered.abridged,
+        fields=tool.fields,
+        result_type=stub.result_type,
+        deprecated=tool.deprecated,
+        metadata=tool.metadata,
+    )

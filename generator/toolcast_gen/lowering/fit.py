@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from toolcast import prose
 from toolcast.dialects.descriptions import Describer, required_in_part_note
 from toolcast.dialects.strict import StrictDialect, Violation, violations
-from toolcast.package.manifest import Abridgement, Plan
+from toolcast.package.model import Abridgement, PlanStep
 from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId, SchemaFacts
@@ -59,7 +59,7 @@ class Lowered:
     """A lowered tool: what the model sees, and how to decode what it writes."""
 
     definition: Schema  # In the Responses format.
-    plan: Plan
+    plan: dict[str, PlanStep]
     description: str  # In the plain dialect.
     abridged: Abridgement
     warnings: dict[str, str]  # Messages by rule id.
@@ -91,11 +91,12 @@ def lower(
             f"{len(options.string_objects)} objects of {tool.name} became described strings."
         )
     size_before = None
-    abridged: Abridgement = {"compact": True} if compact else {}
+    abridged = Abridgement(compact)
     if budget is not None:
         search = _BudgetSearch(tool, named_schemas, unlimited, budget)
         if warnings and attempt(unlimited).size > bytes_within(budget):
-            abridged["length"] = _LENGTHS[0]  # The plain dialect needs these cuts for the budget.
+            # The plain dialect needs these cuts for the budget.
+            abridged = Abridgement(compact, _LENGTHS[0])
         if not search.fits(result):
             whole, result, warnings = result, search.best(), {}
             size_before = None if result.definition == whole.definition else whole.size
@@ -111,7 +112,7 @@ def lower(
     if may_recur and not has_finite_value(result.root):
         warnings["endless-recursion"] = f"{tool.name} requires a value that contains itself."
     if (length := result.lowering.options.describer.length) is not None:
-        abridged["length"] = length
+        abridged = Abridgement(compact, length)
     return Lowered(
         result.definition, result.plan, result.plain_description, abridged, warnings, size_before
     )
@@ -172,8 +173,8 @@ def _notes_on_body(tool: Tool) -> list[str]:
         if name in parts
         for note in constraints.split(schema).notes.values()
     ]
-    if isinstance(tool, OperationTool) and "body" in tool.route:
-        media_type = tool.route["body"]["media_type"].partition(";")[0].strip().lower()
+    if isinstance(tool, OperationTool) and tool.route.body:
+        media_type = tool.route.body.media_type.partition(";")[0].strip().lower()
         notes.insert(0, _PATCH_NOTES.get(media_type, ""))
     return notes
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from toolcast.dialects.descriptions import short_title
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import pointer
-from toolcast.package.manifest import Plan, StoredStep
+from toolcast.package.model import UNCHANGED, PlanStep
 from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null
 from toolcast_gen.text import naming
 
@@ -34,7 +34,7 @@ class Shape:
 
     name: str  # Of its first use: a field, or a named schema.
     keywords: Schema = field(default_factory=dict)
-    step: StoredStep = field(default_factory=StoredStep)
+    step: dict[str, Any] = field(default_factory=dict)  # The fields of its `PlanStep`.
     properties: dict[str, Slot] = field(default_factory=dict)
     items: Slot | None = None
     branches: list[Slot] = field(default_factory=list)
@@ -95,7 +95,7 @@ class Layout:
     """
 
     def __init__(self, root: Shape, dialect: StrictDialect, *, share_enums: bool) -> None:
-        self.plan: Plan = {}
+        self.plan: dict[str, PlanStep] = {}
         self._max_depth = dialect.max_depth
         self._share_enums = share_enums
         self._uses: Counter[Shape] = Counter()
@@ -129,13 +129,13 @@ class Layout:
             schema = self._shape(shape, at, level)
             schema = described(or_null(schema) if slot.nullable else schema, slot.description)
         if slot.described:
-            self.plan[at] = {**self.plan.get(at, {}), "described": list(slot.described)}
+            self.plan[at] = replace(self.plan.get(at, UNCHANGED), described=list(slot.described))
         return schema
 
     def _shape(self, shape: Shape, at: str, level: int) -> Schema:
         """Write a shape's own keywords and members, and record its step in the plan."""
         if shape.step:
-            self.plan[at] = shape.step
+            self.plan[at] = PlanStep(**shape.step)
         schema = dict(shape.keywords)
         if shape.branches:
             listed = enumerate(shape.branches)

@@ -4,12 +4,11 @@ import re
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from toolcast import prose
 from toolcast.dialects.descriptions import Describer, enum_note, open_tag, variant_labels
 from toolcast.dialects.strict import StrictDialect
-from toolcast.package.manifest import StoredStep
 from toolcast.schema.view import (
     NULL_IS_DEFAULT,
     Alternative,
@@ -245,7 +244,7 @@ class Lowering:
     def _fill_fields(self, shape: Shape, fields: Sequence[ObjectField], level: int) -> None:
         """Add an object's fields. All become required, so the step records what each null means."""
         spellings = safe_spellings([field.name for field in fields], self.options.dialect)
-        step: StoredStep = {}
+        step: dict[str, Any] = {}
         settable = []
         for name, schema, required, carries_null, note in fields:
             slot = self._slot(

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from toolcast.documents.nodes import Node
-from toolcast.package.manifest import Skipped, StoredFunction, StoredRoute, StoredScheme
 from toolcast.package.model import (
     ArgumentPlace,
     ArgumentSpec,
     BodyField,
+    FunctionSpec,
     InjectedParameter,
     RequestParameter,
+    Skipped,
     SuppliedValue,
 )
+from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.schema.view import Schema, branches_of
 from toolcast_gen.model.diagnostics import Place
 
@@ -112,7 +114,7 @@ class Tool:
 class OperationTool(Tool):
     """A tool that sends an HTTP request."""
 
-    route: StoredRoute
+    route: HttpRoute
     tags: list[str]
 
 
@@ -120,7 +122,7 @@ class OperationTool(Tool):
 class PythonTool(Tool):
     """A tool that calls a Python function."""
 
-    function: StoredFunction
+    function: FunctionSpec
     signature: Signature
     # The annotation, as source code, of each parameter that `functools.partial` has bound.
     bound: dict[str, str] = field(default_factory=dict)
@@ -169,7 +171,7 @@ class Source:
     title: str
     candidates: list[Candidate]
     named_schemas: dict[str, Schema]  # The targets of `$ref`. Grows as candidates are read.
-    schemes: dict[str, StoredScheme] = field(default_factory=dict)
+    schemes: dict[str, SecurityScheme] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     file: Path | None = None
     document: Node | None = None  # The top of a source that is a file of OpenAPI.

@@ -1,6 +1,7 @@
 """Applies the settings that change a tool: its descriptions, and which values a model sees."""
 
 from collections.abc import Callable, Collection, Iterable, MutableMapping
+from dataclasses import replace
 from datetime import datetime, time
 from functools import partial
 from itertools import count
@@ -138,8 +139,10 @@ class Shaper:
     def _allow_slashes(self, tool: OperationTool, finder: PathFinder) -> None:
         in_path = finder.among(a for a in tool.arguments if a.part == "path")
         for match in self._find("multi-segment", in_path):
-            styles = tool.route.setdefault("styles", {}).setdefault("path", {})
-            styles.setdefault(match.keys[1], {})["multi_segment"] = True
+            name, styles = match.keys[1], tool.route.styles
+            style = replace(tool.route.style_of("path", name), multi_segment=True)
+            in_path_styles = {**styles.get("path", {}), name: style}
+            tool.route = replace(tool.route, styles={**styles, "path": in_path_styles})
 
     def _context_key(self, argument: Argument) -> str:
         """Return the source's name for an argument, or the settings' spelling of a header."""

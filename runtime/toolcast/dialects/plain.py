@@ -136,8 +136,8 @@ class _PlainWriter:
             self._describer: Describer = _OldDescriber(length=80, strict_json=dump(strict))
             self._has_budget = any(step.folded for step in spec.plan.values())
         else:
-            self._describer = Describer(abridged.get("compact", False), abridged.get("length"))
-            self._has_budget = "length" in abridged
+            self._describer = Describer(abridged.compact, abridged.length)
+            self._has_budget = abridged.length is not None
         self._root = [Position(strict, spec.plan)] if self._has_budget else []
         self._parts: list[Schema] = []
         self._titles: dict[int, str] = {}

@@ -17,6 +17,7 @@ from toolcast.dispatch.tool import FunctionTool, HttpTool, LoadedPackage, Loaded
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import SetupError
 from toolcast.http.sender import Sender
+from toolcast.package.manifest import read_manifest
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec
 from toolcast.package.options import Options
 from toolcast.package.replies import Replies
@@ -32,7 +33,7 @@ def load(
 ) -> Toolset:
     """Build the toolset of the package that `stubs` belongs to."""
     folder = Path(stubs.__file__ or "").parent
-    spec = PackageSpec(_read(folder / "manifest.json"), Replies.in_folder(folder))
+    spec = read_manifest(_read(folder / "manifest.json"), Replies.in_folder(folder))
     definitions = {tool["name"]: tool for tool in _read(folder / "responses.json")}
     handlers = handlers or {}
     _check_options(spec, options)

@@ -102,10 +102,10 @@ class Binding:
 
 def _unchanged_function(spec: FunctionToolSpec, remedy: str) -> SourceFunction:
     """Import a tool's function. Raise SetupError if it is gone or its signature has changed."""
-    module = importlib.import_module(spec.module)
+    module = importlib.import_module(spec.function.module)
     try:
-        function = SourceFunction.find(module, spec.qualified_name)
-        then, now = spec.fingerprint, function.fingerprint()
+        function = SourceFunction.find(module, spec.function.name)
+        then, now = spec.function.signature, function.fingerprint()
         if function.is_partial and "self" in then.get("def", ""):
             # Format 1 took any partial in a class for a method, and may have missed its `async`.
             function = replace(function, takes_instance=True)

@@ -1,160 +1,45 @@
-"""The stored format of `manifest.json`.
+"""Reads and writes `manifest.json`, which holds a `PackageSpec`.
 
-The generator writes these keys, and `model.py` and `routes.py` read them and say what each means.
+The dataclasses in `model.py` and `routes.py` are the only declaration of the format. A field is
+stored under its own name unless `_STORED_AS` gives another, and is left out if it has its default.
+So a new key is one new field with a default.
 """
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING, Field, fields, is_dataclass
+from functools import cache, partial
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from toolcast.errors import SetupError
-from toolcast.schema.view import Schema
+from toolcast.package.model import (
+    ArgumentPlace,
+    ArgumentSpec,
+    BodyField,
+    FunctionParameter,
+    FunctionToolSpec,
+    HttpToolSpec,
+    InjectedParameter,
+    OtherBodyFields,
+    PackageSpec,
+    RequestParameter,
+    ToolSpec,
+    WholeBody,
+)
+from toolcast.package.replies import Replies
+from toolcast.schema.view import NamedSchemas
 
 FORMAT = 3
 
+_STORED_AS = {
+    "origin": "source",
+    "keys": "at",
+    "context_key": "context",
+    "server_variables": "variables",
+    "named_schemas": "definitions",
+}
 
-class StoredStep(TypedDict, total=False):
-    """A stored `PlanStep`."""
-
-    optional: list[str]
-    null_is_absent: list[str]
-    set_null: str
-    nullable: list[str]
-    others: str
-    renamed: dict[str, str]
-    tuple: bool
-    map: bool
-    json: str
-    aliases: dict[str, str]
-    tag: str
-    selected_by: list[list[Any]]
-    described: list[str]
-    folded: bool
-    group: str
-    grouped: list[str]
-
-
-Plan = dict[str, StoredStep]
-"""Steps by JSON pointer into the definition's schema."""
-
-
-class StoredArgument(TypedDict):
-    """A stored `ArgumentSpec`."""
-
-    name: str
-    parameter: str
-    at: list[str]  # The keys of its place.
-    spread: NotRequired[bool]  # True for `OtherBodyFields`.
-    description: NotRequired[str]  # Of `OtherBodyFields`, which has no place in the schema.
-    context: NotRequired[str]
-
-
-class StoredStyle(TypedDict, total=False):
-    """A stored `WireStyle`."""
-
-    style: str
-    explode: bool
-    media_type: str
-    allow_reserved: bool
-    multi_segment: bool
-    nested: list[str]
-    fields: dict[str, "StoredStyle"]
-
-
-class StoredBody(TypedDict):
-    """A stored `BodyFormat`."""
-
-    media_type: str
-    encoding: str
-    required: bool
-    fields: NotRequired[dict[str, StoredStyle]]
-    files: NotRequired[list[str]]
-
-
-class StoredRoute(TypedDict):
-    """A stored `HttpRoute`."""
-
-    method: str
-    path: str
-    server: str
-    variables: NotRequired[dict[str, str]]
-    accept: NotRequired[str]
-    reply_headers: NotRequired[list[str]]
-    styles: NotRequired[dict[str, dict[str, StoredStyle]]]  # Default styles are left out.
-    body: NotRequired[StoredBody]
-    security: NotRequired[list[list[str]]]
-
-
-class StoredScheme(TypedDict):
-    """A stored `SecurityScheme`."""
-
-    location: str
-    name: str
-    prefix: NotRequired[str]
-
-
-class StoredFunction(TypedDict):
-    """The stored fields of a `FunctionToolSpec`."""
-
-    module: str
-    name: str
-    signature: dict[str, str]
-
-
-class StoredWithheld(TypedDict):
-    """A stored `WithheldValue`. A dropped one has neither a pin nor a context key."""
-
-    path: str
-    at: list[str]
-    pin: NotRequired[str]
-    context: NotRequired[str]
-
-
-class Abridgement(TypedDict, total=False):
-    """How `--compact` and `--budget` shortened a tool's descriptions."""
-
-    compact: bool
-    length: int  # The characters that the budget left for each field.
-
-
-class StoredTool(TypedDict):
-    """A stored `ToolSpec`. It has either a route or a function."""
-
-    name: str
-    source: str  # The tool's origin.
-    description: str
-    read_only: bool
-    stub: str
-    arguments: list[StoredArgument]
-    schema: Schema
-    plan: Plan
-    abridged: NotRequired[Abridgement]
-    withheld: NotRequired[list[StoredWithheld]]
-    source_schema: NotRequired[Schema]
-    metadata: NotRequired[dict[str, Any]]
-    fields: NotRequired[list[list[str]]]
-    result_type: NotRequired[str]
-    tags: NotRequired[list[str]]
-    deprecated: NotRequired[bool]
-    route: NotRequired[StoredRoute]
-    function: NotRequired[StoredFunction]
-
-
-class Skipped(TypedDict):
-    """An operation or a function that did not become a tool."""
-
-    source: str  # Its origin.
-    reason: str
-
-
-class Manifest(TypedDict):
-    """A stored `PackageSpec`."""
-
-    format: int
-    generator: str
-    source: str
-    tools: list[StoredTool]
-    skipped: list[Skipped]
-    schemes: dict[str, StoredScheme]
-    definitions: dict[str, Schema]  # The named schemas.
+Stored = dict[str, Any]
 
 
 def require_format(found: int) -> None:
@@ -164,3 +49,133 @@ def require_format(found: int) -> None:
             f"This package was generated in format {found}, and the installed toolcast reads "
             f"formats up to {FORMAT}. Upgrade toolcast, or generate the package again."
         )
+
+
+def write_manifest(package: PackageSpec) -> Stored:
+    return {"format": FORMAT, **_written_fields(package, "replies")}
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, ToolSpec):
+        is_same = value.source_schema is value.schema
+        return _written_fields(value, "named_schemas", "source_schema" if is_same else "")
+    if isinstance(value, ArgumentSpec):
+        spread = {"spread": True} if isinstance(value.place, OtherBodyFields) else {}
+        return _written_fields(value, "place") | {"at": list(value.place.keys), **spread}
+    if is_dataclass(value):
+        return _written_fields(value)
+    if isinstance(value, Mapping):
+        return {key: _written(item) for key, item in value.items()}
+    return [_written(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _written_fields(record: Any, *left_out: str) -> Stored:
+    stored, kind = {}, record.__class__
+    for name, (key, field, hint) in _fields_of(kind).items():
+        if name not in left_out and not _is_default(value := getattr(record, name), field):
+            stored[key] = _written(value) if _needs_converting(hint) else value
+    return stored
+
+
+def _is_default(value: Any, field: Field[Any]) -> bool:
+    default = _default(field)
+    return default is not MISSING and bool(value == default or value in ([], ()))
+
+
+def _default(field: Field[Any]) -> Any:
+    return field.default if field.default_factory is MISSING else field.default_factory()
+
+
+def read_manifest(stored: Stored, replies: Replies | None = None) -> PackageSpec:
+    """Read a manifest of any format so far. Raises SetupError if its format is too new."""
+    require_format(stored["format"])
+    entries = stored["tools"] if stored["format"] >= 3 else map(_from_format_2, stored["tools"])
+    package: PackageSpec = _read(PackageSpec, stored | {"tools": []})
+    package.tools = [_read_tool(entry, package.named_schemas) for entry in entries]
+    package.replies = replies or package.replies
+    return package
+
+
+def _from_format_2(entry: Stored) -> Stored:
+    """Convert a tool of format 1 or 2, which kept supplied arguments apart from other values."""
+    arguments, supplied = [], []
+    for argument in entry["arguments"]:
+        if "context" in argument:
+            kind = "hidden" if argument["at"] else "injected"
+            supplied.append(
+                argument | {"kind": kind, "path": argument["name"], "argument": argument}
+            )
+        else:
+            arguments.append(argument)
+    for value in entry.get("withheld", ()):
+        kind = "pinned" if "pin" in value else "hidden" if "context" in value else "dropped"
+        supplied.append(value | {"kind": kind})
+    return entry | {"arguments": arguments, "supplied": supplied, "abridged": None}
+
+
+def _read_tool(entry: Stored, named_schemas: NamedSchemas) -> ToolSpec:
+    """Read the plain fields of a tool, and leave the others until they are first used.
+
+    An application with a thousand tools usually calls a few of them.
+    """
+    kind = HttpToolSpec if "route" in entry else FunctionToolSpec
+    values = {"named_schemas": named_schemas, "source_schema": entry["schema"]}
+    for name, (key, field, hint) in _fields_of(kind).items():
+        is_required = field.default is field.default_factory is MISSING and name not in values
+        if (key in entry or is_required) and not _needs_converting(hint):
+            values[name] = entry[key]
+    return kind.with_deferred_fields(values, partial(_read_field, kind, entry))
+
+
+def _read_field(kind: type, entry: Stored, name: str) -> Any:
+    key, field, hint = _fields_of(kind)[name]
+    place = _place_in_request if kind is HttpToolSpec else _place_in_function
+    return _read(hint, entry[key], place) if key in entry else _default(field)
+
+
+def _place_in_request(stored: Stored) -> ArgumentPlace:
+    match stored["at"]:
+        case ["body", name]:
+            return BodyField(name)
+        case [location, name]:
+            return RequestParameter(location, name)
+    return OtherBodyFields() if stored.get("spread") else WholeBody()
+
+
+def _place_in_function(stored: Stored) -> ArgumentPlace:
+    return FunctionParameter(stored["at"][0]) if stored["at"] else InjectedParameter()
+
+
+def _read(
+    hint: Any, stored: Any, place: Callable[[Stored], ArgumentPlace] = _place_in_function
+) -> Any:
+    """Convert a stored value to the type that `hint` names. `place` reads an argument's place."""
+    if stored is None or not _needs_converting(hint):
+        return stored
+    if origin := get_origin(hint):
+        inner = get_args(hint)
+        if origin is UnionType:  # The other member is None.
+            return _read(inner[0], stored, place)
+        if origin in (dict, Mapping):
+            return {key: _read(inner[1], item, place) for key, item in stored.items()}
+        return (list if origin is Sequence else origin)(_read(inner[0], v, place) for v in stored)
+    values = {
+        name: _read(inside, stored[key], place)
+        for name, (key, _, inside) in _fields_of(hint).items()
+        if key in stored
+    }
+    return hint(**values, place=place(stored)) if hint is ArgumentSpec else hint(**values)
+
+
+@cache
+def _fields_of(kind: type) -> dict[str, tuple[str, Field[Any], Any]]:
+    """Return the stored key, the declaration and the type of each field of a dataclass."""
+    hints = get_type_hints(kind)
+    return {f.name: (_STORED_AS.get(f.name, f.name), f, hints[f.name]) for f in fields(kind)}
+
+
+@cache
+def _needs_converting(hint: Any) -> bool:
+    """Say whether a type differs from its JSON: whether it has a dataclass or a tuple in it."""
+    is_special = is_dataclass(hint) or get_origin(hint) is tuple
+    return is_special or any(map(_needs_converting, get_args(hint)))

@@ -1,19 +1,17 @@
-"""The typed model of a package's manifest.
+"""What a package's manifest says. The generator builds these objects and the runtime reads them.
 
-Only this package knows the stored keys. A tool's details are converted on first use, because an
-application with a thousand tools usually calls a few of them.
+`manifest.py` stores them field by field, so the names and defaults here are part of the format.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from toolcast.caching import cached_property
-from toolcast.package.manifest import FORMAT, Manifest, StoredTool, require_format
 from toolcast.package.replies import Replies
 from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.schema.paths import ANY_KEY
-from toolcast.schema.view import Schema, or_null
+from toolcast.schema.view import NamedSchemas, Schema, or_null
 
 
 @dataclass(frozen=True)
@@ -79,21 +77,6 @@ ArgumentPlace = (
     | FunctionParameter
     | InjectedParameter
 )
-
-
-def place_in_request(keys: Sequence[str], *, spread: bool = False) -> ArgumentPlace:
-    """Return the place of an HTTP tool's argument, from the way that a manifest stores it."""
-    match keys:
-        case ["body", name]:
-            return BodyField(name)
-        case [location, name]:
-            return RequestParameter(location, name)
-    return OtherBodyFields() if spread else WholeBody()
-
-
-def place_in_function(keys: Sequence[str]) -> ArgumentPlace:
-    """Return the place of a function tool's argument, from the way that a manifest stores it."""
-    return FunctionParameter(keys[0]) if keys else InjectedParameter()
 
 
 @dataclass(frozen=True)
@@ -165,58 +148,36 @@ UNCHANGED = PlanStep()
 """The step for a position that a plan does not list."""
 
 
+@dataclass(frozen=True)
+class Abridgement:
+    """How `--compact` and `--budget` shortened a tool's descriptions."""
+
+    compact: bool = False
+    length: int | None = None  # The characters that the budget left for each field.
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class ToolSpec:
-    """What a manifest says of one tool. There is a subclass for each kind of tool."""
+    """One tool. There is a subclass for each kind."""
 
-    def __init__(
-        self, entry: StoredTool, named_schemas: Mapping[str, Schema], format: int = FORMAT
-    ) -> None:
-        self._entry = entry
-        self.name = entry["name"]
-        self.origin = entry["source"]  # Such as `GET /pets` or `shop:refund`.
-        self.description = entry["description"]  # In the plain dialect.
-        # None in formats 1 and 2, which do not record it.
-        self.abridged = entry.get("abridged", {}) if format >= 3 else None
-        self.read_only = entry["read_only"]
-        self.tags: Sequence[str] = entry.get("tags", ())  # An operation's, for search.
-        self.deprecated = entry.get("deprecated", False)  # Search ranks such a tool last.
-        self.stub = entry["stub"]
-        self.named_schemas = named_schemas  # The targets of the references in its schemas.
-        self.metadata = entry.get("metadata", {})  # For the application, and never for a model.
-        # The only paths of a result that the model sees, as lists of keys. Empty means all.
-        self.fields: Sequence[Sequence[str]] = entry.get("fields", ())
-        self.result_type = entry.get("result_type")  # As source code, with `--result-types`.
-
-    @property
-    def schema(self) -> Schema:
-        """The schema of a call, in the source's terms. It forbids every withheld value."""
-        return self._entry["schema"]
-
-    @property
-    def source_schema(self) -> Schema:
-        """The schema that a call must also meet once pins and hidden fields have been added."""
-        return self._entry.get("source_schema", self.schema)
-
-    @cached_property
-    def arguments(self) -> list[ArgumentSpec]:
-        """The arguments that a model writes."""
-        return [self._argument(a) for a in self._entry["arguments"] if "context" not in a]
-
-    @cached_property
-    def supplied(self) -> list[SuppliedValue]:
-        found = []
-        for a in self._entry["arguments"]:
-            if "context" in a:
-                kind: Any = "hidden" if a["at"] else "injected"
-                keys = tuple(a["at"])
-                found.append(
-                    SuppliedValue(kind, a["name"], keys, None, a["context"], self._argument(a))
-                )
-        for v in self._entry.get("withheld", ()):
-            kind = "pinned" if "pin" in v else "hidden" if "context" in v else "dropped"
-            keys = tuple(v["at"])
-            found.append(SuppliedValue(kind, v["path"], keys, v.get("pin"), v.get("context")))
-        return found
+    name: str
+    origin: str  # Such as `GET /pets` or `shop:refund`.
+    description: str  # In the plain dialect.
+    read_only: bool
+    stub: str
+    arguments: list[ArgumentSpec]  # Those that a model writes.
+    schema: Schema  # Of a call in the source's terms, before pins and hidden fields are added.
+    plan: dict[str, PlanStep]  # The steps, by JSON pointer into the strict definition's schema.
+    source_schema: Schema  # What the finished call must meet. It is `schema` if nothing is added.
+    named_schemas: NamedSchemas  # The targets of references. They belong to the whole package.
+    supplied: list[SuppliedValue] = field(default_factory=list)
+    abridged: Abridgement | None = field(default_factory=Abridgement)  # None before format 3.
+    # The only paths of a result that the model sees, as lists of keys. Empty means all.
+    fields: Sequence[Sequence[str]] = ()
+    result_type: str | None = None  # As source code, with `--result-types`.
+    deprecated: bool = False  # Search ranks such a tool last.
+    metadata: dict[str, Any] = field(default_factory=dict)  # For the application, not a model.
+    tags: Sequence[str] = ()  # An operation's, for search.
 
     @cached_property
     def parameters(self) -> list[ArgumentSpec]:
@@ -224,46 +185,42 @@ class ToolSpec:
         every = [*self.arguments, *(value.argument for value in self.supplied if value.argument)]
         return sorted(every, key=lambda argument: isinstance(argument.place, OtherBodyFields))
 
-    def _argument(self, stored: Any) -> ArgumentSpec:
-        place = self._place(stored["at"], stored.get("spread", False))
-        return ArgumentSpec(
-            stored["name"], stored["parameter"], place, stored.get("description", "")
-        )
+    @classmethod
+    def with_deferred_fields(cls, values: dict[str, Any], read: Callable[[str], Any]) -> Self:
+        """Return a tool that calls `read` for a field that has no value, when it is first used."""
+        spec = object.__new__(cls)
+        vars(spec).update(values, _read=read)
+        return spec
 
-    @cached_property
-    def plan(self) -> dict[str, PlanStep]:
-        """The steps, by JSON pointer into the definition's schema."""
-        return {pointer: PlanStep(**step) for pointer, step in self._entry["plan"].items()}
+    if not TYPE_CHECKING:  # A type checker would accept any attribute.
 
-    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
-        raise NotImplementedError
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.__dataclass_fields__:
+                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+            return vars(self).setdefault(name, vars(self)["_read"](name))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HttpToolSpec(ToolSpec):
     """A tool that comes from an OpenAPI operation."""
 
-    @cached_property
-    def route(self) -> HttpRoute:
-        return HttpRoute.read(self._entry["route"])
-
-    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
-        return place_in_request(keys, spread=spread)
+    route: HttpRoute
 
 
+@dataclass(frozen=True)
+class FunctionSpec:
+    """Where a tool's function is, and what it looked like when the tool was generated."""
+
+    module: str
+    name: str  # Either `function` or `Class.method`.
+    signature: dict[str, str]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class FunctionToolSpec(ToolSpec):
     """A tool that comes from a Python function or method."""
 
-    def __init__(
-        self, entry: StoredTool, named_schemas: Mapping[str, Schema], format: int = FORMAT
-    ) -> None:
-        super().__init__(entry, named_schemas, format)
-        function = entry["function"]
-        self.module = function["module"]
-        self.qualified_name = function["name"]  # Either `function` or `Class.method`.
-        self.fingerprint = function["signature"]  # The signature when the tool was generated.
-
-    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
-        return place_in_function(keys)
+    function: FunctionSpec
 
 
 class BuiltInToolSpec(ToolSpec):
@@ -271,23 +228,24 @@ class BuiltInToolSpec(ToolSpec):
 
     def __init__(self, name: str, description: str, schema: Schema) -> None:
         keys = list(schema["properties"])
-        entry: StoredTool = {
-            "name": name,
-            "source": "toolcast",
-            "description": description,
-            "read_only": True,
-            "stub": "",
-            "arguments": [{"name": key, "parameter": key, "at": [key]} for key in keys],
-            "schema": schema,
-            "plan": {"#": {"optional": [key for key in keys if key not in schema["required"]]}},
-        }
-        super().__init__(entry, {})
+        super().__init__(
+            name=name,
+            origin="toolcast",
+            description=description,
+            read_only=True,
+            stub="",
+            arguments=[ArgumentSpec(key, key, FunctionParameter(key)) for key in keys],
+            schema=schema,
+            plan={"#": PlanStep(optional=[key for key in keys if key not in schema["required"]])},
+            source_schema=schema,
+            named_schemas={},
+        )
 
     def definition(self) -> Schema:
         """Return the strict definition, in which an optional argument may be null."""
         properties = {
-            key: one if key in self.schema["required"] else or_null(one)
-            for key, one in self.schema["properties"].items()
+            key: inner if key in self.schema["required"] else or_null(inner)
+            for key, inner in self.schema["properties"].items()
         }
         closed = {"required": list(properties), "additionalProperties": False}
         return {
@@ -298,23 +256,23 @@ class BuiltInToolSpec(ToolSpec):
             "strict": True,
         }
 
-    def _place(self, keys: Sequence[str], spread: bool) -> ArgumentPlace:
-        return place_in_function(keys)
+
+@dataclass(frozen=True)
+class Skipped:
+    """An operation or a function that did not become a tool."""
+
+    origin: str
+    reason: str
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PackageSpec:
-    """What a manifest says of a whole package. Raises SetupError if its format is too new."""
+    """A whole package."""
 
-    def __init__(self, manifest: Manifest, replies: Replies | None = None) -> None:
-        require_format(manifest["format"])
-        self.source = manifest["source"]
-        self.replies = replies or Replies()
-        self.named_schemas = manifest["definitions"]
-        self.schemes = {name: SecurityScheme(**one) for name, one in manifest["schemes"].items()}
-        self.skipped = {one["source"]: one["reason"] for one in manifest["skipped"]}  # By origin.
-        self.tools: list[ToolSpec] = [
-            (HttpToolSpec if "route" in entry else FunctionToolSpec)(
-                entry, self.named_schemas, manifest["format"]
-            )
-            for entry in manifest["tools"]
-        ]
+    generator: str
+    source: str
+    tools: list[ToolSpec]
+    skipped: list[Skipped]
+    schemes: dict[str, SecurityScheme]
+    named_schemas: NamedSchemas
+    replies: Replies = field(default_factory=Replies)  # They have a file of their own.

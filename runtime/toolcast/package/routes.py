@@ -1,11 +1,8 @@
-"""The typed model of how an HTTP tool's call becomes a request."""
+"""The part of a manifest that says how an HTTP tool's call becomes a request."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
-
-from toolcast.package.manifest import StoredBody, StoredRoute, StoredStyle
 
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")  # A `{name}` in a path or a server's URL.
@@ -37,11 +34,6 @@ class WireStyle:
         """Whether an object's keys are sent without the name of the object."""
         return self.media_type is None and self.style != "deepObject" and self.explodes
 
-    @classmethod
-    def read(cls, stored: StoredStyle) -> Self:
-        values: dict[str, Any] = {**stored, "fields": _styles(stored.get("fields", {}))}
-        return cls(**values)
-
 
 @dataclass(frozen=True)
 class BodyFormat:
@@ -52,16 +44,6 @@ class BodyFormat:
     required: bool
     fields: Mapping[str, WireStyle] = field(default_factory=dict)  # By name, or by list index.
     files: Sequence[str] = ()  # The fields that hold files.
-
-    @classmethod
-    def read(cls, stored: StoredBody) -> Self:
-        return cls(
-            stored["media_type"],
-            stored["encoding"],
-            stored["required"],
-            _styles(stored.get("fields", {})),
-            stored.get("files", ()),
-        )
 
     def style_of(self, name: str) -> WireStyle:
         return self.fields.get(name, WireStyle())
@@ -83,30 +65,13 @@ class HttpRoute:
     method: str
     path: str
     server: str
-    server_variables: Mapping[str, str]  # The defaults from the document.
-    accept: str | None
-    styles: Mapping[str, Mapping[str, WireStyle]]  # By location, then by name.
-    body: BodyFormat | None
-    security: Sequence[Sequence[str]]  # Alternatives. Each lists the schemes that it needs.
+    server_variables: Mapping[str, str] = field(default_factory=dict)  # The document's defaults.
+    accept: str | None = None
+    # By location, then by name. Default styles are left out.
+    styles: Mapping[str, Mapping[str, WireStyle]] = field(default_factory=dict)
+    body: BodyFormat | None = None
+    security: Sequence[Sequence[str]] = ()  # Alternatives. Each lists the schemes that it needs.
     reply_headers: Sequence[str] = ()  # Those that the document declares, in lower case.
-
-    @classmethod
-    def read(cls, stored: StoredRoute) -> Self:
-        return cls(
-            method=stored["method"],
-            path=stored["path"],
-            server=stored["server"],
-            server_variables=stored.get("variables", {}),
-            accept=stored.get("accept"),
-            styles={where: _styles(named) for where, named in stored.get("styles", {}).items()},
-            body=BodyFormat.read(stored["body"]) if "body" in stored else None,
-            security=stored.get("security", ()),
-            reply_headers=stored.get("reply_headers", ()),
-        )
 
     def style_of(self, location: str, name: str) -> WireStyle:
         return self.styles.get(location, {}).get(name, WireStyle())
-
-
-def _styles(stored: Mapping[str, StoredStyle]) -> dict[str, WireStyle]:
-    return {name: WireStyle.read(style) for name, style in stored.items()}

@@ -10,8 +10,7 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.package.manifest import StoredBody, StoredStyle
-from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY
+from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.schemas.flat import any_of
@@ -20,6 +19,7 @@ from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,
     described,
     field_styles,
+    in_form,
     parameter_schema,
     style_of,
 )
@@ -47,7 +47,7 @@ FILE: Schema = {
 class RequestBody:
     """An operation's body: how it is sent, and its flattened schema."""
 
-    wire: StoredBody
+    wire: BodyFormat
     schema: Schema
     flat: bool  # Whether its fields join the parameters as arguments.
 
@@ -60,7 +60,7 @@ class _DeclaredBody:
     schema: Schema
     required: bool
     holder: Node  # The request body or parameter, which has the description.
-    fields: dict[str, StoredStyle]
+    fields: dict[str, WireStyle]
 
 
 def read_body(
@@ -78,21 +78,16 @@ def read_body(
     media_type, encoding = _encoding(written, document)
     if encoding != "file":  # Text is always sent as UTF-8, so any declared charset must be UTF-8.
         media_type = re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type)
-    wire: StoredBody = {
-        "media_type": media_type,
-        "encoding": encoding,
-        "required": written.required,
-    }
+    files: list[str] = []
     schema = written.schema
     if encoding == "multipart":
         schema, files = _with_files(schema, written.fields, document)
-        wire |= {"files": files} if files else {}
     elif encoding == "file":
         schema = FILE
     elif encoding == "text" and not _is_scalar(schema, document):
         schema = {"type": "string", "description": f"The whole body, as {media_type}."}
-    if written.fields and encoding in ("form", "multipart"):
-        wire["fields"] = written.fields
+    fields = written.fields if encoding in ("form", "multipart") else {}
+    wire = BodyFormat(media_type, encoding, written.required, fields, files)
     only = choice_of(schema, document.named_schemas).only
     if only and _has_fields(only):
         return RequestBody(wire, only, flat=True)
@@ -175,9 +170,7 @@ def _from_form(
     else:
         offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
     styles = {name: style_of(node, document) for name, node in form.items()}
-    fields: dict[str, StoredStyle] = {
-        name: {"style": "form", **style} for name, style in styles.items() if style
-    }
+    fields = {name: in_form(style) for name, style in styles.items() if style != WireStyle()}
     media_type = _choose(offered, wanted, operation)
     return _DeclaredBody(media_type, schema, bool(required), operation.node, fields)
 
@@ -258,7 +251,7 @@ def _is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
 
 
 def _with_files(
-    body: Schema, fields: Mapping[str, StoredStyle], document: Document
+    body: Schema, fields: Mapping[str, WireStyle], document: Document
 ) -> tuple[Schema, list[str]]:
     """Return a multipart body's schema, and the names of its fields that hold files."""
     names: dict[str, None] = {}
@@ -269,7 +262,7 @@ def _with_files(
         `encoding` is the key in `fields` that applies. `nested` means inside a list or a map.
         """
         choice = choice_of(schema, document.named_schemas)
-        media_type = fields.get(encoding, {}).get("media_type", "")
+        media_type = fields.get(encoding, WireStyle()).media_type or ""
         raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
         before = [branch.schema for branch in choice.alternatives]
         after = []

@@ -6,7 +6,7 @@ from functools import cached_property
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.package.manifest import StoredScheme
+from toolcast.package.routes import SecurityScheme
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema
@@ -69,7 +69,7 @@ class Document:
         named = [
             key
             for key, scheme in self.schemes.items()
-            if (scheme["location"], scheme["name"].lower()) == place
+            if (scheme.location, scheme.name.lower()) == place
         ]
         if not named or place == ("header", "authorization") or not self._applies_security:
             return named
@@ -113,10 +113,10 @@ class Document:
         return "security" in self.root or any("security" in op.node for op in every)
 
 
-def _scheme(node: Node) -> StoredScheme | None:
+def _scheme(node: Node) -> SecurityScheme | None:
     kind = node.text("type")
     if kind == "apiKey" and node.text("in") in ("header", "query", "cookie") and node.text("name"):
-        return {"location": node.text("in"), "name": node.text("name")}
+        return SecurityScheme(node.text("in"), node.text("name"))
     words = {
         "basic": "basic",
         "http": node.text("scheme"),
@@ -124,5 +124,5 @@ def _scheme(node: Node) -> StoredScheme | None:
         "openIdConnect": "bearer",
     }
     if word := words.get(kind):
-        return {"location": "header", "name": "Authorization", "prefix": f"{word.capitalize()} "}
+        return SecurityScheme("header", "Authorization", f"{word.capitalize()} ")
     return None  # Mutual TLS is configured on the HTTP client.

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.names import is_credential_name
-from toolcast.package.manifest import StoredStyle
-from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER
+from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER, WireStyle
 from toolcast.schema.view import NEVER, Schema, choice_of
 from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
@@ -49,7 +48,7 @@ class OperationParameter:
     name: str
     schema: Schema
     required: bool
-    style: StoredStyle
+    style: WireStyle
 
 
 def declared_parameters(document: Document, operation: Operation) -> DeclaredParameters:
@@ -90,7 +89,9 @@ def read_parameters(
         if ("path", placeholder) not in declared:
             message = f"{{{placeholder}}} has no parameter, so it is a required string."
             document.diagnostics.warn("undeclared-path-parameter", operation.node, message)
-            parameters.append(OperationParameter("path", placeholder, {"type": "string"}, True, {}))
+            parameters.append(
+                OperationParameter("path", placeholder, {"type": "string"}, True, WireStyle())
+            )
     for (location, name), node in declared.items():
         if location in ("body", "formData"):
             continue
@@ -107,7 +108,7 @@ def read_parameters(
                 place = "query" if location == "querystring" else location
                 style = style_of(node, document)
                 if location == "path" and name in multi_segment:
-                    style["multi_segment"] = True
+                    style = replace(style, multi_segment=True)
                 parameters.append(OperationParameter(place, name, schema, required, style))
     return path, parameters
 
@@ -156,14 +157,13 @@ def described(schema: Schema, holder: Node) -> Schema:
     return schema | added | ({"deprecated": True} if holder.flag("deprecated") else {})
 
 
-def style_of(node: Node, document: Document) -> StoredStyle:
+def style_of(node: Node, document: Document) -> WireStyle:
     """Return how a parameter is serialized, leaving out the defaults for its location."""
-    style: StoredStyle = {}
     location = node.text("in")
     default = "simple" if location in ("path", "header") else "form"
     media_type, media = next(iter(node["content"].entries()), ("", node))
-    if "urlencoded" in media_type and (fields := field_styles(media.followed_or_empty(), document)):
-        style["fields"] = fields
+    fields = field_styles(media.followed_or_empty(), document) if "urlencoded" in media_type else {}
+    nested: tuple[str, ...] = ()
     kind = node.text("style") or default
     explode = keywords.as_type(node.get("explode"), ["boolean"])
     # A document that was converted by hand may mix the keywords of Swagger and OpenAPI 3.
@@ -171,28 +171,26 @@ def style_of(node: Node, document: Document) -> StoredStyle:
     if is_half_converted or ("swagger" in document.root and node.get("type") == "array"):
         collection = node.text("collectionFormat")
         kind, explode = _COLLECTION_STYLES.get(collection, default), collection == "multi"
-        if nested := list(_nested_styles(node["items"])):
-            style["nested"] = nested
+        nested = tuple(_nested_styles(node["items"]))
     if location == "querystring":
         kind, explode = "querystring", True
         media_type = "" if "urlencoded" in media_type else media_type
-    if kind != default:
-        style["style"] = kind
     explodes_by_default = kind in ("form", "cookie")
-    if isinstance(explode, bool) and explode != explodes_by_default and kind != "deepObject":
-        style["explode"] = explode
-    if media_type:
-        style["media_type"] = media_type
-    if node.flag("allowReserved") and (location != "path" or _is_3_2(document)):
-        style["allow_reserved"] = True
-    if node.flag("x-multi-segment"):
-        style["multi_segment"] = True
-    return style
+    is_stated = isinstance(explode, bool) and explode != explodes_by_default
+    return WireStyle(
+        style=None if kind == default else kind,
+        explode=explode if is_stated and kind != "deepObject" else None,
+        media_type=media_type or None,
+        allow_reserved=node.flag("allowReserved") and (location != "path" or _is_3_2(document)),
+        multi_segment=node.flag("x-multi-segment"),
+        nested=nested,
+        fields=fields,
+    )
 
 
 def field_styles(
     media: Node, document: Document, *, multipart: bool = False
-) -> dict[str, StoredStyle]:
+) -> dict[str, WireStyle]:
     """Return the styles that a form or a multipart body gives its fields, or its items by index."""
     encodings = dict(media["encoding"].entries())
     encodings |= {str(index): node for index, node in enumerate(media["prefixEncoding"].elements())}
@@ -200,18 +198,25 @@ def field_styles(
         encodings[OTHER_FIELDS] = media["itemEncoding"]
     styles = {name: _field_style(node, document, multipart) for name, node in encodings.items()}
     # An empty style at an index is kept, since it exempts that item from `itemEncoding`.
-    return {name: style for name, style in styles.items() if style or name.isdecimal()}
+    return {
+        name: style for name, style in styles.items() if style != WireStyle() or name.isdecimal()
+    }
 
 
-def _field_style(encoding: Node, document: Document, multipart: bool) -> StoredStyle:
+def _field_style(encoding: Node, document: Document, multipart: bool) -> WireStyle:
     media_type = encoding.text("contentType")
     has_style = any(key in encoding for key in ("style", "explode", "allowReserved"))
     # OpenAPI 3.0 ignores a part's style. Real APIs rely on it, so only a content type wins.
     if has_style and not (media_type and multipart and document.legacy):
-        return {"style": "form", **style_of(encoding, document)}
+        return in_form(style_of(encoding, document))
     if "json" in media_type and _is_3_2(document):  # It applies to each item of a list.
-        return {"media_type": media_type, "explode": True}
-    return {"media_type": media_type} if media_type else {}
+        return WireStyle(media_type=media_type, explode=True)
+    return WireStyle(media_type=media_type or None)
+
+
+def in_form(style: WireStyle) -> WireStyle:
+    """Name the default style, since a form's field that has none is sent as JSON."""
+    return replace(style, style=style.style or "form")
 
 
 def _nested_styles(items: Node) -> Iterator[str]:

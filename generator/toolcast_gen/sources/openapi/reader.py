@@ -7,14 +7,14 @@ from functools import partial
 from toolcast.documents.loading import DocumentError
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.package.manifest import Skipped, StoredRoute
 from toolcast.package.model import (
     BodyField,
     OtherBodyFields,
     RequestParameter,
+    Skipped,
     WholeBody,
 )
-from toolcast.package.routes import SAFE_METHODS
+from toolcast.package.routes import SAFE_METHODS, HttpRoute, WireStyle
 from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Argument, Candidate, OperationTool, Source, Tool
@@ -40,7 +40,7 @@ def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
 
     def broken(origin: str, node: Node, error: DocumentError) -> None:
         diagnostics.warn(reference_rule(error), node, f"{error} {origin} is skipped.")
-        skipped.append({"source": origin, "reason": "Its $ref cannot be followed."})
+        skipped.append(Skipped(origin, "Its $ref cannot be followed."))
 
     candidates = [_candidate(document, operation) for operation in operations(root, broken)]
     title = " ".join(root["info"].text("title").split()) or root.file.stem
@@ -77,22 +77,22 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
     declared = declared_parameters(document, operation)
     path, parameters = read_parameters(document, operation, declared)
     body = read_body(document, operation, declared, media_type)
-    route: StoredRoute = {"method": operation.method, "path": path, "server": ""}
-    route["server"], variables = transport.server(document.root, operation)
-    if variables:
-        route["variables"] = variables
-    if accept := transport.accept(document.root, operation, declared):
-        route["accept"] = accept
-    if reply_headers := transport.reply_headers(operation):
-        route["reply_headers"] = reply_headers
+    server, variables = transport.server(document.root, operation)
+    styles: dict[str, dict[str, WireStyle]] = {}
     for parameter in parameters:
-        if parameter.style:
-            styles = route.setdefault("styles", {}).setdefault(parameter.location, {})
-            styles[parameter.name] = parameter.style
-    if body:
-        route["body"] = body.wire
-    if security := document.security(operation, declared):
-        route["security"] = security
+        if parameter.style != WireStyle():
+            styles.setdefault(parameter.location, {})[parameter.name] = parameter.style
+    route = HttpRoute(
+        method=operation.method,
+        path=path,
+        server=server,
+        server_variables=variables,
+        accept=transport.accept(document.root, operation, declared) or None,
+        styles=styles,
+        body=body.wire if body else None,
+        security=document.security(operation, declared),
+        reply_headers=transport.reply_headers(operation),
+    )
     return OperationTool(
         origin=operation.origin,
         description=_description(operation),
@@ -125,7 +125,7 @@ def _flat_arguments(
             RequestParameter(p.location, p.name),
             p.schema,
             p.required,
-            "media_type" in p.style,
+            p.style.media_type is not None,
         )
         for p in parameters
     ]
@@ -152,7 +152,7 @@ def _call_schema(parameters: list[OperationParameter], body: RequestBody | None)
     needed = [location for location, part in parts.items() if "required" in part]
     if body:
         parts["body"] = body.schema
-        needed += ["body"] if body.wire["required"] else []
+        needed += ["body"] if body.wire.required else []
     return _object(parts, needed)
 
 
@@ -162,13 +162,13 @@ def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
 
 
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:
-    carries_null = body.wire["encoding"] in ("json", "json_or_text", "lines")
+    carries_null = body.wire.encoding in ("json", "json_or_text", "lines")
     if not body.flat:
-        yield Argument("body", WholeBody(), body.schema, body.wire["required"], carries_null)
+        yield Argument("body", WholeBody(), body.schema, body.wire.required, carries_null)
         return
     for name, schema in body.schema.get("properties", {}).items():
         if schema != NEVER:
-            required = name in body.schema.get("required", ()) and body.wire["required"]
+            required = name in body.schema.get("required", ()) and body.wire.required
             yield Argument(name, BodyField(name), schema, required, carries_null)
     others = body.schema.get("additionalProperties", False)
     if others is not False:

@@ -25,6 +25,7 @@ from toolcast.functions.signature import (
 )
 from toolcast.package.model import (
     FunctionParameter,
+    FunctionSpec,
     InjectedParameter,
 )
 from toolcast.schema.view import Schema
@@ -108,11 +109,7 @@ class _FunctionReader:
             description=prose.clean(docstring.text),
             arguments=list(_arguments(parameters, schema)),
             schema=schema,
-            function={
-                "module": self.module.__name__,
-                "name": name,
-                "signature": function.fingerprint(),
-            },
+            function=FunctionSpec(self.module.__name__, name, function.fingerprint()),
             bound={parameter.name: formatter.format(parameter.annotation) for parameter in bound},
             signature=self._signature(function, parameters, formatter),
         )
