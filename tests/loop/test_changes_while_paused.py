@@ -3,12 +3,13 @@
 import hashlib
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
+from types import SimpleNamespace
 
 import httpx2
 import pytest
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from tests.loop.support import Loop
 from tests.loop.test_pausing import deciding
@@ -209,3 +210,52 @@ def test_another_pinned_value_of_a_function(functions):
     paused = pause(functions(FUNCTION, "--pin", 'scope="one"'), context=context)
     assert runs(paused, functions(FUNCTION, "--pin", 'scope="one"'), context=context)
     assert not runs(paused, functions(FUNCTION, "--pin", 'scope="all"'), context=context)
+
+
+@dataclass
+class Member:
+    name: str
+    visits: list
+    request: int = field(default=0, compare=False)
+
+
+class Account(BaseModel):
+    number: int
+
+
+class Row:
+    """Like an ORM's object or a session, it has state beside what identifies it."""
+
+    def __init__(self, user_id, opened=0):
+        self.user_id, self.opened = user_id, opened
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        (Member("ada", []), Member("bo", []), False),
+        (Member("ada", []), Member("ada", [1], request=2), True),
+        (User("a", Member("ada", [])), User("a", Member("bo", [])), False),
+        (Account(number=1), Account(number=2), False),
+        (Account(number=1), Account(number=1), True),
+        ({"who": "ada"}, {"who": "bo"}, False),
+        (Row(1), Row(2), False),
+        (Row(1), Row(1, opened=5), True),
+        (SimpleNamespace(user=Row(1)), SimpleNamespace(user=Row(2)), False),
+    ],
+)
+def test_a_mutable_user_is_compared_by_its_fields(functions, before, after, is_same):
+    tools = functions()
+    paused = pause(tools, context={"log": [], "user": before})
+    assert runs(paused, tools, context={"log": [], "user": after}) == is_same
+
+
+def test_without_its_hook_a_resumed_run_pauses_every_later_write(generate):
+    package = generate(api())
+    tools, model = package.toolset(), ScriptedModel(Turn(calls=[("refund", {"order": "A-2"})]))
+    run = loop(model, tools, deciding(pause(tools), False))
+    assert (run.outcome, run.pending[0].decoded["body"], package.sent) == (
+        "paused",
+        {"order": "A-2"},
+        [],
+    )

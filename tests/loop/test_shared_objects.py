@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -170,3 +171,43 @@ def test_a_cancelled_async_call_frees_its_object(with_handler):
     reply = script("first a", "first b").client().responses.create(model="m")
     _, second = asyncio.run(with_handler(handler, []).aanswer(reply, call_timeout=0.2))
     assert second["output"] == "true"
+
+
+def test_an_object_stays_in_use_for_later_answers_and_dispatches(with_handler):
+    release = threading.Event()
+    tools = with_handler(lambda key, **_: key != "a" or release.wait(WAIT), [])
+    tools.answer(script("first a").client().responses.create(model="m"), call_timeout=0.2)
+    assert "still using" in tools.dispatch("first", {"key": "b"}).output
+    release.set()
+
+
+def test_calls_from_several_threads_take_turns(with_handler):
+    tools = with_handler(recording(log := []), [])
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda key: tools.dispatch("first", {"key": key}).ok, "abcd"))
+    assert log[::2] == log[1::2]
+
+
+def test_a_call_may_pass_its_object_to_a_call_of_its_own(non_streaming, with_handler):
+    tools = with_handler(
+        lambda key, **_: key == "inner" or tools.dispatch("first", {"key": "inner"}).ok, []
+    )
+    assert outputs(non_streaming(script("first outer"), tools)) == [True]
+
+
+def test_a_blocking_call_does_not_wait_for_its_own_event_loop(with_handler):
+    async def main():
+        started, release = asyncio.Event(), asyncio.Event()
+
+        async def handler(a, key):
+            started.set()
+            await release.wait()
+
+        tools = with_handler(handler, [])
+        holder = asyncio.create_task(tools.adispatch("first", {"key": "a"}))
+        await started.wait()
+        blocked = tools.dispatch("first", {"key": "b"})
+        release.set()
+        return (await holder).ok, "still using" in blocked.output
+
+    assert asyncio.run(main()) == (True, True)
