@@ -82,6 +82,10 @@ def test_a_function_that_returns_a_file_spends_no_output_on_it(api, uploads, val
     assert upload(tools, binary["handle"]).ok
 
 
+def test_a_few_bytes_stay_base64(api):
+    assert fetch(api.toolset(handlers={"fetch": lambda: b"abc"})) == "YWJj"
+
+
 def test_files_inside_a_value_are_described_where_they_are(api, uploads):
     @dataclass
     class Scan:

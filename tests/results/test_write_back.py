@@ -94,6 +94,11 @@ def test_a_value_that_the_model_shortened_on_purpose_is_sent(pages, whole, share
     assert not refusal(tools, whole[: int(share * len(whole))])
 
 
+def test_a_page_is_refused_when_its_line_endings_have_changed(pages):
+    tools = serving(pages, PROSE.replace(" ", "\r\n"), read_results=True)
+    assert refusal(tools, read(tools, fetch(tools)["result_id"]).value.replace("\r", ""))
+
+
 def test_the_names_of_cut_records_are_refused(pages):
     tools = serving(pages, WHOLE["records"])
     assert refusal(tools, [record["name"] for record in fetch(tools)["body"]])
@@ -133,7 +138,9 @@ def test_a_cut_value_is_found_inside_json_text_and_base64(pages, encode):
 @pytest.mark.parametrize(
     ("text", "edited"),
     [
-        (KEY, " ***"),
+        (KEY, "*** (rotated)"),
+        (KEY, "Bearer ***"),
+        (f"key {KEY}", "My key ***."),
         (f"https://a.example/?token={KEY}", "https://b.example/hook?x=1&y=/?token=***&z=2"),
         (f"TOKEN={KEY}\nDEBUG=1\n", "API_KEY=***\nDEBUG=1\nPORT=80\n"),
     ],
@@ -144,6 +151,7 @@ def test_a_mask_is_refused_and_the_models_own_asterisks_are_sent(pages, text, ed
     shown = fetch(tools)["body"]["value"]
     assert all("secret" in refusal(tools, value) for value in (shown, edited, {"a": [shown]}))
     assert not refusal(tools, "***Urgent***: the PIN is ****, more to follow…\n\n***\n")
+    assert not refusal(tools, "The key ***must*** change.")
 
 
 def test_a_mask_inside_a_file_in_base64_is_refused(pages):
@@ -197,3 +205,35 @@ def test_a_run_that_is_resumed_in_another_process_still_refuses(pages, whole):
     shown = json.loads(first.results[0].output)["body"]["value"]
     last = run(resuming(run(resuming(first), saving(2))), saving(shown), "Done.")
     assert "Nothing was sent" in last.results[-1].output
+
+
+def test_a_program_writes_back_a_whole_value_but_no_mask(pages):
+    tools = serving(pages, {"members": MEMBERS, "hook": f"key {KEY}"}, credentials={"Token": KEY})
+
+    def error(field):
+        code = f"save(value=fetch()[{field!r}])"
+        return json.loads(
+            toolcast.code_mode(tools).dispatch("run_code", {"code": code}).output
+        ).get("error")
+
+    assert error("members") is None
+    assert "destroy the secret" in error("hook")
+
+
+def test_a_program_that_is_resumed_in_another_process_writes_back_no_mask(pages):
+    def run(input, turn):
+        tools = toolcast.code_mode(serving(pages, [f"key {KEY}"], credentials={"Token": KEY}))
+        options = {"model": "m", "input": input, "approve": lambda c: c.read_only or toolcast.PAUSE}
+        return toolcast.run(ScriptedModel(turn).client(), tools, **options)
+
+    code = "found = fetch()\nsave(value=1)\nsave(value=found)"
+    paused = run("Go.", Turn(calls=[("run_code", {"code": code})]))
+    resumed = run(toolcast.Resume(paused.state, {paused.pending[0].id: True}), "Done.")
+    assert "destroy the secret" in resumed.results[-1].output
+
+
+def test_a_program_cannot_write_what_another_toolset_cut(pages, generate):
+    other = toolcast.code_mode(generate(document({"/other": writing("copy")})).toolset())
+    tools = toolcast.combine(serving(pages, MEMBERS), other)
+    code = f"copy(value={fetch(tools)['body']!r})"
+    assert "only a part" in tools.dispatch("run_code", {"code": code}).output

@@ -108,12 +108,13 @@ class Dispatcher:
         tool = self.find(call.name)
         context = with_functions_called(tool.spec, self.context_for(tool, caller.context))
         decoded = tool.codec.decode(call.arguments, context)
+        caller = self._completed(caller)
         tool.package.user(caller)  # If that fails, the call must not run.
         if not (tool.spec.read_only or tool.is_built_in):
-            stores = (package.store_of(caller) for package in self.packages)
+            stores = (package.store_of(caller) for package in caller.packages)
             refuse_write_back(decoded, [cut for store in stores for cut in store.omissions()])
         valid = _described(call, tool, decoded, context)
-        return Job(valid, tool, self._completed(caller), tool.keywords(decoded, context))
+        return Job(valid, tool, caller, tool.keywords(decoded, context))
 
     def prepare(self, call: Call, caller: Caller) -> Job:
         """Like `validate`, but an invalid call gets an error result in place of an exception."""
@@ -157,7 +158,8 @@ class Dispatcher:
     def _completed(self, caller: Caller) -> Caller:
         """Return a caller with what it gets from having these tools."""
         can_read = caller.can_read_results or self.reader is not None
-        return replace(caller, packages=self.packages, can_read_results=can_read)
+        packages = list(dict.fromkeys([*self.packages, *caller.packages]))
+        return replace(caller, packages=packages, can_read_results=can_read)
 
     def _storing_packages(self) -> list[LoadedPackage]:
         return [package for package in self.packages if package.read_results is not False]

@@ -90,7 +90,9 @@ class HostedTools:
         `peers` are the agent's other toolsets. It has room for one tool named `read_result`, so
         that one also reads their results, each with its own toolset's context.
         """
-        caller = Caller(self._context(host_context), scope)
+        peers = list(peers)
+        packages = [package for peer in peers for package in peer.dispatcher.packages]
+        caller = Caller(self._context(host_context), scope, packages=packages)
         job = self.dispatcher.prepare_arguments(name, arguments, caller, call_id=call_id)
         if job.tool and job.tool is self.dispatcher.reader and not _finds_its_result(job):
             others = (peer for peer in peers if peer.dispatcher.reader)

@@ -133,8 +133,7 @@ class RunTools:
 
     def save(self, salt: str) -> dict[str, Any]:
         """Return what a paused run must keep of its tools, as JSON."""
-        results = (result for job in self._jobs for result in (job.result, *job.result.results))
-        found = (result._omissions for result in results)
+        found = (job.result._omissions for top in self._jobs for job in (top, *top.inner_jobs))
         omissions = [omitted.to_json() for omitted in found if omitted and omitted.size]
         return {
             "always_loaded": self._always_loaded,

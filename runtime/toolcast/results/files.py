@@ -21,7 +21,7 @@ _VIEWABLE = {
     PDF: rb"%PDF-",
 }
 _MAX_SHOWN = 20  # Files of one result.
-_MAX_INLINE_BYTES = 1_024  # Fewer bytes inside a value stay base64, as for a hash or a key.
+_MAX_INLINE_BYTES = 1_024  # Fewer bytes stay base64, as for a hash or a key.
 _MAY_HOLD_FILE = re.compile(rf'"media_type":|"[\w=-]{{{_MAX_INLINE_BYTES}}}', re.ASCII)
 
 
@@ -64,6 +64,14 @@ FindFile = Callable[[str], File | Path | bytes | None]
 def file_of(data: bytes, media_type: str = "") -> File:
     """Return bytes as a file. Without a media type, that of an image or a PDF is recognised."""
     return File(data, media_type or _viewable_type(data) or UNKNOWN_TYPE)
+
+
+def returned_file(value: Any) -> File | None:
+    """Return a function's whole value as a file, unless it is none or just a few bytes."""
+    if isinstance(value, bytes | bytearray):
+        file = file_of(bytes(value))
+        return file if len(value) >= _MAX_INLINE_BYTES or viewable(file) else None
+    return value if isinstance(value, File) else None
 
 
 def viewable(file: File) -> File | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from toolcast import jsontext
-from toolcast.results.files import File, file_of, files_inside, with_files
+from toolcast.results.files import files_inside, returned_file, with_files
 from toolcast.results.result import Result, log
 from toolcast.results.write_back import Omissions
 
@@ -56,7 +56,8 @@ class Returned:
 
     def __init__(self, value: Any) -> None:
         self._value = value
-        is_json = not isinstance(value, Report | Result | File | bytes | bytearray)
+        self._file = returned_file(value)
+        is_json = not (self._file or isinstance(value, Report | Result))
         self._json = _json_of(value) if is_json else None
 
     @property
@@ -66,9 +67,8 @@ class Returned:
 
     def report(self) -> Report:
         value, text = self._value, self._json
-        if isinstance(value, File | bytes | bytearray):
-            file = value if isinstance(value, File) else file_of(bytes(value))
-            return Report({"binary": file}, value, has_files=True)
+        if self._file:
+            return Report({"binary": self._file}, value, has_files=True)
         if text is None:
             # A built-in tool returns a Report, and a handler may return the Result of a request.
             return value if isinstance(value, Report) else report_of(value)

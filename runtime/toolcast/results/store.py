@@ -11,7 +11,7 @@ import secrets
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
@@ -70,8 +70,8 @@ class Owner:
         if id(value) in parents:
             return "<cycle>"
         parents = (*parents, id(value))
-        if isinstance(value, dict) or (isinstance(value, Mapping) and len(parents) == 1):
-            parts = [(key, value[key]) for key in sorted(value, key=repr)]
+        if isinstance(value, dict):
+            parts = sorted(value.items(), key=lambda entry: repr(entry[0]))
             return f"{{{self._describe(parts, parents)}}}"
         if isinstance(value, Set):
             return f"<{self._describe(sorted(value, key=repr), parents)}>"
@@ -87,10 +87,10 @@ class _WeakObject:
     """Stands for an object in an `Owner`: a weak reference, and its state if it has `__eq__`."""
 
     def __init__(self, value: Any, depth: int) -> None:
-        self._type, self._id = type(value), id(value)
-        state = object.__getstate__(value)  # Its attributes, with those in slots.
+        self._type = type(value)
         by_value = inspect.isfunction(self._type.__eq__) or self._type is SimpleNamespace
-        self._state = Owner(state, depth - 1) if state and by_value and depth else None
+        state = object.__getstate__(value) if by_value and depth else None  # Slots included.
+        self._state = Owner(state, depth - 1) if state else None
         try:
             self._get: Any = weakref.ref(value)
         except TypeError:

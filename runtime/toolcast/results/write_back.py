@@ -10,6 +10,7 @@ and the server deletes the other 1,345. Two things prevent that:
   members and of the rest. A write is refused if it has most of the first and lacks the second.
 """
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -32,7 +33,8 @@ _MIN_MAP_KEYS = 30  # An object with fewer is a record, and a write may well set
 _MAX_VALUES_PER_ITEM, _MAX_VALUES_PER_SAMPLE = 50, 8
 _SURROUNDING = 8  # How many characters beside a mask are remembered with it.
 _MAX_MASKS = 1_000
-_EDGE = "\0"  # Stands for the start or the end of a text.
+_EMPHASIS = re.compile(r"(?<!\w)\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
+_LONE_MASK = re.compile(r"\s*(\*\*\*[^*]*|\S{1,20} ?\*\*\*\W*)")  # First, or after one word.
 
 Sample = Sequence[Any]
 """A few characters of a text, or the hashes of an item's values. Finding any one is a match."""
@@ -96,13 +98,11 @@ class Omissions:
         return cls(saved["result_id"], parts, saved["previews"], *marks)
 
     def add_masks(self, masked_texts: Iterable[str]) -> None:
-        found = (near for text in masked_texts for near in _surroundings(text, MASK))
-        self.masks.update(*islice(found, _MAX_MASKS))
+        self.masks.update(islice(_surroundings(masked_texts, MASK), _MAX_MASKS))
 
     def add_own_marks(self, body: Any) -> None:
         texts = (value for _, value in _values_in(body) if isinstance(value, str))
-        found = (near for text in texts for near in _surroundings(text, CUT))
-        self.own_marks.update(*islice(found, _MAX_MASKS))
+        self.own_marks.update(islice(_surroundings(texts, CUT), _MAX_MASKS))
 
     def add_cuts(self, shown: Any, whole: Any, offset: int = 0) -> None:
         """Compare what was shown of a value, from `offset` on, with the whole value."""
@@ -132,11 +132,12 @@ class Omissions:
             if len(shown) >= _MIN_PREVIEW and end < len(whole):
                 self.previews[shown] = whole[end]
             return
-        inside = [(shown[at : at + _SAMPLE_LENGTH],) for at in _spread(len(shown) - _SAMPLE_LENGTH)]
+        starts = _spread(len(shown) - _SAMPLE_LENGTH)
+        inside = [_text_sample(shown[at : at + _SAMPLE_LENGTH]) for at in starts]
         for positions, length_to_cut in _missing_sides(start, end, len(whole), _SAMPLE_LENGTH):
             half = _SAMPLE_LENGTH // 2
             texts = dict.fromkeys(whole[max(at - half, 0) : at + half] for at in positions)
-            beyond = [(text,) for text in texts if text not in shown]
+            beyond = [_text_sample(text) for text in texts if text not in shown]
             lengths = len(shown), length_to_cut, len(whole)
             self.parts.append(_Part("string", inside, beyond, *lengths))
 
@@ -167,7 +168,7 @@ def refuse_write_back(call: Any, remembered: Sequence[Omissions]) -> None:
     values = list(_values_in(call, decode=True))
     texts = [(name, value) for name, value in values if isinstance(value, str)]
     for name, text in texts:
-        if any(not masks.isdisjoint(near) for near in _surroundings(text, MASK)):
+        if _has_mask(text, masks):
             raise ArgumentError(
                 f"Nothing was sent: `{name}` has {MASK} where an earlier result had a secret, so "
                 "this write would destroy the secret. You cannot read it. Leave the value out, "
@@ -176,7 +177,7 @@ def refuse_write_back(call: Any, remembered: Sequence[Omissions]) -> None:
     if found := _find_preview(texts, remembered) or _find_part(values, remembered):
         raise _was_cut(*found)
     for name, text in texts:
-        if any(own_marks.isdisjoint(near) for near in _surroundings(text, CUT)):
+        if CUT in text and not all(_matches(text, CUT, own_marks)):
             raise _was_cut(name, None)
 
 
@@ -250,20 +251,41 @@ def _values_in(value: Any, *, decode: bool = False) -> Iterator[tuple[str, Any]]
         yield name, value
 
 
-def _surroundings(text: str, mark: str) -> Iterator[set[str]]:
-    """For each mark in a text, yield it with the characters before it, and with those after it.
+def _surroundings(texts: Iterable[str], mark: str) -> Iterator[str]:
+    """Yield each mark in some texts with the characters before it, and again with those after it.
 
     An edit seldom changes both sides. A side with hardly any characters is left out, since other
-    text would have them too, and if both are, the whole text stands for them.
+    text would have them too. If both are, the mark is yielded alone.
     """
-    start = text.find(mark)
-    while start >= 0:
-        end = start + len(mark)
-        before, after = text[max(start - _SURROUNDING, 0) : start], text[end : end + _SURROUNDING]
-        sides = {before + mark + _EDGE: before, _EDGE + mark + after: after}
-        near = {snippet for snippet, side in sides.items() if len(side.strip()) > 3}
-        yield near or {f"{before}{mark}{after}".strip()}
-        start = text.find(mark, start + 1)
+    for text in texts:
+        for before, after in _sides(text, mark):
+            sides = {before + mark: before, mark + after: after}
+            yield from [near for near, side in sides.items() if len(side.strip()) > 1] or [mark]
+
+
+def _matches(text: str, mark: str, surroundings: set[str]) -> Iterator[bool]:
+    """For each mark in a text, say whether it stands in one of the surroundings."""
+    for before, after in _sides(text, mark):
+        near = [before[start:] + mark for start in range(len(before))]
+        near += (mark + after[: end + 1] for end in range(len(after)))
+        yield not surroundings.isdisjoint(near)
+
+
+def _sides(text: str, mark: str) -> Iterator[tuple[str, str]]:
+    for found in re.finditer(re.escape(mark), text):
+        start, end = found.span()
+        yield text[max(start - _SURROUNDING, 0) : start], text[end : end + _SURROUNDING]
+
+
+def _has_mask(text: str, masks: set[str]) -> bool:
+    if not masks or MASK not in text:
+        return False
+    text = _EMPHASIS.sub(r"\1", text)
+    return any(_matches(text, MASK, masks)) or (MASK in masks and bool(_LONE_MASK.fullmatch(text)))
+
+
+def _text_sample(text: str) -> Sample:
+    return list(dict.fromkeys([text, text.replace("\r", "")]))  # A model often drops these.
 
 
 def _hashes(item: Any) -> Iterator[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from toolcast import jsontext
@@ -42,14 +41,9 @@ class ResultWriter:
         if report.has_files:
             report = replace(report, content=self._described(report.content, files))
         report = _masked(report)
-        shown = report.content["body"] if report.is_bare else _renamed(report.content, report)
-        limit = min(self.max_output, report.max_output or self.max_output)
-        if report.is_fitted or (self.is_whole and report.error is None):
-            whole: str | None = jsontext.dump(shown)
-        else:
-            whole = _text_within(shown, limit)
+        whole = self._whole_output(report)
         omissions = report.omissions or Omissions()
-        output = whole or self._digest(report, limit, omissions)
+        output = whole or self._digest(report, omissions)
         if not report.is_fitted and CUT in (whole or report.text or output):
             omissions.add_own_marks(report.content.get("body"))
         omissions.add_masks(masked_texts())
@@ -71,10 +65,8 @@ class ResultWriter:
         content = {} if whole else report.content
         if "binary" in given.content:  # The file gets a new handle if the result is passed on.
             content = {**report.content, "binary": given.content["binary"]}
-        object.__setattr__(
-            result, "_report", replace(report, content=content, text=None, omissions=None)
-        )
-        object.__setattr__(result, "_omissions", omissions)
+        kept = replace(report, content=content, text=None, omissions=None)
+        vars(result).update(_report=kept, _omissions=omissions)
         return result
 
     def write_error(self, error: Exception) -> Result:
@@ -107,14 +99,24 @@ class ResultWriter:
         known = {key: text for key, text in optional.items() if text}
         return {"media_type": value.media_type, "bytes": len(value.data), **known}
 
-    def _digest(self, report: Report, limit: int, omissions: Omissions) -> str:
+    def _limit(self, report: Report) -> int:
+        return min(self.max_output, report.max_output or self.max_output)
+
+    def _whole_output(self, report: Report) -> str | None:
+        """Return the output with nothing left out, or None if it needs a digest."""
+        shown = report.content["body"] if report.is_bare else _renamed(report.content, report)
+        if report.is_fitted or (self.is_whole and report.error is None):
+            return jsontext.dump(shown)
+        return _text_within(shown, self._limit(report))
+
+    def _digest(self, report: Report, omissions: Omissions) -> str:
         from toolcast.results.digest import digest  # Imported on use, for a quick start.
 
         content = dict(report.content)
         if self.can_read_results and "body" in content:
             result_id = self.store.put_body(report.text or jsontext.dump(content["body"]))
             content |= {"result_id": result_id} if result_id else {}
-        shown = digest(content, limit - len(report.body_key) + len("body"))
+        shown = digest(content, self._limit(report) - len(report.body_key) + len("body"))
         omissions.result_id = shown.get("result_id")
         omissions.add_cuts(shown.get("body"), content.get("body"))
         return jsontext.dump(_renamed(shown, report))
@@ -143,8 +145,11 @@ def _parse_leniently(text: str) -> Any:
         except ValueError:
             return digits
 
-    hooks = {"parse_constant": str, "parse_float": number, "strict": False}
-    parse = partial(jsontext.parse_within, max_depth=jsontext.MAX_DEPTH, **hooks)
+    hooks: dict[str, Any] = {"parse_constant": str, "parse_float": number, "strict": False}
+
+    def parse(part: str) -> Any:
+        return jsontext.parse_within(part, jsontext.MAX_DEPTH, **hooks)
+
     try:
         return parse(text)
     except ValueError:
