@@ -108,6 +108,7 @@ def test_a_credential_given_as_a_default_or_an_example_is_not_written(tmp_path):
         {"name": "auth", "in": "query", "schema": {"enum": ["a", "b"], "default": "b"}},
     ]
     fields = {"client_secret": text | {"default": "s3cret"}, "db": {"default": "a://b:s3cret@c"}}
+    fields |= {"jwt": {"allOf": [{"default": "s3cret"}]}, "by": {"default": {"pwd": ["s3cret"]}}}
     parameters.append({"name": "login", "in": "query", "schema": {"properties": fields}})
     package = generate_into(tmp_path, document({"/x": {"get": {"parameters": parameters}}}))
     assert "s3cret" not in json.dumps([package.definitions, package.read("manifest.json")])

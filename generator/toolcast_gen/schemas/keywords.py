@@ -186,7 +186,7 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     if (default := node.get("default")) is not None:
         default = as_type(default, own.get("type", TYPES))
         if is_json(default) and has_type(default, own.get("type", TYPES)):
-            if "enum" in own or not _is_credential(default, node):
+            if "enum" in own or not _holds_credential(default, _name_of(node)):
                 found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
@@ -219,13 +219,23 @@ def _enum_names(node: Node, own: Schema) -> list[list[Any]]:
     ]
 
 
-def _is_credential(default: Any, node: Node) -> bool:
-    """Say whether a default may be a working credential, which no generated file may hold."""
-    name = node.at.rpartition("/")[2]  # That of the property or of the named schema.
+def _holds_credential(default: Any, name: str) -> bool:
+    """Say whether a default may hold a working credential, which no generated file may."""
+    if isinstance(default, dict):
+        return any(_holds_credential(value, key) for key, value in default.items())
+    if isinstance(default, list):
+        return any(_holds_credential(item, name) for item in default)
     if not default or not isinstance(default, str):
         return False
-    is_named_so = is_credential_name(name) or node.text("format") == "password"
-    return is_named_so or looks_like_credential(default, "id")  # A random default is usually an id.
+    # A random default is usually an id, so only a known format counts.
+    return is_credential_name(name) or looks_like_credential(default, "id")
+
+
+def _name_of(node: Node) -> str:
+    """Return the name of the property or the named schema that a schema describes."""
+    if node.text("format") == "password":
+        return "password"
+    return re.sub(r"(/(allOf|anyOf|oneOf)/[0-9]+)+$", "", node.at).rpartition("/")[2]
 
 
 def has_const_outside_enum(written: Schema) -> bool:
