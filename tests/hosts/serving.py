@@ -1,5 +1,6 @@
 """Starts `toolcast serve`, and connects the official MCP client to it."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -36,3 +37,9 @@ async def call(client, name, /, **arguments):
     """Return whether a call succeeded, and its parsed output."""
     result = await client.call_tool(name, arguments)
     return not result.is_error, json.loads(result.content[0].text)
+
+
+async def appeared(path):
+    async with asyncio.timeout(30):
+        while not path.exists():
+            await asyncio.sleep(0.01)

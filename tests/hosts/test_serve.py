@@ -13,7 +13,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.hosts.conftest import BODY, PAGE
-from tests.hosts.serving import call, served
+from tests.hosts.serving import appeared, call, served
 from tests.http.loopback import Server
 from tests.support import ROOT, document, generate_into, toolcast
 
@@ -46,12 +46,6 @@ def serving_tickets(transport, folder, api):
 def url(tickets_folder, api):
     with serving_tickets("http", tickets_folder, api) as url:
         yield url
-
-
-async def appeared(path):
-    async with asyncio.timeout(30):
-        while not path.exists():
-            await asyncio.sleep(0.01)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+import toolcast
 from toolcast import Toolset, combine
 from toolcast.dispatch.tool import FunctionTool
 from toolcast.dispatch.toolset import dispatcher_of
@@ -36,6 +37,21 @@ def package_options(command: CommandFunction) -> CommandFunction:
         for flag, (metavar, help) in _FLAGS.items()
     ]
     return with_options(command, options)
+
+
+code_option = click.option(
+    "--code", is_flag=True, help="Let the model call the tools from Python programs."
+)
+
+
+def in_code_mode(toolset: Toolset, search: object) -> Toolset:
+    """Return the toolset that `--code` offers, or raise. `search` is the value of that flag."""
+    if search:
+        raise click.UsageError("Give --code or --search, not both. Code mode has its own search.")
+    try:
+        return toolcast.code_mode(toolset)
+    except (ImportError, ValueError) as error:
+        raise Fatal(str(error)) from None
 
 
 def secret_from(variable: str, flag: str) -> str:

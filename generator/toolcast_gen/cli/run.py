@@ -15,7 +15,14 @@ from toolcast.loop.events import Event
 from toolcast.loop.options import DEFAULT_MAX_TURNS
 from toolcast.prose import excerpt
 from toolcast_gen.cli.console import show_internal_errors
-from toolcast_gen.cli.loading import json_object, load_toolset, package_options, secret_from
+from toolcast_gen.cli.loading import (
+    code_option,
+    in_code_mode,
+    json_object,
+    load_toolset,
+    package_options,
+    secret_from,
+)
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable
 
@@ -45,6 +52,7 @@ _MAX_SHOWN = 300
     help=f"The most requests to the model. Default: {DEFAULT_MAX_TURNS}.",
 )
 @click.option("--search", type=click.Choice(["local", "server"]), help="Let the model find tools.")
+@code_option
 @click.option(
     "--request", metavar="JSON", default="{}", help="More parameters for each request to the model."
 )
@@ -68,8 +76,11 @@ def run_command(folder: Path, prompt: str, model: str, yes: bool, **flags: Any) 
         load_toolset([folder], flags) as toolset,
     ):
         options |= {"model": model, "input": prompt, "approve": None if yes else _ask}
+        offered = in_code_mode(toolset, flags["search"]) if flags["code"] else toolset
+        if flags["code"] and not yes:  # A program's time would include the wait for each answer.
+            options["call_timeout"] = None
         try:
-            events = toolcast.stream(client, toolset, **options)
+            events = toolcast.stream(client, offered, **options)
             _show(events)
         except toolcast.RunError as error:
             where = client.base_url.copy_with(userinfo=b"", query=None)
@@ -129,6 +140,9 @@ def _report(event: Call | Result | Run) -> None:
         case Call():
             click.secho(f"-> {printable(event.name)} {_cut(event.arguments)}", fg="cyan", err=True)
         case Result():
+            for call, result in zip(event.calls, event.results, strict=True):  # A program's own.
+                line = f"   {printable(call.name)} {_cut(call.arguments)}"
+                click.secho(line if result.ok else f"{line} failed", dim=True, err=True)
             click.secho(f"<- {_cut(event.output)}", fg="green" if event.ok else "red", err=True)
         case Run():
             if event.outcome == "refusal":

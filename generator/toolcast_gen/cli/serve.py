@@ -9,7 +9,13 @@ from typing import Any
 import click
 
 from toolcast_gen.cli.console import show_internal_errors
-from toolcast_gen.cli.loading import load_toolset, package_options, secret_from
+from toolcast_gen.cli.loading import (
+    code_option,
+    in_code_mode,
+    load_toolset,
+    package_options,
+    secret_from,
+)
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
 
@@ -39,6 +45,7 @@ _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8000
 )
 @click.option("--no-auth", is_flag=True, help="For http behind a proxy: require no token.")
 @click.option("--search", is_flag=True, help="Offer search_tools and call_tool, not every tool.")
+@code_option
 @package_options
 def serve_command(
     folders: tuple[Path, ...],
@@ -48,6 +55,7 @@ def serve_command(
     token: str | None,
     no_auth: bool,
     search: bool,
+    code: bool,
     **flags: Any,
 ) -> None:
     """Serve the tools of one or more packages to MCP clients.
@@ -88,7 +96,8 @@ def serve_command(
     show_internal_errors()
     with load_toolset(folders, flags) as toolset:
         name = "+".join(folder.resolve().name for folder in folders)
-        mcp_server = server(toolset, name=name, search=search)
+        offered = in_code_mode(toolset, search) if code else toolset
+        mcp_server = server(offered, name=name, search=search)
         click.echo(f"Serving {counted(len(toolset.names), 'tool')} on {notice}", err=True)
         asyncio.run(channel.serve(mcp_server))
 

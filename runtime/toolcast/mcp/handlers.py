@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -154,9 +155,12 @@ class _Handlers:
         write.add_done_callback(lifespan.running_writes.discard)
         try:
             return await asyncio.shield(write)
-        finally:
-            if not job.has_started:
+        except asyncio.CancelledError:
+            if job.has_started and job.scheduler:  # If it is a program, it makes no further call.
+                job.scheduler = replace(job.scheduler, approve=lambda _: "the client has left.")
+            else:
                 write.cancel()
+            raise
 
     def _require_tool(self, name: str) -> None:
         """An unknown tool is an error of the protocol, where a tool's own failure is a result."""
