@@ -122,6 +122,13 @@ def is_warning(sentence: str) -> bool:
     return bool(_WARNING.search(sentence)) and not _ABOUT_THE_API.search(sentence)
 
 
+@lru_cache(maxsize=8192)
+def warnings_in(text: str) -> tuple[str, ...]:
+    """Return a text's warnings. A very long one is cut to the clauses that warn."""
+    found = dict.fromkeys(filter(is_warning, split_sentences(text)))
+    return tuple(_essence(sentence, 0) for sentence in found)
+
+
 def summary(text: str) -> str:
     """Return the first sentence, and the later ones that add a unit, a format or a warning."""
     first, later = _essentials(text)
@@ -149,10 +156,9 @@ def limited(text: str, limit: int) -> str:
     """Cut a text to at most `limit` characters, giving up other sentences before its warnings."""
     if len(text) <= limit:
         return text
-    warnings = dict.fromkeys(filter(is_warning, split_sentences(text)))
     for room in range(limit, limit // 4, -max(limit // 16, 1)):
         start = truncated(text, room)
-        kept = " ".join([start, *(_essence(lost, 0) for lost in warnings if lost not in start)])
+        kept = " ".join([start, *(lost for lost in warnings_in(text) if lost not in start)])
         if len(kept) <= limit:
             break
     return truncated(kept, limit)

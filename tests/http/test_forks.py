@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 import toolcast
-from toolcast.codec.calls import CallCodec
+from toolcast.codec.strict import StrictCodec
 from toolcast.http.clients import _empty_pools
 
 pytestmark = [
@@ -80,10 +80,10 @@ def test_a_thread_in_its_first_call_at_the_fork_does_not_block_the_child(helpdes
         if os.getpid() == parent:
             entered.set()
             forked.wait(PATIENCE)
-        return CallCodec(*arguments)
+        return StrictCodec(*arguments)
 
     parent, entered, forked = os.getpid(), threading.Event(), threading.Event()
-    monkeypatch.setattr("toolcast.dispatch.tool.CallCodec", slow_codec)
+    monkeypatch.setattr("toolcast.dispatch.tool.StrictCodec", slow_codec)
     tools = helpdesk.toolset()
     with ThreadPoolExecutor() as pool:
         pool.submit(listed, tools)

@@ -111,6 +111,22 @@ def test_a_unit_survives_the_hardest_cut(generate, budget):
     assert "history" not in json.dumps(package.parameters()) or budget > 1
 
 
+@pytest.mark.parametrize("budget", [1, 150])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_folded_field_keeps_its_warning_of_loss(generate, budget, is_nested):
+    members = array(TEXT) | {"description": "Who belongs. This replaces all current members."}
+    body = obj(**texts("a", 20), teamMembers=members)
+    package = generate(posting(obj(team=body) if is_nested else body), "--budget", budget)
+    assert not any(path.endswith("teamMembers") for path in real_fields(package))
+    for definition in (package.definitions, package.toolset().mcp_tools()):
+        assert "This replaces all current members." in json.dumps(definition)
+
+
+def test_a_name_of_one_word_folds_after_a_longer_one(generate):
+    fields = real_fields(generate(posting(obj(**texts("a", 40), image=TEXT)), "--budget", 200))
+    assert "image" in fields and "aOption39" not in fields
+
+
 def test_required_paths_and_plain_values_beside_them_fold_last(generate):
     fields = real_fields(generate(SOURCE, "--budget", 800))
     assert {"note", "workers.name", "workers.image", "workers.workerOption19"} <= fields

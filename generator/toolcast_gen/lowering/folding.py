@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from toolcast.dialects.descriptions import Describer
 from toolcast.dialects.plan import Position
 from toolcast.jsontext import dump
 from toolcast.schema.paths import format_path
-from toolcast.schema.sketch import sketch
 from toolcast.schema.view import Schema, SchemaView, item_schemas, undeclared_values
 
 ObjectId = int
@@ -38,7 +38,7 @@ class SchemaFacts(SchemaView):
         super().__init__(named_schemas)
         # The keys are ids. The view's cache of choices keeps those schemas alive.
         self._objects: dict[int, dict[ObjectId, Schema]] = {}
-        self._sketches: dict[object, str] = {}
+        self._notes: dict[object, str] = {}
 
     def allows_a_value(self, schema: Schema) -> bool:
         choice = self.choice(schema)
@@ -72,20 +72,21 @@ class SchemaFacts(SchemaView):
                     fields += inner["properties"].values()
         return len(fields)
 
-    def sketch(self, schema: Schema, length: int) -> str:
-        key = (id(self.choice(schema)), length)
-        if key not in self._sketches:
-            self._sketches[key] = sketch(schema, self.named_schemas, length)
-        return self._sketches[key]
+    def value_note(self, schema: Schema, describer: Describer) -> str:
+        """Say what a folded value may hold."""
+        key = (id(self.choice(schema)), describer)
+        if key not in self._notes:
+            self._notes[key] = describer.folded_note("Shape:", schema, self.named_schemas)
+        return self._notes[key]
 
-    def group_sketch(self, fields: dict[str, Schema], length: int) -> str:
-        """Return the sketch of an object that has only these fields."""
-        key = (*((name, id(self.choice(schema))) for name, schema in fields.items()), length)
-        if key not in self._sketches:
+    def group_note(self, fields: dict[str, Schema], describer: Describer) -> str:
+        """Say which fields share a string."""
+        key = (*((name, id(self.choice(schema))) for name, schema in fields.items()), describer)
+        if key not in self._notes:
             # Listing the fields as required saves a question mark for each.
             schema = {"type": "object", "properties": fields, "required": fields}
-            self._sketches[key] = sketch(schema, self.named_schemas, length)
-        return self._sketches[key]
+            self._notes[key] = describer.folded_note("Any of", schema, self.named_schemas)
+        return self._notes[key]
 
 
 @dataclass(frozen=True)

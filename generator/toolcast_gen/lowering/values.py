@@ -104,8 +104,7 @@ class Lowering:
         folding = self.options.folding
         if folding and folding.is_folded(schema):
             kind = choice.types.pop() if len(choice.types) == 1 else "any"
-            sketch = folding.facts.sketch(schema, self._describer.sketch_length)
-            slot = self._folded(kind, self._describer.sketch_note("Shape:", sketch))
+            slot = self._folded(kind, folding.facts.value_note(schema, self._describer))
             slot = slot._replace(nullable=choice.nullable)
         else:
             slot = self._choice(choice, context)
@@ -231,8 +230,7 @@ class Lowering:
         self._fill_fields(shape, [field for field in fields if field.name not in grouped], level)
         if folding and grouped:
             key = naming.unused("more_fields", {*shape.properties, *grouped})
-            sketch = folding.facts.group_sketch(grouped, self._describer.sketch_length)
-            slot = self._folded("object", self._describer.sketch_note("Any of", sketch))
+            slot = self._folded("object", folding.facts.group_note(grouped, self._describer))
             shape.properties[key] = slot._replace(nullable=True)
             shape.step |= {"group": key, "grouped": list(grouped)}
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from toolcast import names, prose
 from toolcast.jsontext import dump
+from toolcast.schema.paths import fields_in
+from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
     ENUM_NAMES,
     TAG,
@@ -58,10 +60,24 @@ class Describer:
         """The characters for the sketch of a folded value. A longer one gives only names."""
         return int((self.length or 0) * _SKETCH_TO_DESCRIPTION_LENGTH)
 
-    def sketch_note(self, introduction: str, sketch: str) -> str:
-        """Say what a folded value holds. With no room for descriptions, its names are cut too."""
-        shown = sketch if self.length else prose.truncated(sketch, _TERSE_SKETCH_LENGTH)
-        return f"{introduction} {shown}"
+    def folded_note(self, introduction: str, schema: Schema, named_schemas: NamedSchemas) -> str:
+        """Say what a folded value holds, and which of its fields warn of a loss.
+
+        With no room for descriptions, even the list of its names is cut.
+        """
+        shape = sketch(schema, named_schemas, self.sketch_length)
+        shape = shape if self.length else prose.truncated(shape, _TERSE_SKETCH_LENGTH)
+        warned = (
+            f"{name}: {warning}"
+            for name, fields in fields_in([schema], named_schemas).items()
+            if fields and (warning := warning_of(choice_of(fields[0], named_schemas).annotations))
+        )
+        return prose.join_sentences(f"{introduction} {shape}", *warned)
+
+
+def warning_of(annotations: Schema) -> str:
+    """Return the sentences of a value's description that warn of replacing or deleting."""
+    return " ".join(prose.warnings_in(annotations.get("description", "")))
 
 
 def required_in_part_note(part: str) -> str:

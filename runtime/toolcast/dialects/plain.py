@@ -54,10 +54,9 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
 
     A name that some host refuses gives way to the stub's name for it: `Date<` is `date_below`.
     """
-    shown = spec.arguments
-    taken = {argument.name for argument in shown}
+    taken = {argument.name for argument in spec.arguments}
     names = {}
-    for argument in shown:
+    for argument in spec.arguments:
         name = argument.name
         if not _LEGAL_NAME.fullmatch(name):
             name = _unused(re.sub(r"[^a-zA-Z0-9_]", "_", argument.parameter), taken)
@@ -294,8 +293,7 @@ class _PlainWriter:
         return or_null(plain) if choice.nullable else plain
 
     def _shape_note(self, schema: Schema) -> str:
-        shape = sketch(schema, self._view.named_schemas, self._describer.sketch_length)
-        return self._describer.sketch_note("Shape:", shape)
+        return self._describer.folded_note("Shape:", schema, self._view.named_schemas)
 
     def _sketched(self, fields: dict[str, Schema]) -> dict[str, Schema]:
         """Write the fields that strict mode folds into one string. They share one sketch's room."""
@@ -303,11 +301,12 @@ class _PlainWriter:
         written = {}
         for name, field in fields.items():
             choice = self._view.choice(field)
-            written[name] = self._folded(choice) if room > 0 else {}
             shape = sketch(field, self._view.named_schemas, room) if room > 0 else ""
-            if 0 < len(shape) <= room and shape.removesuffix("|null") not in choice.types:
-                written[name]["description"] = self._describer.sketch_note("Shape:", shape)
-                room -= len(shape)
+            is_shown = 0 < len(shape) <= room and shape.removesuffix("|null") not in choice.types
+            note = f"Shape: {shape}" if is_shown else ""
+            text = prose.join_sentences(descriptions.warning_of(choice.annotations), note)
+            written[name] = described(self._folded(choice) if room > 0 else {}, text)
+            room -= len(shape) if is_shown else 0
         return written
 
     def _part(self, schema: Schema) -> Schema:
