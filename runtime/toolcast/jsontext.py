@@ -12,7 +12,7 @@ MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer
 _LONG_TEXT = 2**20  # Characters.
 
 
-def parse(text: str, *, as_arguments: bool = False) -> Any:
+def parse(text: str | bytes, *, as_arguments: bool = False, max_depth: int = MAX_DEPTH) -> Any:
     """Parse JSON, or raise ValueError. A number that no float can hold becomes a Decimal.
 
     `as_arguments` is for what a model wrote. It refuses a repeated key, and also a very long
@@ -27,7 +27,7 @@ def parse(text: str, *, as_arguments: bool = False) -> Any:
         # The C parser holds the GIL, and so stalls an event loop even from another thread. Each
         # call of a Python function lets other threads run.
         hooks["object_hook"] = lambda fields: fields
-    return parse_within(text, MAX_DEPTH, **hooks)
+    return parse_within(text, max_depth, **hooks)
 
 
 def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:

@@ -37,6 +37,13 @@ def test_format_1_keeps_verdicts_usage_and_reasoning():
     assert [item.get("encrypted_content") for item in request["input"]].count("opaque") == 2
 
 
+def test_format_1_has_a_recording_from_its_paused_turn_on():
+    run, _, _ = resume("responses")
+    paused, last = json.loads(run.recording)["turns"]
+    assert [call["ok"] for call in paused["calls"]] == [True, False, True]
+    assert ("items" in paused, last["text"]) == (False, "Done.")
+
+
 def test_format_1_keeps_the_api_the_subset_and_an_upload():
     _, (upload,), request = resume("chat")
     assert b"line 1\n" in upload.content

@@ -61,8 +61,8 @@ class History:
     def may_have_result_ids(self) -> bool:
         """Whether a result has a `result_id`, or the server holds results that we cannot see."""
         outputs = (self.items[at].get(self._adapter.output_key) for _, at in self._results())
-        is_held = any(map(self.server_state.get, ("previous_response_id", "conversation")))
-        return is_held or any('"result_id"' in output_text(output or "") for output in outputs)
+        texts = (output_text(output or "") for output in outputs)
+        return self._continues_stored_items() or any('"result_id"' in text for text in texts)
 
     def added_tools(self) -> set[str]:
         """Return the names of the tools that `additional_tools` items have added."""
@@ -102,7 +102,7 @@ class History:
 
         This is for a `conversation`, and for a `ResponseId` that was stored as plain text.
         """
-        if not (missing := _MISSING_RESULT.search(str(error))):
+        if not (self._continues_stored_items() and (missing := _MISSING_RESULT.search(str(error)))):
             return False
         if any(item.get("call_id") == missing[1] for item in self.items):
             return False
@@ -155,7 +155,11 @@ class History:
                 return position
         return 0
 
+    def _continues_stored_items(self) -> bool:
+        return any(map(self.server_state.get, ("previous_response_id", "conversation")))
+
     def is_kept_by_server(self) -> bool:
+        """Whether the server stores each turn, so that a request sends only what is new."""
         state = self.server_state
         chained = "previous_response_id" in state and state.get("store") is not False
         return chained or bool(state.get("conversation"))

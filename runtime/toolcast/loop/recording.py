@@ -16,7 +16,6 @@ Nothing is taken from the run's context, its `request` or a toolset's options.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from toolcast.dispatch.job import Job
 
 FORMAT = 1
+MAX_DEPTH = 2 * jsontext.MAX_DEPTH  # The deepest arguments fit, with the recording around them.
 
 
 class RecordedCall(TypedDict):
@@ -73,11 +73,12 @@ def recorded_turn(reply: ModelReply) -> RecordedTurn:
     }
     if reply.text and reply.server_continues:
         turn["commentary"] = True
-    ours = set(map(id, reply.call_items))
+    ours = {result_item.get("call_id", "") for _, result_item in reply.calls}
     others = [
         _without_credentials(item)
         for item in reply.items
-        if item.get("type") not in (None, "message", "reasoning") and id(item) not in ours
+        if item.get("type") not in (None, "message", "reasoning")
+        and item.get("call_id") not in ours
     ]
     if others:
         turn["items"] = others
@@ -133,9 +134,10 @@ def read_recording(text: str | bytes) -> Recording:
     """Return the recording in a text. Raises ValueError if it has none."""
     if not isinstance(text, str | bytes):
         raise ValueError(f"Expected the text of run.recording, not a {type(text).__name__}.")
+    text = text.removeprefix("\ufeff") if isinstance(text, str) else text
     try:
-        value = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
-    except (ValueError, RecursionError) as error:
+        value = jsontext.parse(text, max_depth=MAX_DEPTH)
+    except ValueError as error:
         raise ValueError(f"The recording is damaged: it is not JSON ({error}).") from None
     return checked_recording(value)
 
