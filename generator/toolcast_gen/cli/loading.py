@@ -92,24 +92,23 @@ def load_toolset(folders: Sequence[Path], flags: Flags) -> Toolset:
 
 
 def _apply(flag: str, value: str, packages: list["_Package"]) -> None:
-    """Give a flag's value to its packages. With several, `helpdesk:VALUE` is for that one alone.
+    """Give a flag's value to its packages. `helpdesk:VALUE` is for that one alone.
 
     A value with no such prefix is shared only among packages of one API, so that one API's secret
     cannot go to another.
     """
-    meant = packages
-    if len(packages) > 1:
-        prefix, _, rest = value.partition(":")
-        if named := [p for p in packages if p.folder == Path(prefix) or p.name == prefix]:
-            meant, value = named, rest
-        elif flag != "--context":
-            scheme = value.partition("=")[0] if flag == "--credential" else None
-            meant = [package for package in packages if package.could_use(scheme)] or packages[:1]
-        if flag != "--context" and len(meant) > 1 and not _are_one_api(meant):
-            raise click.BadParameter(
-                f"say which package it is for, as in {meant[0].folder}:{_FLAGS[flag][0]}",
-                param_hint=flag,
-            )
+    prefix, colon, rest = value.partition(":")
+    meant = [package for package in packages if prefix in (package.name, str(package.folder))]
+    if meant and colon and not rest.startswith("//"):
+        value = rest
+    elif len(packages) == 1 or flag == "--context":
+        meant = packages
+    else:
+        scheme = value.partition("=")[0] if flag == "--credential" else None
+        meant = [package for package in packages if package.could_use(scheme)] or packages[:1]
+    if flag != "--context" and len(meant) > 1 and not _are_one_api(meant):
+        example = f"{meant[0].folder}:{_FLAGS[flag][0]}"
+        raise click.BadParameter(f"say which package it is for, as in {example}", param_hint=flag)
     for package in meant:
         package.set_option(flag, value)
 
