@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from toolcast.functions.marks import Injected, read_only
     from toolcast.http.request import Request
     from toolcast.loop.drivers import arun, astream, run, stream
-    from toolcast.loop.events import Run, RunError, Text
-    from toolcast.loop.options import RunOptions
+    from toolcast.loop.interface import Run, RunError, RunOptions, Text
     from toolcast.loop.pausing import Resume
     from toolcast.package.options import Options
     from toolcast.package.unset import UNSET, Unset
@@ -66,8 +65,7 @@ _NAMES_BY_MODULE = {
     "toolcast.functions.marks": ["Injected", "read_only"],
     "toolcast.http.request": ["Request"],
     "toolcast.loop.drivers": ["arun", "astream", "run", "stream"],
-    "toolcast.loop.events": ["Run", "RunError", "Text"],
-    "toolcast.loop.options": ["RunOptions"],
+    "toolcast.loop.interface": ["Run", "RunError", "RunOptions", "Text"],
     "toolcast.loop.pausing": ["Resume"],
     "toolcast.package.options": ["Options"],
     "toolcast.package.unset": ["UNSET", "Unset"],

@@ -11,8 +11,7 @@ import click
 import toolcast
 from toolcast import Call, Result, Run, Text
 from toolcast.jsontext import dump
-from toolcast.loop.events import Event
-from toolcast.loop.options import DEFAULT_MAX_TURNS
+from toolcast.loop.interface import DEFAULT_MAX_TURNS, Event
 from toolcast.prose import excerpt
 from toolcast_gen.cli.console import show_internal_errors
 from toolcast_gen.cli.loading import (

@@ -13,9 +13,16 @@ from typing import Any
 from toolcast.dispatch.dispatcher import prepare_turn, result_items
 from toolcast.dispatch.job import Job
 from toolcast.loop import recording
-from toolcast.loop.events import Run, RunError, RunOutcome
 from toolcast.loop.history import History, response_id
-from toolcast.loop.options import DEFAULT_MAX_TURNS, RunOptions, check_options, scheduler_for
+from toolcast.loop.interface import (
+    DEFAULT_MAX_TURNS,
+    Run,
+    RunError,
+    RunOptions,
+    RunOutcome,
+    check_options,
+    scheduler_for,
+)
 from toolcast.loop.pausing import (
     INHERITED_OPTIONS,
     Resume,

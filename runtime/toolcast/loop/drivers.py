@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import httpx2
 
 from toolcast.loop.conversation import Conversation, Input
-from toolcast.loop.events import AsyncStream, Event, Run, Stream, Text
-from toolcast.loop.options import RunOptions
+from toolcast.loop.interface import AsyncStream, Event, Run, RunOptions, Stream, Text
 from toolcast.loop.tools import Tools
 from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.providers.repairs import TextRepair

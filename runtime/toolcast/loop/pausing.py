@@ -13,7 +13,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from toolcast.dispatch.job import PAUSE, Job, Verdict
 from toolcast.dispatch.saving import Resumption, SavedJob, save_job
 from toolcast.loop.history import calls_with_ids
-from toolcast.loop.options import RunOptions
+from toolcast.loop.interface import RunOptions
 from toolcast.providers.adapter import Adapter, Item, ModelReply
 from toolcast.results.result import Call
 

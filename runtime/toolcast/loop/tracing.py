@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from toolcast.dispatch.tracing import Span, is_tracing, start_span
-from toolcast.loop.events import Run
+from toolcast.loop.interface import Run
 from toolcast.providers.adapter import Item, ModelReply, Usage
 
 _PROVIDER = "openai"  # The conventions name the API's format, whichever server speaks it.
