@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from toolcast.jsontext import dotted
+from toolcast.schema.paths import format_path
 
 Path = tuple[str | int, ...]
 """The keys and indexes that lead from the top of a tool's arguments to one value."""
@@ -26,7 +26,7 @@ class ArgumentError(ToolError, ValueError):
 def mismatches(problems: Iterable[tuple[Path, str]], hints: Iterable[str] = ()) -> ArgumentError:
     """Return the error that tells a model what is wrong at some paths of its arguments."""
     distinct = list(dict.fromkeys(problems))
-    sentences = [f"`{dotted(path) or 'arguments'}` {problem}" for path, problem in distinct]
+    sentences = [f"`{format_path(path) or 'arguments'}` {problem}" for path, problem in distinct]
     error = ArgumentError(" ".join([*sentences, *hints]))
     error.problems = distinct
     return error

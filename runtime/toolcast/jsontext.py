@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -96,12 +95,6 @@ def pointer(base: str, *keys: str | int) -> str:
     for key in keys:
         base += "/" + str(key).replace("~", "~0").replace("/", "~1")
     return base
-
-
-def dotted(path: Iterable[str | int]) -> str:
-    """Format a path for a message, as in `lines[0].count`."""
-    text = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
-    return text.removeprefix(".")
 
 
 def _number(text: str) -> float | Decimal:

@@ -25,6 +25,6 @@ def or_default(value: T | Unset, function: Callable[..., object], parameter: str
 
 def pinned_argument(function: Callable[..., object], parameter: str, text: str) -> Any:
     """Return a pin's JSON text as an instance of the type that the function's parameter has."""
-    from toolcast.functions.pins import converted  # Imported on use: it loads pydantic.
+    from toolcast.functions.binding import pinned_value  # Imported on use: it loads pydantic.
 
-    return converted(function, parameter, text)
+    return pinned_value(function, parameter, text)

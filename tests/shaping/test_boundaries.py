@@ -10,6 +10,7 @@ import re
 from itertools import product
 from urllib.parse import parse_qsl
 
+import httpx2
 import pytest
 from pydantic import SecretStr
 
@@ -160,6 +161,22 @@ def test_a_pin_makes_an_optional_body_required(generate):
     package = generate(posting(body, required=False), "--pin", "dry_run=true")
     assert package.parameters()["properties"]["scope"]["type"] == "string"
     assert "`scope` is required" in package.refusal({})
+
+
+def test_an_update_does_not_offer_null_around_a_hidden_field(generate):
+    body = record(owner=nullable(record("name", name=STRING, tenant=STRING)))
+    source = posting(body, media_type="application/merge-patch+json")
+    package = generate(source, "--hide", "owner.tenant")
+    assert "set_null" not in package.parameters()["properties"]
+    with pytest.raises(ArgumentError, match="cannot be null"):
+        package.toolset(context={"owner.tenant": "a"}).send(package.module.stubs.send(owner=None))
+
+
+def test_a_secret_that_send_adds_is_masked(generate):
+    package = generate(getting(query("key")), "--hide", "key")
+    echo = lambda request: httpx2.Response(400, text=str(request.url))  # noqa: E731
+    tools = package.toolset(answer=echo, context={"key": SecretStr("hunter2-key")})
+    assert "key=***" in tools.send(package.module.stubs.find()).output
 
 
 def test_a_cookie_header_cannot_set_a_hidden_cookie(generate):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from toolcast.jsontext import dump
 from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter, WholeBody
+from toolcast.schema.paths import format_path
 from toolcast_gen.build import Build
 from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
 from toolcast_gen.emit.types import Types
@@ -175,7 +176,7 @@ def shaping_notes(tool: Tool) -> list[str]:
         },
         "pinned": [f"{value.path}={value.pin}" for value in tool.supplied if value.pin],
         "described": tool.described,
-        "fields": [".".join(path) for path in tool.fields],
+        "fields": [format_path(path) for path in tool.fields],
         "metadata": [f"{key}={dump(value)}" for key, value in tool.metadata.items()],
     }
     return [f"{label}: {', '.join(items)}" for label, items in notes.items() if items]

@@ -16,6 +16,7 @@ from toolcast.schema.view import (
     TAG,
     TITLE,
     Schema,
+    branches_of,
     choice_of,
     declares,
     referred_name,
@@ -204,14 +205,26 @@ class FieldEdit(SchemaRewriter[Keys]):
 class SuppliedFieldEdit(FieldEdit):
     """Removes a field that toolcast fills in, so that the model's part is valid without it."""
 
+    def __init__(
+        self,
+        named_schemas: MutableMapping[str, Schema],
+        purpose: str,
+        change: FieldChange,
+        null_erases: bool,
+    ) -> None:
+        super().__init__(named_schemas, purpose, change)
+        self._null_erases = null_erases
+
     def rewrite(self, schema: Schema, paths: Keys) -> Schema:
         changed = super().rewrite(schema, paths)
         return changed if changed in (schema, NEVER) else _without_conditions(changed, paths)
 
     def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:
-        """Leave out null where an absent object would be created, as null would erase the value."""
+        """Leave out null where it would erase the value, or where the object is always sent."""
         changed = super().branches(branches, paths)
-        if any(self._needs_nothing_else(branch, paths) for branch in changed):
+        holders = branches_of(changed, self.named_schemas) if self._null_erases else []
+        is_erased = any(declares(holder, paths[0]) for holder in holders)
+        if is_erased or any(self._needs_nothing_else(branch, paths) for branch in changed):
             return [branch for branch in changed if branch != NULL]
         return changed
 
@@ -234,9 +247,10 @@ class PinnedFieldEdit(SuppliedFieldEdit):
         named_schemas: MutableMapping[str, Schema],
         purpose: str,
         change: FieldChange,
+        null_erases: bool,
         value: Any,
     ) -> None:
-        super().__init__(named_schemas, purpose, change)
+        super().__init__(named_schemas, purpose, change, null_erases)
         self._value = value
 
     def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:

@@ -212,6 +212,7 @@ class ToolEditor:
         self._named_schemas = named_schemas
         self._source_schema = tool.schema
         self._edit_numbers = count()
+        self._null_erases = isinstance(tool, OperationTool) and tool.route.null_erases
 
     def describe(self, match: PathMatch, text: str) -> None:
         def described(holder: Schema, key: str) -> Schema:
@@ -232,8 +233,9 @@ class ToolEditor:
             return without_property(holder, key) if is_valid else NEVER
 
         pin = SuppliedValue("pinned", match.path, match.keys, pin=dump(value))
+        edit = partial(PinnedFieldEdit, null_erases=self._null_erases, value=value)
         try:
-            self._withhold(match, pin, pinned, partial(PinnedFieldEdit, value=value))
+            self._take_from_model(match, pin, pinned, edit)
         except NoValueLeft:
             fields = schemas_at([self._source_schema], match.keys, self._named_schemas)
             wrong = next((f for f in fields if f != NEVER and not self._is_valid(value, f)), NEVER)
@@ -250,14 +252,15 @@ class ToolEditor:
 
     def hide_field(self, match: PathMatch) -> None:
         hidden = SuppliedValue("hidden", match.path, match.keys, context_key=match.path)
-        self._withhold(match, hidden, without_property, SuppliedFieldEdit)
+        edit = partial(SuppliedFieldEdit, null_erases=self._null_erases)
+        self._take_from_model(match, hidden, without_property, edit)
 
     def drop(self, match: PathMatch) -> None:
         if match.is_other_body_fields:
             self._tool.arguments.remove(match.argument)
             return
         try:
-            self._withhold(
+            self._take_from_model(
                 match, SuppliedValue("dropped", match.path, match.keys), never_sent, FieldEdit
             )
         except NoValueLeft:
@@ -322,7 +325,7 @@ class ToolEditor:
 
         self._edit(argument.place.keys, replaced)
 
-    def _withhold(
+    def _take_from_model(
         self, match: PathMatch, value: SuppliedValue, change: FieldChange, kind: _EditFactory
     ) -> None:
         """Remove a path from the tool's schema with `change`, and record it as supplied."""

@@ -18,6 +18,7 @@ from toolcast.dialects.plan import Position
 from toolcast.errors import ArgumentError, Path, mismatch, mismatches
 from toolcast.package.model import ArgumentSpec, HttpToolSpec, RequestParameter, ToolSpec
 from toolcast.prose import excerpt
+from toolcast.schema.paths import format_path
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
     NULL_IS_DEFAULT,
@@ -126,7 +127,7 @@ class PlainCodec(CallBuilder):
         while "{" not in shape and self._root.is_folded(path[:-1]):  # A lone type says too little.
             path = path[:-1]
             shape = self._sketch(path)
-        return shape and f"The shape of `{jsontext.dotted(self._as_written(path))}` is {shape}."
+        return shape and f"The shape of `{format_path(self._as_written(path))}` is {shape}."
 
     def _sketch(self, path: Path) -> str:
         schemas = [self._schema]

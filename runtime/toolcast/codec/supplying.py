@@ -232,9 +232,7 @@ class Supplier:
         route = self._spec.route
         if is_sent_as_text(route, path):
             return value is None or value in ("", [])
-        is_patch = route.body is not None and "patch" in route.body.media_type
-        updates = is_patch or route.method in ("PUT", "PATCH")
-        return value is None and (updates or self._is_part_of_request(path))
+        return value is None and (route.null_erases or self._is_part_of_request(path))
 
 
 def _has_place_for(branch: Schema, key: str) -> bool:

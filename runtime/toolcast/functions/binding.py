@@ -1,8 +1,10 @@
 """Checks that a function still has its generated signature, and builds its arguments."""
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -13,10 +15,10 @@ from toolcast.caching import cached_property
 from toolcast.codec.aliases import AliasFinder
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.supplying import CONFLICT
-from toolcast.errors import ArgumentError, Path, SetupError, mismatch, missing_from_context
-from toolcast.functions.numbers import quote_decimals
-from toolcast.functions.signature import SourceFunction, arguments_model
+from toolcast.errors import Path, SetupError, mismatches, missing_from_context
+from toolcast.functions.signature import SourceFunction, arguments_model, parameters_of
 from toolcast.package.model import FunctionToolSpec, InjectedParameter
+from toolcast.schema.view import Schema, branches_of, child_schemas, types_of
 
 
 class Binding:
@@ -48,21 +50,21 @@ class Binding:
         """Convert the values that the model wrote to their annotated types."""
         spec = self._spec
         given = {name: value for name, value in call.items() if name in self._visible_names}
-        text = jsontext.dump(quote_decimals(given, [spec.source_schema], spec.named_schemas))
+        text = jsontext.dump(_quote_decimals(given, [spec.source_schema], spec.named_schemas))
         try:
             return _values(self._visible_model.model_validate_json(text, by_name=self._by_name))
         except ValidationError as error:
-            sentences = dict.fromkeys(self._sentence(problem, call) for problem in error.errors())
-            raise ArgumentError(" ".join(list(sentences)[:MAX_PROBLEMS])) from error
+            problems = dict.fromkeys(self._problem(details, call) for details in error.errors())
+            raise mismatches(list(problems)[:MAX_PROBLEMS]) from error
 
-    def _sentence(self, problem: ErrorDetails, call: Mapping[str, Any]) -> str:
+    def _problem(self, problem: ErrorDetails, call: Mapping[str, Any]) -> tuple[Path, str]:
         """Describe an error for the model. A validator's message may quote a hidden field."""
         path, complaint = _path_of(problem, call), _complaint(problem)
         for supplied in self._spec.supplied:
             if supplied.is_sent and supplied.is_at(path):
                 raise SetupError(f"The pinned or hidden `{supplied.path}` {complaint}")
         is_quoted = any(text in complaint for text in AliasFinder(self._spec).hidden_texts(call))
-        return str(mismatch(path, CONFLICT if is_quoted else complaint))
+        return path, CONFLICT if is_quoted else complaint
 
     def _hidden_values(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Validate the context's own objects, since JSON would mask a secret or copy them."""
@@ -158,3 +160,35 @@ def _has_alias_path(core: Any) -> bool:
     if isinstance(alias, list) and not any(isinstance(p, list) and len(p) == 1 for p in alias):
         return True
     return any(map(_has_alias_path, core.values()))
+
+
+def _quote_decimals(
+    value: Any, schemas: Iterable[Schema], named_schemas: Mapping[str, Schema]
+) -> Any:
+    """Write each `Decimal` as a string where a decimal is expected: pydantic would round it."""
+    if not isinstance(value, dict | list | Decimal):
+        return value
+    branches = branches_of(schemas, named_schemas)
+    if isinstance(value, Decimal):
+        formats = {branch.get("format") for branch in branches if "string" in types_of(branch)}
+        return str(value) if formats == {"decimal"} else value
+
+    def quoted(key: str | int, item: Any) -> Any:
+        return _quote_decimals(item, child_schemas(branches, key, named_schemas), named_schemas)
+
+    if isinstance(value, dict):
+        return {key: quoted(key, item) for key, item in value.items()}
+    return [quoted(index, item) for index, item in enumerate(value)]
+
+
+def pinned_value(function: Callable[..., object], parameter: str, text: str) -> Any:
+    """Return a pin's JSON text as a fresh instance of the parameter's type."""
+    model = _model_of_parameter(function, parameter).model_validate_json(
+        f"{{{jsontext.dump(parameter)}:{text}}}"
+    )
+    return getattr(model, next(iter(type(model).model_fields)))
+
+
+@cache
+def _model_of_parameter(function: Callable[..., object], parameter: str) -> type[BaseModel]:
+    return arguments_model([parameters_of(function)[parameter]])

@@ -73,5 +73,11 @@ class HttpRoute:
     security: Sequence[Sequence[str]] = ()  # Alternatives. Each lists the schemes that it needs.
     reply_headers: Sequence[str] = ()  # Those that the document declares, in lower case.
 
+    @property
+    def null_erases(self) -> bool:
+        """Whether null in the body removes what the server has, as it does in an update."""
+        is_patch = self.body is not None and "patch" in self.body.media_type
+        return is_patch or self.method in ("PUT", "PATCH")
+
     def style_of(self, location: str, name: str) -> WireStyle:
         return self.styles.get(location, {}).get(name, WireStyle())
