@@ -201,20 +201,26 @@ class Supplier:
             for index, attempt in passes.items()
         }
         meant = finder.meant(unmarked(value))
+        keys = value if isinstance(value, dict) else ()
+        known = {i: sum(declares(finder.branches[i], key) for key in keys) for i in passes}
 
         def preference(index: int) -> tuple[int, ...]:
-            result, branch = results[index], finder.branches[index]
-            fits = index in (finder.named(result) or [index]) and self._is_valid(result, branch)
-            known = sum(declares(branch, key) for key in value) if isinstance(value, dict) else 0
-            return fits, known, len(passes[index].written), index == meant
+            result, written = results[index], len(passes[index].written)
+            is_named = index in (finder.named(result) or [index])
+            fits = is_named and self._is_valid(result, finder.branches[index])
+            return fits, known[index], written, index == meant
 
         best = max(passes, key=preference)
+        # A field of the wrong type must not turn an object into a map that has no such value.
+        takers = [index for index in passes if passes[index].written and known[index] > known[best]]
+        if takers and not passes[best].written:
+            best = max(takers, key=known.__getitem__)
         done.written |= passes[best].written
         done.losses += passes[best].losses
         if any(attempt.written - passes[best].written for attempt in passes.values()):
             # A server may know other names for a branch, so an unknown one could select any.
-            for name, known in finder.unknown_tags(results[best]).items():
-                done.losses.append(((*path, name), f"must be one of {jsontext.dump(known)}."))
+            for name, tags in finder.unknown_tags(results[best]).items():
+                done.losses.append(((*path, name), f"must be one of {jsontext.dump(tags)}."))
         return results[best]
 
     def _is_part_of_request(self, path: Path) -> bool:
