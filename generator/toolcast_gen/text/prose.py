@@ -5,8 +5,6 @@ import unicodedata
 from functools import lru_cache
 
 from toolcast.prose import first_sentence as first_sentence
-from toolcast.prose import join_sentences as join_sentences
-from toolcast.prose import repeats as repeats
 from toolcast.prose import truncated as truncated
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")

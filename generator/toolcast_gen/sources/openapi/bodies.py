@@ -11,6 +11,7 @@ from typing import Any
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
+from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.schemas.flat import any_of
@@ -24,7 +25,6 @@ from toolcast_gen.sources.openapi.parameters import (
     style_of,
 )
 from toolcast_gen.sources.openapi.transport import header_values, media_types
-from toolcast_gen.text import prose
 
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
@@ -276,9 +276,7 @@ def _with_files(
                 after += [FILE, {"type": "string"}]
             elif branch.get("type") == "object" and raw and "xml" in media_type:
                 # As for a whole body, the model writes the XML.
-                text = prose.join_sentences(
-                    branch.get("description", ""), f"Written as {media_type}."
-                )
+                text = join_sentences(branch.get("description", ""), f"Written as {media_type}.")
                 after.append({"type": "string", "description": text})
             else:
                 after.append(branch | dict(inside(branch, name, encoding, nested)))

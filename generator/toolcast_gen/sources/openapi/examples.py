@@ -10,10 +10,10 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.jsontext import dump
 from toolcast.names import looks_like_credential
+from toolcast.prose import join_sentences
 from toolcast.schema.paths import objects_in
 from toolcast.schema.view import Schema, SchemaChoice, choice_of, compile_with
 from toolcast_gen.schemas import keywords
-from toolcast_gen.text import prose
 
 MAX_EXAMPLE_CHARACTERS = 60
 
@@ -77,7 +77,7 @@ def with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, S
         if is_described or value == default or isinstance(default, int | float):
             return schema
         if _is_valid(value, schema, named_schemas):
-            return schema | {"description": prose.join_sentences(description, f"Example: {text}.")}
+            return schema | {"description": join_sentences(description, f"Example: {text}.")}
     return schema
 
 

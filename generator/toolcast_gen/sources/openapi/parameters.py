@@ -8,6 +8,7 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.names import is_credential_name
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER, WireStyle
+from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, Schema, choice_of
 from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
@@ -152,7 +153,7 @@ def described(schema: Schema, holder: Node) -> Schema:
     """Put the description of a parameter or a body in front of its schema's own."""
     text = prose.clean(holder.text("description"))
     own = schema.get("description", "")
-    text = prose.join_sentences(text, "" if own in text else own)
+    text = join_sentences(text, "" if own in text else own)
     added: Schema = {"description": text} if text else {}
     return schema | added | ({"deprecated": True} if holder.flag("deprecated") else {})
 

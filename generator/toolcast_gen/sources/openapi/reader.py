@@ -15,6 +15,7 @@ from toolcast.package.model import (
     WholeBody,
 )
 from toolcast.package.routes import SAFE_METHODS, HttpRoute, WireStyle
+from toolcast.prose import first_sentence, join_sentences, repeats
 from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Argument, Candidate, OperationTool, Source, Tool
@@ -109,9 +110,9 @@ def _description(operation: Operation) -> str:
         summary, details = (prose.clean(holder.text(key)) for key in ("summary", "description"))
         if summary or details:
             break
-    if prose.repeats(summary, prose.first_sentence(details)):
+    if repeats(summary, first_sentence(details)):
         summary = ""
-    text = prose.join_sentences(summary, details)
+    text = join_sentences(summary, details)
     return f"Deprecated: {text or operation.origin}" if operation.node.flag("deprecated") else text
 
 

@@ -28,6 +28,7 @@ from toolcast.package.model import (
     FunctionSpec,
     InjectedParameter,
 )
+from toolcast.prose import first_sentence
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Unusable
 from toolcast_gen.model.tools import (
@@ -269,4 +270,4 @@ def _unreadable(name: str, error: Exception) -> Unusable:
 def _cause(error: Exception) -> str:
     """Return an error's first sentence, without memory addresses, for use in the manifest."""
     line = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error).partition("\n")[0])
-    return prose.first_sentence(line).rstrip(".") + "."
+    return first_sentence(line).rstrip(".") + "."
