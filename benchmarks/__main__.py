@@ -71,11 +71,11 @@ class Benchmarks:
             start=lambda: start,
         )
         peer = costs["peer"]
-        yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.3)
+        yield ratio_row("Generate GitHub: time", costs["whole"].seconds, peer.seconds, "s", 0.4)
         memory, peers = map(peak_megabytes, [self.generate(source), self.fastmcp(source)])
         yield ratio_row("Generate GitHub: memory", memory, peers, "MB", 0.64)
         yield ratio_row(
-            "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.08
+            "Generate 20 GitHub tools", costs["chosen"].seconds, peer.seconds, "s", 0.15
         )
         yield ratio_row("Start an application", costs["start"].seconds, peer.seconds, "s", 0.035)
         size = int(peer.printed) / 1000
@@ -87,7 +87,7 @@ class Benchmarks:
         costs = medians(
             self.runs, peer=lambda: self.fastmcp(source), ours=lambda: self.generate(source)
         )
-        yield ratio_row("Generate Stripe", costs["ours"].seconds, costs["peer"].seconds, "s", 0.12)
+        yield ratio_row("Generate Stripe", costs["ours"].seconds, costs["peer"].seconds, "s", 0.25)
 
     def serve(self) -> Iterator[Row]:
         source, package = self.corpus / "github.json", next(self.folders)

@@ -1,6 +1,7 @@
 """The shapes of replies that a package stores, as the runtime reads them."""
 
 import difflib
+import json
 
 import pytest
 
@@ -155,6 +156,25 @@ def test_functions_share_a_class_but_not_its_name(generate):
         "yours": "{<key>: {total: integer, note: string}}",
     }
     assert len(package.read(REPLIES_FILE)["definitions"]) == 2
+
+
+def test_a_functions_shape_is_what_the_runtime_writes(generate, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = """
+        from collections.abc import Iterator
+        from toolcast import File
+
+        def pictures() -> Iterator[File]:
+            yield File(b"1", "image/png", "a.png")
+
+        def raw() -> bytes: ...
+    """
+    package = generate(source, name="shaped_files.py")
+    [written] = json.loads(package.toolset().dispatch("pictures", "{}").output)
+    [shape] = reached(package, "pictures")
+    assert list(written) == list(shape["properties"])
+    assert shown(package, "pictures").startswith("[{media_type: string, bytes: integer")
+    assert shown(package, "raw") is None
 
 
 def test_the_file_is_read_on_first_use_and_goes_with_the_last_reply(tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import typing
+from random import Random
 
 import pytest
 
@@ -90,6 +91,23 @@ def test_typed_dicts_keep_the_sources_keys(awkward):
         "ﬁle": str,
     }
     assert "type-name-clash" in awkward.printed
+
+
+def test_random_keys_and_values_stay_text_in_the_types(generate):
+    pieces = ['"', "'", '"""', "\\", "\n", "\r", "\f", "\0", "\x85", "\u2028", "\u202e", "é", "ﬁ"]
+    pieces += ["__", "_", "a", "None", " | ", ", ", "]", "#", "?", "{{", "Optional[", "x" * 60]
+    random = Random(22)
+    texts = [
+        ["".join(random.choices(pieces, k=random.randint(1, 4))) for _ in "kv"] for _ in range(150)
+    ]
+    schemas = {
+        f"T{n}": {"properties": {key: {"enum": [value]}}} for n, (key, value) in enumerate(texts)
+    }
+    package = generate(posting(obj(**{name: ref(name) for name in schemas}), schemas=schemas))
+    types = importlib.import_module(f"{package.module.__name__}.types")
+    hints = [typing.get_type_hints(getattr(types, name)) for name in schemas]
+    assert hints == [{key: typing.Literal[value]} for key, value in texts]
+    assert (package.folder / "types.py").read_text("utf-8").replace("\n", "").isprintable()
 
 
 def test_a_projects_formatter_settings_do_not_change_the_types(tmp_path, monkeypatch):

@@ -272,6 +272,8 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
         use_closed_typed_dict=False,
     )
     code = str(code).replace(prefix, "") + "\n"
+    # The library leaves invisible characters in a key, where they could mislead a reviewer.
+    code = re.sub(r"[^\n -~]", lambda found: literals.string(found[0])[1:-1], code)
     if re.search(r"^from typing import .*Union", code, re.MULTILINE):  # `int | "Node"` would fail.
         return code.replace(header, f"{header}\n# ruff: noqa: UP007", 1)
     return code

@@ -103,7 +103,7 @@ class Flattener:
         return self._flatten_with_retry(value)
 
     def _leaf(self, value: _Intersection) -> Schema:
-        """Flatten a part with no subschemas. Most are, and few of them differ but for their text."""
+        """Flatten a part with no subschemas. Most are such, and many differ only in their text."""
         (part,) = value.parts
         key = repr((part.constraints, part.nullable, part.node.get("contentEncoding")))
         if key not in self._leaves:

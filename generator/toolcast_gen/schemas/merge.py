@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from toolcast.jsontext import dump, kind_of
-from toolcast.schema.view import NEVER, NULL, Schema, compile_schema, has_type
+from toolcast.schema.view import NEVER, NULL, Schema, child_schema, compile_schema, has_type
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.keywords import BOUNDS
@@ -256,8 +256,7 @@ def _most_items(array: Schema) -> float:
 
 def _undeclared(name: str, patterns: dict[str, Schema], others: Schema | None) -> Schema:
     """Return the schema of a required key that is not among the properties."""
-    matching = (s for p, s in patterns.items() if compile_schema({"pattern": p}).is_valid(name))
-    schema = next(matching, others)
+    schema = child_schema({"patternProperties": patterns, "additionalProperties": others}, name)
     return {} if schema is None or schema == NEVER else schema
 
 

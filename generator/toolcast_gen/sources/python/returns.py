@@ -2,13 +2,15 @@
 
 import inspect
 import warnings
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
+from types import GenericAlias
 from typing import Any, Protocol, get_args, get_origin
 
 from pydantic import PydanticSchemaGenerationError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from toolcast.functions.annotations import metadata_of, nested_types
+from toolcast.results.files import File
 from toolcast.schema.view import Schema
 
 
@@ -16,6 +18,10 @@ def returned_schema(annotation: Any) -> Schema | None:
     """Return the schema of the JSON that a model is given, or None if the type does not tell."""
     if get_origin(annotation) in (Awaitable, Coroutine):
         annotation = get_args(annotation)[-1]
+    if get_origin(annotation) in (Iterator, Generator):  # Its items are gathered in a list.
+        annotation = GenericAlias(list, get_args(annotation)[:1])
+    if annotation in (bytes, File):  # The result has no body, only a description of the file.
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
             return TypeAdapter(annotation).json_schema(
@@ -26,6 +32,20 @@ def returned_schema(annotation: Any) -> Schema | None:
 
 
 class _AsWritten(GenerateJsonSchema):
+    """Corrects pydantic's schema where the runtime writes a value otherwise."""
+
+    def dataclass_schema(self, schema: Any) -> Schema:
+        if schema["cls"] is File:
+            text = {"type": "string"}
+            fields = {
+                "media_type": text,
+                "bytes": {"type": "integer"},
+                "filename": text,
+                "handle": text,
+            }
+            return {"type": "object", "properties": fields, "required": ["media_type", "bytes"]}
+        return {} if _is_runtime_type(schema["cls"]) else super().dataclass_schema(schema)
+
     def field_is_required(self, field: Any, total: bool) -> bool:
         """A model's or a dataclass's field is in the JSON even if it has a default."""
         if field["type"] == "typed-dict-field" or field.get("serialization_exclude_if"):
