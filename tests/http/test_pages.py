@@ -152,7 +152,9 @@ def test_an_empty_page_can_lead_on(read):
         ("limited", lambda _: {"data": ROWS, "has_more": True}, {}, "has more"),
         ("limited", lambda _: {"data": ROWS, "next_token": "a"}, {}, "may have more"),
         ("limited", lambda _: {"items": ROWS, "total_count": 5000}, {}, "counts 5000"),
-        ("odata", lambda _: {"value": ROWS, "next": "/v1/other?$skiptoken=a"}, {}, "may have"),
+        ("odata", lambda _: {"value": ROWS, "next": "/v1/other?$skiptoken=a"}, {}, "already"),
+        ("paged", lambda _: {"users": ROWS, "teams": ROWS}, {}, "may have more"),
+        ("paged", lambda _: httpx2.Response(200, text="id\nr0\n"), {}, "may have more"),
     ],
 )
 def test_part_of_a_list_never_passes_for_the_whole(read, name, serve, arguments, reason):

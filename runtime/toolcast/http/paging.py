@@ -192,10 +192,11 @@ class Pager:
         )
         is_full = page.count == size
         page = replace(page, more="yes" if says_more else "maybe", looks_cut=is_full or has_next)
-        if not says_more and (would_say or not page.count):
+        if not says_more and (would_say or envelope.items == []):
             return replace(page, more="no sign")
-        # Asking again is harmless for a read, and a search is often a POST.
-        if self.spec.route.method in (*SAFE_METHODS, "POST"):
+        # Asking again is harmless for a read, and a search is often a POST. A guess needs items,
+        # or nothing would show where the list ends.
+        if self.spec.route.method in (*SAFE_METHODS, "POST") and (says_more or page.count):
             for name in self._positions:
                 if (guess := self._counted(name, envelope, page, size)) and guess.next:
                     return guess
@@ -203,7 +204,8 @@ class Pager:
                 return guess
         names = [*self._by_name, *(str(value.keys[-1]) for value in self.spec.supplied)]
         callers = {snake(name) for name in names if not self._is_opaque(name)}
-        could_be_cut = not callers.isdisjoint(_CALLERS_POSITIONS) and page.count >= (size or 0)
+        is_short = 0 < page.count < (size or 0)
+        could_be_cut = not is_short and not callers.isdisjoint(_CALLERS_POSITIONS)
         has_sign = says_more or has_next or envelope.tokens()
         has_token = any(map(self._is_opaque, self._positions))  # Its absence marks the last page.
         if has_sign or (not has_token and (could_be_cut or is_full)):
@@ -226,7 +228,7 @@ class Pager:
             first = first or int(kind == "start_index")
             value = (sent or first) + page.count
             # After a short page, some APIs advance by its length and some by the limit.
-            is_exact, has_more = size in (None, page.count), value - first < total
+            is_exact, has_more = page.count == (size or page.count or None), value - first < total
         else:
             return None
         if has_more and is_exact:

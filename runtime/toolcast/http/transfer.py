@@ -18,6 +18,7 @@ MAX_REPLY_BYTES = 32 * 2**20
 MAX_REPLY_SECONDS = 300  # A client's timeout is for each read, so it never ends a stream of events.
 _MAX_EVENT_BYTES = 2**18  # A longer first line is a document, and not worth parsing twice.
 _STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq", "stream+json", "stream=")
+_LOG_TYPES = ("text/plain", "text/x-log", "application/vnd.docker.raw-stream")
 _CONNECTED = (".connect_tcp.complete", ".connect_unix_socket.complete", ".start_tls.complete")
 
 
@@ -89,7 +90,7 @@ class Download:
         self._is_open_ended = response.is_success and "content-length" not in response.headers
         self._has_stream_type = any(word in content_type for word in _STREAM_TYPES)
         self.may_stay_open = self._is_open_ended and (
-            self._has_stream_type or content_type.startswith("text/plain")
+            self._has_stream_type or content_type.startswith(_LOG_TYPES)
         )
         """Whether this is a stream of events, a log or JSON lines, any start of which is of use."""
 
