@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import httpx2
 import pytest
@@ -52,7 +53,7 @@ def read(request, api):
             return by_jobs(tools, name, arguments)
         stub = getattr(api.module.stubs, name)(**arguments)
         pages = tools.pages(stub) if request.param == "sync" else asyncio.run(collect(tools, stub))
-        return [item for page in pages for item in items_of(page.value)]
+        return [item for page in pages for item in items_of(page.value) or ()]
 
     return run
 
@@ -67,7 +68,11 @@ def by_jobs(tools, name, arguments):
     job = dispatcher.prepare_arguments(name, arguments, Caller(takes_whole_results=True))
     while job:
         Scheduler().run([job])
-        items += items_of(body_of(job.result)) if walk.add(job) else []
+        if page := job.result._page:  # A resumed program has only what was saved.
+            saved = json.loads(json.dumps(page.to_json()))
+            job.result = replace(job.result, _page=type(page).from_json(saved))
+        if walk.add(job):
+            items += items_of(body_of(job.result)) or ()
         job = walk.next_job(dispatcher, job, "next")
     return items
 

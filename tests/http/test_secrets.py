@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import httpx2
 import pytest
+from pydantic import SecretStr
 
 from tests.http.documents import INTEGER, get, parameter
 from tests.http.loopback import clients
@@ -36,6 +37,7 @@ WAYS = {
     "headers": ({"headers": {"X-Token": f"token {SECRET}"}}, {}),
     "headers cookie": ({"headers": {"Cookie": f"a={SECRET}; b=c"}}, {}),
     "headers by look": ({"headers": {"X-Acme": f"Bearer {SECRET}"}}, {}),
+    "headers marked": ({"headers": {"X-Account": SecretStr(SECRET)}}, {}),
     "client headers": ({}, {"headers": {"X-Token": SECRET}}),
     "client params": ({}, {"params": {"token": SECRET}}),
     "client cookies": ({}, {"cookies": {"token": SECRET}}),

@@ -173,6 +173,7 @@ def test_mypy_knows_the_value_of_a_result(generate, tmp_path):
         issues = tools.send(api.stubs.fetch())
         show(issues, [api.stubs.fetch(), api.stubs.clear()])
         tools.send(api.stubs.clear()).value.anything
+        issues.value[0]  # wrong
         found = issues.raise_for_error().value
         number: int = found[0]["id"]
         text: str = found[0]["parent"]["id"]  # wrong

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 from weakref import WeakValueDictionary
 
 import httpx2
@@ -22,7 +23,7 @@ from toolcast.http.styles import fits_header
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.options import Context, Credential, Options
 from toolcast.package.routes import HttpRoute, SecurityScheme
-from toolcast.results.masking import SAFE_LENGTH, Secrets
+from toolcast.results.masking import SAFE_LENGTH, Secrets, SecretText
 
 AuthValues = dict[str, dict[str, str]]
 """The text to send, by location and then by name."""
@@ -30,8 +31,6 @@ NamedValue = tuple[str, str]
 """The name and value of a header or a query parameter."""
 
 _PUBLIC = re.compile(r"accept.*|connection|content-.*|host|user-agent|.*version", re.IGNORECASE)
-
-
 _PER_REQUEST = re.compile(r"idempoten|correlation|(request|trace).?id|traceparent", re.IGNORECASE)
 
 _in_hook: ContextVar[bool] = ContextVar("toolcast_in_unauthorized_hook", default=False)
@@ -53,6 +52,7 @@ def authenticate(
     for name, credential in options.get("headers", {}).items():
         if text := _ask(name, credential, context):
             values["header"][name] = text
+            secrets.add_marked(text)
     secrets.add(*secrets_in(values["header"].items()))
     return values
 
@@ -60,12 +60,13 @@ def authenticate(
 def fixed_secrets(schemes: Mapping[str, SecurityScheme], options: Options) -> Iterator[str]:
     """Yield the secrets that a toolset was given as text. Any reply or handler may show one."""
     for name, credential in options.get("credentials", {}).items():
-        if isinstance(credential, str):
-            scheme, secret = schemes[name], credential.strip()
+        if secret := _fixed(credential):
+            scheme = schemes[name]
             yield from (secret, *secrets_in([(scheme.name, _with_prefix(scheme, secret))]))
     for name, credential in options.get("headers", {}).items():
-        if isinstance(credential, str):
-            yield from secrets_in([(name, credential.strip())])
+        if text := _fixed(credential):
+            yield from [text] if isinstance(text, SecretText) else []
+            yield from secrets_in([(name, text)])
 
 
 def _choose(
@@ -98,9 +99,16 @@ def _ask(name: str, credential: Credential | None, context: Context) -> str:
     secret: object = threads.resolve(credential(context)) if callable(credential) else credential
     if secret is None:
         return ""
-    if not isinstance(secret, str) or not fits_header(secret.strip()):
+    if (text := _fixed(secret)) is None or not fits_header(text):
         raise SetupError(f"The value for {name!r} must be one line of text.")
-    return secret.strip()  # A token that was read from a file ends in a newline.
+    return text
+
+
+def _fixed(value: Any) -> str | None:
+    """Return a text or a pydantic `SecretStr`, without the newline that a file ends in."""
+    if hasattr(value, "get_secret_value") and isinstance(text := value.get_secret_value(), str):
+        return SecretText(text.strip())
+    return value.strip() if isinstance(value, str) else None
 
 
 def secrets_in(values: Iterable[NamedValue], *, from_auth: bool = False) -> Iterator[str]:

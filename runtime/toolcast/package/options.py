@@ -2,12 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict
 
 import httpx2
 
+
+class _Secret(Protocol):
+    """pydantic's `SecretStr`, which is not imported because that takes time."""
+
+    def get_secret_value(self) -> str: ...
+
+
 Context = Mapping[str, Any]
-Credential = str | Callable[[Context], Awaitable[str | None] | str | None]
+_Text = str | _Secret
+Credential = _Text | Callable[[Context], Awaitable[_Text | None] | _Text | None]
 """A secret, or a function, sync or async, that takes a call's context and returns one or None."""
 Files = Mapping[str, Path | bytes]
 Embed = Callable[[list[str]], Iterable[Iterable[float]]]

@@ -3,7 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Never,
+    NoReturn,
+    TypeVar,
+    cast,
+    overload,
+)
 
 from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
@@ -35,7 +46,19 @@ if TYPE_CHECKING:
 
     # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
     Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
+
+    class _Unchecked:
+        """Types `value` as `T | None` until the result is checked, and leaves `Any` as it is."""
+
+        @overload
+        def __get__(self, result: "Result[Never]", owner: object) -> Any: ...
+        @overload
+        def __get__(self, result: "Result[Value]", owner: object) -> Value | None: ...
+        def __get__(self, result: Any, owner: object) -> Any: ...
+        def __set__(self, result: object, value: Any) -> None: ...
+
 else:
+    _Unchecked = Any
     Value = TypeVar("Value", covariant=True)
 
 DEFAULT_MAX_OUTPUT = 16_000
@@ -69,7 +92,7 @@ class Result(Generic[Value]):
 
     output: str
     """JSON text of at most `max_output` characters, with secrets masked. It may be a digest."""
-    value: Value | Any = field(default=None, repr=False)
+    value: "_Unchecked" = field(default=None, repr=False)  # type: ignore[assignment]
     """The function's return value or the reply's body, whole and with nothing masked.
 
     After a failed request it is the error's body, so check `ok` or call `raise_for_error` first.
