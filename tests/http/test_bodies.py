@@ -127,7 +127,7 @@ def test_form_fields_follow_their_encoding(api, body, expected):
 
 @pytest.mark.parametrize("key", ["memo", "owner", "metadata[a]"])
 def test_a_key_cannot_name_another_field_even_a_dropped_one(api, key):
-    assert "taken" in api.refusal({"spread": [{"key": key, "value": "x"}]}, "form")
+    assert key in api.refusal({"spread": [{"key": key, "value": "x"}]}, "form")
 
 
 def test_a_number_keeps_every_digit(generate):

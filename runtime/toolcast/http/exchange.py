@@ -84,7 +84,10 @@ class Exchange:
             writes = request.method not in SAFE_METHODS
             if isinstance(outcome, Download) and outcome.error and not outcome.is_start_of_stream:
                 status = outcome.response.status_code
-                if isinstance(outcome.error, OverLimit) or (writes and outcome.response.is_success):
+                was_written = writes and outcome.response.is_success
+                # At the deadline the caller reports a timeout too, and the two must agree.
+                is_late = isinstance(outcome.error, DeadlinePassed)
+                if isinstance(outcome.error, OverLimit) or (was_written and not is_late):
                     self.maybe_written |= writes and _is_inconclusive(outcome.response)
                     return self._unread(status, outcome.error, writes)
                 outcome = outcome.error
