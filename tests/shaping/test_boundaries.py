@@ -179,6 +179,16 @@ def test_a_secret_that_send_adds_is_masked(generate):
     assert "key=***" in tools.send(package.module.stubs.find()).output
 
 
+def test_a_dropped_object_still_carries_its_pin_and_nothing_else(generate):
+    source = posting(record(a=record(word=STRING, owner=ACCOUNT)))
+    package = generate(source, "--pin", 'a.owner.tenant_id="mine"', "--drop", "a.owner")
+    tools = package.toolset()
+    assert tools.dispatch("send", {"a": {"word": "w"}}).ok
+    assert json.loads(package.sent[0].content)["a"]["owner"] == {"tenant_id": "mine"}
+    with pytest.raises(ArgumentError, match="not allowed"):
+        tools.send(package.module.stubs.send(a={"owner": {"word": "theirs"}}))
+
+
 def test_a_cookie_header_cannot_set_a_hidden_cookie(generate):
     source = getting(query("tenant") | {"in": "cookie"}, query("Cookie") | {"in": "header"})
     package = generate(source, "--hide", "tenant")

@@ -119,6 +119,7 @@ class Shaper:
             editor.drop(match)
         if kept or any(map(finder.names_tool, self._settings.keep)):
             editor.keep(kept)
+        tool.supplied.sort(key=lambda value: value.argument is None)
         tool.kept, tool.described = ([match.path for match in found] for found in (kept, described))
         if isinstance(tool, OperationTool):
             editor.require_what_pins_need()

@@ -17,7 +17,9 @@ so does `{}`. These are refused: `{"filter": null}`, `{"filter": {"Tenant": "b"}
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from itertools import filterfalse
+from operator import getitem
 from typing import Any, NamedTuple
 
 from toolcast import jsontext
@@ -48,9 +50,13 @@ class _Pass:
     written: set[Path] = field(default_factory=set)
     losses: list[tuple[Path, str]] = field(default_factory=list)
 
-    def wrote(self, path: Path) -> bool:
-        """Say whether a place is a supplied value, or is inside one."""
-        return any(path[:end] in self.written for end in range(1, len(path) + 1))
+    def wrote(self, call: Any, path: Path) -> bool:
+        """Say whether a place is a supplied value, is inside one, or holds nothing but those."""
+        if any(path[:end] in self.written for end in range(1, len(path) + 1)):
+            return True
+        value = reduce(getitem, path, call)
+        keys = list(value) if isinstance(value, Mapping) else []
+        return bool(keys) and all(self.wrote(call, (*path, key)) for key in keys)
 
 
 class Supplier:
@@ -89,10 +95,11 @@ class Supplier:
         finished: dict[str, Any] = self._add(call, self._spec.source_schema, additions, (), done)
         if done.losses:
             raise mismatches(done.losses)
+        is_ours = partial(done.wrote, finished)
         for value in self._values:
-            for path in filterfalse(done.wrote, self._aliases.readable_as(value.keys, finished)):
+            for path in filterfalse(is_ours, self._aliases.readable_as(value.keys, finished)):
                 raise mismatch(path, "is not allowed. Leave it out.")
-            for path in filterfalse(done.wrote, self._aliases.commas_beside(value.keys, finished)):
+            for path in filterfalse(is_ours, self._aliases.commas_beside(value.keys, finished)):
                 raise mismatch(path, "cannot hold a comma, which separates the fields.")
         return finished
 
