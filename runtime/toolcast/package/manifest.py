@@ -120,11 +120,20 @@ def _read_tool(entry: Stored, named_schemas: NamedSchemas) -> ToolSpec:
     """
     kind = HttpToolSpec if "route" in entry else FunctionToolSpec
     values = {"named_schemas": named_schemas, "source_schema": entry["schema"]}
-    for name, (key, field, hint) in _fields_of(kind).items():
-        is_required = field.default is field.default_factory is MISSING and name not in values
-        if (key in entry or is_required) and not _needs_converting(hint):
+    for name, key, is_required in _plain_fields(kind):
+        if key in entry or (is_required and name not in values):
             values[name] = entry[key]
     return kind.with_deferred_fields(values, partial(_read_field, kind, entry))
+
+
+@cache
+def _plain_fields(kind: type) -> list[tuple[str, str, bool]]:
+    """Return the name and key of each field that needs no converting, and if it is required."""
+    return [
+        (name, key, _default(field) is MISSING)
+        for name, (key, field, hint) in _fields_of(kind).items()
+        if not _needs_converting(hint)
+    ]
 
 
 def _read_field(kind: type, entry: Stored, name: str) -> Any:
