@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from tests.support import HELPDESK, document, posting, toolcast, write_source
+from tests.support import HELPDESK, document, posting, toolcast
 from toolcast import SetupError
 
 TEXT = {"type": "string"}
@@ -126,15 +126,6 @@ def test_a_removed_field_cannot_come_back_as_a_key_of_a_map(generate, flag):
     assert list(package.parameters()["properties"]) == ["additional_properties"]
     smuggled = {"additional_properties": [{"key": "tenant", "value": "other"}]}
     assert "`tenant`" in package.refusal(smuggled, context={"tenant": "mine"})
-
-
-def test_a_field_that_cannot_be_hidden_is_reported(tmp_path):
-    source = posting({"oneOf": [{"properties": {"tenant": TEXT}}, TEXT]})
-    source["paths"]["/{tenant}"] = {"get": {"parameters": [{"name": "tenant", "in": "path"}]}}
-    assert (
-        "visible-hidden-argument"
-        in toolcast("list", write_source(tmp_path, source), "--hide", "tenant").output
-    )
 
 
 def test_drop_touches_only_the_tools_it_names(generate):

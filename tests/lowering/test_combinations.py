@@ -141,12 +141,6 @@ def test_an_error_in_the_whole_body_is_not_blamed_on_its_additional_properties(g
     assert generate(posting(body)).refusal({}).startswith("`body` must have at least 1")
 
 
-def test_a_dropped_field_of_a_whole_body_is_reported(generate):
-    source = posting({"oneOf": [obj(admin=TEXT), TEXT]})
-    source["paths"]["/things"]["get"] = {"parameters": [{"name": "admin", "in": "query"}]}
-    assert "visible-hidden-argument" in generate(source, "--drop", "admin").printed
-
-
 def test_aliases_of_free_objects_and_nested_lists_keep_their_members(generate):
     schemas = {"Free": {"type": "object"}, "Nested": array({"anyOf": [ref("Nested"), TEXT]})}
     package = generate(posting(obj(a=ref("Free"), b=ref("Nested")), schemas=schemas))

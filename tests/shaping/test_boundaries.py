@@ -189,6 +189,15 @@ def test_a_dropped_object_still_carries_its_pin_and_nothing_else(generate):
         tools.send(package.module.stubs.send(a={"owner": {"word": "theirs"}}))
 
 
+@pytest.mark.parametrize("path", ["tenant_id", "body.tenant_id"])
+def test_a_name_reaches_into_a_body_that_is_one_argument(generate, path):
+    source = posting({"oneOf": [ACCOUNT, {"type": "array", "items": ACCOUNT}]})
+    package = generate(source, "--hide", "tenant_id", "--hide", path)
+    tools = package.toolset(context={path: "mine"})
+    assert not tools.dispatch("send", {"body": {"tenant_id": "theirs"}}, plain=True).ok
+    assert tools.decode("send", '{"body": [{}]}', plain=True) == {"body": [{"tenant_id": "mine"}]}
+
+
 def test_a_cookie_header_cannot_set_a_hidden_cookie(generate):
     source = getting(query("tenant") | {"in": "cookie"}, query("Cookie") | {"in": "header"})
     package = generate(source, "--hide", "tenant")

@@ -23,7 +23,6 @@ REMEDIES = {
     "over-budget": "Raise --budget, or remove arguments with --keep, --drop or --pin.",
     "name-clash": "Choose names with --rename, or give each operation its own operationId.",
     "type-name-clash": "Rename one of the schemas, if the suffix is in your way.",
-    "visible-hidden-argument": "Name the field by its path too, as in --hide body.FIELD.",
     "missing-annotation": "Annotate the parameter. Use Any for free JSON.",
     "variadic-parameter": "Take a list or a dict in a named parameter.",
     "unsupported-type": "Use a type that pydantic can read from JSON, or mark it Injected[...].",

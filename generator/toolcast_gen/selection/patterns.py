@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from toolcast.package.model import OtherBodyFields, RequestParameter
+from toolcast.package.model import OtherBodyFields, RequestParameter, WholeBody
 from toolcast.schema.paths import (
     ANY_KEY,
     Keys,
@@ -83,6 +83,17 @@ class PathFinder:
                 if found:
                     return found
         return []
+
+    def find_inside_body(self, pattern: str) -> list[PathMatch]:
+        """Return what a pattern names in a body that is one argument, without `body.` before it."""
+        path, _ = next(self._candidate_paths(pattern))
+        return [
+            PathMatch(pattern, argument, fields, format_path(fields))
+            for argument in self._arguments
+            if isinstance(argument.place, WholeBody)
+            for fields in self._fields(argument, path)
+            if fields
+        ]
 
     def nearby_paths(self, pattern: str) -> set[str]:
         """Return the paths that a pattern with a mistake in it may have meant."""

@@ -12,14 +12,13 @@ from jsonschema_rs import Draft202012Validator
 from toolcast.codec.explain import explain
 from toolcast.jsontext import dump
 from toolcast.package.model import (
-    BodyField,
     FunctionParameter,
     OtherBodyFields,
     SuppliedValue,
     WholeBody,
 )
 from toolcast.schema.paths import Keys, argument_schema, format_path, schemas_at
-from toolcast.schema.view import NEVER, Schema, branches_of, choice_of, reachable
+from toolcast.schema.view import NEVER, Schema, branches_of, reachable
 from toolcast_gen.config.settings import DOTTED_KEY_HINT, Settings
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
@@ -102,6 +101,11 @@ class Shaper:
         described, pinned, hidden, dropped, kept = (
             self._find(key, finder) for key in ("describe", "pin", "hide", "drop", "keep")
         )
+        # A name must not miss a field only because this tool takes its body as one argument.
+        named = pinned + hidden + dropped
+        if not any(isinstance(m.argument.place, WholeBody) and not m.fields for m in named):
+            for key, found in {"pin": pinned, "hide": hidden, "drop": dropped}.items():
+                found += _without(self._find(key, finder, inside_body=True), named)
         hidden = _without(hidden, pinned)
         dropped = _without(dropped, pinned + hidden)
         editor = ToolEditor(tool, self._named_schemas)
@@ -126,13 +130,12 @@ class Shaper:
         if isinstance(tool, PythonTool):
             self._shape_unseen_parameters(tool, chosen)
             _check_supplied_fields_arrive(tool)
-        self._warn_of_visible_fields(tool, chosen)
 
-    def _find(self, key: str, finder: PathFinder) -> list[PathMatch]:
+    def _find(self, key: str, finder: PathFinder, *, inside_body: bool = False) -> list[PathMatch]:
         """Return one match for each path. A pattern that names the tool wins, then a later one."""
         found = {}
         for pattern in sorted(self._patterns[key], key=finder.names_tool):
-            for match in finder.find(pattern):
+            for match in (finder.find_inside_body if inside_body else finder.find)(pattern):
                 found[match.target] = match
                 self._unused.pop((key, pattern), None)
         return list(found.values())
@@ -161,22 +164,6 @@ class Shaper:
             if match.argument.name in tool.bound:
                 tool.take_from_context(match.argument.name)
         self._find("drop", finder)
-
-    def _warn_of_visible_fields(self, tool: Tool, chosen: Chosen) -> None:
-        """Warn if a pattern has the name of a body field, where the whole body is one argument."""
-        fields = [
-            Argument(name, BodyField(name), {}, required=False)
-            for body in tool.model_arguments
-            if isinstance(body.place, WholeBody)
-            for branch in choice_of(body.schema, self._named_schemas).schemas
-            for name, schema in branch.get("properties", {}).items()
-            if schema != NEVER
-        ]
-        finder = PathFinder(chosen, fields, self._named_schemas)
-        for pattern in (*self._settings.hide, *self._settings.drop, *self._settings.pin):
-            for match in finder.find(pattern):
-                message = f"{tool.name} takes its body whole, so the model can set `{match.path}`."
-                self._diagnostics.warn("visible-hidden-argument", chosen.candidate.place, message)
 
 
 def _for_tool(by_name: dict[str, str], chosen: Chosen) -> str | None:
