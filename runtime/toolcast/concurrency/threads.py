@@ -7,9 +7,15 @@ import contextvars
 import inspect
 import os
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,6 +31,10 @@ _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 _MAX_IDLE = 8
 _idle: list[_Inbox] = []
 _worker = threading.local()  # `loop` is the event loop that waits for this thread, if one does.
+
+# A task on a background loop may block it with a sync call, whose own tasks then need the next one.
+_background_loops: dict[int, "AbstractEventLoop"] = {}
+_loop_depth = contextvars.ContextVar("toolcast_loop_depth", default=0)
 
 
 def start(work: Callable[[], T]) -> Future[T]:
@@ -118,38 +128,111 @@ def calling_loop() -> "AbstractEventLoop | None":
     return getattr(_worker, "loop", None)
 
 
-@asynccontextmanager
-async def as_async_manager(manager: Any) -> AsyncIterator[Any]:
-    """Enter and leave any context manager. A sync one may block, so a thread does that for it."""
+def start_task(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start a coroutine on an event loop that outlives it, as a pool of connections needs.
+
+    That is the caller's loop inside `off_loop`, and otherwise one that runs in the background.
+    """
     import asyncio
 
-    if hasattr(manager, "__aenter__"):
-        async with manager as value:
-            yield value
-        return
-    entered: Future[Any] = Future()
-    entered.set_running_or_notify_cancel()
-    ending: SimpleQueue[BaseException | None] = SimpleQueue()
+    if loop := calling_loop():
+        return asyncio.run_coroutine_threadsafe(work, loop)
+    depth = _loop_depth.get()
+    loop = _background_loops.get(depth) or _start_background_loop(depth)
+    context = contextvars.copy_context()
+    context.run(_loop_depth.set, depth + 1)
+    return context.run(asyncio.run_coroutine_threadsafe, work, loop)
 
-    def hold() -> None:
-        """One thread does both, so that it also leaves if the task is cancelled as it enters."""
-        with manager as value:
-            entered.set_result(value)
-            if error := ending.get():
+
+def _start_background_loop(depth: int) -> "AbstractEventLoop":
+    import asyncio
+
+    def run() -> None:
+        while True:
+            with suppress(KeyboardInterrupt, SystemExit):  # The task that raised it reports it.
+                new.run_forever()
+
+    new = asyncio.new_event_loop()
+    if (loop := _background_loops.setdefault(depth, new)) is new:
+        threading.Thread(target=run, name="toolcast-loop", daemon=True).start()
+    else:  # Another thread was quicker.
+        new.close()
+    return loop
+
+
+class _Handover:
+    """What passes between a `with` block and the thread or task that holds its manager.
+
+    One holder both enters and leaves, since a lock or a cancel scope belongs to whoever entered it.
+    """
+
+    def __init__(self) -> None:
+        self.entered: Future[Any] = Future()  # The manager's value.
+        self.ended: Future[BaseException | None] = Future()  # The block's exception, if any.
+        self.entered.set_running_or_notify_cancel()
+        self.ended.set_running_or_notify_cancel()
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep the block's own exception out of the holder. It is raised where the block is."""
+        try:
+            yield
+        except BaseException as error:
+            if not (self.ended.done() and error is self.ended.result()):
+                raise
+
+
+@asynccontextmanager
+async def as_async_manager(manager: AbstractContextManager[T]) -> AsyncIterator[T]:
+    """Enter and leave a sync context manager in a thread, because either may block."""
+    import asyncio
+
+    def hold() -> Any:
+        with handover.holding(), manager as value:
+            handover.entered.set_result(value)
+            if error := handover.ended.result():
                 raise error
 
+    handover, failure = _Handover(), None
     left = asyncio.wrap_future(start(hold))
-    failure = None
+    entered = asyncio.wrap_future(handover.entered)
     try:
-        await asyncio.wait([asyncio.wrap_future(entered), left], return_when="FIRST_COMPLETED")
-        if entered.done():
-            yield entered.result()
+        await asyncio.wait([entered, left], return_when=FIRST_COMPLETED)
+        yield entered.result() if entered.done() else await left
     except BaseException as error:
         failure = error
         raise
     finally:
-        ending.put(failure)
-        await left
+        handover.ended.set_result(failure)
+        if entered.done():
+            await left
+        left.cancel()  # If it is still entering, the thread leaves by itself.
+
+
+@contextmanager
+def as_sync_manager(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    """Enter and leave an async context manager in a task. See `start_task` for its loop."""
+    import asyncio
+
+    async def hold() -> Any:
+        with handover.holding():
+            async with manager as value:
+                handover.entered.set_result(value)
+                if error := await asyncio.wrap_future(handover.ended):
+                    raise error
+
+    handover, failure = _Handover(), None
+    left, entered = start_task(hold()), handover.entered
+    try:
+        wait([entered, left], return_when=FIRST_COMPLETED)
+        yield entered.result() if entered.done() else left.result()
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        handover.ended.set_result(failure)
+        if entered.done():
+            left.result()
 
 
 async def _awaited(awaitable: Awaitable[T]) -> T:
@@ -159,3 +242,4 @@ async def _awaited(awaitable: Awaitable[T]) -> T:
 # A forked child does not have its parent's threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_background_loops.clear)

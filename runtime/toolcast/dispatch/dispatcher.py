@@ -13,7 +13,8 @@ from toolcast.caching import cached_property
 from toolcast.codec.context import refuse_replaced_secrets, with_functions_called
 from toolcast.codec.parsing import as_text
 from toolcast.dispatch.built_in import READ_RESULT, index_of, result_reader
-from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception
+from toolcast.dispatch.execution import as_exception
+from toolcast.dispatch.job import TOOL_FAILURES, Job
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import APIError, ArgumentError, ToolError
 from toolcast.http.request import Request

@@ -1,7 +1,7 @@
 """One call on its way from a model to its result. Every host runs its calls as jobs.
 
 The dispatcher makes a job by decoding and validating a call. The scheduler gets its verdict and
-starts it, and the job then calls the stub, sends the request and writes the result:
+starts it, and `execution.py` does its work. This module holds its states:
 
     NEW ─ verdict ─┬─ APPROVED ─ RUNNING ─ DONE
                    ├─ PAUSED, until a person decides
@@ -13,35 +13,30 @@ mode. If one of those is paused, the running job is PAUSED too.
 
 from __future__ import annotations
 
-import inspect
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import partial
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Final
 
-from toolcast.concurrency import threads
 from toolcast.concurrency.deadline import current_deadline
+from toolcast.dispatch.execution import Execution
 from toolcast.dispatch.sharing import Claim
-from toolcast.dispatch.tool import Caller, HttpTool, LoadedTool, Resource
+from toolcast.dispatch.tool import Caller, LoadedTool, Resource
 from toolcast.dispatch.tracing import Span, start_call_span
-from toolcast.errors import APIError, OutcomeUnknown, ToolError
+from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.functions.secrets import secret_texts
 from toolcast.http.request import Request
 from toolcast.providers.adapter import new_call_id
 from toolcast.results.masking import Secrets
-from toolcast.results.report import Returned
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, OUTCOME_UNKNOWN, Call, Result, failed, log
-from toolcast.results.writer import ResultWriter
 
 if TYPE_CHECKING:
     from toolcast.dispatch.saving import Resumption
     from toolcast.dispatch.scheduler import Scheduler
-
-T = TypeVar("T")
 
 TOOL_FAILURES = (Exception, SystemExit)
 """What a tool may raise without ending the process. argparse and click exit on bad input."""
@@ -120,6 +115,7 @@ class Job:
     state: State = field(default=State.NEW, init=False)
     result: Result = field(default=_NOT_RUN, init=False)
     has_started: bool = field(default=False, init=False)
+    is_recorded: bool = field(default=False, init=False)  # Whether its line is in the log.
     claim: Claim = field(default_factory=Claim, init=False)
 
     # These serve a tool that makes inner calls.
@@ -129,11 +125,13 @@ class Job:
     resumption: Resumption | None = field(default=None, init=False)
     on_abandon: list[Callable[[], object]] = field(default_factory=list, init=False)
 
-    _span: Span | None = field(default=None, init=False)  # None until the call is recorded.
-    _logged_id: str = field(default="", init=False)
+    _id: str = field(default="", init=False)  # The call's, or a random one if it has none.
+    _span: Span | None = field(default=None, init=False)
+    _ending: Lock = field(default_factory=Lock, init=False)
     _started: float = field(default=0.0, init=False)
 
     def __post_init__(self) -> None:
+        self._id = self.call.id or new_call_id()
         self.result = replace(self.result, call_id=self.call.id)
         if self.tool and self.tool.is_built_in:  # It changes nothing by itself.
             self.state = State.APPROVED
@@ -186,7 +184,8 @@ class Job:
         if self.state is State.RUNNING:
             for inner in tuple(self.inner_jobs):
                 inner.abandon(why, timed_out=timed_out)
-            error = ToolError(why) if self.call.read_only else _unknown(why)
+            is_read = self.call.read_only
+            error = ToolError(why) if is_read else OutcomeUnknown(f"{why} {OUTCOME_UNKNOWN}")
             self._finish(self._tool.cut_short(self, error), "timeout" if timed_out else None)
             self.claim.abandon()
             for stop in tuple(self.on_abandon):
@@ -194,30 +193,32 @@ class Job:
 
     def record_refusal(self) -> None:
         """Give a call that never starts its span and its line in the log, once."""
-        if self._span is None and not self.has_started:
+        if not (self.is_recorded or self.has_started):
             self._span = start_call_span(self.call)
             self._record("refused" if self.tool is None else "denied", None)
 
     def run(self) -> None:
         """Run a started job in this thread. A failure becomes its result, and is not raised."""
-        with self._running() as writer:
-            self._finish(self._produce_with_resources(writer))
+        with self._running() as execution:
+            self._finish(execution.run())
 
     async def arun(self) -> None:
         """Like `run`, for asyncio. A sync function runs in a worker thread."""
-        with self._running() as writer:
-            if self._resources() and self._tool.may_block:
-                # A database session must stay in the thread that opened it.
-                result = await self._in_thread(partial(self._produce_with_resources, writer))
-            else:
-                result = await self._aproduce_with_resources(writer, self._context_managers)
-            self._finish(result)
+        with self._running() as execution:
+            self._finish(await execution.arun())
 
     def invoke(self, resources: dict[str, Any] | None = None) -> Any:
-        """Call the stub or handler. A generator is read to its end, since that is when it works."""
+        """Call the stub or handler, with the entered `resources` by key.
+
+        A generator is read to its end, since that is when it works.
+        """
         if self.request is not None:
             return self.request
-        value = self._tool.target(**self.keywords | (resources or {}))
+        keywords = {
+            name: resources[value.key] if resources and type(value) is Resource else value
+            for name, value in self.keywords.items()
+        }
+        value = self._tool.target(**keywords)
         return list(value) if isinstance(value, Iterator) else value
 
     def injected_values(self) -> dict[str, Any]:
@@ -230,15 +231,15 @@ class Job:
         return self.tool
 
     @contextmanager
-    def _running(self) -> Iterator[ResultWriter]:
+    def _running(self) -> Iterator[Execution]:
         """Make the call, its span and its secrets known to the code that runs for it."""
-        call = self.call if self.call.id else replace(self.call, id=new_call_id())
-        token, self._logged_id = _current.set((self, call)), call.id
+        call = self.call if self.call.id else replace(self.call, id=self._id)
+        token = _current.set((self, call))
         self._span = span = start_call_span(self.call)
         try:
             with span.as_current(), self._secrets(), self.claim.as_current():
                 try:
-                    yield self._tool.writer(self.caller)
+                    yield Execution(self, self._tool, self._tool.writer(self.caller))
                 except Suspended as suspension:
                     self._suspend(suspension.checkpoint)
         except BaseException as error:  # A cancellation, an interrupt, or a mistake under `send`.
@@ -261,11 +262,12 @@ class Job:
             self._span.end()
 
     def _finish(self, result: Result, error_type: str | None = None) -> None:
-        if self.state is not State.RUNNING:  # It was abandoned.
-            return
-        # The result is new, and a copy would lose the attributes that are not fields.
-        vars(result).update(self._details(), duration=time.perf_counter() - self._started)
-        self.result, self.state = result, State.DONE
+        with self._ending:  # One thread may finish the job while another abandons it.
+            if self.state is not State.RUNNING:
+                return
+            # The result is new, and a copy would lose the attributes that are not fields.
+            vars(result).update(self._details(), duration=time.perf_counter() - self._started)
+            self.result, self.state = result, State.DONE
         self._record("succeeded" if result.ok else "failed", error_type)
 
     def _details(self) -> dict[str, Any]:
@@ -276,133 +278,10 @@ class Job:
 
     def _record(self, outcome: str, error_type: str | None) -> None:
         """End the span, and log one line, which holds no value of the call or of its result."""
-        result = self.result
+        result, self.is_recorded = self.result, True
         if self._span is not None:
             self._span.end(error_type or result.error)
         if error_type or result.error:
             outcome += f" ({error_type or result.status or type(result.error).__name__})"
-        name, call_id = self.call.name, self.call.id or self._logged_id
-        name, call_id = name[:_MAX_LOGGED_NAME], call_id[:_MAX_LOGGED_NAME]
+        name, call_id = self.call.name[:_MAX_LOGGED_NAME], self._id[:_MAX_LOGGED_NAME]
         log.info("Call %r of %r %s in %.3f s", call_id, name, outcome, result.duration)
-
-    def _produce(self, writer: ResultWriter, resources: dict[str, Any]) -> Result:
-        try:
-            _check_deadline()
-            value = self.invoke(resources)
-            if inspect.isawaitable(value):
-                value = threads.wait_for(value)
-            if isinstance(value, Request):
-                return writer.write(
-                    self._sender_of(value).send(value, self.call.context, self.caller).report()
-                )
-            return writer.write(Returned(value).report())
-        except self.failures as error:
-            return writer.write_error(as_exception(error))
-
-    async def _aproduce(self, writer: ResultWriter, resources: dict[str, Any]) -> Result:
-        try:
-            _check_deadline()
-            if self.request is None and self._tool.may_block:
-                value = await self._in_thread(partial(self.invoke, resources))
-            else:
-                value = self.invoke(resources)
-            if inspect.isawaitable(value):
-                value = await value
-            produced = (
-                await self._sender_of(value).asend(value, self.call.context, self.caller)
-                if isinstance(value, Request)
-                else Returned(value)
-            )
-            if produced.is_small:
-                return writer.write(produced.report())
-            return await threads.off_loop(lambda: writer.write(produced.report()))
-        except self.failures as error:
-            return writer.write_error(as_exception(error))
-
-    def _produce_with_resources(self, writer: ResultWriter) -> Result:
-        """Produce the result inside the call's resources. They see its error, if it has one."""
-        if not self._resources():
-            return self._produce(writer, {})
-        result = None
-        try:
-            managers = self._context_managers()
-            if not all(hasattr(manager, "__enter__") for manager in managers.values()):
-                # Entering, calling and leaving need one event loop: the caller's, if it has one.
-                return threads.resolve(self._aproduce_with_resources(writer, lambda: managers))
-            with ExitStack() as stack:
-                entered = {name: stack.enter_context(manager) for name, manager in managers.items()}
-                result = self._produce(writer, entered)
-                _raise_failure(result)
-            return result
-        except self.failures as error:
-            return _failure(error, result, writer)
-
-    async def _aproduce_with_resources(
-        self, writer: ResultWriter, managers: Callable[[], dict[str, Any]]
-    ) -> Result:
-        if not self._resources():
-            return await self._aproduce(writer, {})
-        result = None
-        try:
-            async with AsyncExitStack() as stack:
-                entered = {
-                    name: await stack.enter_async_context(threads.as_async_manager(manager))
-                    for name, manager in managers().items()
-                }
-                result = await self._aproduce(writer, entered)
-                _raise_failure(result)
-            return result
-        except self.failures as error:
-            return _failure(error, result, writer)
-
-    def _resources(self) -> dict[str, Resource]:
-        return {name: value for name, value in self.keywords.items() if type(value) is Resource}
-
-    def _context_managers(self) -> dict[str, Any]:
-        return {name: opener.open(self.call.context) for name, opener in self._resources().items()}
-
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        """Do blocking work, which keeps the call's objects even if the task is cancelled."""
-        return await threads.off_loop(self.claim.held_during(work))
-
-    def _sender_of(self, request: Request) -> HttpTool:
-        """Return the tool that sends a request. A handler may only return its own tool's."""
-        if isinstance(self.tool, HttpTool) and request.source == self.tool.spec.origin:
-            return self.tool
-        raise TypeError(
-            f"{self.call.name} returned a request for {request.source}. "
-            "Pass another tool's request to the toolset's send()."
-        )
-
-
-def as_exception(error: BaseException) -> Exception:
-    """Wrap a SystemExit, so that an application that raises `result.error` does not exit."""
-    if isinstance(error, Exception):
-        return error
-    wrapped = RuntimeError(
-        f"The tool tried to exit the process with {getattr(error, 'code', 1)!r}."
-    )
-    wrapped.__cause__ = error
-    return wrapped
-
-
-def _unknown(why: str) -> OutcomeUnknown:
-    return OutcomeUnknown(f"{why} {OUTCOME_UNKNOWN}")
-
-
-def _check_deadline() -> None:
-    deadline = current_deadline()
-    if not deadline.remaining():
-        raise APIError(deadline.explain())
-
-
-def _raise_failure(result: Result) -> None:
-    """Raise the error of a call that failed or was given up, so that a transaction rolls back."""
-    if result.error:
-        raise result.error
-    _check_deadline()
-
-
-def _failure(error: BaseException, result: Result | None, writer: ResultWriter) -> Result:
-    """Return the call's own failed result, or one for a resource that could not be used."""
-    return result if result and error is result.error else writer.write_error(as_exception(error))

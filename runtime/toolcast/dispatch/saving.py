@@ -138,7 +138,7 @@ def _restore_result(job: Job, saved: SavedJob) -> None:
     else:
         result = replace(result, value=shown.get("body") if result.status else shown)
     job.inner_jobs = _logged_jobs(saved)
-    job.has_started = saved["status"] == "finished"
+    job.has_started, job.is_recorded = saved["status"] == "finished", True
     job.settle(result)
 
 

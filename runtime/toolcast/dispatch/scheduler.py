@@ -133,15 +133,16 @@ class Scheduler:
 
     def _approved(self, jobs: Sequence[Job]) -> list[Job]:
         """Return the jobs to start, once every call has its verdict."""
-        paused = [job for job in jobs if job.is_paused]
-        if paused and self.can_pause:
-            return []
-        for job in paused:
-            log.error("approve returned PAUSE, but only toolcast.run and its variants can pause")
-            job.deny(ToolError("The call did not run, because it needs a person's approval."))
         for job in jobs:
-            if job.state is State.DONE:
+            if job.is_paused and not self.can_pause:
+                log.error(
+                    "approve returned PAUSE, but only toolcast.run and its variants can pause"
+                )
+                job.deny(ToolError("The call did not run, because it needs a person's approval."))
+            if job.is_done:
                 job.record_refusal()
+        if any(job.is_paused for job in jobs):
+            return []
         return [job for job in jobs if job.state is State.APPROVED]
 
 

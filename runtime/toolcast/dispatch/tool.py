@@ -102,7 +102,7 @@ class Caller:
 class Resource:
     """Stands among a call's keywords for a resource, until the call is approved and starts."""
 
-    open: Callable[[Context], Any]
+    key: str
 
 
 @dataclass(eq=False)
@@ -221,8 +221,7 @@ class FunctionTool(LoadedTool):
     binding: Binding
 
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
-        openers = self.package.options.get("resources", {})
-        resources = {key: Resource(opener) for key, opener in openers.items()}
+        resources = {key: Resource(key) for key in self.package.options.get("resources", {})}
         return self.binding.keywords(call, {**context, **resources})
 
     def injected_values(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
