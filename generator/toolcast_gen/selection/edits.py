@@ -1,13 +1,13 @@
 """Rewrites a call's schema along some paths, and leaves every other use of its parts alone.
 
-`SchemaRewriter` does the walk. `FieldEdit` and its subclasses change the field at the end of one
+`SchemaRewriter` does the walk. `FieldEdit` and its subclass change the field at the end of one
 path, for `--describe`, `--drop`, `--hide` and `--pin`. `Pruner` removes what `--keep` leaves out.
 """
 
 from collections.abc import Callable, Hashable, Iterable, MutableMapping
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from toolcast.jsontext import dump
+from toolcast.jsontext import dump, parse
 from toolcast.schema.paths import Keys, keys_in_other_values, schemas_at
 from toolcast.schema.view import (
     DEFS_PREFIX,
@@ -211,9 +211,11 @@ class SuppliedFieldEdit(FieldEdit):
         purpose: str,
         change: FieldChange,
         null_erases: bool,
+        pin: str | None = None,
     ) -> None:
         super().__init__(named_schemas, purpose, change)
         self._null_erases = null_erases
+        self._pin = pin  # As JSON text. None for a hidden field.
 
     def rewrite(self, schema: Schema, paths: Keys) -> Schema:
         changed = super().rewrite(schema, paths)
@@ -221,6 +223,8 @@ class SuppliedFieldEdit(FieldEdit):
 
     def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:
         """Leave out null where it would erase the value, or where the object is always sent."""
+        if self._pin is not None:
+            branches = self._selected_by(self._pin, branches, paths)
         changed = super().branches(branches, paths)
         holders = branches_of(changed, self.named_schemas) if self._null_erases else []
         is_erased = any(declares(holder, paths[0]) for holder in holders)
@@ -238,32 +242,18 @@ class SuppliedFieldEdit(FieldEdit):
             for holder in choice_of(schema, self.named_schemas).schemas
         )
 
-
-class PinnedFieldEdit(SuppliedFieldEdit):
-    """Also removes the branches of a union that a pinned discriminator does not select."""
-
-    def __init__(
-        self,
-        named_schemas: MutableMapping[str, Schema],
-        purpose: str,
-        change: FieldChange,
-        null_erases: bool,
-        value: Any,
-    ) -> None:
-        super().__init__(named_schemas, purpose, change, null_erases)
-        self._value = value
-
-    def branches(self, branches: list[Schema], paths: Keys) -> list[Schema]:
+    def _selected_by(self, pin: str, branches: list[Schema], paths: Keys) -> list[Schema]:
+        """Remove the branches of a union that a pinned discriminator does not select."""
         tagged = [branch for branch in branches if tuple(branch.get(TAG, ())[:1]) == paths]
-        others = [branch for branch in tagged if self._value not in branch[TAG][1:]]
+        others = [branch for branch in tagged if parse(pin) not in branch[TAG][1:]]
         if others != tagged:
             branches = [branch for branch in branches if branch not in others]
         if len(paths) == 1:  # A base type has no value of its own, and refuses its subtypes'.
-            pin = paths[0], dump(self._value)
+            tag = paths[0], pin
             branches = [
-                branch for branch in branches if pin not in refused_tags(branch, self.named_schemas)
+                branch for branch in branches if tag not in refused_tags(branch, self.named_schemas)
             ]
-        return super().branches(branches, paths)
+        return branches
 
 
 def _without_conditions(holder: Schema, keys: Keys) -> Schema:

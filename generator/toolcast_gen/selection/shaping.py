@@ -27,7 +27,6 @@ from toolcast_gen.selection.edits import (
     FieldChange,
     FieldEdit,
     NoValueLeft,
-    PinnedFieldEdit,
     Pruner,
     SuppliedFieldEdit,
     closed,
@@ -221,7 +220,7 @@ class ToolEditor:
             return without_property(holder, key) if is_valid else NEVER
 
         pin = SuppliedValue("pinned", match.path, match.keys, pin=dump(value))
-        edit = partial(PinnedFieldEdit, null_erases=self._null_erases, value=value)
+        edit = partial(SuppliedFieldEdit, null_erases=self._null_erases, pin=pin.pin)
         try:
             self._take_from_model(match, pin, pinned, edit)
         except NoValueLeft:
