@@ -243,3 +243,13 @@ def test_a_value_for_all_toolsets_does_not_replace_the_secret_of_one(generate, k
     assert alone.dispatch("find", "{}", context={key: "chat-2"}).ok
     sent = [dict(request.url.params) for request in chat.sent]
     assert sent == [{key: "chat-1", "user": "ann"}, {key: "chat-2", "user": "nobody"}]
+
+
+@pytest.mark.parametrize("a", [{"tenantId": "theirs"}, ' {"word": "w"}', [{"Tenant_Id": "theirs"}]])
+def test_a_part_of_a_multipart_body_is_guarded_too(generate, a):
+    source = posting(record(a={"anyOf": [ACCOUNT, {}]}), media_type="multipart/form-data")
+    package = generate(source, "--hide", "a.tenant_id")
+    tools = package.toolset(context=CONTEXT)
+    assert not tools.dispatch("send", {"a": a}, plain=True).ok
+    assert tools.dispatch("send", {"a": {"word": "w"}}, plain=True).ok
+    assert [b'"tenant_id":"mine"' in request.content for request in package.sent] == [True]
