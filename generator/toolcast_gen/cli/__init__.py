@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import DocumentError
 from toolcast.errors import SetupError
 from toolcast_gen.cli.console import escape_unprintable_characters
 from toolcast_gen.model.diagnostics import Fatal

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from toolcast.documents.loading import DocumentError
+from toolcast.documents.nodes import DocumentError
 from toolcast_gen.build import build
 from toolcast_gen.cli.console import progress_spinner
 from toolcast_gen.config.settings import NoToolsets, Settings, configured_toolsets, output_folder

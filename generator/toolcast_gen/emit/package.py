@@ -25,13 +25,13 @@ from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.replies import reply_shapes
 from toolcast_gen.emit.stubs import PackageStubs, Stub
 from toolcast_gen.model.tools import OperationTool, PythonTool
-from toolcast_gen.text import literals
+from toolcast_gen.text import code
 
 
 def package_files(build: Build) -> dict[str, str]:
     """Return the text of each file of the package, by file name."""
     stubs = PackageStubs(build)
-    header = f"{HEADER} from {literals.comment(build.source.name)}. Do not edit."
+    header = f"{HEADER} from {code.comment(build.source.name)}. Do not edit."
     values = {"header": header, "title": build.source.title, "format": FORMAT, "package": stubs}
     definitions = [built.lowered.definition for built in build.tools]
     files = {
@@ -63,7 +63,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"literal": literals.string, "docstring": literals.docstring}
+    environment.filters |= {"literal": code.string, "docstring": code.docstring}
     return environment
 
 

@@ -10,14 +10,15 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from toolcast import prose
 from toolcast.jsontext import dump
 from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter, WholeBody
 from toolcast.schema.paths import format_path
 from toolcast_gen.build import Build
-from toolcast_gen.emit.lines import WIDTH, Annotation, Brackets, Code, format_code
 from toolcast_gen.emit.types import Types
 from toolcast_gen.model.tools import PythonTool, Signature, Tool
-from toolcast_gen.text import literals, naming, prose
+from toolcast_gen.text import code, naming
+from toolcast_gen.text.code import WIDTH, Annotation, Brackets, Code, format_code
 
 _MAX_SUMMARY = WIDTH - len('    """"""')
 
@@ -85,7 +86,7 @@ class Stub:
         """A summary, and what a reviewer must know that the tool's definition does not say."""
         sentence = prose.first_sentence(self.tool.description or self.tool.origin)
         notes = [f"access: {'read' if self.tool.read_only else 'write'}", *shaping_notes(self.tool)]
-        return literals.docstring(prose.truncated(sentence, _MAX_SUMMARY), notes)
+        return code.docstring(prose.truncated(sentence, _MAX_SUMMARY), notes)
 
     @property
     def heading(self) -> str:
@@ -134,12 +135,12 @@ class Stub:
             if parameter in self.pins:
                 items = [
                     original,
-                    literals.string(parameter),
-                    literals.string(self.pins[parameter]),
+                    code.string(parameter),
+                    code.string(self.pins[parameter]),
                 ]
                 passed.append(Brackets(f"{label}pinned_argument(", items, ")"))
             elif parameter in signature.optional:
-                items = [value, original, literals.string(parameter)]
+                items = [value, original, code.string(parameter)]
                 passed.append(Brackets(f"{label}or_default(", items, ")"))
             else:
                 passed.append(label + value)
@@ -159,7 +160,7 @@ class Stub:
                     other_fields.append(parameter.name)
                 case WholeBody():
                     whole_body.append(f"body={parameter.name}")
-        items: list[Code] = [literals.string(self.tool.name), literals.string(self.tool.origin)]
+        items: list[Code] = [code.string(self.tool.name), code.string(self.tool.origin)]
         items += [_mapping(f"{part}=", names) for part, names in parts.items()]
         if fields or other_fields:
             items.append(Brackets("body=body_fields(", [_mapping("", fields), *other_fields], ")"))
@@ -188,7 +189,7 @@ def _keyword_only(parameters: Iterable[Annotation]) -> list[Code]:
 
 
 def _mapping(label: str, names: Mapping[str, str]) -> Brackets:
-    items = [f"{literals.string(wire)}: {parameter}" for wire, parameter in names.items()]
+    items = [f"{code.string(wire)}: {parameter}" for wire, parameter in names.items()]
     return Brackets(label + "{", items, "}")
 
 
@@ -324,8 +325,8 @@ def _protocol_name(tool: str) -> str:
 
 def _dotted_names(annotations: Iterable[str]) -> set[str]:
     """Return the names that annotations use, such as `datetime.date`, ignoring strings."""
-    code = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", "\n".join(annotations))
-    return set(re.findall(r"[\w.]+", code))
+    unquoted = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", "\n".join(annotations))
+    return set(re.findall(r"[\w.]+", unquoted))
 
 
 def _prefixes(name: str) -> list[str]:

@@ -14,12 +14,12 @@ from pathlib import Path
 from toolcast.package.model import OtherBodyFields
 from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema, referred_name
 from toolcast_gen.build import Build
-from toolcast_gen.emit.lines import WIDTH
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.sources.openapi.bodies import FILE
-from toolcast_gen.text import literals, naming
+from toolcast_gen.text import code, naming
+from toolcast_gen.text.code import WIDTH
 
 _BUILT_IN = {
     "string": "str",
@@ -252,7 +252,7 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
         if "properties" in schema:
             schema["properties"] = {spelled(k): v for k, v in schema["properties"].items()}
             schema["required"] = list(map(spelled, schema["required"]))
-    code = library.generate(
+    source = library.generate(
         {"$defs": schemas},
         input_file_type=library.InputFileType.JsonSchema,
         output_model_type=library.DataModelType.TypingTypedDict,
@@ -271,12 +271,14 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
         strict_nullable=True,
         use_closed_typed_dict=False,
     )
-    code = str(code).replace(prefix, "") + "\n"
+    source = str(source).replace(prefix, "") + "\n"
     # The library leaves invisible characters in a key, where they could mislead a reviewer.
-    code = re.sub(r"[^\n -~]", lambda found: literals.string(found[0])[1:-1], code)
-    if re.search(r"^from typing import .*Union", code, re.MULTILINE):  # `int | "Node"` would fail.
-        return code.replace(header, f"{header}\n# ruff: noqa: UP007", 1)
-    return code
+    source = re.sub(r"[^\n -~]", lambda found: code.string(found[0])[1:-1], source)
+    if re.search(
+        r"^from typing import .*Union", source, re.MULTILINE
+    ):  # `int | "Node"` would fail.
+        return source.replace(header, f"{header}\n# ruff: noqa: UP007", 1)
+    return source
 
 
 def _preferred_name(path: TypePath) -> str:
@@ -297,7 +299,7 @@ def _annotation(simple: Schema, names: Callable[[TypePath], str]) -> str:
     if "$ref" in simple:
         return f"types.{names(simple['$ref'])}"
     if "enum" in simple:
-        return f"Literal[{', '.join(map(literals.literal, simple['enum']))}]"
+        return f"Literal[{', '.join(map(code.literal, simple['enum']))}]"
     if "anyOf" in simple:
         return " | ".join(dict.fromkeys(_annotation(branch, names) for branch in simple["anyOf"]))
     if "items" in simple:

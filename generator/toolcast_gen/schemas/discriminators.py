@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentError, Node
 from toolcast.jsontext import dump
 from toolcast.schema.view import DEFS_PREFIX, TAG, Schema
 from toolcast_gen.schemas import keywords, merge

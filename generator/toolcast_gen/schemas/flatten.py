@@ -38,7 +38,7 @@ from toolcast_gen.schemas.parts import (
     declared_properties,
     included_parts,
 )
-from toolcast_gen.text import naming, prose
+from toolcast_gen.text import markdown, naming
 
 MAX_ALTERNATIVES = 1_000
 _MAX_COPIES = 100  # A schema that unions would repeat more often becomes a named schema.
@@ -262,7 +262,7 @@ def _only_conditions(union: Branches, parts: list[SchemaPart]) -> bool:
 
 def _title_of(branch: SchemaPart) -> str:
     named = branch.target if branch.target and "title" not in branch.node else branch
-    return prose.clean(named.node.text("title"))
+    return markdown.clean(named.node.text("title"))
 
 
 def _with_titles(union: Schema, titles: dict[int, str]) -> Schema:

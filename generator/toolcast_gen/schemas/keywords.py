@@ -23,7 +23,7 @@ from toolcast.schema.view import (
     has_type,
 )
 from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.text import prose
+from toolcast_gen.text import markdown
 
 _BESIDE_A_LEGACY_REFERENCE = {
     "$ref",
@@ -181,7 +181,7 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     found: Schema = {}
     names_a_constant = len(own.get("enum", ())) == 1 and not isinstance(own["enum"][0], str)
     text = node.text("description") or (node.text("title") if names_a_constant else "")
-    if text := text and prose.clean(text):
+    if text := text and markdown.clean(text):
         found["description"] = text
     if (default := node.get("default")) is not None:
         default = as_type(default, own.get("type", TYPES))
@@ -213,7 +213,7 @@ def _enum_names(node: Node, own: Schema) -> list[list[Any]]:
                 pairs = list(zip(values, names, strict=True))
     typed = ((as_type(value, own.get("type", TYPES)), name) for value, name in pairs)
     return [
-        [normalized(value), prose.clean(name)]
+        [normalized(value), markdown.clean(name)]
         for value, name in typed
         if value in own["enum"] and isinstance(name, str) and re.fullmatch(r"-?[\d.]+", str(value))
     ]

@@ -14,8 +14,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
 from toolcast.caching import cached_property
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node, RemoteReference
+from toolcast.documents.nodes import DocumentError, Node, RemoteReference
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, references

@@ -13,8 +13,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from toolcast.documents.identifiers import index_file
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentError, Node
 from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
 

@@ -1,16 +1,25 @@
-"""Renders Markdown, and the HTML in it, as the plain text that a model needs.
+"""Renders the Markdown and HTML in a description as the plain text that a model needs.
 
 Descriptions are often not meant as Markdown at all. So where CommonMark would read code or
 mathematics as markup (`a*b*c`, `a<b and c>d`, `handlers[name](args)`), the text is kept as written.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote, html_block
 from markdown_it.token import Token
 
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+_INLINE_MARKUP = re.compile(r"\]\(|<[A-Za-z/!]|&#?\w+;|\*.*\*|\b_|\\[_*#]|``", re.DOTALL)
+_BLOCK_MARKUP = re.compile(r"^[ \t]*(?:[-*+#>=|]|___|<!--|```|~~~|\[.*\]:)", re.MULTILINE)
+# Fences, link definitions and HTML may reach across a blank line.
+_SPANS_PARAGRAPHS = re.compile(r"```|~~~|\]:|</|<!--")
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 # Control characters, which the input never has, mark links and list items while we render.
 _LINK_START, _LINK_END, _ITEM = "\x02", "\x03", "\x04"
 _LINK = f'"?{_LINK_START}[^{_LINK_END}]*{_LINK_END}[.,]?"?'
@@ -27,7 +36,6 @@ _SEE_LINK = re.compile(
     r'(?: in the [\w ]{1,40})?(?:\.|(?<=\.)|(?<=\.")|$)(?=\s|$)',
     re.IGNORECASE | re.MULTILINE,
 )
-
 _TAG = re.compile(r"<(?P<closes>/?)(?P<name>\w+)(?P<attributes>\s[^>]*)?/?>")
 _TAG_TEXTS = {
     **dict.fromkeys(["a", "b", "em", "i", "small", "span", "strong", "u"], ""),
@@ -45,6 +53,33 @@ _INDENTED_BULLET = re.compile(r"\n[-*+] +")  # CommonMark reads it as more of th
 _WILDCARD_EDGE = re.compile(r"""^(?:[/.,\]]|['"]\W)|(?:[/\[(=]|[\s(\[]['"])$""")
 _ALERT = re.compile(r"^\[!([A-Z]+)\]")
 _ADDRESS = re.compile(r"https?:|mailto:|[/#]")
+
+
+@lru_cache(maxsize=8192)
+def clean(text: str) -> str:
+    """Remove the markup and link targets that cost tokens and tell a model nothing.
+
+    The result is one line, and one more for each item of a list.
+    """
+    text = unicodedata.normalize("NFC", _CONTROL.sub("", text.replace("\r\n", "\n")))
+    pieces = [text] if _SPANS_PARAGRAPHS.search(text) else _BLANK_LINE.split(text)
+    cleaned = " ".join(filter(None, map(_clean_paragraph, pieces))).replace(" \n", "\n").strip()
+    if cleaned.startswith("- ") and text.startswith(("* ", "+ ")) and "\n" not in cleaned:
+        return text[0] + cleaned[1:]  # "* matches all" is not a list of one item.
+    return cleaned
+
+
+@lru_cache(maxsize=8192)  # Documents repeat whole paragraphs.
+def _clean_paragraph(text: str) -> str:
+    """Clean one paragraph. The Markdown parser is slow, so it runs only if there may be markup."""
+    has_blocks = bool(_BLOCK_MARKUP.search(text))
+    if not has_blocks and not _INLINE_MARKUP.search(_CODE_SPAN.sub("`", text)):
+        return " ".join(text.split())
+    tokens = _PARSER.parse(text) if has_blocks or "\n\n" in text else _PARSER.parseInline(text)
+    text = "\n".join(_blocks(tokens, text))
+    if _LINK_START in text:
+        text = _SEE_LINK.sub("", text).replace(_LINK_START, "").replace(_LINK_END, "")
+    return "\n- ".join(" ".join(item.split()) for item in text.split(_ITEM))
 
 
 class _Parser(MarkdownIt):
@@ -76,15 +111,6 @@ _PARSER.block.ruler.at(
     _quote_unless_comparison,
     {"alt": ["paragraph", "reference", "blockquote", "list"]},
 )
-
-
-def to_text(source: str, *, has_blocks: bool) -> str:
-    """Return the text of `source`. Without `has_blocks` it is read, faster, as one paragraph."""
-    tokens = _PARSER.parse(source) if has_blocks else _PARSER.parseInline(source)
-    text = "\n".join(_blocks(tokens, source))
-    if _LINK_START in text:
-        text = _SEE_LINK.sub("", text).replace(_LINK_START, "").replace(_LINK_END, "")
-    return "\n- ".join(" ".join(item.split()) for item in text.split(_ITEM))
 
 
 def _blocks(tokens: Sequence[Token], source: str) -> Iterator[str]:

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import DocumentFiles, Node
+from toolcast.documents.nodes import DocumentError, DocumentFiles, Node
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 # Azure's generators add a query such as `?_overload=copy` to make a key of `x-ms-paths` unique.

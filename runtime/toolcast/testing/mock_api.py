@@ -16,8 +16,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx2
 
-from toolcast.documents.loading import DocumentError, load
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentError, Node, load
 from toolcast.documents.openapi import Operation, open_document, operations
 from toolcast.package.routes import PLACEHOLDER
 

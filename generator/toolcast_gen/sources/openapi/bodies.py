@@ -20,11 +20,11 @@ from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,
     described,
     field_styles,
+    header_values,
     in_form,
     parameter_schema,
     style_of,
 )
-from toolcast_gen.sources.openapi.transport import header_values, media_types
 
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
@@ -312,3 +312,9 @@ def _with_files(
             yield "additionalProperties", replaced(others, name, encoding, True)
 
     return replaced(body, WHOLE_BODY, WHOLE_BODY), list(names)
+
+
+def media_types(root: Node, operation: Operation, key: str) -> list[str]:
+    """Return Swagger's `consumes` or `produces`. An operation's empty list clears the root's."""
+    holder = operation.node if isinstance(operation.node.get(key), list) else root
+    return holder[key].texts()

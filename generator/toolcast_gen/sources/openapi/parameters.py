@@ -1,21 +1,23 @@
-"""Reads an operation's path template, and its path, query, header and cookie parameters."""
+"""Reads an operation's path template, and its parameters with their styles and examples."""
 
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.names import is_credential_name
+from toolcast.jsontext import dump
+from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER, WireStyle
 from toolcast.prose import join_sentences
-from toolcast.schema.view import NEVER, Schema, choice_of
+from toolcast.schema.paths import objects_in
+from toolcast.schema.view import NEVER, Schema, SchemaChoice, choice_of, compile_with
 from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.sources.openapi.document import Document
-from toolcast_gen.sources.openapi.examples import with_example
-from toolcast_gen.text import prose
+from toolcast_gen.text import markdown
 
 DeclaredParameters = dict[tuple[str, str], Node]
 """Parameters by location and name."""
@@ -41,6 +43,10 @@ _PLACEHOLDER = re.compile(
 )
 _QUERY_EXPANSION = re.compile(r"\{[?&][^{}]*\}")  # RFC 6570's `{?page,size}`.
 _TAKES_SLASHES = re.compile(r"[+*]+|:path|:\.[+*]|=.*(/|\*\*).*")
+_MAX_EXAMPLE_CHARACTERS = 60
+_GIVES_AN_EXAMPLE = re.compile(r"(?i)\bexamples?\b|\be\.?g\b|\bsuch as\b|\bfor instance\b")
+# What documentation tools fill in where the author gave no example.
+_PLACEHOLDERS: tuple[object, ...] = ("", "string", [], ["string"], {})
 
 
 @dataclass(frozen=True)
@@ -146,12 +152,12 @@ def _parameter_schema(document: Document, node: Node) -> Schema:
     if is_credential_name(node.text("name")) and is_free_text(schema, document.named_schemas):
         # Its default or its example may be a working credential.
         return {key: value for key, value in described(schema, node).items() if key != "default"}
-    return with_example(described(schema, node), holders, document.named_schemas)
+    return _with_example(described(schema, node), holders, document.named_schemas)
 
 
 def described(schema: Schema, holder: Node) -> Schema:
     """Put the description of a parameter or a body in front of its schema's own."""
-    text = prose.clean(holder.text("description"))
+    text = markdown.clean(holder.text("description"))
     own = schema.get("description", "")
     text = join_sentences(text, "" if own in text else own)
     added: Schema = {"description": text} if text else {}
@@ -274,3 +280,73 @@ def _without_declared_query(path: str, declared: DeclaredParameters) -> tuple[st
     pairs = {pair: pair.partition("=")[0] for pair in query.split("&") if pair}
     kept = "&".join(pair for pair, name in pairs.items() if ("query", name) not in declared)
     return f"{path}?{kept}" if kept else path, set(pairs.values())
+
+
+def examples_in(holder: Node) -> Iterator[Any]:
+    """Yield the examples of a parameter, a media type or a schema."""
+    found = [holder.get("example"), holder.get("x-example")]  # Swagger has only the extension.
+    if "examples" in holder:
+        found += [item.value for item in holder["examples"].elements()]
+        for _, written in holder["examples"].entries():
+            example = written.followed_or_empty()
+            found += [example.get("dataValue"), example.get("value")]
+    return (value for value in found if value is not None)
+
+
+def _with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, Schema]) -> Schema:
+    """Add the first short and valid example among `holders`, unless the description has one."""
+    examples = [value for holder in holders for value in examples_in(holder)]
+    if not examples:
+        return schema
+    choice = choice_of(schema, named_schemas)
+    description = choice.annotations.get("description", "")
+    if _GIVES_AN_EXAMPLE.search(description) or _lists_its_values(choice, named_schemas):
+        return schema
+    if any(branch.get("additionalProperties") for branch in objects_in([schema], named_schemas)):
+        return schema  # A model writes a map as a list of pairs, unlike the example.
+    types = [branch.schema["type"] for branch in choice.alternatives if "type" in branch.schema]
+    for written in filter(keywords.is_json, examples):
+        value = keywords.normalized(keywords.as_type(written, types) if types else written)
+        text = dump(value)
+        if len(text) > _MAX_EXAMPLE_CHARACTERS or value in _PLACEHOLDERS:
+            continue
+        # A long random example is usually an id, so only a known format counts as a credential.
+        if looks_like_credential(value if isinstance(value, str) else text, "id"):
+            continue
+        words = re.escape(value if isinstance(value, str) else text)
+        is_described = re.search(rf"(?<!\w){words}(?!\w)", description)
+        default = choice.annotations.get("default")
+        # A number's default shows its format already, and another number would only compete.
+        if is_described or value == default or isinstance(default, int | float):
+            return schema
+        if _is_valid(value, schema, named_schemas):
+            return schema | {"description": join_sentences(description, f"Example: {text}.")}
+    return schema
+
+
+def _is_valid(value: Any, schema: Schema, named_schemas: dict[str, Schema]) -> bool:
+    try:
+        return compile_with(schema, named_schemas).is_valid(value)
+    except ValueError:  # The build reports a schema that does not compile.
+        return False
+
+
+def _lists_its_values(choice: SchemaChoice, named_schemas: dict[str, Schema]) -> bool:
+    """Say whether a value is a boolean, an enum or a list of either, and so needs no example."""
+    values = [
+        inner.schema
+        for branch in choice.alternatives
+        for inner in choice_of(
+            branch.schema.get("items", branch.schema), named_schemas
+        ).alternatives
+    ]
+    return all("enum" in schema or schema.get("type") == "boolean" for schema in values)
+
+
+def header_values(declared: DeclaredParameters, header: str) -> list[str]:
+    """Return the default of a header parameter, or else its enum. `header` is in lower case."""
+    for (location, name), node in declared.items():
+        if (location, name.lower()) == ("header", header):
+            schema = node["schema"].followed_or_empty() if "schema" in node else node
+            return [default] if (default := schema.text("default")) else schema["enum"].texts()
+    return []

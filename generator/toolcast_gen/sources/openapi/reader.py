@@ -1,11 +1,14 @@
-"""Lists a document's operations as candidates, and reads a chosen one as a tool."""
+"""Lists a document's operations as candidates, and reads a chosen one as a tool with its route."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node
+from toolcast import jsontext
+from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
 from toolcast.package.model import (
     BodyField,
@@ -20,17 +23,18 @@ from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Argument, Candidate, OperationTool, Source, Tool
 from toolcast_gen.schemas.parts import reference_rule
-from toolcast_gen.sources.openapi import transport
-from toolcast_gen.sources.openapi.bodies import RequestBody, read_body
+from toolcast_gen.sources.openapi.bodies import RequestBody, media_types, read_body
 from toolcast_gen.sources.openapi.document import Document
-from toolcast_gen.sources.openapi.examples import example_calls
 from toolcast_gen.sources.openapi.parameters import (
     LOCATIONS,
+    DeclaredParameters,
     OperationParameter,
     declared_parameters,
+    examples_in,
+    header_values,
     read_parameters,
 )
-from toolcast_gen.text import naming, prose
+from toolcast_gen.text import markdown, naming
 
 _OTHER_FIELDS = "additional_properties"
 
@@ -78,7 +82,7 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
     declared = declared_parameters(document, operation)
     path, parameters = read_parameters(document, operation, declared)
     body = read_body(document, operation, declared, media_type)
-    server, variables = transport.server(document.root, operation)
+    server, variables = _server(document.root, operation)
     styles: dict[str, dict[str, WireStyle]] = {}
     for parameter in parameters:
         if parameter.style != WireStyle():
@@ -88,11 +92,11 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         path=path,
         server=server,
         server_variables=variables,
-        accept=transport.accept(document.root, operation, declared) or None,
+        accept=_accept(document.root, operation, declared) or None,
         styles=styles,
         body=body.wire if body else None,
         security=document.security(operation, declared),
-        reply_headers=transport.reply_headers(operation),
+        reply_headers=_reply_headers(operation),
     )
     return OperationTool(
         origin=operation.origin,
@@ -101,13 +105,13 @@ def _tool(document: Document, operation: Operation, media_type: str | None) -> T
         schema=_call_schema(parameters, body),
         route=route,
         tags=operation.node["tags"].texts(),
-        read_examples=lambda: example_calls(operation),
+        read_examples=partial(_example_calls, operation),
     )
 
 
 def _description(operation: Operation) -> str:
     for holder in (operation.node, *operation.items):
-        summary, details = (prose.clean(holder.text(key)) for key in ("summary", "description"))
+        summary, details = (markdown.clean(holder.text(key)) for key in ("summary", "description"))
         if summary or details:
             break
     if repeats(summary, first_sentence(details)):
@@ -176,3 +180,78 @@ def _body_arguments(body: RequestBody) -> Iterator[Argument]:
         schema = {"type": "object", "additionalProperties": others}
         schema["description"] = "Further fields of the body."
         yield Argument(_OTHER_FIELDS, OtherBodyFields(), schema, False, carries_null)
+
+
+def _server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
+    """Return the URL of the first server that applies, and the defaults of its variables."""
+    for holder in (operation.node, *operation.items, root):
+        for listed in holder["servers"].elements():
+            variables = listed["variables"].entries()
+            defaults = {name: node.text("default") for name, node in variables if "default" in node}
+            return _absolute(listed.text("url"), "https"), defaults
+    base_path = root.text("basePath").strip("/")
+    base_path = f"/{base_path}" if base_path else ""
+    host, defaults = _host(root, operation)
+    if not host:
+        return base_path, {}
+    schemes = operation.node["schemes"].texts() or root["schemes"].texts()
+    scheme = "http" if "http" in schemes and "https" not in schemes else "https"
+    return _absolute(host, scheme) + base_path, defaults
+
+
+def _host(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
+    """Return Swagger's host, after `//` if it needs a scheme, and the defaults of its variables."""
+    for holder in (operation.node, *operation.items, root):
+        azure = holder["x-ms-parameterized-host"]
+        if template := azure.text("hostTemplate").rstrip("/"):
+            defaults = {}
+            for written in azure["parameters"].elements():
+                variable = written.followed_or_empty()
+                given = variable.text("default") or variable["schema"].text("default")
+                if default := given or variable.text("x-ms-client-default"):
+                    defaults[variable.text("name")] = _absolute(default, "https")
+            has_scheme = "//" in template or azure.get("useSchemePrefix") in (False, "false")
+            return template if has_scheme else f"//{template}", defaults
+    host = root.text("host").rstrip("/")
+    return f"//{host}" if host and "//" not in host else host, {}
+
+
+def _absolute(url: str, scheme: str) -> str:
+    url = re.sub(r"(?<=//)[^/]*@", "", url.strip())  # Keep passwords out of generated files.
+    return f"{scheme}:{url}" if url.startswith("//") else url
+
+
+def _accept(root: Node, operation: Operation, declared: DeclaredParameters) -> str:
+    """Return the Accept header: JSON if a success can be JSON, since models read it best."""
+    offered = media_types(root, operation, "produces")
+    for status, response in operation.node["responses"].entries():
+        if status.startswith("2"):
+            offered += [name for name, _ in response.followed_or_empty()["content"].entries()]
+    offered = header_values(declared, "accept") or offered
+    offered = [name.strip() for name in offered if name.isascii() and name.isprintable()]
+    if "application/json" in offered:
+        return "application/json"
+    return next((name for name in offered if "json" in name), ", ".join(dict.fromkeys(offered)))
+
+
+def _reply_headers(operation: Operation) -> list[str]:
+    """Return the names of the headers that any of an operation's replies declares."""
+    replies = (reply.followed_or_empty() for _, reply in operation.node["responses"].entries())
+    return sorted({name.lower() for reply in replies for name, _ in reply["headers"].entries()})
+
+
+def _example_calls(operation: Operation) -> list[dict[str, Any]]:
+    """Return a call for each example. The calls have only a body, and may be invalid."""
+    content = operation.node["requestBody"].followed_or_empty()["content"]
+    holders = [media.followed_or_empty() for _, media in content.entries()]
+    parameters = (node.followed_or_empty() for node in operation.node["parameters"].elements())
+    holders += [parameter for parameter in parameters if parameter.text("in") == "body"]
+    holders += [holder["schema"].followed_or_empty() for holder in holders]
+    return [{"body": _parsed(value)} for holder in holders for value in examples_in(holder)]
+
+
+def _parsed(example: Any) -> Any:
+    """Parse an example that is written as JSON text. Return any other as it is."""
+    with suppress(ValueError):
+        return jsontext.parse(example) if isinstance(example, str) else example
+    return example

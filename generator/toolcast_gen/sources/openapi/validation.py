@@ -9,8 +9,7 @@ from urllib.request import url2pathname
 import openapi_spec_validator as validators
 from jsonschema_path import SchemaPath
 
-from toolcast.documents.loading import DocumentError
-from toolcast.documents.nodes import Node
+from toolcast.documents.nodes import DocumentError, Node
 from toolcast.jsontext import pointer
 from toolcast_gen.model.diagnostics import Diagnostics, Place
 

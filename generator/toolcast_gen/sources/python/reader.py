@@ -43,11 +43,16 @@ from toolcast_gen.model.tools import (
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.application import guarded_routes
-from toolcast_gen.sources.python.json_schema import annotated_text, read_docstring, schema_of
+from toolcast_gen.sources.python.json_schema import (
+    annotated_text,
+    read_docstring,
+    returned_schema,
+    schema_of,
+    unwritable_class,
+)
 from toolcast_gen.sources.python.modules import Member, members_of
-from toolcast_gen.sources.python.returns import returned_schema, unwritable_class
 from toolcast_gen.sources.python.secrets import hide_secret_default
-from toolcast_gen.text import literals, naming, prose
+from toolcast_gen.text import code, markdown, naming
 
 
 def read_functions(module: ModuleType, class_name: str, diagnostics: Diagnostics) -> Source:
@@ -102,12 +107,12 @@ class _FunctionReader:
         if unwritable := unwritable_class(function.returns):
             message = f"{origin} returns {unwritable.__name__}, which cannot be written as JSON."
             self.diagnostics.warn("unwritable-result", member.place, message)
-        formatter = TypeFormatter(literals.string, imported_as={self.module.__name__: "_source"})
+        formatter = TypeFormatter(code.string, imported_as={self.module.__name__: "_source"})
         free = {parameter.name for parameter in parameters}
         bound = [parameter for parameter in function.parameters if parameter.name not in free]
         return PythonTool(
             origin=origin,
-            description=prose.clean(docstring.text),
+            description=markdown.clean(docstring.text),
             arguments=list(_arguments(parameters, schema)),
             schema=schema,
             function=FunctionSpec(self.module.__name__, name, function.fingerprint()),
