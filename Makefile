@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint test-install test-real benchmarks constraints
+.PHONY: demo test lint test-install test-real benchmarks correctness constraints
 
 demo: $(READY)
 	$(BIN)/toolcast generate
@@ -19,7 +19,8 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Installs a wheel and a git URL, each into a clean environment outside the checkout.
+# Installs a wheel and a git URL, each into a clean environment outside the checkout, and runs
+# the recipes of the docs that install something.
 test-install: $(READY)
 	$(BIN)/pytest -q tests/install
 
@@ -29,8 +30,13 @@ test-real: $(READY)
 	$(BIN)/pip install -q -c constraints.txt -e ".[real]"
 	$(BIN)/pytest -v -ra tests/real
 
+# MEASURES names some of them. `python -m benchmarks --help` has the list.
 benchmarks: $(READY)
-	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --bfcl "$(BFCL)"
+	$(BIN)/python -m benchmarks $(MEASURES) $(if $(CORPUS),--corpus "$(CORPUS)") $(if $(BFCL),--bfcl "$(BFCL)")
+
+# Counts strict tools and lossless calls, for the documents under CORPUS or else in specs/.
+correctness: $(READY)
+	$(BIN)/python -m benchmarks.correctness "$(or $(CORPUS),specs)"
 
 constraints:
 	rm -rf $(VENV)

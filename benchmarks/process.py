@@ -33,10 +33,11 @@ class Cost:
 
 def peer_python(folder: Path) -> Path:
     """Install the peers in an environment of their own, once."""
-    python = folder / "bin" / "python"
-    if not python.exists():
+    python, installed = folder / "bin" / "python", folder / ".installed"
+    if not installed.exists():  # An install that was cut short starts again.
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *PEERS], check=True)
+        installed.touch()
     return python
 
 
@@ -63,7 +64,7 @@ def peak_megabytes(command: Command) -> float:
         while process.poll() is None:
             with suppress(psutil.Error):  # A process may end while it is being read.
                 tree = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_full_info().pss for one in tree))
+                peak = max(peak, sum(member.memory_full_info().pss for member in tree))
             time.sleep(0.002)
     if process.returncode:
         raise RuntimeError(f"{command} failed")

@@ -3,13 +3,11 @@
 Usage: digest.py PACKAGE SHAPE. The call includes parsing, masking, storing and the digest.
 """
 
-import importlib
 import json
 import sys
-import time
-from pathlib import Path
 
 import httpx2
+from mocked import milliseconds, toolset
 
 SIZE = 10_000_000
 
@@ -38,23 +36,12 @@ SHAPES = {
 }
 
 
-def milliseconds(work):
-    """The best of several runs, in CPU time."""
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
-
-
 def main(folder, item):
     count = SIZE // len(json.dumps(item(10_000)))
     content = json.dumps({"items": [item(number) for number in range(count)]}).encode()
-    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, content=content))
-    sys.path.insert(0, str(folder.parent))
-    tools = importlib.import_module(folder.name).toolset(
-        http_client=httpx2.Client(transport=transport),
+    tools = toolset(
+        folder,
+        lambda _: httpx2.Response(200, content=content),
         headers={"X-Api-Key": "a-secret-to-look-for"},
         read_results=True,
     )
@@ -63,4 +50,4 @@ def main(folder, item):
     print(ours, milliseconds(lambda: json.loads(content)))
 
 
-main(Path(sys.argv[1]), SHAPES[sys.argv[2]])
+main(sys.argv[1], SHAPES[sys.argv[2]])

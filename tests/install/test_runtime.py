@@ -54,3 +54,6 @@ def test_the_runtime_is_small_and_runs_generated_packages(tmp_path):
     assert environment.python("-W", "error", "-c", dedent(APPLICATION)) == "completed [7, []]\n"
     with pytest.raises(AssertionError, match=r"MockAPI needs PyYAML"):
         environment.python("-c", "from toolcast.testing import MockAPI")
+
+    environment.install(f"{ROOT / 'runtime'}[testing]")
+    environment.python("-c", "from toolcast.testing import MockAPI; MockAPI('specs/helpdesk.yaml')")
