@@ -12,7 +12,7 @@ SEARCH = """
 import helpdesk
 from local_model import embed
 
-query = "screenshot"
+query = "PDF document"
 assert helpdesk.toolset().search(query) == []
 assert helpdesk.toolset(embed=embed).search(query, limit=1) == ["attach_file"]
 
