@@ -7,6 +7,7 @@ import random
 
 import httpx2
 import pytest
+from sqlalchemy.orm import Session
 
 import toolcast
 from tests.results.support import fetch, read, read_whole, serving
@@ -186,6 +187,29 @@ def test_one_users_digest_tells_another_nothing(pages):
     shown = fetch(tools, context={"user": "a", "db": object()})["body"]
     assert not refusal(tools, shown, context={"user": "b", "db": object()})
     assert refusal(tools, shown, context={"user": "a", "db": object()})
+
+
+class Holder:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+@pytest.mark.parametrize("whole", [MEMBERS, f"token={KEY}"], ids=["list", "mask"])
+@pytest.mark.parametrize(
+    "person", [str, lambda who: [who], lambda who: Holder(id=who), lambda who: Holder(api_key=who)]
+)
+def test_without_user_a_new_session_is_still_guarded_and_tells_nothing(pages, whole, person):
+    def request(who):
+        return {"who": person(who), "db": Session()}
+
+    tools = serving(pages, {"value": whole}, credentials={"Token": KEY})
+    output = fetch(tools, context=request("a"))
+    shown = output["body"]["value"]
+    error = refusal(tools, shown, context=request("a"))
+    assert "Nothing was sent" in error
+    assert output.get("result_id", KEY) not in error
+    assert not refusal(tools, shown, context=request("b"))
+    assert not refusal(tools, whole, context=request("a"))
 
 
 @pytest.mark.parametrize("whole", [MEMBERS, f"token={KEY}"], ids=["list", "mask"])

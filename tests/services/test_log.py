@@ -88,6 +88,12 @@ def test_a_resumed_program_repeats_no_line(tools, logged, driver):
     ]
 
 
+def test_an_unknown_tool_over_mcp_has_one_line(tools, logged):
+    with pytest.raises(ExceptionGroup):
+        mcp(tools, [("unknown", {})])
+    assert outcomes(logged, "unknown") == ["refused (ArgumentError)"]
+
+
 def test_the_line_has_the_id_that_the_tool_saw(shop, logged):
     tools = shop.toolset(handlers={"ping": lambda: toolcast.current_call().id})
     assert [(tools.dispatch("ping", {}).value, "ping", "succeeded")] == logged()

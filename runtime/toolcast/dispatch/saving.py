@@ -10,8 +10,7 @@ import hashlib
 import hmac
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
@@ -19,10 +18,9 @@ from urllib.parse import urlsplit
 
 from toolcast import jsontext
 from toolcast.dispatch.job import Job, State, Verdict
-from toolcast.dispatch.sharing import is_scalar, parts_of
+from toolcast.dispatch.sharing import identity_of, is_scalar, parts_of
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
-from toolcast.names import words
 from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, HttpRoute
@@ -35,11 +33,6 @@ CHANGED = (
     "approval. If it is still needed, call it again."
 )
 _SAVED_OF_A_CALL = ("name", "arguments", "read_only")
-_MAX_RECORD_DEPTH = 4
-_IDENTITY_WORDS = frozenset(
-    "id pk uid uuid sub name username login email user tenant account owner customer org "
-    "organization member".split()
-)
 
 
 class SavedJob(TypedDict):
@@ -176,7 +169,7 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     yield "origin", spec.origin
     yield "read_only", spec.read_only
     if "user" in options:
-        yield "user", _identity(job.tool.package.user(job.caller), _MAX_RECORD_DEPTH)
+        yield "user", identity_of(job.tool.package.user(job.caller))
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)
@@ -189,38 +182,7 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
         # A mutable object, such as a session, is another one in each process. A secret may be
         # renewed: its text is always asterisks.
         yield f"context {key}", [part if is_scalar(part) else "object" for part in parts_of(value)]
-        yield f"fields of {key}", [_identity(part, _MAX_RECORD_DEPTH) for part in parts_of(value)]
-
-
-def _identity(value: Any, depth: int) -> Any:
-    """Return what says whom an injected object stands for, such as the fields of a user.
-
-    A list or a set is left out, since it is usually a collection that other calls change.
-    """
-    if is_scalar(value):
-        return value
-    if not depth:
-        return None
-    if isinstance(value, tuple):
-        return [_identity(item, depth - 1) for item in value]
-    return {name: _identity(item, depth - 1) for name, item in _identifying_fields(value)}
-
-
-def _identifying_fields(value: Any) -> Iterator[tuple[str, Any]]:
-    """Yield every field of a record. Of any other object, only those named like an identity."""
-    if isinstance(value, dict):
-        yield from ((str(key), item) for key, item in list(value.items()))
-        return
-    if is_dataclass(value):
-        names = [field.name for field in fields(value) if field.compare]
-    elif hasattr(type(value), "__pydantic_fields__"):
-        names = list(type(value).__pydantic_fields__)
-    else:  # A session or a client has counters and settings, which differ in each process.
-        public = (name for name in dir(value) if not name.startswith("_"))
-        names = [name for name in public if _IDENTITY_WORDS.issuperset(words(name.lower()))]
-    for name in names:
-        with suppress(Exception):  # A property runs the application's code.
-            yield name, getattr(value, name)
+        yield f"fields of {key}", [identity_of(part) for part in parts_of(value)]
 
 
 def _server(route: HttpRoute, options: Options) -> list[str]:

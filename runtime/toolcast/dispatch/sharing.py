@@ -5,6 +5,8 @@ when it is first in each. Calls are in the same order in every queue, so they ca
 
     session: [A, B]    A and C run. B starts when both have ended.
     cache:   [C, B]
+
+The functions at the end look inside such objects, for their mutable parts and their identity.
 """
 
 import os
@@ -13,6 +15,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
@@ -22,6 +25,8 @@ from pathlib import PurePath
 from types import BuiltinMethodType, MethodType, NoneType
 from typing import Any, TypeVar
 from uuid import UUID
+
+from toolcast.names import words
 
 T = TypeVar("T")
 
@@ -40,6 +45,11 @@ _SCALARS = (
     tzinfo,
 )
 _THREAD_SAFE_MODULES = {"_thread", "threading", "_queue", "queue", "logging"}
+_MAX_RECORD_DEPTH = 4
+_IDENTITY_WORDS = frozenset(
+    "id pk uid uuid sub name username login email user tenant account owner customer org "
+    "organization member".split()
+)
 
 
 _QueueKey = tuple[int, "Claim | None"]
@@ -192,3 +202,40 @@ def parts_of(value: Any) -> Iterator[Any]:
         return
     for child in children:
         yield from parts_of(child)
+
+
+def is_identity_name(name: str) -> bool:
+    return _IDENTITY_WORDS.issuperset(words(name.lower()))
+
+
+def identity_of(
+    value: Any, identifies: Callable[[str], bool] = is_identity_name, depth: int = _MAX_RECORD_DEPTH
+) -> Any:
+    """Return what says whom a value stands for, such as the fields of a user. A session has none.
+
+    That is every field of a record, and of any other object the attributes whose name `identifies`.
+    A list or a set is left out, since it is usually a collection that other calls change.
+    """
+    if is_scalar(value):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, tuple):
+        return [identity_of(item, identifies, depth - 1) for item in value]
+    found = _identifying_fields(value, identifies)
+    return {name: identity_of(item, identifies, depth - 1) for name, item in found}
+
+
+def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from ((str(key), item) for key, item in list(value.items()))
+        return
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if field.compare]
+    elif hasattr(type(value), "__pydantic_fields__"):
+        names = list(type(value).__pydantic_fields__)
+    else:  # A session or a client has counters and settings, which differ in each process.
+        names = [name for name in dir(value) if not name.startswith("_") and identifies(name)]
+    for name in names:
+        with suppress(Exception):  # A property runs the application's code.
+            yield name, getattr(value, name)

@@ -13,10 +13,12 @@ from toolcast.caching import cached_property
 from toolcast.codec.plain import PlainCodec
 from toolcast.codec.strict import StrictCodec
 from toolcast.dialects.plain import plain_schema
+from toolcast.dispatch.sharing import identity_of, is_identity_name
 from toolcast.http.paging import Pager
 from toolcast.http.replies import Received
 from toolcast.http.request import Request
 from toolcast.http.sender import Sender
+from toolcast.names import is_credential_name
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.package.unset import UNSET
@@ -65,8 +67,15 @@ class LoadedPackage:
         except Exception:  # As when the application sends a request of its own, with no context.
             log.debug("The user is unknown, so the call shares nothing", exc_info=True)
             user = object()
-        without_user = [self.context(caller.context), caller.scope]
-        return UserStore(self.store, without_user if user is None else {"user": user})
+        if user is not None:
+            return UserStore(self.store, {"user": user})
+        context = self.context(caller.context)
+
+        def lasting() -> object:
+            names = identity_of(context, lambda n: is_identity_name(n) or is_credential_name(n))
+            return [names, caller.scope]
+
+        return UserStore(self.store, [context, caller.scope], lasting)
 
     def file(self, caller: Caller, handle: str) -> File | Path | bytes | None:
         """Find a file to upload: one of the `files` option, or one that the caller downloaded."""

@@ -30,7 +30,7 @@ from toolcast.names import is_credential_name, words
 from toolcast.package.options import Context
 from toolcast.results import files
 from toolcast.results.report import Report
-from toolcast.results.result import Result, failed
+from toolcast.results.result import Call, Result
 from toolcast.search import tool as search_tool
 
 RAW_MESSAGE = "toolcast/message"
@@ -137,7 +137,7 @@ class _Handlers:
             arguments = await _arguments_as_written(request, call.arguments or {})
             name, arguments = _inner_call(arguments) if is_indirect else (call.name, arguments)
         except ArgumentError as error:
-            result = failed(error)
+            result = _refused(call.name, error)
         else:
             job = self._hosted.prepare(name, arguments, request, scope=_client_of(request))
             result = await self._run(job, request.lifespan_context)
@@ -167,6 +167,7 @@ class _Handlers:
         try:
             self._dispatcher.find(name)
         except ArgumentError as error:
+            _refused(name, error)
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
 
     @cached_property
@@ -189,6 +190,13 @@ class _Handlers:
             return [tool.mcp_definition() for tool in tools.values()]
         *others, searcher = (tool.mcp_definition() for tool in tools.values() if tool.is_built_in)
         return [searcher, _call_tool_definition(self._dispatcher), *others]
+
+
+def _refused(name: str, error: ArgumentError) -> Result:
+    """Log a call that cannot be prepared, as any invalid one is, and return its result."""
+    job = Job.refused(Call(id="", name=name, arguments=""), error)
+    job.record_refusal()
+    return job.result
 
 
 async def _arguments_as_written(request: RequestContext, parsed: dict[str, Any]) -> dict[str, Any]:

@@ -11,9 +11,9 @@ import secrets
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from enum import Enum
 from numbers import Number
@@ -145,11 +145,11 @@ class _Store(Generic[T]):
                 self._entries.move_to_end(key)
         return entry[1]
 
-    def all_of(self, owner: Owner) -> list[T]:
-        """Return an owner's values, the newest first."""
+    def with_hash(self, hash: bytes) -> list[tuple[Owner, T]]:
+        """Return the values whose owner has this hash, each with that owner, the newest first."""
         with _lock:
-            entries = [entry for entry in self._entries.values() if entry[0].hash == owner.hash]
-        return [value for stored, value, _ in reversed(entries) if stored.matches(owner)]
+            entries = reversed(self._entries.values())
+            return [(owner, value) for owner, value, _ in entries if owner.hash == hash]
 
 
 @dataclass
@@ -168,7 +168,7 @@ class ResultStore:
     def __init__(self, max_bytes: int = _MAX_RESULT_BYTES) -> None:
         self.results: _Store[bytes | File] = _Store(max_bytes)  # JSON texts, and downloads.
         # These have their own bound, so that a few large results cannot make a write unguarded.
-        self.omissions: _Store[Omissions] = _Store(_MAX_OMISSION_BYTES)
+        self.omissions: _Store[tuple[Omissions, Owner | None]] = _Store(_MAX_OMISSION_BYTES)
         self._parsed: dict[str, ParsedBody] = {}
 
     def parsed(self, result_id: str, text: bytes) -> ParsedBody:
@@ -182,11 +182,23 @@ class ResultStore:
 
 
 class UserStore:
-    """One user's part of a `ResultStore`. `identity` is any value that says who the user is."""
+    """One user's part of a `ResultStore`. `identity` is any value that says who the user is.
 
-    def __init__(self, store: ResultStore, identity: Any) -> None:
+    If that is a whole context, a new session in it makes the same person another owner, who could
+    write back what the last request cut. `lasting` then returns the part that outlasts a request.
+    Callers who agree in it, and in all plain data, share omissions, but no result and no file.
+    """
+
+    def __init__(
+        self, store: ResultStore, identity: Any, lasting: Callable[[], Any] | None = None
+    ) -> None:
         self._store = store
         self._identity = identity
+        self._lasting = lasting
+
+    @cached_property
+    def _lasting_owner(self) -> Owner | None:
+        return Owner(self._lasting()) if self._lasting else None
 
     @cached_property
     def _owner(self) -> Owner:
@@ -226,9 +238,18 @@ class UserStore:
 
     def remember(self, omissions: Omissions) -> None:
         if omissions.size:
-            self._store.omissions.put(omissions, omissions.size, self._owner)
+            self._store.omissions.put((omissions, self._lasting_owner), omissions.size, self._owner)
 
     def omissions(self) -> list[Omissions]:
         """Return what the user's latest outputs cut or masked, the newest first."""
-        stored = self._store.omissions
-        return stored.all_of(self._owner)[:_MAX_CHECKED_OUTPUTS] if stored.size else []
+        stored, found = self._store.omissions, []
+        for owner, (omissions, lasting) in (
+            stored.with_hash(self._owner.hash) if stored.size else ()
+        ):
+            if owner.matches(self._owner):
+                found.append(omissions)
+            elif lasting and self._lasting_owner and lasting.matches(self._lasting_owner):
+                found.append(replace(omissions, result_id=None))  # A refusal must not name it.
+            if len(found) == _MAX_CHECKED_OUTPUTS:
+                break
+        return found
