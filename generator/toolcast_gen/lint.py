@@ -23,7 +23,7 @@ from toolcast_gen.model.diagnostics import Diagnostic, Diagnostics, Place
 from toolcast_gen.model.tools import Argument, is_free_text
 from toolcast_gen.text.reporting import counted, minified_size, size_text, tokens
 
-HUGE_BYTES = 20_000
+_HUGE_BYTES = 20_000
 
 # Hexadecimal, with both digits and letters. Underscores are removed first, so a UUID matches too.
 _HASH = re.compile(r"(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{20,}")
@@ -35,7 +35,7 @@ def advise(build: Build) -> None:
         if not built.tool.description:
             message = f"{built.tool.name} has no description."
             build.diagnostics.warn("no-description", built.place, message)
-        if (size := minified_size([built.lowered.definition])) > HUGE_BYTES:
+        if (size := minified_size([built.lowered.definition])) > _HUGE_BYTES:
             message = f"{built.tool.name} takes {size_text(size)}, about {tokens(size):,} tokens."
             build.diagnostics.warn("huge-schema", built.place, message)
     _warn_of_credentials(build)
@@ -134,9 +134,8 @@ def check_definitions(tools: list[Any], file: Path) -> Iterator[Diagnostic]:
             message, remedy = f"{listed.name}: {fault.message}.", strict.REMEDIES[fault.rule]
             yield Diagnostic(fault.rule, place, message, remedy, is_error=fault not in doubts)
     # Only a warning, since a request may use only some of the list.
-    if (count := sum(listed.is_for_chat for listed in functions)) > (
-        limit := OPENAI.max_chat_tools
-    ):
+    count, limit = sum(listed.is_for_chat for listed in functions), OPENAI.max_chat_tools
+    if count > limit:
         message = f"{count:,} tools, and a Chat Completions request takes {limit}."
         yield Diagnostic("strict-limit", Place(str(file), "#"), message, "Send fewer at a time.")
 

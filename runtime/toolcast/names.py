@@ -1,6 +1,8 @@
-"""Splits names into words, and tells credentials from other values by their name or their look."""
+"""Splits names into words, keeps them unique, and tells a credential by its name or its look."""
 
 import re
+import sys
+from collections.abc import Container
 from functools import lru_cache
 
 _LOWER = r"[^\W\d_A-Z]"  # A letter outside ASCII never starts a new word.
@@ -58,6 +60,18 @@ def snake(name: str) -> str:
     return "_".join(words(name)).lower()
 
 
+def unused(
+    name: str, taken: Container[str], separator: str = "_", max_length: int = sys.maxsize
+) -> str:
+    """Return the name, with a number added if it is taken: `id`, `id_2`, `id_3`."""
+    candidate, number = name[:max_length], 1
+    while candidate in taken:
+        number += 1
+        suffix = f"{separator}{number}"
+        candidate = name.rstrip("_")[: max_length - len(suffix)] + suffix
+    return candidate
+
+
 def is_credential_name(name: str, *, is_header: bool = False) -> bool:
     """Say whether a name is a credential's, as `jwt` is, and `sort_key` and `page_token` are not.
 
@@ -72,13 +86,18 @@ def is_credential_name(name: str, *, is_header: bool = False) -> bool:
     return bool(_CREDENTIAL.search(name) or (is_header and _CREDENTIAL_IN_HEADER.search(name)))
 
 
+def has_credential_format(value: str) -> bool:
+    """Say whether a text has the format of a well-known credential, such as a JSON Web Token."""
+    return bool(_KNOWN_FORMAT.search(value))
+
+
 def looks_like_credential(value: str, name: str = "") -> bool:
     """Say whether a text has the format of a well-known credential, or is long and random.
 
     An identifier can be random too. So a UUID does not count, nor does a random value whose
     `name` is an identifier's, such as `Stripe-Account`.
     """
-    if _KNOWN_FORMAT.search(value):
+    if has_credential_format(value):
         return True
     if not _OPAQUE.fullmatch(value) or "://" in value or _UUID.search(value):
         return False

@@ -1,11 +1,8 @@
 """`toolcast generate` and `toolcast check`, which differ only in what they do with the files."""
 
-import gc
 import keyword
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,7 +89,7 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     packages, refused = [], False
     for settings in toolsets:
         build = build_toolset(settings, root, verbose=verbose)
-        with progress_spinner("Writing stubs and types"), _collector_paused():
+        with progress_spinner("Writing stubs and types"):
             files = package_files(build)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         refused |= fails_checks(build, settings)
@@ -104,16 +101,6 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
         click.echo("Stopped by --validate or --fail-on-warning. Nothing was written.", err=True)
         sys.exit(1)
     return packages
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The type generator lowers the command's threshold, and would rescan the whole document."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _summary(package: _PendingPackage) -> str:

@@ -61,31 +61,23 @@ def apply(pending: list[FileChange]) -> None:
     with ExitStack() as cleanup, ExitStack() as undo:
         folders = dict.fromkeys(change.path.parent for change in pending)
         stages = {folder: _staging_folder(folder, cleanup) for folder in folders}
-        staged = [_StagedFile.prepare(change, stages[change.path.parent]) for change in pending]
-        for file in staged:
-            undo.callback(_put, file.old, file.path)
-            _put(file.new, file.path)
+        staged = [(change.path, *_stage(change, stages[change.path.parent])) for change in pending]
+        for path, old, new in staged:
+            undo.callback(_put, old, path)
+            _put(new, path)
         undo.pop_all()
 
 
-@dataclass(frozen=True)
-class _StagedFile:
-    """Temporary copies of a file before and after a change. None means that there is no file."""
-
-    path: Path
-    old: Path | None
-    new: Path | None
-
-    @classmethod
-    def prepare(cls, change: FileChange, stage: Path) -> "_StagedFile":
-        old = new = None
-        if change.state != "missing":
-            old = stage / f"{change.path.name}.old"
-            shutil.copy2(change.path, old)
-        if change.content is not None:
-            new = stage / change.path.name
-            new.write_bytes(change.content)
-        return cls(change.path, old, new)
+def _stage(change: FileChange, stage: Path) -> tuple[Path | None, Path | None]:
+    """Return temporary copies of a file before and after a change. None stands for no file."""
+    old = new = None
+    if change.state != "missing":
+        old = stage / f"{change.path.name}.old"
+        shutil.copy2(change.path, old)
+    if change.content is not None:
+        new = stage / change.path.name
+        new.write_bytes(change.content)
+    return old, new
 
 
 def _put(version: Path | None, path: Path) -> None:

@@ -43,11 +43,13 @@ def package_files(build: Build) -> dict[str, str]:
             "stubs.py": "stubs.py",
         }.items()
     }
-    of = "arguments and results" if any(stub.result_type for stub in stubs.stubs) else "arguments"
-    if types := stubs.types.module(f'{header}\n"""The types of the stubs\' {of}."""'):
+    typed = (
+        "arguments and results" if any(stub.result_type for stub in stubs.stubs) else "arguments"
+    )
+    if types := stubs.types.module(f'{header}\n"""The types of the stubs\' {typed}."""'):
         files["types.py"] = types
     files["responses.json"] = _json(definitions)
-    files["chat.json"] = _json([OPENAI.chat_definition(one) for one in definitions])
+    files["chat.json"] = _json(list(map(OPENAI.chat_definition, definitions)))
     files["manifest.json"] = _json(write_manifest(_package_spec(build, stubs.stubs)))
     if shapes := reply_shapes(built.tool for built in build.tools):
         files[REPLIES_FILE] = _json(shapes)

@@ -28,6 +28,7 @@ from toolcast.schema.view import (
     is_forbidden,
     reachable,
     referred_name,
+    subschemas,
     undeclared_values,
 )
 from toolcast_gen.model.tools import ReplySchema, Tool
@@ -67,7 +68,7 @@ class _Shapes:
 
     def add(self, reply: ReplySchema, fields: list[list[str]]) -> Schema:
         """Return the shape of a reply, or {} if the source says nothing of it."""
-        if not reply.schema or is_forbidden(reply.schema):
+        if is_forbidden(reply.schema):
             return {}
         self._narrowed.clear()
         shape = self._shape(reply.schema, reply, "reply", frozenset(map(tuple, fields)) or _WHOLE)
@@ -188,8 +189,5 @@ def _names_in(shape: Schema) -> Iterator[str]:
     """Yield the names that a shape itself refers to, in the source's order."""
     if "$ref" in shape:
         yield referred_name(shape)
-    inside = [*shape.get("anyOf", ()), *shape.get("prefixItems", ())]
-    inside += shape.get("properties", {}).values()
-    inside += [shape[key] for key in ("items", "additionalProperties") if key in shape]
-    for inner in inside:
+    for inner in subschemas(shape):
         yield from _names_in(inner)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from toolcast import prose
 from toolcast.jsontext import dump
+from toolcast.names import unused
 from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter, WholeBody
 from toolcast.schema.paths import format_path
 from toolcast_gen.build import Build
@@ -50,15 +51,13 @@ class StubParameter:
             return Annotation(f"{self.name}: ", self.annotation)
         # Linters require None to be the last member of a union.
         or_unset, found = re.subn(r"(^| \| )None$", r"\1Unset | None", self.annotation)
-        return Annotation(
-            f"{self.name}: ", or_unset if found else f"{or_unset} | Unset", " = UNSET"
-        )
+        annotation = or_unset if found else f"{self.annotation} | Unset"
+        return Annotation(f"{self.name}: ", annotation, " = UNSET")
 
     @property
     def in_handler(self) -> Annotation:
-        return Annotation(
-            f"{self.name}: ", self.handler_annotation, " = ..." if self.optional else ""
-        )
+        default = " = ..." if self.optional else ""
+        return Annotation(f"{self.name}: ", self.handler_annotation, default)
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Stub:
         return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("__")
 
     @property
-    def _signature(self) -> Signature | None:
+    def signature(self) -> Signature | None:
         return self.tool.signature if isinstance(self.tool, PythonTool) else None
 
     @property
@@ -91,12 +90,11 @@ class Stub:
     @property
     def heading(self) -> str:
         """The stub's `def` line or lines."""
-        signature = self._signature
+        signature = self.signature
         lead = "async def" if signature and signature.is_async else "def"
-        instance = (
-            [f"_instance: {signature.owner}", "/"] if signature and signature.takes_instance else []
-        )
-        items = [*instance, *_keyword_only(parameter.in_stub for parameter in self.parameters)]
+        items = _keyword_only(parameter.in_stub for parameter in self.parameters)
+        if signature and signature.takes_instance:
+            items = [f"_instance: {signature.owner}", "/", *items]
         request = f"Request[{self.result_type}]" if self.result_type else "Request"
         returns = Annotation(") -> ", signature.returns if signature else request, ":")
         return format_code(Brackets(f"{lead} {self.name}(", items, returns), depth=0)
@@ -109,18 +107,13 @@ class Stub:
     @property
     def statement(self) -> str:
         """The one statement of the stub's body."""
-        signature = self._signature
+        signature = self.signature
         return format_code(self._call(signature) if signature else self._request(), depth=1)
-
-    @property
-    def has_defaults(self) -> bool:
-        """Whether the stub may have to look up one of its function's defaults."""
-        return bool(self._signature and self._signature.optional - self.pins.keys())
 
     @property
     def pins(self) -> dict[str, str]:
         """The JSON text of each parameter of a function that is pinned whole."""
-        pinned = [value for value in self.tool.supplied if self._signature and len(value.keys) == 1]
+        pinned = [value for value in self.tool.supplied if self.signature and len(value.keys) == 1]
         return {value.keys[0]: value.pin for value in pinned if value.pin is not None}
 
     def _call(self, signature: Signature) -> Brackets:
@@ -133,11 +126,7 @@ class Stub:
             label = "" if parameter in signature.positional else f"{parameter}="
             value = given.get(parameter, "UNSET")  # Absent if --drop removed it.
             if parameter in self.pins:
-                items = [
-                    original,
-                    code.string(parameter),
-                    code.string(self.pins[parameter]),
-                ]
+                items = [original, code.string(parameter), code.string(self.pins[parameter])]
                 passed.append(Brackets(f"{label}pinned_argument(", items, ")"))
             elif parameter in signature.optional:
                 items = [value, original, code.string(parameter)]
@@ -221,17 +210,14 @@ class PackageStubs:
             for signature in self._signatures
             for text in (*signature.annotations.values(), signature.returns)
         ]
-        reserved = (
-            _USED_IN_BODIES
-            | _USED_IN_MODULES
-            | {n.partition(".")[0] for n in _dotted_names(annotations)}
-        )
+        imported = {name.partition(".")[0] for name in _dotted_names(annotations)}
+        reserved = _USED_IN_BODIES | _USED_IN_MODULES | imported
         names: set[str] = set()
         protocols = {"Handlers", "Protocol", "TypedDict", "Any", "Literal", "Unset"}
         self.stubs: list[Stub] = []
         for tool in tools:
             name = naming.identifier(tool.name, reserved, names)
-            protocol = naming.unused(_protocol_name(tool.name), protocols, separator="_")
+            protocol = unused(_protocol_name(tool.name), protocols)
             names.add(name)
             protocols.add(protocol)
             result_type = self.types.for_result(tool)
@@ -239,11 +225,10 @@ class PackageStubs:
 
     @property
     def stub_imports(self) -> Imports:
-        owners = [self.owner] if self.takes_instance else []
-        results = [stub.result_type for stub in self.stubs if stub.result_type]
-        return self._imports(
-            [*self._annotations(), *owners, *results, *(c.returns for c in self._signatures)]
-        )
+        annotations = [parameter.annotation for stub in self.stubs for parameter in stub.parameters]
+        annotations += [stub.result_type for stub in self.stubs if stub.result_type]
+        annotations += [signature.returns for signature in self._signatures]
+        return self._imports([*annotations, self.owner] if self.takes_instance else annotations)
 
     @property
     def handler_imports(self) -> Imports:
@@ -256,17 +241,19 @@ class PackageStubs:
     @property
     def has_optional(self) -> bool:
         declared = any(parameter.optional for stub in self.stubs for parameter in stub.parameters)
-        return declared or self._has_defaults
+        return declared or "or_default" in self.support_names
 
     @property
     def support_names(self) -> list[str]:
         """What the stubs of functions import from `toolcast.support`."""
-        has_pins = any(stub.pins for stub in self.stubs)
-        return ["or_default"] * self._has_defaults + ["pinned_argument"] * has_pins
-
-    @property
-    def _has_defaults(self) -> bool:
-        return any(stub.has_defaults for stub in self.stubs)
+        names = []
+        if any(
+            stub.signature and stub.signature.optional - stub.pins.keys() for stub in self.stubs
+        ):
+            names.append("or_default")
+        if any(stub.pins for stub in self.stubs):
+            names.append("pinned_argument")
+        return names
 
     @property
     def has_body_fields(self) -> bool:
@@ -288,9 +275,6 @@ class PackageStubs:
                 name, annotation, handled, optional=not argument.required
             )
         return list(parameters.values())
-
-    def _annotations(self) -> list[str]:
-        return [parameter.annotation for stub in self.stubs for parameter in stub.parameters]
 
     def _imports(self, annotations: Iterable[str]) -> Imports:
         used = _dotted_names(annotations)

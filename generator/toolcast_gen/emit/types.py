@@ -8,11 +8,19 @@ that adding an operation never renames the types of another.
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from toolcast.package.model import OtherBodyFields
-from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, Schema, referred_name
+from toolcast.schema.view import (
+    DEFS_PREFIX,
+    NEVER,
+    NULL,
+    Schema,
+    inline_branches,
+    referred_name,
+    subschemas,
+)
 from toolcast_gen.build import Build
 from toolcast_gen.model.diagnostics import Place
 from toolcast_gen.model.tools import Argument, OperationTool, Tool
@@ -60,9 +68,10 @@ class Types:
                 others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
                 path = (f"tool {tool.name}", *argument.place.keys, *others)
                 simple = self._simplify(argument.schema, path)
-                self._arguments[tool.name, argument.name] = self._short(simple, (*path, "argument"))
+                key = (tool.name, argument.name)
+                self._arguments[key] = self._aliased_if_long(simple, (*path, "argument"))
                 if self._holds_files(simple):
-                    self._uploads[tool.name, argument.name] = simple
+                    self._uploads[key] = simple
         self._simplify_named(build.named_schemas)
         self._name_new(warn=True)
         # Results are named afterwards, so that asking for them renames no argument's type.
@@ -70,24 +79,25 @@ class Types:
             if tool.reply:
                 path = (f"result {tool.name}",)
                 simple = self._simplify(tool.reply.schema, path)
-                self._results[tool.name] = self._short(simple, (*path, "value"))
+                self._results[tool.name] = self._aliased_if_long(simple, (*path, "value"))
                 self._simplify_named(tool.reply.named_schemas)
         self._name_new(warn=False)
 
     def for_handler(self, tool: Tool, argument: Argument) -> str:
         """Return the annotation of an argument as a model gives it."""
-        return _annotation(self._arguments[tool.name, argument.name], self._names.__getitem__)
+        return self._annotation(self._arguments[tool.name, argument.name])
 
     def for_stub(self, tool: Tool, argument: Argument) -> str:
         """Return the annotation of a stub's parameter, which also takes local files."""
-        upload = self._uploads.get((tool.name, argument.name))
-        return self._with_local_files(upload) if upload else self.for_handler(tool, argument)
+        if upload := self._uploads.get((tool.name, argument.name)):
+            return self._annotation(upload, local_files=True)
+        return self.for_handler(tool, argument)
 
     def for_result(self, tool: Tool) -> str | None:
         """Return the annotation of a successful reply's body, or None if it could be anything."""
         if not tool.reply or tool.name not in self._results:
             return None
-        typed = _annotation(self._results[tool.name], self._names.__getitem__)
+        typed = self._annotation(self._results[tool.name])
         if typed == "Any":
             return None
         members = [typed.removesuffix(" | None")]
@@ -104,24 +114,26 @@ class Types:
 
     def _holds_files(self, simple: Schema) -> bool:
         """Say whether a value is a file, or a union, a list or a map that has one."""
-        inside = [simple[key] for key in ("items", "additionalProperties") if key in simple]
-        inside += simple.get("anyOf", ())
-        return simple.get("$ref") in self._files or any(map(self._holds_files, inside))
+        return simple.get("$ref") in self._files or any(map(self._holds_files, subschemas(simple)))
 
-    def _with_local_files(self, simple: Schema) -> str:
-        if not self._holds_files(simple):
-            return _annotation(simple, self._names.__getitem__)
-        if "anyOf" in simple:
-            return " | ".join(map(self._with_local_files, simple["anyOf"]))
-        if "items" in simple:  # Unlike `list`, this lets a caller pass a `list[Path]`.
-            return f"Sequence[{self._with_local_files(simple['items'])}]"
+    def _annotation(self, simple: Schema, *, local_files: bool = False) -> str:
+        """Write a simplified schema as an annotation. An unnamed type has a draft name."""
+        local_files = local_files and self._holds_files(simple)
+        if path := simple.get("$ref"):
+            name = f"types.{self._names.get(path) or _preferred_name(path)}"
+            return f"Path | bytes | {name}" if local_files else name
+        if "enum" in simple:
+            return f"Literal[{', '.join(map(code.literal, simple['enum']))}]"
+        inside = [self._annotation(child, local_files=local_files) for child in subschemas(simple)]
+        if "items" in simple:  # Unlike `list`, `Sequence` lets a caller pass a `list[Path]`.
+            return f"{'Sequence' if local_files else 'list'}[{inside[0]}]"
         if "additionalProperties" in simple:
-            return f"Mapping[str, {self._with_local_files(simple['additionalProperties'])}]"
-        return f"Path | bytes | types.{self._names[simple['$ref']]}"
+            return f"{'Mapping' if local_files else 'dict'}[str, {inside[0]}]"
+        return " | ".join(dict.fromkeys(inside)) or _BUILT_IN.get(simple.get("type", ""), "Any")
 
-    def _short(self, simple: Schema, alias: TypePath) -> Schema:
+    def _aliased_if_long(self, simple: Schema, alias: TypePath) -> Schema:
         """Declare an alias for a schema if its annotation is too long for a signature."""
-        is_long = "$ref" not in simple and len(_annotation(simple, _preferred_name)) > _MAX_INLINE
+        is_long = "$ref" not in simple and len(self._annotation(simple)) > _MAX_INLINE
         return self._declare(alias, simple) if is_long else simple
 
     def _simplify_named(self, named_schemas: Mapping[str, Schema]) -> None:
@@ -145,7 +157,7 @@ class Types:
                 self._waiting.append(target)
             return {"$ref": target}
         if "anyOf" in schema:
-            return self._union(_union_branches(schema), path)
+            return self._union(inline_branches(schema), path)
         kind = schema.get("type")
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
@@ -179,9 +191,8 @@ class Types:
             self._files.add(path)
         properties = {key: self._simplify(child, (*path, key)) for key, child in declared.items()}
         required = [key for key in schema.get("required", ()) if key in declared]
-        return self._declare(
-            path, {"type": "object", "properties": properties, "required": required}
-        )
+        simple = {"type": "object", "properties": properties, "required": required}
+        return self._declare(path, simple)
 
     def _linked(self, simple: Schema) -> Schema:
         """Replace the path in each reference with the final name of its type."""
@@ -207,14 +218,14 @@ class Types:
         pending = union["anyOf"][::-1]
         while pending:
             member = pending.pop()
-            if not any(map(self._aliased, inner := self._aliased(member))):
+            if not any(map(self._union_behind, inner := self._union_behind(member))):
                 found[repr(member)] = member
             elif member["$ref"] not in opened:
                 opened.add(member["$ref"])
                 pending += reversed(inner)
         return sorted(found.values(), key=lambda member: member == NULL)
 
-    def _aliased(self, simple: Schema) -> list[Schema]:
+    def _union_behind(self, simple: Schema) -> list[Schema]:
         """Return the members of the union that a reference stands for, or else nothing."""
         target = self._schemas[simple["$ref"]] if "$ref" in simple else {}
         return [target] if "$ref" in target else target.get("anyOf", [])
@@ -239,7 +250,7 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
     import datamodel_code_generator as library  # Imported on use: it takes half a second.
 
     # In a class statement, Python would respell the keys `__typename` and `ﬁle`. The library writes
-    # `TypedDict("X", {...})` only for a key that is no identifier, so these get a passing prefix.
+    # `TypedDict("X", {...})` only for a key that is no identifier, so these get a prefix for now.
     prefix, text = "?", json.dumps(schemas)
     while prefix in text or prefix in header:
         prefix += "?"
@@ -274,9 +285,7 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
     source = str(source).replace(prefix, "") + "\n"
     # The library leaves invisible characters in a key, where they could mislead a reviewer.
     source = re.sub(r"[^\n -~]", lambda found: code.string(found[0])[1:-1], source)
-    if re.search(
-        r"^from typing import .*Union", source, re.MULTILINE
-    ):  # `int | "Node"` would fail.
+    if re.search(r"(?m)^from typing import .*Union", source):  # `int | "Node"` would fail.
         return source.replace(header, f"{header}\n# ruff: noqa: UP007", 1)
     return source
 
@@ -286,24 +295,3 @@ def _preferred_name(path: TypePath) -> str:
     steps = ("result", *path[1:]) if path[0].startswith(_IN_REPLY) else path[1:]
     name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, steps))
     return name if name[:1].isalpha() and name not in _RESERVED else f"Type{name}"
-
-
-def _union_branches(schema: Schema) -> list[Schema]:
-    if "anyOf" not in schema:
-        return [schema]
-    return [leaf for branch in schema["anyOf"] for leaf in _union_branches(branch)]
-
-
-def _annotation(simple: Schema, names: Callable[[TypePath], str]) -> str:
-    """Write a simplified schema as an annotation for a stub."""
-    if "$ref" in simple:
-        return f"types.{names(simple['$ref'])}"
-    if "enum" in simple:
-        return f"Literal[{', '.join(map(code.literal, simple['enum']))}]"
-    if "anyOf" in simple:
-        return " | ".join(dict.fromkeys(_annotation(branch, names) for branch in simple["anyOf"]))
-    if "items" in simple:
-        return f"list[{_annotation(simple['items'], names)}]"
-    if "additionalProperties" in simple:
-        return f"dict[str, {_annotation(simple['additionalProperties'], names)}]"
-    return _BUILT_IN.get(simple.get("type", ""), "Any")

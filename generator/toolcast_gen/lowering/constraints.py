@@ -9,10 +9,10 @@ from typing import Any
 from toolcast.dialects.descriptions import MAX_QUOTED, is_uninformative
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import dump
+from toolcast.names import unused
 from toolcast.schema.view import Schema, compile_schema, has_further_items, undeclared_values
 from toolcast_gen.lowering.shapes import Shape
 from toolcast_gen.schemas.flat import any_of
-from toolcast_gen.text import naming
 
 EnumValues = tuple[Any, ...]
 
@@ -46,7 +46,7 @@ _FORMAT_SAMPLES = {
     "uuid": "123e4567-e89b-42d3-a456-426614174000",
 }
 # The regular expression syntax that all common engines read the same way.
-_PLAIN_TOKEN = re.compile(
+_PORTABLE_TOKEN = re.compile(
     r"\\[dDwWsSnrt]|\\[^\w\s]|\[\^?(?:\\[dwsnrt]|\\[^\w\s]|[^\\\[\]])+\]|\(\?:|\((?!\?)"
     r"|(?:[*+?]|\{[0-9]+(?:,[0-9]*)?\})(?![+?])|[^\\\[\]{}(*+?^$]"
 )
@@ -74,9 +74,8 @@ def split(schema: Schema, dialect: StrictDialect | None = None) -> SplitConstrai
     if patterns := schema.get("patternProperties"):
         result.notes["patternProperties"] = f"Keys match {' or '.join(patterns)}"
     if conditions := schema.get("allOf"):
-        result.notes["allOf"] = " ".join(
-            dict.fromkeys(s for c in conditions for s in _condition(c))
-        )
+        sentences = (text for condition in conditions for text in _condition(condition))
+        result.notes["allOf"] = " ".join(dict.fromkeys(sentences))
     return result
 
 
@@ -97,13 +96,10 @@ def _allows_typical_value(schema: Schema) -> bool:
 def _is_portable_pattern(pattern: str, dialect: StrictDialect) -> bool:
     """Say whether a pattern is anchored and uses only syntax that every engine shares."""
     body = pattern[1:-1]
-    if (
-        pattern[:1] + pattern[-1:] != "^$"
-        or not pattern.isascii()
-        or dialect.pattern_fault(pattern)
-    ):
+    is_anchored = pattern.startswith("^") and pattern.endswith("$")
+    if not is_anchored or not pattern.isascii() or dialect.pattern_fault(pattern):
         return False
-    tokens = _PLAIN_TOKEN.findall(body)
+    tokens = _PORTABLE_TOKEN.findall(body)
     depth = 0
     for token in tokens:
         depth += token.startswith("(") - (token == ")")
@@ -155,7 +151,7 @@ def safe_spellings(texts: list[str], dialect: StrictDialect) -> dict[str, str]:
     spellings = {}
     for text in filter(unsafe.search, texts):
         plain = unsafe.sub(" ", text.replace('"', "'").replace("\\", "/"))
-        spellings[text] = naming.unused(plain, taken)
+        spellings[text] = unused(plain, taken)
         taken.add(spellings[text])
     return spellings
 

@@ -9,9 +9,10 @@ from toolcast import prose
 from toolcast.dialects.descriptions import Describer, required_in_part_note
 from toolcast.dialects.strict import StrictDialect, Violation, violations
 from toolcast.package.model import Abridgement, PlanStep
+from toolcast.package.routes import bare_media_type
 from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, unions
-from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId, SchemaFacts
+from toolcast_gen.lowering.folding import ROOT, Folding, FoldingView, ObjectId
 from toolcast_gen.lowering.ranking import Detail, Tier, ranked_details
 from toolcast_gen.lowering.shapes import Layout, has_finite_value, walk
 from toolcast_gen.lowering.values import (
@@ -48,7 +49,7 @@ _PATCH_NOTES = {
 
 # The lengths that a field's description may be cut to, from the mildest cut to the hardest.
 _LENGTHS = (2000, 1400, 1000, 800, 650, 520, 420, 340, 280, 230, 190, 160, 135, 115, 100, 90, 80)
-_SHORT = _LENGTHS[-1]  # Fields are folded before descriptions get shorter than this.
+_SHORTEST = _LENGTHS[-1]  # Fields are folded before descriptions get shorter than this.
 _SMALLEST_FIELD = 25  # Bytes. It bounds how many fields could fit, and so how many are ranked.
 _MAX_SKIPPED = 4  # Details that are too large for the room left, before the search gives up.
 _FULL_ENOUGH = 0.95  # With this share of the budget used, it looks for no smaller detail.
@@ -74,7 +75,11 @@ def lower(
     compact: bool,
     budget: int | None,
 ) -> Lowered:
-    """Lower one tool to at most `budget` tokens. Raises Unusable if it cannot be made strict."""
+    """Lower one tool to at most `budget` tokens. Raises Unusable if it cannot be made strict.
+
+    If the whole tool breaks a limit of the dialect, repeated enums are shared. If it still does,
+    enums and objects become described strings. A budget then shortens descriptions and folds.
+    """
     options = LoweringOptions(dialect, Describer(compact))
     attempt = partial(Attempt, tool, named_schemas)
     warnings = {}
@@ -82,7 +87,7 @@ def lower(
     if result.violations:
         options = replace(options, share_enums=True)
         result = attempt(options)
-    unlimited = options
+    uncut = options
     if result.violations:
         options = _within_limits(result.lowering, lambda options: not attempt(options).violations)
         result = attempt(options)
@@ -93,8 +98,8 @@ def lower(
     size_before = None
     abridged = Abridgement(compact)
     if budget is not None:
-        search = _BudgetSearch(tool, named_schemas, unlimited, budget)
-        if warnings and attempt(unlimited).size > bytes_within(budget):
+        search = _BudgetSearch(tool, named_schemas, uncut, budget)
+        if warnings and attempt(uncut).size > bytes_within(budget):
             # The plain dialect needs these cuts for the budget.
             abridged = Abridgement(compact, _LENGTHS[0])
         if not search.fits(result):
@@ -125,9 +130,8 @@ class Attempt:
         self, tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions
     ) -> None:
         self.lowering = Lowering(named_schemas, options)
-        self.root = self.lowering.root(
-            [_field(tool, argument) for argument in tool.model_arguments]
-        )
+        fields = [_field(tool, argument) for argument in tool.model_arguments]
+        self.root = self.lowering.root(fields)
         unions.separate_all([shape for shape in walk(self.root) if shape.branches], options.dialect)
         layout = Layout(self.root, options.dialect, share_enums=options.share_enums)
         self.plan = layout.plan
@@ -135,7 +139,7 @@ class Attempt:
         self.plain_description = prose.join_sentences(text, *notes)
         if (set_null := self.root.step.get("set_null")) and asks_for_null(text):
             notes.append(set_null_note(set_null))
-        description = _within(options.dialect.max_description_length, text, notes)
+        description = _joined_within(options.dialect.max_description_length, text, notes)
         self.definition = options.dialect.definition(tool.name, description, layout.schema)
 
     @cached_property
@@ -157,7 +161,9 @@ def _field(tool: Tool, argument: Argument) -> ObjectField:
 
 def _shortened_description(tool: Tool, describer: Describer) -> str:
     if describer.length is not None:
-        describer = replace(describer, length=max(describer.length * _TOOL_TO_FIELD_LENGTH, _SHORT))
+        describer = replace(
+            describer, length=max(describer.length * _TOOL_TO_FIELD_LENGTH, _SHORTEST)
+        )
     return describer.shortened(tool.description or tool.origin)
 
 
@@ -174,12 +180,11 @@ def _notes_on_body(tool: Tool) -> list[str]:
         for note in constraints.split(schema).notes.values()
     ]
     if isinstance(tool, OperationTool) and tool.route.body:
-        media_type = tool.route.body.media_type.partition(";")[0].strip().lower()
-        notes.insert(0, _PATCH_NOTES.get(media_type, ""))
+        notes.insert(0, _PATCH_NOTES.get(bare_media_type(tool.route.body.media_type), ""))
     return notes
 
 
-def _within(limit: int, text: str, notes: list[str]) -> str:
+def _joined_within(limit: int, text: str, notes: list[str]) -> str:
     """Join a tool's description and its notes in at most `limit` characters."""
     ending = prose.truncated(prose.join_sentences(*notes), limit // 2)
     room = limit - (len(ending) + 2 if ending else 0)
@@ -213,7 +218,7 @@ class _BudgetSearch:
         self, tool: Tool, named_schemas: Mapping[str, Schema], options: LoweringOptions, budget: int
     ) -> None:
         self._tool = tool
-        self._facts = SchemaFacts(named_schemas)
+        self._view = FoldingView(named_schemas)
         self._options = options
         self._room = bytes_within(budget)
 
@@ -222,11 +227,11 @@ class _BudgetSearch:
 
     def best(self) -> Attempt:
         """Return the best attempt that fits, or else the smallest."""
-        if self.fits(unfolded := self._attempt(None, _SHORT)):
+        if self.fits(unfolded := self._attempt(None, _SHORTEST)):
             return self._longest_descriptions(None, unfolded)
         required = sum(detail.tier == Tier.REQUIRED for detail in self._details)
         # Descriptions are removed entirely before any required path is folded.
-        for least, length in ((required, _SHORT), (0, 0)):
+        for least, length in ((required, _SHORTEST), (0, 0)):
             if found := self._most_details(least, length):
                 kept, best = found
                 return best if self._is_full(best) else self._longest_descriptions(kept, best)
@@ -235,7 +240,7 @@ class _BudgetSearch:
 
     @cached_property
     def _details(self) -> list[Detail]:
-        return ranked_details(self._tool, self._facts, self._room // _SMALLEST_FIELD)
+        return ranked_details(self._tool, self._view, self._room // _SMALLEST_FIELD)
 
     def _is_full(self, attempt: Attempt) -> bool:
         return attempt.size > _FULL_ENOUGH * self._room
@@ -277,10 +282,10 @@ class _BudgetSearch:
                     real.setdefault(opened, set())
                 if detail.name is not None:
                     real[detail.owner].add(detail.name)
-            folding = Folding(self._facts, real)
+            folding = Folding(self._view, real)
             enums = {detail.enum for detail in self._details} - {detail.enum for detail in kept}
             options = replace(options, folding=folding, described_enums=enums)
-        return Attempt(self._tool, self._facts.named_schemas, options)
+        return Attempt(self._tool, self._view.named_schemas, options)
 
 
 def _without_next(details: list[Detail], kept: int) -> list[Detail]:

@@ -24,14 +24,12 @@ FieldPath = tuple[str, ...]
 
 ROOT: ObjectId = 0  # A tool's own list of arguments.
 
-_MAX_COUNTED = (
-    600  # Counting fields stops here, since in some APIs every object leads to every other.
-)
+_MAX_COUNTED = 600  # Fields. In some APIs every object leads to every other.
 _HOLD_SCHEMAS = ("properties", "items", "anyOf", "$defs")
 _DOMINANT_SHARE = 0.5  # A path with more of the tool than this is reported as its parts.
 
 
-class SchemaFacts(SchemaView):
+class FoldingView(SchemaView):
     """Cached answers about one tool's schemas, which every attempt to fit a budget needs."""
 
     def __init__(self, named_schemas: Mapping[str, Schema]) -> None:
@@ -40,11 +38,7 @@ class SchemaFacts(SchemaView):
         self._objects: dict[int, dict[ObjectId, Schema]] = {}
         self._notes: dict[object, str] = {}
 
-    def allows_a_value(self, schema: Schema) -> bool:
-        choice = self.choice(schema)
-        return bool(choice.alternatives or choice.nullable)
-
-    def objects_in(self, schema: Schema) -> dict[ObjectId, Schema]:
+    def outermost_objects(self, schema: Schema) -> dict[ObjectId, Schema]:
         """Return the outermost objects with fields in a value, through lists, maps and unions."""
         if not schema:
             return {}
@@ -66,7 +60,7 @@ class SchemaFacts(SchemaView):
         for field in fields:
             if len(fields) >= _MAX_COUNTED:
                 return _MAX_COUNTED
-            for key, inner in self.objects_in(field).items():
+            for key, inner in self.outermost_objects(field).items():
                 if key not in seen:
                     seen.add(key)
                     fields += inner["properties"].values()
@@ -93,16 +87,16 @@ class SchemaFacts(SchemaView):
 class Folding:
     """One choice of what to fold."""
 
-    facts: SchemaFacts
+    view: FoldingView
     real_fields: Mapping[ObjectId, Collection[str]]  # Has a key for each open object.
 
     def is_folded(self, schema: Schema) -> bool:
-        return any(inner not in self.real_fields for inner in self.facts.objects_in(schema))
+        return any(inner not in self.real_fields for inner in self.view.outermost_objects(schema))
 
     def grouped(self, owner: ObjectId, optional: Iterable[tuple[str, Schema]]) -> dict[str, Schema]:
         """Return the optional fields of an open object that share one string."""
         real = self.real_fields.get(owner, ())
-        rest = {n: s for n, s in optional if n not in real and self.facts.allows_a_value(s)}
+        rest = {n: s for n, s in optional if n not in real and self.view.choice(s).allows_a_value}
         # One field, or two that are not both folded, are about as short by themselves.
         is_shorter = len(rest) > 2 or (len(rest) == 2 and all(map(self.is_folded, rest.values())))
         return rest if is_shorter else {}

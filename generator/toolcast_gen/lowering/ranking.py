@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 from toolcast import names
 from toolcast.http.cursors import is_position
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema, item_schemas
+from toolcast.schema.view import Schema, is_constant, item_schemas
 from toolcast_gen.lowering.constraints import EnumValues
-from toolcast_gen.lowering.folding import ROOT, ObjectId, SchemaFacts
+from toolcast_gen.lowering.folding import ROOT, FoldingView, ObjectId
 from toolcast_gen.model.tools import Argument, Tool
 
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
@@ -64,7 +64,7 @@ class Detail:
 
 
 @dataclass(order=True)
-class _Candidate:
+class _Queued:
     rank: _Rank
     number: int  # Ties go to the source's order.
     detail: Detail = field(compare=False)
@@ -72,7 +72,7 @@ class _Candidate:
     examples: Sequence[Any] = field(compare=False, default=())
 
 
-def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
+def ranked_details(tool: Tool, view: FoldingView, most: int) -> list[Detail]:
     """Return the best things that a definition could spell out, in order, up to `most` of them.
 
     The large enums of those fields follow, whatever their own rank.
@@ -88,18 +88,18 @@ def ranked_details(tool: Tool, facts: SchemaFacts, most: int) -> list[Detail]:
     }
     examples = [_as_arguments(call, visible) for call in tool.read_examples()]
     numbers = count()
-    start = _Candidate(_Rank(Tier.REQUIRED), next(numbers), Detail(), examples=examples)
-    queue = sorted(_fields(start, {ROOT: arguments}, facts, numbers))
+    start = _Queued(_Rank(Tier.REQUIRED), next(numbers), Detail(), examples=examples)
+    queue = sorted(_fields(start, {ROOT: arguments}, view, numbers))
     found: list[Detail] = []
     seen: set[object] = set()
     while queue and len(found) < most:
         best = heapq.heappop(queue)
         found.append(best.detail)
-        objects = facts.objects_in(best.schema)
-        inside = [*_large_enums(best, facts, numbers)]
+        objects = view.outermost_objects(best.schema)
+        inside = [*_large_enums(best, view, numbers)]
         if objects and tuple(objects) not in seen:
             seen.add(tuple(objects))
-            inside += _fields(best, objects, facts, numbers)
+            inside += _fields(best, objects, view, numbers)
         for candidate in inside:
             heapq.heappush(queue, candidate)
     found += [left.detail for left in sorted(queue) if left.detail.enum]
@@ -117,72 +117,68 @@ def _as_arguments(call: dict[str, Any], arguments: list[Argument]) -> dict[str, 
 
 
 def _fields(
-    parent: _Candidate, objects: dict[ObjectId, Schema], facts: SchemaFacts, numbers: Iterator[int]
-) -> Iterator[_Candidate]:
+    parent: _Queued, objects: dict[ObjectId, Schema], view: FoldingView, numbers: Iterator[int]
+) -> Iterator[_Queued]:
     """Rank the fields of the objects that `parent` may hold."""
     examples = list(_example_objects(parent.examples))
     for owner, holder in objects.items():
         for name, schema in holder["properties"].items():
-            if not facts.allows_a_value(schema):
+            choice = view.choice(schema)
+            if not choice.allows_a_value:
                 continue
-            choice = facts.choice(schema)
             shown = [example[name] for example in examples if name in example]
             # A constant tells the branches of a union apart, so it counts as required.
-            is_tag = len(objects) > 1 and len((choice.only or {}).get("enum", ())) == 1
+            is_tag = len(objects) > 1 and is_constant(choice.only or {})
             if name in holder.get("required", ()) or is_tag:
                 rank = parent.rank
             else:
-                is_object = bool(facts.objects_in(schema))
+                is_object = bool(view.outermost_objects(schema))
                 is_cursor = owner == ROOT and not is_object and is_position(name)
-                tier = Tier.IN_USE if shown else _tier(schema, holder, parent, facts)
-                is_detail = len(names.words(name)) > 1 or choice.types == {"boolean"}
-                is_minor = is_detail and len(holder["properties"]) > _FEW_FIELDS
+                tier = Tier.IN_USE if shown else _tier(schema, holder, parent, view)
+                is_setting = len(names.words(name)) > 1 or choice.types == {"boolean"}
+                is_minor = is_setting and len(holder["properties"]) > _FEW_FIELDS
                 tier, depth = Tier.CURSOR if is_cursor else tier, parent.rank.depth + 1
                 is_single = is_object and "array" not in choice.types
                 rank = _Rank(tier, is_minor, is_object and depth > 1, depth, is_single)
             detail = Detail(owner, name, tuple(objects), tier=rank.tier)
-            yield _Candidate(rank, next(numbers), detail, schema, shown)
+            yield _Queued(rank, next(numbers), detail, schema, shown)
 
 
-def _tier(schema: Schema, holder: Schema, parent: _Candidate, facts: SchemaFacts) -> Tier:
+def _tier(schema: Schema, holder: Schema, parent: _Queued, view: FoldingView) -> Tier:
     """Return the tier of an optional field that no example uses."""
-    annotations = facts.choice(schema).annotations
-    said = _tier_in_words(annotations.get("description", ""))
-    if "deprecated" in annotations or Tier.RARELY_SET in (said, parent.rank.tier):
+    annotations = view.choice(schema).annotations
+    described = _described_tier(annotations.get("description", ""))
+    if "deprecated" in annotations or Tier.RARELY_SET in (described, parent.rank.tier):
         return Tier.RARELY_SET
     is_on_required_path = parent.rank.tier == Tier.REQUIRED
-    if said == Tier.IN_USE and is_on_required_path:
+    if described == Tier.IN_USE and is_on_required_path:
         return Tier.IN_USE
-    if not (inner := facts.objects_in(schema).values()):
+    if not (inner := view.outermost_objects(schema).values()):
         return Tier.BESIDE_REQUIRED if is_on_required_path else Tier.OTHER
     if parent.rank.tier <= Tier.PAYLOAD and any(found.get("required") for found in inner):
-        size = facts.field_count(schema)
-        if size >= _LARGE_OBJECT and 2 * size > sum(
-            map(facts.field_count, holder["properties"].values())
-        ):
+        size, siblings = view.field_count(schema), holder["properties"].values()
+        if size >= _LARGE_OBJECT and 2 * size > sum(map(view.field_count, siblings)):
             return Tier.PAYLOAD
     return Tier.OTHER
 
 
 @lru_cache(maxsize=8192)
-def _tier_in_words(description: str) -> Tier:
+def _described_tier(description: str) -> Tier:
     """Many documents say only in words that a field is read-only, or when it is required."""
     if _RARELY_SET.search(description):
         return Tier.RARELY_SET
     return Tier.IN_USE if _SOMETIMES_REQUIRED.search(description) else Tier.OTHER
 
 
-def _large_enums(
-    parent: _Candidate, facts: SchemaFacts, numbers: Iterator[int]
-) -> Iterator[_Candidate]:
+def _large_enums(parent: _Queued, view: FoldingView, numbers: Iterator[int]) -> Iterator[_Queued]:
     """Rank the large enums of a field, or of its items."""
-    branches = facts.choice(parent.schema).schemas
+    branches = view.choice(parent.schema).schemas
     items = [item for branch in branches for item in item_schemas(branch)]
     rank = _Rank(max(parent.rank.tier, Tier.OTHER), is_minor=True, depth=parent.rank.depth)
-    for branch in branches + [branch for item in items for branch in facts.choice(item).schemas]:
+    for branch in branches + [branch for item in items for branch in view.choice(item).schemas]:
         enum = branch.get("enum", ())
         if branch.get("type") not in ("object", "array") and len(dump(enum)) > _LARGE_ENUM:
-            yield _Candidate(rank, next(numbers), Detail(enum=tuple(enum)))
+            yield _Queued(rank, next(numbers), Detail(enum=tuple(enum)))
 
 
 def _example_objects(values: Sequence[Any]) -> Iterator[dict[str, Any]]:

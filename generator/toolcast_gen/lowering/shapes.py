@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from toolcast.dialects.descriptions import short_title
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import pointer
+from toolcast.names import unused
 from toolcast.package.model import UNCHANGED, PlanStep
-from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null
+from toolcast.schema.view import DEFS_PREFIX, Schema, described, or_null, short_title
 from toolcast_gen.text import naming
 
 _COST_OF_A_REFERENCE = 50  # Characters, with the anyOf that it often needs.
@@ -182,7 +182,7 @@ class Layout:
     def _name(self, shape: Shape) -> str:
         if shape not in self._names:
             name = _name_for_all_uses(shape)[:40]
-            self._names[shape] = naming.unused(name, self._names.values(), separator="")
+            self._names[shape] = unused(name, self._names.values(), separator="")
             self._pending.append(shape)
         return self._names[shape]
 

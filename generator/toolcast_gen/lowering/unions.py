@@ -1,10 +1,16 @@
-"""Makes the lowered branches of a union distinguishable, so that a value decodes in one way."""
+"""Makes the lowered branches of a union distinguishable, so that a value decodes in one way.
+
+In `string | free-form object`, lowering makes the object a string that holds JSON, and `"{}"` could
+then be either. So the object's branch is wrapped in a tag: `"{}"` or `{"as_object": "{}"}`.
+"""
 
 from collections import ChainMap, defaultdict
 from collections.abc import MutableMapping
-from itertools import combinations
+from itertools import combinations, product
 
 from toolcast.dialects.strict import StrictDialect
+from toolcast.names import unused
+from toolcast.schema.view import is_constant
 from toolcast_gen.lowering.shapes import Shape, Slot
 from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming
@@ -23,7 +29,7 @@ def separate_all(unions: list[Shape], dialect: StrictDialect) -> None:
 
 def _separate(union: Shape, dialect: StrictDialect, distinct: _Pairs) -> None:
     """Wrap a branch in a tag if it could match another's value and decode it differently."""
-    plain: list[Shape] = []
+    unwrapped: list[Shape] = []
     groups = _groups([branch.shape for branch in union.branches])
     rivals: dict[object, list[Shape]] = defaultdict(list)
     keys = {key for branch in union.branches for key in branch.shape.properties}
@@ -33,14 +39,14 @@ def _separate(union: Shape, dialect: StrictDialect, distinct: _Pairs) -> None:
         similar = rivals[groups[branch.shape]]
         if all(_are_distinct(branch.shape, other, distinct) for other in similar):
             similar.append(branch.shape)
-            plain.append(branch.shape)
+            unwrapped.append(branch.shape)
             continue
-        tag = naming.unused(f"as_{_tag_name(branch.shape)}", keys)
+        tag = unused(f"as_{_tag_name(branch.shape)}", keys)
         keys.add(tag)
         wrapper = Shape(tag, {"type": "object"}, {"tag": tag}, {tag: branch})
         union.branches[index] = Slot(wrapper)
     if dialect.needs_distinct_first_keys:
-        _vary_first_keys([shape for shape in plain if shape.properties])
+        _vary_first_keys([shape for shape in unwrapped if shape.properties])
 
 
 def _groups(shapes: list[Shape]) -> dict[Shape, object]:
@@ -60,7 +66,7 @@ def _constants(shape: Shape) -> dict[str, object]:
     return {
         key: slot.shape.keywords["enum"][0]
         for key, slot in shape.properties.items()
-        if len(slot.shape.keywords.get("enum", ())) == 1 and not slot.nullable
+        if is_constant(slot.shape.keywords) and not slot.nullable
     }
 
 
@@ -80,18 +86,16 @@ def _vary_first_keys(objects: list[Shape]) -> None:
 
     def start_alike(left: Shape, right: Shape) -> bool:
         key = first(left)
-        return key == first(right) and not _distinct_constants(
-            left.properties[key], right.properties[key]
-        )
+        if key != first(right):
+            return False
+        return not _have_disjoint_enums(left.properties[key], right.properties[key])
 
     if not any(start_alike(left, right) for left, right in combinations(objects, 2)):
         return
     placed: list[Shape] = []
     for shape in sorted(objects, key=lambda shape: len(shape.properties)):
         written = shape.properties
-        constants = [
-            key for key, slot in written.items() if len(slot.shape.keywords.get("enum", ())) == 1
-        ]
+        constants = [key for key, slot in written.items() if is_constant(slot.shape.keywords)]
         for key in [*constants, *written, first(shape)]:
             shape.properties = {key: written[key], **written}
             if not any(start_alike(shape, other) for other in placed):
@@ -99,7 +103,7 @@ def _vary_first_keys(objects: list[Shape]) -> None:
         placed.append(shape)
 
 
-def _distinct_constants(left: Slot, right: Slot) -> bool:
+def _have_disjoint_enums(left: Slot, right: Slot) -> bool:
     lefts, rights = (slot.shape.keywords.get("enum", ()) for slot in (left, right))
     return bool(lefts and rights) and set(lefts).isdisjoint(rights)
 
@@ -115,7 +119,7 @@ def _disjoint(left: Slot, right: Slot) -> bool:
     if _kind(left.shape) != _kind(right.shape):
         return True
     other_keys = left.shape.properties.keys() != right.shape.properties.keys()
-    return other_keys or _distinct_constants(left, right)
+    return other_keys or _have_disjoint_enums(left, right)
 
 
 def _rewrites(shape: Shape) -> dict[str, object]:
@@ -139,7 +143,7 @@ def _confusable(left: Shape, right: Shape, assumed: _Pairs) -> bool:
     assumed[left, right] = None
     if left.branches or right.branches:
         lefts, rights = ([slot.shape for slot in s.branches] or [s] for s in (left, right))
-        return any(_confusable(one, other, assumed) for one in lefts for other in rights)
+        return any(_confusable(*pair, assumed) for pair in product(lefts, rights))
     if _disjoint(Slot(left), Slot(right)):
         return False
     pairs = {key: (slot, right.properties[key]) for key, slot in left.properties.items()}
@@ -150,4 +154,4 @@ def _confusable(left: Shape, right: Shape, assumed: _Pairs) -> bool:
     if null_means_two_things or _rewrites(left) != _rewrites(right):
         return True
     children = [(left.items, right.items)] if left.items and right.items else pairs.values()
-    return any(_confusable(one.shape, other.shape, assumed) for one, other in children)
+    return any(_confusable(ours.shape, theirs.shape, assumed) for ours, theirs in children)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from toolcast import prose
-from toolcast.dialects.descriptions import Describer, enum_note, open_tag, variant_labels
+from toolcast.dialects.descriptions import Describer, enum_note, tag_to_describe, variant_labels
 from toolcast.dialects.strict import StrictDialect
+from toolcast.names import unused
 from toolcast.schema.view import (
     NULL_IS_DEFAULT,
     Alternative,
@@ -21,7 +22,6 @@ from toolcast_gen.lowering import constraints
 from toolcast_gen.lowering.constraints import Enums, EnumValues, safe_spellings
 from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId
 from toolcast_gen.lowering.shapes import Shape, Slot
-from toolcast_gen.text import naming
 
 # The notes that are true only in strict mode.
 _ANY_JSON = 'Any JSON value, encoded as a string: 4 is a number, and "4" with its quotes is text.'
@@ -38,8 +38,8 @@ _ASKS_FOR_NULL = re.compile(
     r"(?:to|will|removes|clears|resets|unsets|deletes|disables|means)\b",
     re.IGNORECASE,
 )
-_PLAIN_KEYWORDS = {"type", "description"}
-_PLAIN_TYPES = ("string", "integer", "number", "boolean")
+_NO_CONSTRAINTS = {"type", "description"}
+_SCALAR_TYPES = ("string", "integer", "number", "boolean")
 
 
 @dataclass(frozen=True)
@@ -82,29 +82,29 @@ class Lowering:
         self._named_schemas = named_schemas
         self._describer = options.describer
         self._interned: dict[object, Shape] = {}
-        self._plain_shapes: dict[str, Shape] = {}
+        self._scalar_shapes: dict[str, Shape] = {}
         self._named_shapes: dict[tuple[int, bool], Shape] = {}
         self._unfilled: deque[tuple[Shape, Schema, ValueContext]] = deque()
 
     def root(self, fields: Sequence[ObjectField]) -> Shape:
         """Return the shape of a tool's parameters, with everything inside it."""
         shape = Shape("", {"type": "object"})
-        self._fill_object_fields(shape, fields, 0, ROOT)
+        self._fill_within_budget(shape, fields, 0, ROOT)
         while self._unfilled:
             self._fill(*self._unfilled.popleft())
         return shape
 
     def _slot(self, schema: Schema, context: ValueContext, *, required: bool = True) -> Slot | None:
         """Lower one value. Return None if its schema allows no value at all."""
-        if schema.keys() <= _PLAIN_KEYWORDS and schema.get("type") in _PLAIN_TYPES:
-            return self._plain(schema, context)
+        if schema.keys() <= _NO_CONSTRAINTS and schema.get("type") in _SCALAR_TYPES:
+            return self._scalar(schema, context)
         choice = choice_of(schema, self._named_schemas)
-        if not (choice.alternatives or choice.nullable):
+        if not choice.allows_a_value:
             return None
         folding = self.options.folding
         if folding and folding.is_folded(schema):
             kind = choice.types.pop() if len(choice.types) == 1 else "any"
-            slot = self._folded(kind, folding.facts.value_note(schema, self._describer))
+            slot = self._folded(kind, folding.view.value_note(schema, self._describer))
             slot = slot._replace(nullable=choice.nullable)
         else:
             slot = self._choice(choice, context)
@@ -116,13 +116,13 @@ class Lowering:
         first.other_names.add(shape.name)
         return first
 
-    def _plain(self, schema: Schema, context: ValueContext) -> Slot:
+    def _scalar(self, schema: Schema, context: ValueContext) -> Slot:
         """Lower a scalar with no constraints. Most values are such, so this is a fast path."""
         kind = schema["type"]
-        if kind not in self._plain_shapes:
-            self._plain_shapes[kind] = self._intern(Shape(context.name, {"type": kind}))
+        if kind not in self._scalar_shapes:
+            self._scalar_shapes[kind] = self._intern(Shape(context.name, {"type": kind}))
         text = self._describer.shortened(schema.get("description", ""))
-        return Slot(self._plain_shapes[kind], text)
+        return Slot(self._scalar_shapes[kind], text)
 
     def _choice(self, choice: SchemaChoice, context: ValueContext) -> Slot:
         """Lower a value that is not folded: free JSON, null, one type or a union."""
@@ -147,7 +147,7 @@ class Lowering:
         ]
         union = Shape(context.name, branches=labeled)
         tags = [
-            open_tag(variant.schema, variant.annotations, self._named_schemas)
+            tag_to_describe(variant.schema, variant.annotations, self._named_schemas)
             for variant in branches.values()
         ]
         if any(tags):
@@ -170,9 +170,8 @@ class Lowering:
             return self._json("object", context, split.notes)
         is_container = kind in ("object", "array")
         shape = self._container(shape, variant, context) if is_container else self._intern(shape)
-        return Slot(
-            shape, prose.join_sentences(*split.notes.values()), described=tuple(split.notes)
-        )
+        text = prose.join_sentences(*split.notes.values())
+        return Slot(shape, text, described=tuple(split.notes))
 
     def _container(self, shape: Shape, variant: Alternative, context: ValueContext) -> Shape:
         """Fill the shape of an object or an array, and return the shape to use for it."""
@@ -201,7 +200,7 @@ class Lowering:
         self, slot: Slot, annotations: Schema, schema: Schema, *, required: bool = True
     ) -> Slot:
         """Put the source's description around the notes that a slot has so far."""
-        tag = open_tag(schema, annotations, self._named_schemas)
+        tag = tag_to_describe(schema, annotations, self._named_schemas)
         text = self._describer.description(annotations, slot.description, tag, required=required)
         return slot._replace(description=text)
 
@@ -213,14 +212,12 @@ class Lowering:
             self._fill_tuple(shape, schema, context)
         elif shape.kind == "array":
             self._fill_array(shape, schema, context)
-        elif (
-            "properties" not in schema and (others := constraints.other_values(schema)) is not None
-        ):
-            self._fill_map(shape, schema.get("propertyNames", {"type": "string"}), others, context)
-        else:
+        elif "properties" in schema or (others := constraints.other_values(schema)) is None:
             self._fill_object(shape, schema, context)
+        else:
+            self._fill_map(shape, schema.get("propertyNames", {"type": "string"}), others, context)
 
-    def _fill_object_fields(
+    def _fill_within_budget(
         self, shape: Shape, fields: Sequence[ObjectField], level: int, owner: ObjectId
     ) -> None:
         """Add an object's fields. Those that the budget leaves out share one string."""
@@ -229,8 +226,8 @@ class Lowering:
         grouped = folding.grouped(owner, optional) if folding else {}
         self._fill_fields(shape, [field for field in fields if field.name not in grouped], level)
         if folding and grouped:
-            key = naming.unused("more_fields", {*shape.properties, *grouped})
-            slot = self._folded("object", folding.facts.group_note(grouped, self._describer))
+            key = unused("more_fields", {*shape.properties, *grouped})
+            slot = self._folded("object", folding.view.group_note(grouped, self._describer))
             shape.properties[key] = slot._replace(nullable=True)
             shape.step |= {"group": key, "grouped": list(grouped)}
 
@@ -245,10 +242,8 @@ class Lowering:
         step: dict[str, Any] = {}
         settable = []
         for name, schema, required, carries_null, note in fields:
-            slot = self._slot(
-                schema, ValueContext(name, level + 1, carries_null), required=required
-            )
-            if slot is None:
+            context = ValueContext(name, level + 1, carries_null)
+            if (slot := self._slot(schema, context, required=required)) is None:
                 continue
             key = spellings.get(name, name)
             if key != name:
@@ -264,16 +259,15 @@ class Lowering:
                 if not (can_send_null or is_default) and asks_for_null(slot.description):
                     note = prose.join_sentences(note, _NULL_IS_LEFT_OUT)
             text = prose.join_sentences(slot.description, note) if note else slot.description
-            shape.properties[key] = Slot(
-                slot.shape, text, slot.nullable or not required, slot.described
-            )
+            nullable = slot.nullable or not required
+            shape.properties[key] = Slot(slot.shape, text, nullable, slot.described)
         shape.step = step
         if settable:
             self._add_set_null(shape, settable)
 
     def _add_set_null(self, shape: Shape, keys: list[str]) -> None:
         """Add the list in which a model names the optional fields that it wants to send as null."""
-        added = naming.unused("set_null", shape.properties)
+        added = unused("set_null", shape.properties)
         shape.step |= {"set_null": added, "nullable": keys}
         for key in keys:
             slot = shape.properties[key]
@@ -310,7 +304,7 @@ class Lowering:
             ObjectField(name, child, name in required, context.carries_null)
             for name, child in schema.get("properties", {}).items()
         ]
-        self._fill_object_fields(shape, fields, context.level, id(schema.get("properties")))
+        self._fill_within_budget(shape, fields, context.level, id(schema.get("properties")))
         if (values := constraints.other_values(schema)) is not None:
             others = {"type": "object", "additionalProperties": values}
             self._add_others(shape, "additional_properties", others, "Further fields.", context)
@@ -334,7 +328,7 @@ class Lowering:
         self, shape: Shape, name: str, schema: Schema, text: str, context: ValueContext
     ) -> None:
         """Add the property that holds an object's undeclared keys, or a tuple's further items."""
-        key = naming.unused(name, shape.properties)
+        key = unused(name, shape.properties)
         inside = context._replace(name=f"{context.name} other")
         if slot := self._slot(schema | {"description": text}, inside):
             shape.properties[key] = slot._replace(nullable=True)

@@ -38,6 +38,9 @@ class CopyContext:
     outside_unions: "CopyContext | None" = None
 
 
+_ALONE = CopyContext()
+
+
 class ConditionWriter:
     """Makes the unflattened copies, and adds those that they refer to to `named_schemas`."""
 
@@ -48,7 +51,7 @@ class ConditionWriter:
 
     def whole(self, part: SchemaPart, siblings: Sequence[SchemaPart]) -> Schema:
         """Copy a part that could not be flattened. `siblings` are all the parts of its value."""
-        return self._completed(self._copy(part, self._with_siblings(siblings, CopyContext())))
+        return self._with_targets(self._copy(part, self._with_siblings(siblings)))
 
     def remainder(self, part: SchemaPart, siblings: Sequence[SchemaPart]) -> Schema:
         """Copy a part that was flattened inexactly, without the members that were flattened.
@@ -56,34 +59,36 @@ class ConditionWriter:
         What `unevaluatedProperties` allows depends on which branch matches, so `oneOf` is exact.
         """
         context = CopyContext(members_are_checked=True, exact_one_of=True)
-        return self._completed(self._copy(part, self._with_siblings(siblings, context)))
+        return self._with_targets(self._copy(part, self._with_siblings(siblings, context)))
 
     def keywords(
         self, part: SchemaPart, keywords: Sequence[str], siblings: Sequence[SchemaPart]
     ) -> Schema:
         """Copy some keywords of a part."""
-        context = self._with_siblings(siblings, CopyContext())
+        context = self._with_siblings(siblings)
         found = {k: self._child(part, k, context) for k in keywords if k in part.children}
-        return self._completed(found | {k: v for k, v in part.constraints.items() if k in keywords})
+        return self._with_targets(
+            found | {k: v for k, v in part.constraints.items() if k in keywords}
+        )
 
     def union(self, union: Branches, siblings: Sequence[SchemaPart]) -> Schema:
         """Copy a union that only adds conditions."""
-        return self._completed(
-            {"anyOf": self._branches(union, self._with_siblings(siblings, CopyContext()))}
-        )
+        return self._with_targets({"anyOf": self._branches(union, self._with_siblings(siblings))})
 
     def allow_null(self, conditions: list[Schema]) -> bool:
         """Say whether null meets all the conditions."""
         return compile_with({"allOf": conditions}, self._named_schemas).is_valid(None)
 
-    def _completed(self, schema: Schema) -> Schema:
+    def _with_targets(self, schema: Schema) -> Schema:
         """Copy the named schemas that `schema` refers to, and return it."""
         while self._pending:
             name, part, context = self._pending.popleft()
             self._named_schemas[name] = self._copy(part, context)
         return schema
 
-    def _with_siblings(self, parts: Sequence[SchemaPart], outer: CopyContext) -> CopyContext:
+    def _with_siblings(
+        self, parts: Sequence[SchemaPart], outer: CopyContext = _ALONE
+    ) -> CopyContext:
         """Return the context, with the properties that `parts` declare or omit added."""
         properties = declared_properties(included_parts(parts))
         omitted = {name for name, found in properties.items() if is_omitted(found, self._direction)}
@@ -98,9 +103,7 @@ class ConditionWriter:
             return NEVER
         schema = part.constraints | {k: self._child(part, k, context) for k in part.children}
         if "required" in schema:
-            schema["required"] = [
-                name for name in schema["required"] if name not in context.omitted
-            ]
+            schema["required"] = [key for key in schema["required"] if key not in context.omitted]
         if schema.get("format") == "binary":  # In a multipart body it becomes a file object.
             schema["type"] = [*schema["type"], "object"]
         if "additionalProperties" in schema:

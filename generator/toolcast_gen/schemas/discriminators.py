@@ -112,7 +112,7 @@ def _implicit_names(branch: SchemaPart) -> list[str]:
         return []
     node = branch.target.node
     name = node.text("x-ms-discriminator-value") or node.text("x-discriminator-value")
-    name = name or branch.reader.subtypes.name_of(node)
+    name = name or branch.reader.subtype_finder.name_of(node)
     return [name] if name else []
 
 

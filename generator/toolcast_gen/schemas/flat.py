@@ -53,6 +53,11 @@ def refused_tags(annotations: Schema, named_schemas: NamedSchemas) -> set[tuple[
     return found
 
 
+def object_schema(properties: dict[str, Schema], required: list[str]) -> Schema:
+    schema = {"type": "object", "properties": properties}
+    return schema | {"required": required} if required else schema
+
+
 def any_of(branches: Iterable[Schema]) -> Schema:
     """Return the simplest union of schemas: not nested, no repeats, enums merged, null last."""
     opened = [leaf for b in branches for leaf in (b["anyOf"] if b.keys() == {"anyOf"} else [b])]

@@ -112,9 +112,6 @@ class Flattener:
             return self._flatten_with_retry(value)
         return _with_annotations(dict(self._leaves[key]), value.parts)
 
-    def _reference(self, target: SchemaPart) -> Schema:
-        return self._refer(target.name, _Intersection((target,)))
-
     def _refer(self, name: SchemaName, value: _Intersection) -> Schema:
         """Return a `$ref` to a named schema, and queue that schema for flattening if it is new."""
         if str(name) not in self.named_schemas:
@@ -157,12 +154,12 @@ class Flattener:
         if has_reference and value.nested and any(part.children or part.unions for part in parts):
             return self._as_named_schema(value, next(part.target for part in inline if part.target))
         conditions = []
-        for union, owner in _open_unions(value, parts):
+        for union, owner in _undecided_unions(value, parts):
             included = [branch for branch in union if branch.target in parts]
             if included and (declared_properties(parts) or len(included) == len(union)):
                 # A subtype extends a parent that lists it, so the branch is decided.
                 conditions += [] if any(map(_only_refers, included)) else [union]
-            elif _only_conditions(union, parts):
+            elif _differ_only_in_required(union, parts):
                 conditions.append(union)
             else:
                 tags = tag_annotations(union, owner, parts, self.named_schemas)
@@ -191,9 +188,8 @@ class Flattener:
                 narrower = _Intersection(
                     (*value.parts, branch), value.chosen | {id(union)}, value.nested, copies
                 )
-                schema = _with_annotations(
-                    self._flatten(narrower, budget, lenient=lenient), [branch]
-                )
+                schema = self._flatten(narrower, budget, lenient=lenient)
+                schema = _with_annotations(schema, [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
                 titles[id(found[-1])] = _title_of(branch)
         return _with_titles(any_of(found), titles)
@@ -218,7 +214,8 @@ class Flattener:
         if any(not types <= set(part.constraints.get("type", types)) for part in inline):
             return None
         nullable = any(part.nullable for part in inline)
-        return any_of([self._reference(target), NULL if nullable else NEVER])
+        reference = self._refer(target.name, _Intersection((target,)))
+        return any_of([reference, NULL if nullable else NEVER])
 
     def _as_named_schema(self, value: _Intersection, titled_after: SchemaPart) -> Schema:
         """Return a `$ref` to a new named schema for a value, with the title of one part."""
@@ -227,7 +224,7 @@ class Flattener:
         return self._refer(name, replace(value, nested=False, copies=1))
 
 
-def _open_unions(
+def _undecided_unions(
     value: _Intersection, parts: list[SchemaPart]
 ) -> list[tuple[Branches, SchemaPart]]:
     """Return each union for which no branch has been chosen yet, with the part that has it."""
@@ -243,11 +240,11 @@ def _only_refers(part: SchemaPart) -> bool:
 
 
 def _adds_more_than_a_type(part: SchemaPart, value: _Intersection) -> bool:
-    has_open_union = not value.chosen.issuperset(map(id, part.unions))
-    return has_open_union or bool(part.children or part.constraints.keys() - {"type"})
+    has_undecided_union = not value.chosen.issuperset(map(id, part.unions))
+    return has_undecided_union or bool(part.children or part.constraints.keys() - {"type"})
 
 
-def _only_conditions(union: Branches, parts: list[SchemaPart]) -> bool:
+def _differ_only_in_required(union: Branches, parts: list[SchemaPart]) -> bool:
     """Say whether the branches only differ in `required`, so that one object can serve all."""
     names = declared_properties(parts).keys()
     return bool(names) and all(

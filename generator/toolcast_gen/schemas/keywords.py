@@ -13,27 +13,23 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.jsontext import dump, parse
-from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.names import has_credential_format, is_credential_name
 from toolcast.schema.view import (
     ENUM_NAMES,
     NULL_IS_DEFAULT,
+    NUMERIC,
     TYPES,
     Schema,
     compile_schema,
     has_type,
+    is_constant,
 )
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.text import markdown
 
 _BESIDE_A_LEGACY_REFERENCE = {
-    "$ref",
-    "description",
-    "default",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "nullable",
-    "x-nullable",
+    *("$ref", "description", "default", "deprecated"),
+    *("readOnly", "writeOnly", "nullable", "x-nullable"),
 }
 
 
@@ -45,9 +41,8 @@ BOUNDS = [
     ("minItems", "maxItems"),
     ("minProperties", "maxProperties"),
 ]
-_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = (*(name for pair in BOUNDS[1:] for name in pair), "minContains", "maxContains")
-_NEVER_TEXT = frozenset([*_NUMBERS, *_COUNTS, "multipleOf", "uniqueItems"])
+_NEVER_TEXT = frozenset([*NUMERIC, *_COUNTS, "uniqueItems"])
 _DECIMAL = re.compile(r"[-+]?([0-9]{1,400}|[0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-9]+)?")
 # A pattern copied from JavaScript or Ruby with its slashes. It is anchored, so as written it
 # matches nothing. Without an anchor, the slashes may be those of a path.
@@ -55,7 +50,7 @@ _REGEX_LITERAL = re.compile(r"/(?P<pattern>(?:\^|\\A).*|.*[^\\]\$)/(?P<flags>[gi
 _TYPE_SPELLINGS = {"file": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
 
-def tidied(node: Node, *, legacy: bool) -> Node:
+def repaired(node: Node, *, legacy: bool) -> Node:
     """Return a schema in the form that `PartReader` expects.
 
     `legacy` means before OpenAPI 3.1, where constraints beside a `$ref` are ignored.
@@ -111,7 +106,7 @@ def is_json(value: Any) -> bool:
 
 
 _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(_NUMBERS, _is_number),
+    **dict.fromkeys(NUMERIC, _is_number),
     **dict.fromkeys(_COUNTS, _is_count),
     "multipleOf": lambda value: _is_number(value) and value > 0,
     "uniqueItems": lambda value: isinstance(value, bool),
@@ -179,7 +174,7 @@ def constraints(node: Node, diagnostics: Diagnostics) -> Schema:
 def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     """Return the description, default and flags. `own` is the result of `constraints`."""
     found: Schema = {}
-    names_a_constant = len(own.get("enum", ())) == 1 and not isinstance(own["enum"][0], str)
+    names_a_constant = is_constant(own) and not isinstance(own["enum"][0], str)
     text = node.text("description") or (node.text("title") if names_a_constant else "")
     if text := text and markdown.clean(text):
         found["description"] = text
@@ -228,7 +223,7 @@ def _holds_credential(default: Any, name: str) -> bool:
     if not default or not isinstance(default, str):
         return False
     # A random default is usually an id, so only a known format counts.
-    return is_credential_name(name) or looks_like_credential(default, "id")
+    return is_credential_name(name) or has_credential_format(default)
 
 
 def _name_of(node: Node) -> str:
@@ -240,12 +235,8 @@ def _name_of(node: Node) -> str:
 
 def has_const_outside_enum(written: Schema) -> bool:
     values = written.get("enum")
-    return (
-        "const" in written
-        and isinstance(values, list)
-        and bool(values)
-        and written["const"] not in values
-    )
+    has_both = "const" in written and isinstance(values, list) and bool(values)
+    return has_both and written["const"] not in written["enum"]
 
 
 def says_nullable(node: Node) -> bool:

@@ -1,4 +1,4 @@
-"""Merges the parts that one value must all match, once no union among them is left open.
+"""Merges the parts that one value must all match, once a branch of each union is chosen.
 
 The result has one schema for each type that all the parts allow. Enums are intersected and the
 tightest bound wins. Properties are gathered by name, and each goes back to `flatten.py`.
@@ -11,7 +11,16 @@ from fractions import Fraction
 from typing import Any
 
 from toolcast.jsontext import dump, kind_of
-from toolcast.schema.view import NEVER, NULL, Schema, child_schema, compile_schema, has_type
+from toolcast.schema.view import (
+    CONSTRAINTS,
+    NEVER,
+    NULL,
+    NUMERIC,
+    Schema,
+    child_schema,
+    compile_schema,
+    has_type,
+)
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.keywords import BOUNDS
@@ -42,16 +51,6 @@ _NEED_A_TYPE = (
 )
 
 
-_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-_APPLY_TO = {
-    "string": ("format", "pattern", "minLength", "maxLength"),
-    "boolean": (),
-    "null": (),
-    "array": ("minItems", "maxItems", "uniqueItems"),
-    "object": ("minProperties", "maxProperties", "dependentRequired"),
-    "integer": ("format", *_NUMERIC),
-    "number": ("format", *_NUMERIC),
-}
 _IMPLIED_BY = {
     "properties": "object",
     "patternProperties": "object",
@@ -85,7 +84,7 @@ class PartMerger:
 
     def _allows_null(self) -> bool:
         """Say whether null is valid. A null branch has no conditions, so they are checked here."""
-        if not allows_null(self.parts):
+        if not _types_allow_null(self.parts):
             return False
         if any(part.nullable for part in self.parts):
             return True
@@ -94,7 +93,7 @@ class PartMerger:
 
     def _typed(self, kind: str, lenient: bool) -> Schema:
         """Return the merged schema for one type, or `NEVER` if no value of it is valid."""
-        schema = constraints_for(kind, self.parts, lenient=lenient)
+        schema = _constraints_for(kind, self.parts, lenient=lenient)
         if schema is None:
             return NEVER
         unflattened = []
@@ -109,7 +108,7 @@ class PartMerger:
                     return NEVER
                 del schema["minItems"]
         elif kind == "object":
-            if not lenient and self._requires_the_impossible():
+            if not lenient and self._requires_an_impossible_property():
                 return NEVER
             schema |= self._object()
             unflattened = [part for part in self.parts if self._merges_inexactly(part, schema)]
@@ -145,7 +144,7 @@ class PartMerger:
                 found.append(part.children["items"])
         return found
 
-    def _requires_the_impossible(self) -> bool:
+    def _requires_an_impossible_property(self) -> bool:
         """Say whether a required property can have no value, which rules out a union branch."""
         properties = declared_properties(self.parts)
         needed = (included_parts(properties[n]) for n in self._required() if n in properties)
@@ -225,8 +224,7 @@ class PartMerger:
     ) -> Schema:
         """Add the conditions, and the source's own schema for each part in `unflattened`."""
         conditions += self._conditions()
-        for part in unflattened:
-            conditions.append(self.writer.remainder(part, self.parts))
+        conditions += [self.writer.remainder(part, self.parts) for part in unflattened]
         return schema | {"allOf": conditions} if conditions else schema
 
     def _conditions(self) -> list[Schema]:
@@ -238,9 +236,8 @@ class PartMerger:
             for group in _CONDITIONS
             if group[0] in part.children
         ]
-        return conditions + [
-            self.writer.union(union, self.parts) for union in self.condition_unions
-        ]
+        unions = [self.writer.union(union, self.parts) for union in self.condition_unions]
+        return conditions + unions
 
 
 def _restricts(part: SchemaPart, *keywords: str) -> bool:
@@ -280,7 +277,7 @@ def types_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> list
     return [t for t in dict.fromkeys(allowed) if t != "integer" or "number" not in allowed]
 
 
-def allows_null(parts: Sequence[SchemaPart]) -> bool:
+def _types_allow_null(parts: Sequence[SchemaPart]) -> bool:
     if any(part.nullable for part in parts):
         return True
     values = values_allowed(parts)
@@ -300,11 +297,11 @@ def values_allowed(parts: Sequence[SchemaPart], *, lenient: bool = False) -> lis
     return allowed
 
 
-def constraints_for(kind: str, parts: Sequence[SchemaPart], *, lenient: bool) -> Schema | None:
+def _constraints_for(kind: str, parts: Sequence[SchemaPart], *, lenient: bool) -> Schema | None:
     """Return the merged keywords for one type, or None if no value can meet them."""
     merged: Schema = {"type": kind}
     for part in parts:
-        for keyword in _APPLY_TO[kind]:
+        for keyword in CONSTRAINTS.get(kind, ()):
             if keyword in part.constraints:
                 _add(merged, keyword, part.constraints[keyword])
     if _bounds_cross(merged):
@@ -338,7 +335,7 @@ def _common_types(left: Sequence[str], right: Sequence[str]) -> list[str]:
 
 
 def _add(merged: Schema, keyword: str, value: Any) -> None:
-    if keyword in _LOWER and keyword not in _NUMERIC and value == 0:
+    if keyword in _LOWER and keyword not in NUMERIC and value == 0:
         return
     if keyword not in merged or keyword == "format":
         merged[keyword] = value

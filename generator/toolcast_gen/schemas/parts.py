@@ -98,7 +98,7 @@ class PartReader:
         prefix: str = "",
         with_annotations: bool = True,
     ) -> None:
-        self.subtypes = references.SubtypeFinder()
+        self.subtype_finder = references.SubtypeFinder()
         self._prefix = prefix
         self._with_annotations = with_annotations  # Descriptions and defaults are slow to read.
         self._diagnostics = diagnostics
@@ -113,7 +113,7 @@ class PartReader:
             if node.value is not None and not isinstance(node.value, bool):
                 self._diagnostics.warn("malformed-keyword", node, "This is not a schema.")
             return SchemaPart(node, self, never=node.value is False)
-        node = keywords.tidied(node, legacy=self._legacy)
+        node = keywords.repaired(node, legacy=self._legacy)
         if not self._legacy and not _MAY_HOLD_ANCHORS.isdisjoint(node.value):
             scope = {**references.anchors_passed(node), **self._scope}
             return self._within(scope, self.variant)._read_keywords(node)
@@ -132,7 +132,7 @@ class PartReader:
 
     def subtypes_of(self, parent: Node) -> tuple[SchemaPart, ...]:
         """Return a branch for each subtype of a parent, and a last, empty one for the parent."""
-        if not (children := self.subtypes.subtypes(parent)):
+        if not (children := self.subtype_finder.subtypes(parent)):
             return ()
         # Each branch needs a distinct location, because schema names are made from locations.
         nodes = parent["discriminator"].with_value([{}] * (len(children) + 1)).elements()
@@ -180,9 +180,8 @@ class PartReader:
             part.children = self._children(node)
         part.all_of = self._listed(node, "allOf")
         part.one_of = tuple(self._listed(node, "oneOf"))
-        part.unions = [
-            union for union in (part.one_of, tuple(self._listed(node, "anyOf"))) if union
-        ]
+        any_of = tuple(self._listed(node, "anyOf"))
+        part.unions = [union for union in (part.one_of, any_of) if union]
         part.reference = next((k for k in _REFERENCES if k in written and node.text(k)), "")
         if "discriminator" in written:
             name = node["discriminator"].text("propertyName")

@@ -62,13 +62,4 @@ def identifier(name: str, reserved: Container[str], taken: Container[str]) -> st
         name = f"n{name}"
     if keyword.iskeyword(name) or name in reserved:
         name += "_"
-    return unused(name, taken)
-
-
-def unused(name: str, taken: Container[str], separator: str = "_") -> str:
-    """Return the name, with a number added if it is taken: `id`, `id_2`, `id_3`."""
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name.rstrip('_')}{separator}{number}"
-    return candidate
+    return names.unused(name, taken)

@@ -33,4 +33,4 @@ def size_text(size: int) -> str:
 
 def minified_size(definitions: Iterable[Schema]) -> int:
     """Count the bytes of definitions as minified JSON, with a separator after each."""
-    return sum(len(dump(one).encode(errors="replace")) + 1 for one in definitions)
+    return sum(len(dump(definition).encode(errors="replace")) + 1 for definition in definitions)

@@ -18,6 +18,8 @@ from toolcast.schema.view import (
     NamedSchemas,
     Schema,
     choice_of,
+    is_constant,
+    short_title,
 )
 
 MAX_QUOTED = 300  # Characters of a schema or of values that a description may quote.
@@ -125,23 +127,18 @@ def is_uninformative(keyword: str, value: Any) -> bool:
     return bool(abs(value) >= 2**53 - 1 or abs(value) in (2**31 - 1, 2**31, 2**32 - 1))
 
 
-def open_tag(schema: Schema, annotations: Schema, named_schemas: NamedSchemas) -> list[Any]:
-    """Return a branch's discriminator and its values, unless its schema has only one value."""
+def tag_to_describe(schema: Schema, annotations: Schema, named_schemas: NamedSchemas) -> list[Any]:
+    """Return a branch's discriminator and its values, unless a constant already shows them."""
     if TAG not in annotations:
         return []
     declared = schema.get("properties", {}).get(annotations[TAG][0], {})
     field = choice_of(declared, named_schemas).only or {}
-    return list(annotations[TAG]) if "type" in field and not _is_constant(field) else []
-
-
-def short_title(name: str) -> str:
-    """Return what a model needs of a schema's name: `Pod` of `io.k8s.Pod` or of `Pod@1a2b3c4d`."""
-    return name.partition("@")[0].rpartition(".")[2]
+    return list(annotations[TAG]) if "type" in field and not is_constant(field) else []
 
 
 def variant_labels(variants: Sequence[Alternative], named: NamedSchemas) -> list[str]:
     """Return each variant's title or else its name, or "" where that would add nothing."""
-    if sum(not _is_constant(variant.schema) for variant in variants) < 2:
+    if sum(not is_constant(variant.schema) for variant in variants) < 2:
         return [""] * len(variants)
     kinds = Counter(variant.schema["type"] for variant in variants)
     labels = [
@@ -158,19 +155,12 @@ def _label(variant: Alternative, named: NamedSchemas, *, is_alone: bool) -> str:
     """
     fields = variant.schema.get("properties", {}).values()
     schemas = [variant.schema, *(choice_of(field, named).only or {} for field in fields)]
-    constants = [str(schema["enum"][0]) for schema in schemas if _is_constant(schema)]
+    constants = [str(schema["enum"][0]) for schema in schemas if is_constant(schema)]
     constants += map(str, variant.annotations.get(TAG, ())[1:])
     label: str = variant.annotations.get(TITLE, "")
     if not label and not constants and not is_alone:
         label = short_title(variant.name)
     known = " ".join([variant.annotations.get("description", ""), *constants])
-    is_new = not label.isascii() or not prose.repeats(_spaced(label), _spaced(known))
+    label_words, known_words = (" ".join(names.words(text)) for text in (label, known))
+    is_new = not label.isascii() or not prose.repeats(label_words, known_words)
     return prose.truncated(label, _MAX_LABEL) if is_new else ""
-
-
-def _is_constant(schema: Schema) -> bool:
-    return len(schema.get("enum", ())) == 1
-
-
-def _spaced(text: str) -> str:
-    return " ".join(names.words(text))

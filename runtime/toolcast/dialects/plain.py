@@ -7,21 +7,20 @@ the user asked for with `--compact` or `--budget`.
 
 import copy
 import re
-import warnings
 from collections import Counter, deque
-from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import chain, count
 
 from toolcast import prose
 from toolcast.dialects import descriptions
 from toolcast.dialects.descriptions import Describer
 from toolcast.dialects.plan import Position, children_of
 from toolcast.jsontext import dump
+from toolcast.names import unused
 from toolcast.package.model import ArgumentSpec, OtherBodyFields, ToolSpec
 from toolcast.schema.paths import argument_schema
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
+    CONSTRAINTS,
     DEFS_PREFIX,
     NEVER,
     NULL,
@@ -29,24 +28,22 @@ from toolcast.schema.view import (
     Schema,
     SchemaChoice,
     SchemaView,
+    compiles_in_python,
     described,
     has_further_items,
     is_free_form,
     or_null,
     reachable,
+    short_title,
+    subschemas,
 )
 
 # Anthropic refuses any other name for a top-level property. Nested names are free.
 _MAX_NAME_LENGTH = 64
 _LEGAL_NAME = re.compile(rf"[a-zA-Z0-9_.-]{{1,{_MAX_NAME_LENGTH}}}")
-_CONSTRAINTS = {
-    *("enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
-    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "dependentRequired"),
-}
+_CONSTRAINTS = {"enum"}.union(*CONSTRAINTS.values())
 _MAX_REPEATED = 120  # Characters. A longer part that occurs twice goes to `$defs`.
 _MAX_INLINE_DEPTH = 40  # JSON parsers limit nesting, and a chain of named schemas can be long.
-_OLD_SKETCH_LENGTH = 200
 
 
 def plain_names(spec: ToolSpec) -> dict[str, str]:
@@ -59,7 +56,8 @@ def plain_names(spec: ToolSpec) -> dict[str, str]:
     for argument in spec.arguments:
         name = argument.name
         if not _LEGAL_NAME.fullmatch(name):
-            name = _unused(re.sub(r"[^a-zA-Z0-9_]", "_", argument.parameter), taken)
+            legal = re.sub(r"[^a-zA-Z0-9_]", "_", argument.parameter)
+            name = unused(legal, taken, max_length=_MAX_NAME_LENGTH)
             taken.add(name)
         names[argument.name] = name
     return names
@@ -165,7 +163,8 @@ class _PlainWriter:
             plain, note = self._alternative(choice.alternatives[0], positions, choice.nullable)
         else:
             plain = self._union(choice, positions)
-        tag = descriptions.open_tag(choice.only or {}, choice.annotations, self._view.named_schemas)
+        named_schemas = self._view.named_schemas
+        tag = descriptions.tag_to_describe(choice.only or {}, choice.annotations, named_schemas)
         text = self._describer.description(choice.annotations, note, tag, required=required)
         return described(plain, text)
 
@@ -175,7 +174,7 @@ class _PlainWriter:
         branches = []
         for variant, label in zip(choice.alternatives, labels, strict=True):
             plain, note = self._alternative(variant, positions, nullable=False)
-            tag = descriptions.open_tag(variant.schema, variant.annotations, named_schemas)
+            tag = descriptions.tag_to_describe(variant.schema, variant.annotations, named_schemas)
             text = self._describer.description(variant.annotations, note, tag)
             branches.append(described(plain, prose.join_sentences(label, text)))
         return self._part({"anyOf": branches + [dict(NULL)] * choice.nullable})
@@ -193,21 +192,20 @@ class _PlainWriter:
                 if {*position.fields.values(), *position.step.grouped} == fields
             ]
             if not positions and fields:
-                return or_null({"type": kind}) if nullable else {"type": kind}, self._shape_note(
-                    schema
-                )
+                folded = or_null({"type": kind}) if nullable else {"type": kind}
+                return folded, self._shape_note(schema)
         if alternative.name and kind in ("object", "array"):
             if id(schema) not in self._numbers:  # It may contain itself, so write it later.
                 number = self._numbers[id(schema)] = len(self._parts)
                 self._parts.append({})
-                self._titles[number] = descriptions.short_title(alternative.name)
+                self._titles[number] = short_title(alternative.name)
                 self._unwritten.append((number, schema, positions))
             use = {"$ref": self._numbers[id(schema)]}
             return {"anyOf": [use, dict(NULL)]} if nullable else use, ""
         plain, note = self._typed(schema, positions), ""
         if "enum" in plain and self._has_budget and not any("enum" in p.schema for p in positions):
             note = descriptions.enum_note(plain.pop("enum"))
-        if "pattern" in plain and not _compiles(plain["pattern"]):
+        if "pattern" in plain and not compiles_in_python(plain["pattern"]):
             note = prose.join_sentences(note, f"Must match {plain.pop('pattern')}")
         plain = or_null(plain) if nullable else plain
         return self._part(plain) if kind in ("object", "array") or "enum" in plain else plain, note
@@ -277,12 +275,8 @@ class _PlainWriter:
 
     def _fields(self, schema: Schema) -> dict[str, Schema]:
         """Return an object's properties, without those that are dropped or read-only."""
-        choices = ((name, self._view.choice(field)) for name, field in schema["properties"].items())
-        return {
-            name: schema["properties"][name]
-            for name, choice in choices
-            if choice.alternatives or choice.nullable
-        }
+        declared = schema["properties"].items()
+        return {name: field for name, field in declared if self._view.choice(field).allows_a_value}
 
     def _folded(self, choice: SchemaChoice) -> Schema:
         """Return a schema that gives only a value's type, if it has just one."""
@@ -320,7 +314,7 @@ class _PlainWriter:
         uses: Counter[int] = Counter()
         found = [root]
         for schema in found:
-            found += _subschemas(schema)
+            found += subschemas(schema)
             if (number := schema.get("$ref")) is not None:
                 found += [] if uses[number] else [self._parts[number]]
                 uses[number] += 1
@@ -334,41 +328,14 @@ class _PlainWriter:
                 if len(text) > _MAX_REPEATED or '"$ref"' in text or depth > _MAX_INLINE_DEPTH:
                     if number not in names:
                         title = re.sub(r"\W", "", self._titles.get(number, ""), flags=re.ASCII)
-                        names[number] = _unused(title or "Value", named_schemas)
+                        names[number] = unused(
+                            title or "Value", named_schemas, max_length=_MAX_NAME_LENGTH
+                        )
                         named_schemas[names[number]] = part
                         pending.append((part, 0))
                     schema["$ref"] = DEFS_PREFIX + names[number]
                 else:
-                    whole = described(
-                        copy.deepcopy(part) if text else part, schema.pop("description", "")
-                    )
-                    schema.update(whole)
-            pending += [(child, depth + 1) for child in _subschemas(schema)]
+                    part = copy.deepcopy(part) if text else part
+                    schema.update(described(part, schema.pop("description", "")))
+            pending += [(child, depth + 1) for child in subschemas(schema)]
         return named_schemas
-
-
-def _subschemas(schema: Schema) -> Iterator[Schema]:
-    listed = chain(
-        schema.get("properties", {}).values(),
-        schema.get("patternProperties", {}).values(),
-        schema.get("anyOf", ()),
-        schema.get("prefixItems", ()),
-        (schema.get("items"), schema.get("additionalProperties")),
-    )
-    return (child for child in listed if isinstance(child, dict))
-
-
-def _compiles(pattern: str) -> bool:
-    """Say whether Python reads a pattern. A host that cannot would refuse the whole request."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except (re.error, OverflowError):
-        return False
-    return True
-
-
-def _unused(wanted: str, taken: Container[str]) -> str:
-    suffixes = chain([""], (f"_{number}" for number in count(2)))
-    names = (wanted[: _MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
-    return next(name for name in names if name not in taken)

@@ -5,7 +5,6 @@ their own. `violations` checks a definition against one.
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from toolcast.jsontext import pointer
-from toolcast.schema.view import TYPES, Schema, has_type, types_of
+from toolcast.schema.view import NUMERIC, TYPES, Schema, compiles_in_python, has_type, types_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +63,7 @@ class StrictDialect:
 
     def pattern_fault(self, pattern: Any) -> str | None:
         """Return the reason why the host refuses a pattern, or None if it accepts it."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                re.compile(pattern)
-        except (re.error, TypeError, OverflowError):
+        if not compiles_in_python(pattern):
             return "Python's re cannot compile the pattern"
         unescaped = re.sub(r"\\.", "x", pattern)
         return "the pattern has lookaround" if re.search(r"\(\?<?[=!]", unescaped) else None
@@ -77,8 +73,6 @@ def enum_characters(values: list[Any]) -> int:
     """Count an enum's characters as the limits do: only strings count."""
     return sum(len(value) for value in values if isinstance(value, str))
 
-
-_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 
 OPENAI = StrictDialect(
     host="OpenAI",
@@ -91,8 +85,8 @@ OPENAI = StrictDialect(
     long_enum_characters=15_000,
     constraints={
         "string": ("format", "pattern", "minLength", "maxLength"),
-        "integer": _NUMERIC,
-        "number": _NUMERIC,
+        "integer": NUMERIC,
+        "number": NUMERIC,
         "array": ("minItems", "maxItems"),
         "object": (),
         "boolean": (),
@@ -116,7 +110,7 @@ _STRUCTURE = {"array": ("items",), "object": ("properties", "required", "additio
 _ANYWHERE = {"description", "title", "default", "discriminator", "type", "anyOf", "enum", "const"}
 _NOT_AT_ROOT = {"anyOf", "oneOf", "allOf", "not", "enum", "$ref"}
 _VALUE_TYPES = {
-    **dict.fromkeys(OPENAI.constraints["number"], (int, float, Decimal)),
+    **dict.fromkeys(NUMERIC, (int, float, Decimal)),
     **dict.fromkeys(["minLength", "maxLength", "minItems", "maxItems"], (int,)),
     **dict.fromkeys(["description", "title"], (str,)),
 }

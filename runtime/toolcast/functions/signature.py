@@ -168,7 +168,7 @@ class SourceFunction:
 def parameters_of(function: Callable[..., Any]) -> dict[str, SignatureParameter]:
     """Return a function's parameters by name, with their annotations evaluated."""
     found = {}
-    scope, bound = _scope(function), bound_names(function)
+    scope, bound = _scope(function), _bound_names(function)
     for name, declared in signature_of(function).parameters.items():
         annotation, problem = _evaluated(declared.annotation, scope)
         default = declared.default
@@ -263,7 +263,7 @@ def innermost(function: Callable[..., Any]) -> Any:
     return layers_of(function)[-1]
 
 
-def bound_names(function: Callable[..., Any]) -> set[str]:
+def _bound_names(function: Callable[..., Any]) -> set[str]:
     """Return the parameters to which a partial, at any depth, has given a value."""
     names: set[str] = set()
     for layer in reversed(layers_of(function)):

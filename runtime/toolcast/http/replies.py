@@ -20,7 +20,7 @@ from toolcast.http.styles import text_of
 from toolcast.http.transfer import Download
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.model import RequestParameter
-from toolcast.package.routes import SAFE_METHODS
+from toolcast.package.routes import SAFE_METHODS, bare_media_type
 from toolcast.results.files import file_of
 from toolcast.results.masking import MASK, Secrets
 from toolcast.results.report import LARGE_TEXT, Report
@@ -62,7 +62,7 @@ class HttpReply:
 
 def read_reply(download: Download, exchange: Exchange) -> HttpReply:
     response, content = download.response, bytes(download.content)
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = bare_media_type(response.headers.get("content-type", ""))
     body = text = _text(response, content, media_type)
     says_json = "json" in media_type or not media_type
     if text is not None and (says_json or _JSON_START.match(text)):

@@ -81,3 +81,8 @@ class HttpRoute:
 
     def style_of(self, location: str, name: str) -> WireStyle:
         return self.styles.get(location, {}).get(name, WireStyle())
+
+
+def bare_media_type(media_type: str) -> str:
+    """Return a media type in lower case, without parameters such as `charset`."""
+    return media_type.partition(";")[0].strip().lower()

@@ -7,6 +7,8 @@ does both with a cache, for code that walks a value along its schema.
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,6 +42,14 @@ ANNOTATIONS = (
     TITLE,
     ENUM_NAMES,
 )
+NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+CONSTRAINTS = {  # The keywords that hold no subschema, by the type that they apply to.
+    "string": ("format", "pattern", "minLength", "maxLength"),
+    "integer": ("format", *NUMERIC),
+    "number": ("format", *NUMERIC),
+    "array": ("minItems", "maxItems", "uniqueItems"),
+    "object": ("minProperties", "maxProperties", "dependentRequired"),
+}
 _HOLD_DATA = ("enum", "default", "dependentRequired", TAG)
 
 
@@ -81,6 +91,11 @@ class SchemaChoice:
         if len(self.alternatives) == 1:
             return [self.annotations.get(TAG, ())]
         return [alternative.tag for alternative in self.alternatives]
+
+    @property
+    def allows_a_value(self) -> bool:
+        """False for a field that is dropped or read-only."""
+        return bool(self.alternatives) or self.nullable
 
     @property
     def free(self) -> bool:
@@ -132,6 +147,20 @@ def annotations_of(schema: Schema) -> Schema:
 def branches_of(schemas: Iterable[Schema], named_schemas: NamedSchemas) -> list[Schema]:
     """Return what a value of any of these schemas may be, apart from null."""
     return choice_of({"anyOf": list(schemas)}, named_schemas).schemas
+
+
+def inline_branches(schema: Schema) -> list[Schema]:
+    """Open a union and those nested in it, but keep each `$ref` and null as a branch."""
+    if "anyOf" not in schema:
+        return [schema]
+    return [leaf for branch in schema["anyOf"] for leaf in inline_branches(branch)]
+
+
+def subschemas(schema: Schema) -> list[Schema]:
+    """Return the branches, fields or items that are written directly inside a schema."""
+    inside = [*schema.get("anyOf", ()), *schema.get("properties", {}).values()]
+    inside += [*undeclared_values(schema), *schema.get("prefixItems", ()), schema.get("items")]
+    return [child for child in inside if isinstance(child, dict)]
 
 
 def child_schema(branch: Schema, key: str | int) -> Schema | None:
@@ -377,6 +406,20 @@ def compile_with(schema: Schema, named_schemas: NamedSchemas) -> jsonschema_rs.D
     return compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
 
 
+def compiles_in_python(pattern: Any) -> bool:
+    """Say whether `re` reads a pattern. A host that cannot would refuse the whole request."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
+    except (re.error, TypeError, OverflowError):
+        return False
+    return True
+
+
+def is_constant(schema: Schema) -> bool:
+    return len(schema.get("enum", ())) == 1
+
+
 def is_forbidden(schema: Schema) -> bool:
     """Say whether a schema allows no value, as that of a dropped or read-only field does."""
     return schema.get("not") == {}
@@ -413,6 +456,11 @@ def described(schema: Schema, text: str) -> Schema:
 def referred_name(schema: Schema) -> str:
     """Return the name in a schema's `$ref`, or "" if it has none."""
     return str(schema.get("$ref", "")).removeprefix(DEFS_PREFIX)
+
+
+def short_title(name: str) -> str:
+    """Return what a model needs of a schema's name: `Pod` of `io.k8s.Pod` or of `Pod@1a2b3c4d`."""
+    return name.partition("@")[0].rpartition(".")[2]
 
 
 def resolve(schema: Schema, named_schemas: NamedSchemas) -> Schema:

@@ -10,20 +10,20 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle
+from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
 from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.schemas.flat import any_of
+from toolcast_gen.schemas.flat import any_of, object_schema
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (
     DeclaredParameters,
-    described,
     field_styles,
     header_values,
     in_form,
     parameter_schema,
     style_of,
+    with_description,
 )
 
 _JSON = "application/json"
@@ -91,7 +91,7 @@ def read_body(
     only = choice_of(schema, document.named_schemas).only
     if only and _has_fields(only):
         return RequestBody(wire, only, flat=True)
-    return RequestBody(wire, described(schema, written.holder), flat=False)
+    return RequestBody(wire, with_description(schema, written.holder), flat=False)
 
 
 def _has_fields(schema: Schema) -> bool:
@@ -112,23 +112,25 @@ def _from_request_body(
     content = dict(holder["content"].entries())
     if not content:
         return None
-    media_type = _choose(content, wanted, operation)
-    multipart = next((name for name in content if _essence(name) == _MULTIPART), None)
+    media_type = _chosen_media_type(content, wanted, operation)
+    multipart = next((name for name in content if bare_media_type(name) == _MULTIPART), None)
     if multipart and not wanted and _requires_a_file(content[media_type], document):
         media_type = multipart  # Frameworks list all their media types, but only this carries one.
     media = content[media_type].followed_or_empty()
     schema = document.schema(media["schema"])
     if "itemSchema" in media and "schema" not in media:
         schema = {"type": "array", "items": document.schema(media["itemSchema"])}
-    fields = field_styles(media, document, multipart=_essence(media_type).startswith("multipart/"))
+    fields = field_styles(
+        media, document, multipart=bare_media_type(media_type).startswith("multipart/")
+    )
     return _DeclaredBody(media_type, schema, holder.flag("required"), holder, fields)
 
 
 def _requires_a_file(media: Node, document: Document) -> bool:
-    named = document.named_schemas
-    body = choice_of(document.schema(media.followed_or_empty()["schema"]), named).only or {}
+    schema = document.schema(media.followed_or_empty()["schema"])
+    body = choice_of(schema, document.named_schemas).only or {}
     fields = (body.get("properties", {}).get(name, {}) for name in body.get("required", ()))
-    return any(_is_binary(field.get("items") or field, named) for field in fields)
+    return any(_is_binary(field.get("items") or field, document) for field in fields)
 
 
 def _from_parameters(
@@ -144,13 +146,12 @@ def _from_parameters(
         return _from_form(document, operation, form, consumes, wanted) if form else None
     node = bodies[-1]
     schema = document.schema(node["schema"])
-    if _is_binary(schema, document.named_schemas):
+    if _is_binary(schema, document):
         offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
     else:
         offered = consumes or [_JSON]
-    return _DeclaredBody(
-        _choose(offered, wanted, operation), schema, node.flag("required"), node, {}
-    )
+    media_type = _chosen_media_type(offered, wanted, operation)
+    return _DeclaredBody(media_type, schema, node.flag("required"), node, {})
 
 
 def _from_form(
@@ -162,92 +163,81 @@ def _from_form(
 ) -> _DeclaredBody:
     properties = {name: parameter_schema(document, node) for name, node in form.items()}
     required = [name for name, node in form.items() if node.flag("required")]
-    schema = {"type": "object", "properties": properties}
-    schema |= {"required": required} if required else {}
+    schema = object_schema(properties, required)
     values = [field.get("items", field) for field in properties.values()]
-    if any(_is_binary(value, document.named_schemas) for value in values):
+    if any(_is_binary(value, document) for value in values):
         offered = [_MULTIPART]
     else:
-        offered = [name for name in consumes if _essence(name) in (_FORM, _MULTIPART)] or [_FORM]
+        offered = [name for name in consumes if bare_media_type(name) in (_FORM, _MULTIPART)] or [
+            _FORM
+        ]
     styles = {name: style_of(node, document) for name, node in form.items()}
     fields = {name: in_form(style) for name, style in styles.items() if style != WireStyle()}
-    media_type = _choose(offered, wanted, operation)
+    media_type = _chosen_media_type(offered, wanted, operation)
     return _DeclaredBody(media_type, schema, bool(required), operation.node, fields)
 
 
-def _choose(declared: Iterable[str], wanted: str | None, operation: Operation) -> str:
+def _chosen_media_type(declared: Iterable[str], wanted: str | None, operation: Operation) -> str:
     """Return the configured media type, or else the best that is offered."""
     offered = list(declared)
     if wanted is not None and wanted not in offered:
         raise Fatal(f"{operation.origin} does not take {wanted}. It takes: {', '.join(offered)}.")
-    return wanted or min(offered, key=_rank)
+    return wanted or min(offered, key=_preference)
 
 
-def _rank(media_type: str) -> int:
+def _preference(media_type: str) -> int:
     """Return a sort key that puts the media types that a model writes best first."""
-    essence = _essence(media_type)
+    bare = bare_media_type(media_type)
     preferences = [
-        essence == _JSON,
-        essence == "application/merge-patch+json",
-        essence.endswith(("+json", "/json")),
-        essence == _FORM,
-        essence == "*/*",
-        essence.startswith("multipart/"),
+        bare == _JSON,
+        bare == "application/merge-patch+json",
+        bare.endswith(("+json", "/json")),
+        bare == _FORM,
+        bare == "*/*",
+        bare.startswith("multipart/"),
         True,
     ]
     return preferences.index(True)
 
 
-def _essence(media_type: str) -> str:
-    """Return a media type without parameters such as `charset`."""
-    return media_type.partition(";")[0].strip().lower()
-
-
 def _encoding(written: _DeclaredBody, document: Document) -> tuple[str, str]:
     """Return the media type to send, and the way to write a value in it."""
     listed = re.split(r", ?(?=[\w*]+/)", " ".join(written.media_type.split()))
-    media_type = min(listed, key=_rank)  # Some documents put several media types in one string.
-    essence = _essence(media_type)
-    binary = _is_binary(written.schema, document.named_schemas)
+    media_type = min(
+        listed, key=_preference
+    )  # Some documents put several media types in one string.
+    bare = bare_media_type(media_type)
+    binary = _is_binary(written.schema, document)
     choice = choice_of(written.schema, document.named_schemas)
-    untyped = choice.free
-    may_be_text = untyped or any(
-        branch.schema.get("type") == "string" for branch in choice.alternatives
-    )
-    if essence in ("*/*", "") and may_be_text and not binary:
+    untyped, scalar = choice.free, _is_scalar(written.schema, document)
+    if bare in ("*/*", "") and (untyped or "string" in choice.types) and not binary:
         return _JSON, "json_or_text"
-    if essence in ("*/*", "application/*", "application/*+json", "") and not binary:
+    if bare in ("*/*", "application/*", "application/*+json", "") and not binary:
         return _JSON, "json"
-    if essence.endswith(("+json", "/json")) or "amz-json" in essence:
+    if bare.endswith(("+json", "/json")) or "amz-json" in bare:
         return media_type, "json"
-    if essence.endswith(("ndjson", "jsonl", "jsonlines", "json-seq")) and not (binary or untyped):
-        return media_type, "text" if _is_scalar(written.schema, document) else "lines"
-    if essence == _FORM:
+    if bare.endswith(("ndjson", "jsonl", "jsonlines", "json-seq")) and not (binary or untyped):
+        return media_type, "text" if scalar else "lines"
+    if bare == _FORM:
         return media_type, "form"
-    if essence.startswith("multipart/"):
+    if bare.startswith("multipart/"):
         return media_type, "multipart"
-    is_text = essence.startswith("text/") or essence.endswith(("xml", "yaml"))
+    is_text = bare.startswith("text/") or bare.endswith(("xml", "yaml"))
     if binary or (untyped and not is_text):
         return ", ".join(listed), "file"  # The file's name chooses among them.
-    media_type = "text/plain" if "*" in essence else media_type
-    if (
-        untyped
-        or _is_scalar(written.schema, document)
-        or essence.endswith(("xml", "csv", "event-stream"))
-    ):
+    media_type = "text/plain" if "*" in bare else media_type
+    if untyped or scalar or bare.endswith(("xml", "csv", "event-stream")):
         return media_type, "text"
     return media_type, "json"  # An object under a vague media type, or YAML: JSON is valid YAML.
 
 
 def _is_scalar(schema: Schema, document: Document) -> bool:
-    alternatives = choice_of(schema, document.named_schemas).alternatives
-    return all(
-        branch.schema.get("type", "object") not in ("object", "array") for branch in alternatives
-    )
+    choice = choice_of(schema, document.named_schemas)
+    return not choice.free and choice.types.isdisjoint(("object", "array"))
 
 
-def _is_binary(schema: Schema, named_schemas: Mapping[str, Schema]) -> bool:
-    return (choice_of(schema, named_schemas).only or {}).get("format") == "binary"
+def _is_binary(schema: Schema, document: Document) -> bool:
+    return (choice_of(schema, document.named_schemas).only or {}).get("format") == "binary"
 
 
 def _with_files(
@@ -264,9 +254,8 @@ def _with_files(
         choice = choice_of(schema, document.named_schemas)
         media_type = fields.get(encoding, WireStyle()).media_type or ""
         raw = media_type and not media_type.startswith("text/plain") and "json" not in media_type
-        before = [branch.schema for branch in choice.alternatives]
         after = []
-        for branch in before:
+        for branch in choice.schemas:
             if branch.get("format") == "binary" or ("type" not in branch and raw):
                 names[name] = None
                 after.append(FILE)
@@ -280,7 +269,7 @@ def _with_files(
                 after.append({"type": "string", "description": text})
             else:
                 after.append(branch | dict(inside(branch, name, encoding, nested)))
-        if after == before:
+        if after == choice.schemas:
             return schema
         return any_of([*after, NULL if choice.nullable else NEVER]) | choice.annotations
 
@@ -288,15 +277,11 @@ def _with_files(
         """Yield the keywords of a list or an object whose schemas can be parts of their own."""
         is_body = name == WHOLE_BODY
         if isinstance(branch.get("items"), dict) and not nested:
-            yield (
-                "items",
-                replaced(branch["items"], name, OTHER_FIELDS if is_body else encoding, True),
-            )
+            of_items = OTHER_FIELDS if is_body else encoding
+            yield "items", replaced(branch["items"], name, of_items, nested=True)
         if is_body and not nested and (prefix := branch.get("prefixItems")):
-            yield (
-                "prefixItems",
-                [replaced(item, name, str(i), True) for i, item in enumerate(prefix)],
-            )
+            items = [replaced(item, name, str(i), nested=True) for i, item in enumerate(prefix)]
+            yield "prefixItems", items
         if is_body and (declared := branch.get("properties")):
             yield "properties", {key: replaced(field, key, key) for key, field in declared.items()}
         others = branch.get("additionalProperties")
@@ -304,12 +289,8 @@ def _with_files(
             return
         if is_body:
             yield "additionalProperties", replaced(others, OTHER_FIELDS, OTHER_FIELDS)
-        elif (
-            not nested
-            and not branch.get("properties")
-            and _is_binary(others, document.named_schemas)
-        ):
-            yield "additionalProperties", replaced(others, name, encoding, True)
+        elif not nested and not branch.get("properties") and _is_binary(others, document):
+            yield "additionalProperties", replaced(others, name, encoding, nested=True)
 
     return replaced(body, WHOLE_BODY, WHOLE_BODY), list(names)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.package.routes import SecurityScheme
+from toolcast.package.routes import SecurityScheme, bare_media_type
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema
@@ -24,6 +24,9 @@ class Document:
         self._parts = PartReader(diagnostics, legacy=self.legacy)
         self._flattener = Flattener(diagnostics)
         self.named_schemas = self._flattener.named_schemas
+        # A named schema differs in a reply. Replies are never validated, so no fault is reported.
+        self._reply_parts = PartReader(Diagnostics(), legacy=self.legacy, with_annotations=False)
+        self._reply_flattener = Flattener(Diagnostics(), "reply")
         self.parameter_schemas: dict[object, Schema] = {}  # Many operations share a parameter.
         sections = (
             root["securityDefinitions"],
@@ -41,11 +44,27 @@ class Document:
         return self._flattener.flatten(self._parts.read(node))
 
     def read_reply(self, operation: Operation) -> ReplySchema | None:
-        return self._replies.read(operation)
-
-    @cached_property
-    def _replies(self) -> "_ReplyReader":
-        return _ReplyReader(self.root, legacy=self.legacy)
+        """Return the union of the successful JSON replies, or None if there is none."""
+        schemas: list[Schema] = []
+        may_be_other = may_be_empty = False
+        for reply in _successes(operation):
+            content = _reply_content(self.root, operation, reply)
+            if media_type := min(filter(_may_be_json, content), key=_preference, default=None):
+                part = self._reply_parts.read(content[media_type])
+                schemas.append(self._reply_flattener.flatten(part))
+            elif content:
+                may_be_other = True
+            else:
+                may_be_empty = True
+        if not schemas or operation.method == "HEAD":
+            return None
+        return ReplySchema(
+            schemas[0] if len(schemas) == 1 else any_of(schemas),
+            self._reply_flattener.named_schemas,
+            names_are_shared=True,
+            may_be_other=may_be_other,
+            may_be_empty=may_be_empty,
+        )
 
     def follow(self, node: Node, consequence: str) -> Node | None:
         """Follow a `$ref`, keeping a description beside it. If it is broken, warn and give None."""
@@ -127,48 +146,6 @@ def _scheme(node: Node) -> SecurityScheme | None:
     return None  # Mutual TLS is configured on the HTTP client.
 
 
-class _ReplyReader:
-    """Flattens replies apart from requests, since a named schema differs between the two."""
-
-    def __init__(self, root: Node, *, legacy: bool) -> None:
-        self._root = root
-        # Replies are never validated, so a fault in their schemas is not worth a warning.
-        unreported = Diagnostics()
-        self._parts = PartReader(unreported, legacy=legacy, with_annotations=False)
-        self._flattener = Flattener(unreported, "reply")
-
-    def read(self, operation: Operation) -> ReplySchema | None:
-        """Return the union of the successful JSON replies, or None if there is none."""
-        schemas: list[Schema] = []
-        may_be_other = may_be_empty = False
-        for reply in _successes(operation):
-            content = self._content(operation, reply)
-            if media_type := min(filter(_may_be_json, content), key=_preference, default=None):
-                schemas.append(self._flattener.flatten(self._parts.read(content[media_type])))
-            elif content:
-                may_be_other = True
-            else:
-                may_be_empty = True
-        if not schemas or operation.method == "HEAD":
-            return None
-        schema = schemas[0] if len(schemas) == 1 else any_of(schemas)
-        return ReplySchema(
-            schema,
-            self._flattener.named_schemas,
-            names_are_shared=True,
-            may_be_other=may_be_other,
-            may_be_empty=may_be_empty,
-        )
-
-    def _content(self, operation: Operation, reply: Node) -> dict[str, Node]:
-        """Return a reply's schemas by media type."""
-        if "schema" not in reply:
-            content = reply["content"].entries()
-            return {name: media.followed_or_empty()["schema"] for name, media in content}
-        produces = operation.node["produces"].texts() or self._root["produces"].texts()  # Swagger
-        return dict.fromkeys(produces or ["application/json"], reply["schema"])
-
-
 def _successes(operation: Operation) -> list[Node]:
     """Return the 2xx replies. If there are none, `default` describes success too."""
     replies = dict(operation.node["responses"].followed_or_empty().entries())
@@ -176,8 +153,17 @@ def _successes(operation: Operation) -> list[Node]:
     return [replies[status].followed_or_empty() for status in statuses if status in replies]
 
 
+def _reply_content(root: Node, operation: Operation, reply: Node) -> dict[str, Node]:
+    """Return a reply's schemas by media type."""
+    if "schema" not in reply:
+        content = reply["content"].entries()
+        return {name: media.followed_or_empty()["schema"] for name, media in content}
+    produces = operation.node["produces"].texts() or root["produces"].texts()  # Swagger
+    return dict.fromkeys(produces or ["application/json"], reply["schema"])
+
+
 def _may_be_json(media_type: str) -> bool:
-    return media_type.partition(";")[0].strip().lower().endswith(("/json", "+json", "*/*"))
+    return bare_media_type(media_type).endswith(("/json", "+json", "*/*"))
 
 
 def _preference(media_type: str) -> tuple[bool, bool]:

@@ -8,11 +8,11 @@ from typing import Any
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.jsontext import dump
-from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.names import has_credential_format, is_credential_name
 from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER, WireStyle
 from toolcast.prose import join_sentences
 from toolcast.schema.paths import objects_in
-from toolcast.schema.view import NEVER, Schema, SchemaChoice, choice_of, compile_with
+from toolcast.schema.view import NEVER, Schema, SchemaChoice, branches_of, choice_of, compile_with
 from toolcast_gen.model.tools import is_free_text
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import any_of
@@ -38,7 +38,7 @@ _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": 
 # A web framework's own syntax, which often reaches the documents that are generated from its
 # routes: `{+name}`, `{*name}`, `{name+}`, `{name?}`, `{name:[0-9]{4}}`, `{name=books/*}`.
 # `/:name` is not among them, because it is also a legal literal segment.
-_PLACEHOLDER = re.compile(
+_FRAMEWORK_PLACEHOLDER = re.compile(
     r"\{(?P<before>[+*]*)(?P<name>[\w.-]+)(?P<after>[+*?]|[:=](?:[^{}]|\{[^{}]*\})*)?\}"
 )
 _QUERY_EXPANSION = re.compile(r"\{[?&][^{}]*\}")  # RFC 6570's `{?page,size}`.
@@ -46,7 +46,7 @@ _TAKES_SLASHES = re.compile(r"[+*]+|:path|:\.[+*]|=.*(/|\*\*).*")
 _MAX_EXAMPLE_CHARACTERS = 60
 _GIVES_AN_EXAMPLE = re.compile(r"(?i)\bexamples?\b|\be\.?g\b|\bsuch as\b|\bfor instance\b")
 # What documentation tools fill in where the author gave no example.
-_PLACEHOLDERS: tuple[object, ...] = ("", "string", [], ["string"], {})
+_FILLER_EXAMPLES: tuple[object, ...] = ("", "string", [], ["string"], {})
 
 
 @dataclass(frozen=True)
@@ -151,11 +151,13 @@ def _parameter_schema(document: Document, node: Node) -> Schema:
         return NEVER
     if is_credential_name(node.text("name")) and is_free_text(schema, document.named_schemas):
         # Its default or its example may be a working credential.
-        return {key: value for key, value in described(schema, node).items() if key != "default"}
-    return _with_example(described(schema, node), holders, document.named_schemas)
+        return {
+            key: value for key, value in with_description(schema, node).items() if key != "default"
+        }
+    return _with_example(with_description(schema, node), holders, document.named_schemas)
 
 
-def described(schema: Schema, holder: Node) -> Schema:
+def with_description(schema: Schema, holder: Node) -> Schema:
     """Put the description of a parameter or a body in front of its schema's own."""
     text = markdown.clean(holder.text("description"))
     own = schema.get("description", "")
@@ -261,7 +263,7 @@ def _path_template(key: str, declared: Collection[tuple[str, str]]) -> tuple[str
             multi_segment.add(name)
         return f"{{{name}}}"
 
-    template = _QUERY_EXPANSION.sub("", _PLACEHOLDER.sub(plain, key))
+    template = _QUERY_EXPANSION.sub("", _FRAMEWORK_PLACEHOLDER.sub(plain, key))
     path, _, query = template.partition("#")[0].partition("?")
     kept = [
         piece
@@ -304,17 +306,16 @@ def _with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, 
         return schema
     if any(branch.get("additionalProperties") for branch in objects_in([schema], named_schemas)):
         return schema  # A model writes a map as a list of pairs, unlike the example.
-    types = [branch.schema["type"] for branch in choice.alternatives if "type" in branch.schema]
+    types = list(choice.types)
     for written in filter(keywords.is_json, examples):
         value = keywords.normalized(keywords.as_type(written, types) if types else written)
         text = dump(value)
-        if len(text) > _MAX_EXAMPLE_CHARACTERS or value in _PLACEHOLDERS:
+        if len(text) > _MAX_EXAMPLE_CHARACTERS or value in _FILLER_EXAMPLES:
             continue
-        # A long random example is usually an id, so only a known format counts as a credential.
-        if looks_like_credential(value if isinstance(value, str) else text, "id"):
+        unquoted = value if isinstance(value, str) else text
+        if has_credential_format(unquoted):  # A random example of no known format is usually an id.
             continue
-        words = re.escape(value if isinstance(value, str) else text)
-        is_described = re.search(rf"(?<!\w){words}(?!\w)", description)
+        is_described = re.search(rf"(?<!\w){re.escape(unquoted)}(?!\w)", description)
         default = choice.annotations.get("default")
         # A number's default shows its format already, and another number would only compete.
         if is_described or value == default or isinstance(default, int | float):
@@ -333,13 +334,7 @@ def _is_valid(value: Any, schema: Schema, named_schemas: dict[str, Schema]) -> b
 
 def _lists_its_values(choice: SchemaChoice, named_schemas: dict[str, Schema]) -> bool:
     """Say whether a value is a boolean, an enum or a list of either, and so needs no example."""
-    values = [
-        inner.schema
-        for branch in choice.alternatives
-        for inner in choice_of(
-            branch.schema.get("items", branch.schema), named_schemas
-        ).alternatives
-    ]
+    values = branches_of((branch.get("items", branch) for branch in choice.schemas), named_schemas)
     return all("enum" in schema or schema.get("type") == "boolean" for schema in values)
 
 

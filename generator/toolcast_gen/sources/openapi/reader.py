@@ -10,6 +10,7 @@ from typing import Any
 from toolcast import jsontext
 from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
+from toolcast.names import unused
 from toolcast.package.model import (
     BodyField,
     OtherBodyFields,
@@ -22,6 +23,7 @@ from toolcast.prose import first_sentence, join_sentences, repeats
 from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model.tools import Argument, Candidate, OperationTool, Source, Tool
+from toolcast_gen.schemas.flat import object_schema
 from toolcast_gen.schemas.parts import reference_rule
 from toolcast_gen.sources.openapi.bodies import RequestBody, media_types, read_body
 from toolcast_gen.sources.openapi.document import Document
@@ -35,8 +37,6 @@ from toolcast_gen.sources.openapi.parameters import (
     read_parameters,
 )
 from toolcast_gen.text import markdown, naming
-
-_OTHER_FIELDS = "additional_properties"
 
 
 def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
@@ -124,16 +124,11 @@ def _flat_arguments(
     parameters: list[OperationParameter], body: RequestBody | None
 ) -> list[Argument]:
     """List parameters and body fields together, renaming any whose names clash."""
-    arguments = [
-        Argument(
-            p.name,
-            RequestParameter(p.location, p.name),
-            p.schema,
-            p.required,
-            p.style.media_type is not None,
-        )
-        for p in parameters
-    ]
+    arguments = []
+    for parameter in parameters:
+        name, carries_null = parameter.name, parameter.style.media_type is not None
+        place = RequestParameter(parameter.location, name)
+        arguments.append(Argument(name, place, parameter.schema, parameter.required, carries_null))
     arguments += _body_arguments(body) if body else []
     counts = Counter(argument.name for argument in arguments if argument.part)
     taken = {name for name, count in counts.items() if count == 1}
@@ -142,7 +137,7 @@ def _flat_arguments(
         if is_added or counts[argument.name] > 1:
             wanted = argument.name if is_added else f"{argument.name}_{argument.part}"
             wanted = "request_body" if wanted == "body" and wanted in taken else wanted
-            argument.name = naming.unused(wanted, taken)
+            argument.name = unused(wanted, taken)
             taken.add(argument.name)
     return arguments
 
@@ -153,17 +148,12 @@ def _call_schema(parameters: list[OperationParameter], body: RequestBody | None)
     for location in LOCATIONS:
         if here := [p for p in parameters if p.location == location]:
             required = [p.name for p in here if p.required]
-            parts[location] = _object({p.name: p.schema for p in here}, required)
+            parts[location] = object_schema({p.name: p.schema for p in here}, required)
     needed = [location for location, part in parts.items() if "required" in part]
     if body:
         parts["body"] = body.schema
         needed += ["body"] if body.wire.required else []
-    return _object(parts, needed)
-
-
-def _object(properties: dict[str, Schema], required: list[str]) -> Schema:
-    schema = {"type": "object", "properties": properties}
-    return schema | {"required": required} if required else schema
+    return object_schema(parts, needed)
 
 
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:
@@ -179,7 +169,7 @@ def _body_arguments(body: RequestBody) -> Iterator[Argument]:
     if others is not False:
         schema = {"type": "object", "additionalProperties": others}
         schema["description"] = "Further fields of the body."
-        yield Argument(_OTHER_FIELDS, OtherBodyFields(), schema, False, carries_null)
+        yield Argument("additional_properties", OtherBodyFields(), schema, False, carries_null)
 
 
 def _server(root: Node, operation: Operation) -> tuple[str, dict[str, str]]:
