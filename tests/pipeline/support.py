@@ -32,6 +32,17 @@ def getting(*parameters, name="find", path="/things", **rest):
     return document({path: {"get": operation(name, *parameters, **rest)}})
 
 
+def reply(schema, **rest):
+    return {
+        "200": {"description": "Done.", "content": {"application/json": {"schema": schema}}, **rest}
+    }
+
+
+def replying(schema, **schemas):
+    """A document with one GET operation, whose reply has this schema."""
+    return getting(responses=reply(schema)) | {"components": {"schemas": schemas}}
+
+
 def diff_of(folder, before, after, *flags, name=None):
     """Generate from two sources and run `diff`. A tuple is a source and its flags."""
     sides = [side if isinstance(side, tuple) else (side,) for side in (before, after)]

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from tests.pipeline.support import STRING, changes_of, diff_of, getting, query, record, ref
 from tests.support import document, posting, toolcast
-from toolcast_gen.diff.wording import edits_between
+from toolcast_gen.diff.changes import edits_between
 
 COMMENT_LIMIT = 65_536
 OPENING = "Read one order, with its lines, its payments and its address. " * 4
@@ -44,7 +44,7 @@ def routes(*origins, **operation):
     ],
 )
 def test_the_wording_of_edits(old, new, edits):
-    assert edits_between(old, new) == edits
+    assert "; ".join(map(str, edits_between(old, new))) == edits
 
 
 @pytest.mark.parametrize("length", [5, 300, 5_000])
@@ -55,7 +55,7 @@ def test_every_inserted_word_is_shown(length):
     new = old[1:]
     for word in inserted:
         new.insert(chance.randrange(len(new) + 1), word)
-    shown = re.findall(r"new\d+\.", edits_between(" ".join(old), " ".join(new)))
+    shown = re.findall(r"new\d+\.", str(list(edits_between(" ".join(old), " ".join(new)))))
     assert sorted(shown) == sorted(inserted)
 
 

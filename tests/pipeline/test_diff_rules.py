@@ -2,9 +2,19 @@
 
 import pytest
 
-from tests.pipeline.support import INTEGER, NUMBER, STRING, changes_of, getting, operation, query
+from tests.pipeline.support import (
+    INTEGER,
+    NUMBER,
+    STRING,
+    changes_of,
+    getting,
+    operation,
+    query,
+    record,
+    replying,
+)
 from tests.support import ROOT, Configured, document
-from toolcast_gen.diff.rules import RULES
+from toolcast_gen.diff.changes import LEVEL_OF, RULES
 
 
 def taking(schema, **rest):
@@ -21,7 +31,7 @@ TWO = document({"/things": {"get": operation("find"), "delete": operation("clear
 OPTIONAL, REQUIRED = taking(STRING), taking(STRING, required=True)
 FEW, MORE = taking(STRING | {"enum": ["a"]}), taking(STRING | {"enum": ["a", "b"]})
 SHORT, LONG = taking(STRING | {"maxLength": 5}), taking(STRING | {"maxLength": 9})
-COUNTING = getting(responses={"200": {"content": {"application/json": {"schema": INTEGER}}}})
+COUNTING = replying(INTEGER)
 HEADER = query("q") | {"in": "header"}
 
 BREAKING = {
@@ -68,6 +78,11 @@ RISKY = {
         secured("A"),
         secured("B"),
         "Authentication changed from `Key (header A)` to `Key (header B)`.",
+    ),
+    "reply-changed": (
+        replying(record(id=INTEGER, name=STRING)),
+        replying(record(id=INTEGER)),
+        "The reply no longer has `name`.",
     ),
     "fields-changed": (
         ONE,
@@ -132,9 +147,10 @@ def test_each_case_reports_only_its_rule(tmp_path, level, rule):
 
 
 def test_every_rule_has_a_case():
-    assert {level: tuple(cases) for level, cases in CASES.items()} == RULES
+    for level, rules in RULES.items():  # test_diff_calls.py has the rules for recorded calls.
+        assert tuple(CASES[level]) == tuple(r for r in rules if not r.startswith("recorded-call"))
 
 
-@each_rule
-def test_the_docs_list_every_rule(level, rule):
-    assert f"| `{rule}` | {level} |" in (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")
+def test_the_docs_list_every_rule():
+    page = (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")
+    assert [rule for rule, level in LEVEL_OF.items() if f"| `{rule}` | {level} |" not in page] == []

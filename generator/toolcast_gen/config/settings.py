@@ -32,7 +32,7 @@ _JsonValue = Annotated[Any, AfterValidator(_as_json)]
 
 
 class Settings(BaseModel):
-    """The settings of one toolset. Each key but `metadata` is also a flag of the same name."""
+    """The settings of one toolset. Most keys are also flags of the same name."""
 
     model_config = ConfigDict(
         extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-")
@@ -40,6 +40,8 @@ class Settings(BaseModel):
 
     source: str
     output: str = ""
+    url: str = ""  # Only `update` reads it.
+    calls: str = ""  # Only `diff` and `update` read it.
     overlay: list[str] = []
     include: list[str] = Field([], min_length=1)  # Leave it out to include every tool.
     exclude: list[str] = []
