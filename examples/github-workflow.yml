@@ -28,7 +28,7 @@ jobs:
       - name: Check that the generated tools are current
         run: toolcast check
 
-      # Add --fail-on breaking to stop a pull request that breaks calls, and --fail-on-new-write to
-      # stop one that gives the model another tool that is not read-only.
+      # This fails if the model can write something that it could not before, so that a person
+      # must look before merging. Add --fail-on breaking to stop a change that breaks calls too.
       - name: Show what changed for the model
-        run: toolcast diff --base HEAD^ --format markdown >> "$GITHUB_STEP_SUMMARY"
+        run: toolcast diff --base HEAD^ --format markdown --fail-on-new-ability >> "$GITHUB_STEP_SUMMARY"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcast.dialects.strict import PROFILES
+from toolcast.documents.nodes import Node
 from toolcast.package.model import Skipped
 from toolcast.schema.view import Schema, compile_schema, reachable
 from toolcast_gen.config.settings import Settings
@@ -43,15 +44,20 @@ class Build:
     result_types: bool  # Whether stubs get the types of their replies.
 
 
-def build(settings: Settings, folder: Path, progress: Callable[[str], None] | None = None) -> Build:
+def build(
+    settings: Settings,
+    folder: Path,
+    progress: Callable[[str], None] | None = None,
+    document: Node | None = None,
+) -> Build:
     """Build one toolset. Paths in `settings` are relative to `folder`.
 
     An operation that cannot become a tool is skipped with a warning. `progress` is called with a
-    line of text for each tool.
+    line of text for each tool. `document` takes the place of the source's file.
     """
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     diagnostics = Diagnostics()
-    with open_source(settings, folder, diagnostics) as source:
+    with open_source(settings, folder, diagnostics, document) as source:
         shaper = Shaper(settings, source.named_schemas, diagnostics)
         tools, skipped = [], list(source.skipped)
         used: dict[str, Schema] = {}

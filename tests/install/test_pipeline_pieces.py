@@ -1,5 +1,6 @@
 """The pre-commit hooks under real pre-commit, and the example workflow under actionlint."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,10 +10,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.http.loopback import Server
 from tests.pipeline.support import CONFIGURATION, commit, getting, git, query
 from tests.support import ROOT, toolcast, write_source
 
 WORKFLOW = ROOT / "examples" / "github-workflow.yml"
+UPDATE_WORKFLOW = ROOT / "examples" / "github-update-workflow.yml"
 
 
 @pytest.fixture
@@ -69,8 +72,8 @@ def actionlint(tmp_path):
     return prefix / "bin" / "actionlint"
 
 
-def test_actionlint_accepts_the_workflow(actionlint):
-    done = run(actionlint, WORKFLOW)
+def test_actionlint_accepts_the_workflows(actionlint):
+    done = run(actionlint, WORKFLOW, UPDATE_WORKFLOW)
     assert done.returncode == 0, done.stdout
 
 
@@ -96,3 +99,30 @@ def test_the_workflows_commands_on_a_pull_request(repository, tmp_path):
         done = run("sh", "-ec", script, cwd=runner, PATH=path, GITHUB_STEP_SUMMARY=summary)
         assert done.returncode == 0, done.stdout
     assert "- `find`: `assignee` is now required." in summary.read_text()
+
+
+def test_the_update_workflow_opens_a_pull_request_only_for_a_change(repository, tmp_path):
+    # This stands in for GitHub's command. No pull request is open, and it keeps a new one's body.
+    gh, body = tmp_path / "bin" / "gh", tmp_path / "body.md"
+    gh.parent.mkdir()
+    gh.write_text(f'#!/bin/sh\n[ "$2" != create ] || cp "$RUNNER_TEMP/body.md" {body}\n')
+    gh.chmod(0o755)
+    path = os.pathsep.join([str(gh.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    (tmp_path / "temp").mkdir()
+    git("init", "--quiet", "--bare", tmp_path / "origin")
+    git("remote", "add", "origin", tmp_path / "origin")
+    steps = yaml.safe_load(UPDATE_WORKFLOW.read_text())["jobs"]["update"]["steps"]
+    scripts = [step["run"] for step in steps if not step.get("run", "pip").startswith("pip")]
+    with Server() as vendor:
+        Path("toolcast.toml").write_text(f'{CONFIGURATION}url = "{vendor.url}/api.json"\n')
+        commit()
+        vendor.reply(200, Path("api.json").read_bytes())
+        vendor.reply(200, json.dumps(getting(query("assignee", required=True))).encode())
+        for has_changed in (False, True):
+            for script in scripts:
+                done = run("sh", "-ec", script, PATH=path, RUNNER_TEMP=tmp_path / "temp")
+                assert done.returncode == 0, done.stdout
+            assert body.exists() == has_changed
+    assert "- `find`: `assignee` is now required." in body.read_text()
+    pushed = git("show", "--name-only", "update-tools", cwd=tmp_path / "origin")
+    assert "api.json" in pushed and "generated/api/responses.json" in pushed

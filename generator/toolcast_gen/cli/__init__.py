@@ -24,6 +24,7 @@ _MODULES = {
     "generate": "generate",
     "check": "generate",
     "diff": "diff",
+    "update": "update",
     "lint": "lint",
     "list": "listing",
     "call": "call",

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from toolcast.documents.loading import DocumentError
 
+from toolcast.documents.nodes import DocumentError
 from toolcast_gen.build import build
 from toolcast_gen.cli.console import echo_json, progress_spinner
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options

@@ -3,6 +3,7 @@
 import keyword
 import shlex
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from toolcast.dialects.strict import OPENAI
+from toolcast.documents.nodes import Node
 from toolcast_gen.build import Build
 from toolcast_gen.cli import AS_TYPED
 from toolcast_gen.cli.console import print_diagnostics, progress_spinner
@@ -20,7 +22,7 @@ from toolcast_gen.cli.toolsets import (
     toolset_options,
 )
 from toolcast_gen.config.output_folder import check_output_folder
-from toolcast_gen.config.settings import output_folder
+from toolcast_gen.config.settings import Settings, output_folder
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
 from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
@@ -29,11 +31,12 @@ _output_option = click.option("-o", "--output", metavar="DIR", help="The package
 
 
 @dataclass(frozen=True)
-class _PendingPackage:
+class PendingPackage:
     """A package that has been built, and the changes that would bring its folder up to date."""
 
     folder: Path
     build: Build
+    files: dict[str, str]
     changes: list[output.FileChange]
 
 
@@ -56,7 +59,7 @@ def generate_command(verbose: bool, **flags: Any) -> None:
     packages = _packages(flags, verbose=verbose)
     output.apply([change for package in packages for change in package.changes])
     for package in packages:
-        click.echo(_summary(package))
+        click.echo(package_summary(package))
 
 
 @click.command("check")
@@ -81,20 +84,29 @@ def check_command(verbose: bool, **flags: Any) -> None:
         sys.exit(1)
 
 
-def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
-    """Build every requested toolset and compare it with its folder. Nothing is written."""
+def _packages(flags: dict[str, Any], *, verbose: bool) -> list[PendingPackage]:
     if flags["source"] and not flags["output"]:
         raise click.UsageError("Name the package's folder with -o DIR.")
-    root, toolsets = requested_toolsets(flags)
+    return build_packages(*requested_toolsets(flags), verbose=verbose, documents={})
+
+
+def build_packages(
+    root: Path, toolsets: list[Settings], *, verbose: bool, documents: Mapping[str, Node]
+) -> list[PendingPackage]:
+    """Build each toolset and compare it with its folder. Nothing is written.
+
+    `documents` has, by output, any that take the place of a source's file.
+    """
     packages, refused = [], False
     for settings in toolsets:
-        build = build_toolset(settings, root, verbose=verbose)
+        document = documents.get(settings.output)
+        build = build_toolset(settings, root, verbose=verbose, document=document)
         with progress_spinner("Writing stubs and types"):
             files = package_files(build)
         print_diagnostics(build.diagnostics.sorted(), verbose=verbose)
         refused |= fails_checks(build, settings)
         folder = output_folder(root, settings)
-        packages.append(_PendingPackage(folder, build, output.changes(folder, files)))
+        packages.append(PendingPackage(folder, build, files, output.changes(folder, files)))
     for package in packages:
         check_output_folder(package.folder, root, [other.build.source for other in packages])
     if refused:
@@ -103,7 +115,7 @@ def _packages(flags: dict[str, Any], *, verbose: bool) -> list[_PendingPackage]:
     return packages
 
 
-def _summary(package: _PendingPackage) -> str:
+def package_summary(package: PendingPackage) -> str:
     build = package.build
     size = minified_size(built.lowered.definition for built in build.tools)
     counts = [counted(len(build.tools), "tool")]

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from toolcast.documents.nodes import Node
 from toolcast.jsontext import parse
 from toolcast_gen.build import Build, build
 from toolcast_gen.cli.console import print_diagnostics, progress_spinner
@@ -140,10 +141,12 @@ def fails_checks(result: Build, settings: Settings) -> bool:
     return any(d.is_error or settings.fail_on_warning for d in result.diagnostics.sorted())
 
 
-def build_toolset(settings: Settings, folder: Path, *, verbose: bool) -> Build:
+def build_toolset(
+    settings: Settings, folder: Path, *, verbose: bool, document: Node | None = None
+) -> Build:
     """Build a toolset while showing progress. Raise `Fatal` if it has no tools."""
     with progress_spinner(f"Reading {settings.source}") as show:
-        result = build(settings, folder, show)
+        result = build(settings, folder, show, document)
     if not result.tools:
         print_diagnostics(result.diagnostics.sorted(), verbose=verbose)
         cause = (

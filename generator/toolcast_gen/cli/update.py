@@ -6,7 +6,6 @@ and the documents and packages are then written together, so a failure changes n
 
 import os
 import re
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -16,9 +15,8 @@ from typing import Any
 
 import click
 import httpx2
-from toolcast.documents.loading import MAX_FILE_BYTES, DocumentError, load
 
-from toolcast.documents.nodes import DocumentFiles, Node
+from toolcast.documents.nodes import MAX_FILE_BYTES, DocumentError, DocumentFiles, Node, load
 from toolcast.documents.openapi import document_of
 from toolcast.errors import APIError
 from toolcast.http.exchange import DEFAULT_MAX_RETRIES, Exchange
@@ -220,12 +218,10 @@ class _Downloaded(DocumentFiles):
 
     def __init__(self, root: Path, data: bytes, url: httpx2.URL) -> None:
         self._place = _shown(url)
-        with tempfile.TemporaryDirectory() as folder:
-            (saved := Path(folder) / root.name).write_bytes(data)
-            try:
-                content, repeated = load(saved)
-            except DocumentError as error:
-                raise self._refusal(str(error).replace(str(saved), root.name)) from None
+        try:
+            content, repeated = load(root, data)
+        except DocumentError as error:
+            raise self._refusal(error) from None
         super().__init__(root, content)
         self.repeated_keys += [self.node_at(self.root, at) for at in repeated]
 
@@ -233,7 +229,7 @@ class _Downloaded(DocumentFiles):
         try:
             return document_of(self)
         except DocumentError as error:
-            raise self._refusal(str(error)) from None
+            raise self._refusal(error) from None
 
     def top(self, file: Path) -> Node:
         if file != self.root:
@@ -244,7 +240,7 @@ class _Downloaded(DocumentFiles):
             )
         return super().top(file)
 
-    def _refusal(self, cause: str) -> Fatal:
+    def _refusal(self, cause: DocumentError) -> Fatal:
         return Fatal(
             f"{self._place} did not return an OpenAPI document. It may be a login or an error "
             f"page. No file was changed.\nIf it were saved: {cause}"

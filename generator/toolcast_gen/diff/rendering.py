@@ -140,7 +140,9 @@ class PackageReport:
                 paths: dict[str, dict[str, None]] = defaultdict(dict)
                 for change in (c for c in self._for_reviewer if c.gain == "ability"):
                     paths[change.tool][format_path(change.path) or "read-only"] = None
-                first = dict.fromkeys(tool for item in items for tool in item.tools)
+                ranked = dict.fromkeys(tool for item in items for tool in item.tools)
+                in_use = self.calls.checked if self.calls else ()  # These come first.
+                first = sorted(ranked, key=lambda tool: tool not in in_use)
                 names = [f"{quoted(tool)} ({code(_some(list(paths[tool])))})" for tool in first]
                 yield f"{title}: {_as_many_as_fit(names)}"
             else:

@@ -28,7 +28,7 @@ class FileChange:
     """A file that must be written or removed to bring a package up to date."""
 
     path: Path
-    state: Literal["missing", "stale or edited", "left over"]
+    state: Literal["missing", "stale or edited", "left over", "old source"]
     content: bytes | None  # None removes the file.
 
 
@@ -50,10 +50,17 @@ def changes(folder: Path, files: dict[str, str]) -> list[FileChange]:
     return found
 
 
+def source_changes(path: Path, downloaded: bytes) -> list[FileChange]:
+    """Compare a downloaded document with its file, which is replaced though it is not generated."""
+    if not path.exists():
+        return [FileChange(path, "missing", downloaded)]
+    return [] if path.read_bytes() == downloaded else [FileChange(path, "old source", downloaded)]
+
+
 def apply(pending: list[FileChange]) -> None:
     """Write all the changes. If one fails, restore every file to what it was."""
     for change in pending:
-        if change.state != "missing" and not _is_generated(change.path):
+        if change.state not in ("missing", "old source") and not _is_generated(change.path):
             raise Fatal(
                 f"{change.path} was not written by toolcast, so it is not overwritten. "
                 "Move it away, or choose another output folder."

@@ -33,7 +33,9 @@ def python_source(name: str, folder: Path) -> PythonSource | None:
 
 
 @contextmanager
-def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> Iterator[Source]:
+def open_source(
+    settings: Settings, folder: Path, diagnostics: Diagnostics, document: Node | None = None
+) -> Iterator[Source]:
     """Read the source that the settings name. A Python module stays imported until exit."""
     name = settings.source
     if re.match(r"[A-Za-z][\w+.-]+://", name):
@@ -42,7 +44,7 @@ def open_source(settings: Settings, folder: Path, diagnostics: Diagnostics) -> I
         )
     python = python_source(name, folder)
     if not python:
-        root = open_document(folder / name)
+        root = open_document(folder / name) if document is None else document
         source = _read_document(root, settings, folder, diagnostics)
         yield replace(source, file=folder / name, document=root)
         diagnostics.warn_of_repeated_keys(root.files)  # Now every file in use has been read.

@@ -40,12 +40,12 @@ class RemoteReference(DocumentError):
     """A reference points at a URL. toolcast never fetches one."""
 
 
-def load(path: Path) -> tuple[Any, list[str]]:
+def load(path: Path, data: bytes | None = None) -> tuple[Any, list[str]]:
     """Return a file's content, and a JSON pointer to each key that it gives two different values.
 
-    The DocumentError for faulty content gives the line.
+    `data` takes the place of what is on disk. The DocumentError for faulty content gives the line.
     """
-    data = _read(path)
+    data = _read(path) if data is None else data
     # jiter reads ordinary JSON four times as fast as `parse`. It refuses YAML, encodings other
     # than UTF-8, half a surrogate pair, repeated keys, and nesting past 200 levels.
     with suppress(ValueError):
