@@ -7,7 +7,7 @@ import pytest
 import toolcast
 from tests.code.conftest import TOKEN, Library, pause_writes, running
 from tests.loop.support import Loop
-from toolcast.code import program as programs
+from toolcast.code import toolset as programs
 
 BULK = """
 thick = [book["id"] for book in all_items(list_books) if book["pages"] > 220]
@@ -176,3 +176,36 @@ def test_outside_the_loop_a_pause_denies(library):
     reply = running("edit_book(id=1)").client().responses.create(model="m")
     (item,) = library.code().answer(reply, approve=pause_writes)
     assert ("approval" in item["output"], library.sent) == (True, [])
+
+
+def test_a_finished_program_keeps_its_record_but_no_huge_reply(library):
+    library.books[1]["blurb"] = "x" * 17 * 2**20
+    model = running("get_book(id=1)['id']", "edit_book(id=2, shelf='lent')")
+    paused = start(library, model)
+    run = start(library, model, input=approving(paused))
+    assert (len(paused.state) < 10_000, output_of(run), len(library.sent)) == (
+        True,
+        {"result": 1},
+        2,
+    )
+    programs = json.loads(run.recording)["turns"][0]["calls"]
+    assert [call["calls"][0]["decoded"]["path"] for call in programs] == [{"id": 1}, {"id": 2}]
+
+
+def test_a_decision_outlasts_the_next_pause_of_another_program(library):
+    batch = "each(edit_book, [{'id': 3, 'fine': 1}, {'id': 4, 'fine': 1}])"
+    model = running("edit_book(id=1, fine=1)\nedit_book(id=2, fine=1)", batch)
+    first = start(library, model)
+    resume = approving(first, **{first.pending[-1].id: "Not 4."})
+    second = start(library, model, input=resume, max_parallel=1)
+    run = start(library, model, input=approving(second))
+    assert sorted(number for number, _ in library.edits) == [1, 2, 3]
+    assert (run.outcome, "Not 4." in output_of(run, 1)["error"]) == ("completed", True)
+
+
+def test_a_program_that_was_stopped_on_resume_is_saved_beside_a_paused_one(library):
+    model = running("get_book(id=1)\nget_book(id=2)\nedit_book(id=3)", "edit_book(id=4, fine=1)")
+    resume = toolcast.Resume(start(library, model).state)
+    run = toolcast.run(model.client(), library.code({"max_calls": 1}), model="m", input=resume)
+    run = start(library, model, input=approving(run))
+    assert ("at most 1" in output_of(run)["error"], library.edits) == (True, [(4, {"fine": 1})])

@@ -16,6 +16,7 @@ import toolcast
 from tests.code.conftest import DOCUMENT, TOKEN, Library, execute, running
 from tests.loop.support import WAIT
 from tests.support import generate_into
+from toolcast.code.sandbox import MODULES
 
 EDIT = "edit_book(id=1, shelf='lent')\n"
 MADE = {"made": {"edit_book": [{"id": 1, "shelf": "lent"}]}}
@@ -109,7 +110,14 @@ def test_a_long_decimal_of_a_reply_keeps_its_digits(library):
         ("each(edit_book, [{'id': n, 'shelve': 1} for n in (2, 3)])", "has no `shelve`"),
         ("each(edit_book, [dict(id=2, shelve=1)])", "has no `shelve`"),
         ("bytearray(3)", "bytearray"),
-        ("if", "Line 2"),
+        ("if", "line 2"),
+        ("import socket", "No module named 'socket'. It has base64"),
+        ("def later():\n  from collections import ChainMap", "ChainMap"),
+        ("class Stop(Exception): pass", "subclassing"),
+        ("json.dumps(1)", "Add `import json`"),
+        ("total = 1\ntotl", "Did you mean total"),
+        ("await get_book(id=1)", "leave out await"),
+        ('f"{len({"a": "f"})}", "f", f"""{"\\n"}\n"""\nedit_bok(id=2)', "Line 4: there is no"),
         ("x = 1\ndel x", "del"),
         ("(" * 5000, "did not run"),
         ("\0", "did not run"),
@@ -133,6 +141,39 @@ except KeyError as error:
 print(text)
 """
     assert execute(library.code(), program) == {"result": None, "printed": "1{}\n"}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "def f(a: List[int], b: bytearray = 1) -> Book: return 1\nf(0)",
+        "from math import *\nfloor(1.5)",
+        "from __future__ import annotations\nimport os.path as path\nint(bool(__file__))",
+        "try:\n  import yaml\nexcept ImportError:\n  yaml = 1\nyaml",
+        "def f():\n  global n\n  n = 1\nf()\n[m := n for _ in 'a'][0]",
+        'book = get_book(id=1)\nint(f"{book["id"]:>{len({"a": f"{1}"})}}")',
+        "def same[T](value: T): return value\nsame(1)",
+        "get_book = get_book(*[], id=1)\nreturn get_book['id']",
+        "each(list_of_arguments=[{'id': 1}], function=get_book)[0]['id']",
+        f"import {', '.join(MODULES)}\n1",
+    ],
+    ids=lambda program: repr(program[:30]),
+)
+def test_what_the_sandbox_can_run_is_not_refused(library, program):
+    assert execute(library.code(), program) == {"result": 1}
+
+
+def test_a_programs_own_objects_are_json(library):
+    program = """
+from dataclasses import dataclass
+@dataclass
+class Loan:
+    days: int
+edit_book(id=1, loan=Loan(3))
+[Loan(4), float("nan"), get_book]
+"""
+    assert execute(library.code(), program)["result"] == [{"days": 4}, "nan", "get_book"]
+    assert library.edits == [(1, {"loan": {"days": 3}})]
 
 
 def test_a_failed_call_can_be_caught(library):
@@ -186,7 +227,9 @@ def test_many_writes_are_reported_within_the_output(functions, max_output):
         ("['a' * 10_000_000] * 100", "too large"),
         ("open('/etc/hostname').read()", "PermissionError"),
         ("import os\nos.environ['PATH']", "not supported"),
-        ("import socket", "ModuleNotFoundError"),
+        ("10**5000", "4,300 digits"),
+        ("each(get_book, [{'id': 1}], page=2)", "a list of dicts"),
+        ("all_items(list_books())", "without calling it"),
         ("edit_book(id=2, blurb=b'bytes')", "JSON data"),
     ],
 )
@@ -224,7 +267,7 @@ def test_after_a_timeout_nothing_starts_and_the_running_write_is_unknown(functio
         return step == 1 or release.wait(WAIT)
 
     code = toolcast.code_mode(functions.toolset(handlers={"work": work}))
-    program = "for n in (1, 2, 3):\n  try: work(step=n)\n  except Exception: pass"
+    program = "print('Go')\nfor n in (1, 2, 3):\n  try: work(step=n)\n  except Exception: pass"
     reply = running(program).client().responses.create(model="m")
     options = {"call_timeout": 2}
     (item,) = (
@@ -236,7 +279,7 @@ def test_after_a_timeout_nothing_starts_and_the_running_write_is_unknown(functio
         "made": {"work": [{"step": 1}]},
         "unknown": {"work": [{"step": 2}]},
     }
-    assert (steps, sandboxes()) == ([1, 2], [])
+    assert (json.loads(item["output"])["printed"], steps, sandboxes()) == ("Go\n", [1, 2], [])
 
 
 def test_cancelling_a_run_cancels_the_programs_call_and_reports_it(functions):

@@ -1,7 +1,7 @@
 """Code mode: a model finds functions, and runs short programs over them. Nothing else imports this.
 
 `toolset` makes the two tools. `functions` gives each tool its Python names, and `signatures`
-describes them. `program` makes a program's calls, while `sandbox` runs its code.
+describes them. `program` makes a program's calls, `sandbox` runs its code, and `output` reports it.
 """
 
 from toolcast.dispatch.toolset import Toolset

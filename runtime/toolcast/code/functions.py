@@ -5,13 +5,14 @@ import builtins
 import difflib
 import keyword
 import re
-import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from toolcast.caching import cached_property
+from toolcast.code.sandbox import MODULES, Misuse
 from toolcast.dialects.plain import plain_names
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.tool import LoadedTool
@@ -24,8 +25,15 @@ MAX_PROGRAM_CHARACTERS = 1_000_000
 _BUILTINS = frozenset(dir(builtins))
 _MAX_QUOTED = 80
 _MAX_PROBLEMS = 8
-# Python 3.11 cannot parse f"{order["id"]}", which the sandbox runs.
-_F_STRING = re.compile(r"""\b[rR]?[fF][rR]?(["'])(?!\1)(?:\\.|\{\{|\{[^{}\n]*+\}|(?!\1).)*+\1""")
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_ANNOTATIONS = ("annotation", "returns")  # The sandbox never evaluates them.
+_FIELD = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
+_COMMENT_OR_STRING = re.compile(
+    rf"""\#[^\n]*
+    | (?P<f>\b(?:rf|fr?))? (?P<quote>"{{3}}|'{{3}}|"|')
+      (?: \\. | (?(f)(?:\{{\{{|{_FIELD})|(?!)) | (?!(?P=quote)). )*+ (?P=quote)?""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Function:
         """Return a program's keywords as plain arguments. Validation refuses an unknown one."""
         arguments = {self._plain_names.get(key, key): value for key, value in keywords.items()}
         if len(arguments) < len(keywords):
-            raise TypeError(f"{self.name} got one argument under two spellings.")
+            raise Misuse(f"{self.name} got one argument under two spellings.")
         return arguments
 
 
@@ -71,27 +79,33 @@ class Functions:
         names = _spellable(stubs, reserved={*_BUILTINS, ALL_ITEMS, EACH})
         self.by_tool = {name: Function(names[name], tool) for name, tool in tools.items()}
         self.by_name = {function.name: function for function in self.by_tool.values()}
+        self.names = {*self.by_name, ALL_ITEMS, EACH}
 
     def check(self, code: str) -> list[str]:
-        """Raise ToolError if a program cannot be parsed, or names an unknown function or argument.
+        """Raise ToolError if a program names an unknown function or argument.
 
-        Return the built-in names that it uses, since the sandbox lacks a few of Python's.
+        Return statements that fail if the sandbox lacks a part of Python that the program needs.
         """
-        nodes = list(ast.walk(_parsed(code)))
+        nodes = _walk(_parsed(code))
         own = set(_bound_names(nodes))
-        used = [node for node in nodes if isinstance(node, ast.Name) and node.id not in own]
-        known = {*self.by_name, ALL_ITEMS, EACH}
-        problems = [
-            f"Line {name.lineno}: there is no `{excerpt(name.id, _MAX_QUOTED)}`. "
-            f"{_nearest(name.id, known) or 'Look for it with find_functions.'}"
-            for name in islice(_unknown(used, known), _MAX_PROBLEMS)
-        ]
-        for call in (node for node in nodes if isinstance(node, ast.Call)):
-            problems += self._problems_of(call, own)
+        used = {
+            node.id: node for node in nodes if isinstance(node, ast.Name) and node.id not in own
+        }
+        # After `import *`, and for `__file__` and the like, only the sandbox knows what exists.
+        pythons = [name for name in used if name in _BUILTINS or "*" in own or name[:2] == "__"]
+        known = {*self.names, *pythons}
+        unknown = (node for name, node in used.items() if name not in known)
+        problems = [_no_such(node, {*self.names, *own}) for node in islice(unknown, _MAX_PROBLEMS)]
+        for node in nodes:
+            match node:
+                case ast.Call():
+                    problems += self._problems_of(node, own)
+                case ast.Await(value=ast.Call(func=func)) if _name_of(func, own) in self.names:
+                    problems.append(f"Line {node.lineno}: functions are sync, so leave out await.")
         if problems:
             shown = " ".join(list(dict.fromkeys(problems))[:_MAX_PROBLEMS])
             raise ToolError(f"The program did not run. {shown}")
-        return sorted({name.id for name in used} & _BUILTINS)
+        return [*_needs(nodes), *(name for name in pythons if name not in self.names)]
 
     def _problems_of(self, call: ast.Call, own: set[str]) -> Iterator[str]:
         """Yield what is wrong with the arguments of a call, as far as the code spells them out."""
@@ -105,7 +119,7 @@ class Functions:
         if (function := self.by_name.get(called)) is None:
             return
         keywords = list(function.parameters.values())
-        if positional:
+        if any(not isinstance(argument, ast.Starred) for argument in positional):
             yield f"Line {call.lineno}: {called} takes only keyword arguments."
         for key in keys:
             if not function.takes(key):
@@ -131,19 +145,41 @@ def _spellable(stubs: Mapping[str, str], reserved: Collection[str] = ()) -> dict
 
 
 def _parsed(code: str) -> ast.Module:
+    """Return a program's tree. It is empty if only the sandbox's own parser can judge the code."""
     if len(code) > MAX_PROGRAM_CHARACTERS:
         raise ToolError(f"The program is over {MAX_PROGRAM_CHARACTERS:,} characters long.")
-    try:
-        try:
-            return ast.parse(code)
-        except SyntaxError:
-            if sys.version_info >= (3, 12):
-                raise
-            return ast.parse(_F_STRING.sub('""', code))
-    except SyntaxError as error:
-        raise ToolError(f"The program did not run. Line {error.lineno}: {error.msg}.") from None
-    except (ValueError, RecursionError, MemoryError):
-        raise ToolError("The program did not run, because it cannot be parsed.") from None
+    with suppress(*_UNPARSABLE):
+        return ast.parse(code)
+    with suppress(*_UNPARSABLE):  # Python 3.11 cannot parse f"{order["id"]}", as the sandbox can.
+        return ast.parse(_COMMENT_OR_STRING.sub(_without_f_string, code))
+    return ast.Module([], [])
+
+
+def _without_f_string(found: re.Match[str]) -> str:
+    return '"""' + "\n" * found[0].count("\n") + '""" ' if found["f"] else found[0]
+
+
+def _walk(tree: ast.AST) -> list[ast.AST]:
+    """Like `ast.walk`, but without annotations."""
+    nodes = [tree]
+    for node in nodes:
+        skipped = [getattr(node, field, None) for field in _ANNOTATIONS]
+        nodes += (child for child in ast.iter_child_nodes(node) if child not in skipped)
+    return nodes
+
+
+def _needs(nodes: Sequence[ast.AST]) -> Iterator[str]:
+    """Yield each import that no `try` guards, and each subclass of a built-in, as a statement."""
+    guarded = {line for node in nodes if isinstance(node, ast.Try) for line in node.body}
+    for node in nodes:
+        match node:
+            case ast.Import(names=aliases) if node not in guarded:
+                yield from (f"import {alias.name} as _" for alias in aliases)
+            case ast.ImportFrom(module=module, names=aliases, level=0) if node not in guarded:
+                for alias in aliases if module != "__future__" else ():
+                    yield f"from {module} import {alias.name}" + " as _" * (alias.name != "*")
+            case ast.ClassDef(bases=[ast.Name(id=base)]) if base in _BUILTINS:
+                yield f"class _({base}): pass"
 
 
 def _bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -156,12 +192,6 @@ def _bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
                 yield node.asname or node.name.partition(".")[0]
             case _:  # A function, a class, an exception handler or a pattern.
                 yield from filter(None, (getattr(node, key, None) for key in ("name", "rest")))
-
-
-def _unknown(used: Iterable[ast.Name], known: Collection[str]) -> Iterable[ast.Name]:
-    return {
-        name.id: name for name in used if name.id not in known and name.id not in _BUILTINS
-    }.values()
 
 
 def _name_of(node: ast.expr, own: Collection[str]) -> str:
@@ -184,6 +214,12 @@ def _keys_in_list(node: ast.expr) -> Iterator[str]:
         yield from _keys_in(item)
 
 
-def _nearest(name: str, known: Iterable[str]) -> str:
-    near = difflib.get_close_matches(name[:_MAX_QUOTED], known)
-    return f"Did you mean {' or '.join(near)}?" if near else ""
+def _no_such(node: ast.Name, known: Iterable[str]) -> str:
+    name = excerpt(node.id, _MAX_QUOTED)
+    if name in MODULES:
+        advice = f"Add `import {name}`."
+    elif near := difflib.get_close_matches(name, known):
+        advice = f"Did you mean {' or '.join(near)}?"
+    else:
+        advice = "Define or import it in this program, or look for it with the find_functions tool."
+    return f"Line {node.lineno}: there is no `{name}`. {advice}"

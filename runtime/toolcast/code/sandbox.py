@@ -20,17 +20,25 @@ from typing import Any, TypedDict
 
 from toolcast.concurrency.deadline import current_deadline
 from toolcast.errors import ToolError, needing_extra
-from toolcast.jsontext import MAX_DEPTH
+from toolcast.jsontext import MAX_DEPTH, MAX_NUMBER_LENGTH
 from toolcast.prose import excerpt
 
 with needing_extra("code", "pydantic_monty"):
     import pydantic_monty as monty
 
+MODULES = (
+    "base64 bisect collections copy csv dataclasses datetime decimal fnmatch functools hashlib "
+    "itertools json math random re statistics time tomllib typing unicodedata"
+).split()
+"""Those of the sandbox's modules that a program has a use for."""
+
 _MAX_OTHER_STOPS = 20_000  # Readings of the clock, and the like.
 _MAX_RANDOM_BYTES = 4096
 _MAX_VALUE_SIZE = 64 * 2**20  # Characters and items. A list may hold one large text many times.
 _MAX_ITEM_COUNT = 5_000_000
+_MAX_INTEGER = 10**MAX_NUMBER_LENGTH
 _MAX_MESSAGE, _MAX_SOURCE_LINE = 2_000, 100
+_MAX_SECONDS = 10**6  # The sandbox takes no infinite limit.
 _SLEEP_STEP = 0.05  # Seconds between two looks at the deadline.
 
 
@@ -54,6 +62,10 @@ class CallFailed(Exception):
     """Raised by the host's `call`, to raise a RuntimeError inside the program."""
 
 
+class Misuse(ToolError):
+    """A program passed a function what it cannot take. Inside the program it is a TypeError."""
+
+
 HostCall = Callable[[str, Sequence[Any], dict[str, Any]], Any]
 """Takes a function's name, arguments and keywords. A function among them arrives as its name."""
 
@@ -62,28 +74,36 @@ class Sandbox:
     """One run of one program. `printed` and `checkpoint` can be read however it ends."""
 
     def __init__(self, limits: Limits, earlier: Checkpoint | None, max_printed: int) -> None:
-        self._limits = limits
+        self.limits = limits
         self.checkpoint: Checkpoint = {
             "seed": earlier["seed"] if earlier else os.urandom(32).hex(),
             "clock": list(earlier["clock"]) if earlier else [],
         }
         self.printed = ""
-        self.is_replaying: Callable[[], bool] = lambda: False
         self._max_printed = max_printed
         self._readings = self._draws = 0
         self._slept = 0.0
         self._process_id: int | None = None
 
-    def run(self, code: str, builtins: list[str], names: Collection[str], call: HostCall) -> Any:
+    def run(
+        self,
+        code: str,
+        needs: list[str],
+        names: Collection[str],
+        call: HostCall,
+        is_replaying: Callable[[], bool],
+    ) -> Any:
         """Return the value of the last expression, or raise ToolError.
 
-        `builtins` are those that the code uses. A missing one is found before the code starts.
+        `needs` are statements that are tried first, to find a missing module or built-in name.
         """
-        seconds = min(self._limits.max_seconds, current_deadline().remaining())
+        seconds = self.limits.max_seconds
         limits: monty.ResourceLimits = {
-            "max_feed_duration_secs": seconds,
-            "max_memory": self._limits.max_memory,
-            "max_suspensions": 2 * self._limits.max_calls + _MAX_OTHER_STOPS,
+            "max_feed_duration_secs": min(
+                seconds, current_deadline().remaining() + 1, _MAX_SECONDS
+            ),
+            "max_memory": self.limits.max_memory,
+            "max_suspensions": 2 * self.limits.max_calls + _MAX_OTHER_STOPS,
         }
         policy: monty.OSPolicy = {
             "datetime": "call_host",
@@ -98,10 +118,11 @@ class Sandbox:
             ):
                 self._process_id = session.worker_pid
                 try:
-                    _require_builtins(session, builtins)
+                    _require_time()  # An earlier `kill` found no process.
+                    _require(session, needs)
                     stop = session.feed_start(code, print_callback=self._print)
                     while not isinstance(stop, monty.MontyComplete):
-                        stop = self._answer(stop, names, call)
+                        stop = self._answer(stop, names, call, is_replaying)
                     return stop.output
                 finally:
                     self._process_id = None
@@ -119,31 +140,33 @@ class Sandbox:
                 os.kill(process_id, signal.SIGTERM)
 
     def _answer(
-        self, stop: monty.SyncSnapshot, names: Collection[str], call: HostCall
+        self,
+        stop: monty.SyncSnapshot,
+        names: Collection[str],
+        call: HostCall,
+        is_replaying: Callable[[], bool],
     ) -> monty.SyncSnapshot:
-        deadline = current_deadline()
-        if not deadline.remaining():
-            raise ToolError(deadline.explain())
+        _require_time()
         if isinstance(stop, monty.NameLookupSnapshot):
             name = stop.variable_name
             return stop.resume(value=_stand_in(name)) if name in names else stop.resume()
         assert isinstance(stop, monty.FunctionSnapshot)  # No answer is a future.
         name = stop.function_name
+        if not (stop.is_os_function or name in names):
+            return stop.resume({"exception": NameError(f"name {name!r} is not defined")})
         try:
             if stop.is_os_function:
-                value = self._from_system(name, stop.args)
-            elif name in names:
-                value = call(name, stop.args, stop.kwargs)
+                value = self._from_system(name, stop.args, is_replaying())
             else:
-                raise NameError(f"name {name!r} is not defined")
+                value = call(name, stop.args, stop.kwargs)
         except CallFailed as error:
             return stop.resume({"exception": RuntimeError(str(error))})
-        except (NameError, TypeError) as error:
-            return stop.resume({"exception": error})
+        except Misuse as error:
+            return stop.resume({"exception": TypeError(str(error))})
         is_refused = value is monty.NOT_HANDLED
         return stop.resume_not_handled() if is_refused else stop.resume({"return_value": value})
 
-    def _from_system(self, name: str, arguments: Sequence[Any]) -> Any:
+    def _from_system(self, name: str, arguments: Sequence[Any], is_replaying: bool) -> Any:
         """Answer a request for the time or for random bytes, in the same way on every replay."""
         match name, arguments:
             case "time.time", _:
@@ -155,11 +178,10 @@ class Sandbox:
                 return now if zone else now.replace(tzinfo=None)
             case "os.urandom", [count] if count <= _MAX_RANDOM_BYTES:
                 self._draws += 1
-                return hashlib.shake_256(f"{self.checkpoint['seed']}{self._draws}".encode()).digest(
-                    count
-                )
+                seed = f"{self.checkpoint['seed']}{self._draws}"
+                return hashlib.shake_256(seed.encode()).digest(count)
             case "time.sleep", [seconds]:
-                return self._sleep(seconds)
+                return self._sleep(seconds, is_replaying)
         return monty.NOT_HANDLED
 
     def _now(self) -> float:
@@ -169,11 +191,11 @@ class Sandbox:
         self._readings += 1
         return clock[self._readings - 1]
 
-    def _sleep(self, seconds: float) -> None:
+    def _sleep(self, seconds: float, is_replaying: bool) -> None:
         self._slept += seconds
-        if self._slept > self._limits.max_seconds:
-            raise ToolError(f"A program may sleep for {self._limits.max_seconds:g} seconds in all.")
-        end = time.monotonic() + (0 if self.is_replaying() else seconds)
+        if self._slept > self.limits.max_seconds:
+            raise ToolError(f"A program may sleep for {self.limits.max_seconds:g} seconds in all.")
+        end = time.monotonic() + (0 if is_replaying else seconds)
         while (left := min(end - time.monotonic(), current_deadline().remaining())) > 0:
             time.sleep(min(left, _SLEEP_STEP))
 
@@ -182,7 +204,7 @@ class Sandbox:
 
 
 def as_json(value: Any, *, is_argument: bool) -> Any:
-    """Return a program's value as JSON data, or raise TypeError.
+    """Return a program's value as JSON data, or raise Misuse.
 
     What JSON has no form for is refused in an argument, and shown as its `repr` in a result.
     """
@@ -192,9 +214,13 @@ def as_json(value: Any, *, is_argument: bool) -> Any:
         nonlocal size, count
         size, count = size + (len(item) if isinstance(item, str | bytes) else 1), count + 1
         if size > _MAX_VALUE_SIZE or count > _MAX_ITEM_COUNT or depth > MAX_DEPTH:
-            raise TypeError("The value is too large, or nested too deeply.")
+            raise Misuse("The value is too large, or nested too deeply.")
+        if isinstance(item, int) and abs(item) >= _MAX_INTEGER:
+            raise Misuse(f"A number may have at most {MAX_NUMBER_LENGTH:,} digits.")
+        if isinstance(item, monty.MontyClassProxy):  # An object of the program's own class.
+            item = item.attributes
         if isinstance(item, dict):
-            return {_as_key(key): convert(inner, depth + 1) for key, inner in item.items()}
+            return {str(key): convert(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, set | frozenset):  # A set's order must not change on a replay.
             item = sorted(item, key=repr)
         if isinstance(item, list | tuple):
@@ -206,14 +232,10 @@ def as_json(value: Any, *, is_argument: bool) -> Any:
         ):
             return item
         if is_argument:
-            raise TypeError(f"An argument must be JSON data, and not {excerpt(repr(item), 60)}.")
+            raise Misuse(f"An argument must be JSON data, and not {excerpt(repr(item), 60)}.")
         return repr(item)
 
     return convert(value, 0)
-
-
-def _as_key(key: Any) -> str:
-    return key if isinstance(key, str) else str(key)
 
 
 def _stand_in(name: str) -> Callable[[], None]:
@@ -225,18 +247,26 @@ def _stand_in(name: str) -> Callable[[], None]:
     return function
 
 
-def _require_builtins(session: monty.MontySession, names: list[str]) -> None:
+def _require_time() -> None:
+    if not (deadline := current_deadline()).remaining():
+        raise ToolError(deadline.explain())
+
+
+def _require(session: monty.MontySession, statements: list[str]) -> None:
     try:
-        session.feed_run("\n".join([*names, "None"]))
+        session.feed_run("\n".join([*statements, "None"]))
     except monty.MontyRuntimeError as error:
-        raise ToolError(
-            f"The program did not run. In this sandbox, {error.display('msg')}."
-        ) from None
+        is_module = isinstance(error.exception(), ModuleNotFoundError)
+        hint = f" It has {', '.join(MODULES)}." if is_module else ""
+        why = error.display("msg").rstrip(".")
+        raise ToolError(f"The program did not run. In this sandbox: {why}.{hint}") from None
 
 
 def _described(error: monty.MontyRuntimeError | monty.MontySyntaxError) -> str:
     """Return an exception's type and message, and the line that raised it."""
     message = excerpt(error.display("type-msg"), _MAX_MESSAGE)
+    if isinstance(error, monty.MontySyntaxError):
+        message = f"The program did not run. {message}"
     for frame in error.traceback()[-1:]:
         source = excerpt((frame.source_line or "").strip(), _MAX_SOURCE_LINE)
         return f"{message} (line {frame.line}: {source})"

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from toolcast.code import signatures
 from toolcast.code.functions import Functions
-from toolcast.code.program import Program, report
-from toolcast.code.sandbox import Limits
+from toolcast.code.output import report
+from toolcast.code.program import Program
+from toolcast.code.sandbox import Limits, Sandbox
 from toolcast.dispatch.built_in import BuiltInTool
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.job import Job, current_job
@@ -33,6 +35,9 @@ _RUN = (
     "Nothing is kept between programs."
 )
 _QUERIES = {"type": "array", "items": {"type": "string"}}
+
+# Another thread reports a program that has timed out, and finds here what it printed.
+_sandboxes: WeakKeyDictionary[Job, Sandbox] = WeakKeyDictionary()
 
 
 def code_toolset(tools: Toolset, limits: Limits) -> Toolset:
@@ -60,7 +65,9 @@ class _CodeRunner(BuiltInTool):
     """`run_code`. It needs no approval, because each call that a program makes gets its own."""
 
     def cut_short(self, job: Job, error: Exception) -> Result:
-        return self.writer(job.caller).write(report(job, error, "", self.max_output))
+        printed = _sandboxes[job].printed if job in _sandboxes else ""
+        outcome = report(error, printed, job.inner_jobs, self.max_output)
+        return self.writer(job.caller).write(outcome)
 
 
 def _find(functions: Functions, queries: list[str]) -> Report:
@@ -74,7 +81,9 @@ def _find(functions: Functions, queries: list[str]) -> Report:
 def _run(functions: Functions, limits: Limits, code: str) -> Report:
     job = current_job()
     assert job.tool is not None
-    return Program(functions, limits, job, job.tool.max_output).run(code)
+    sandbox = _sandboxes[job] = Sandbox(limits, job.checkpoint, max_printed=job.tool.max_output)
+    outcome = Program(functions, sandbox, job).run(code)
+    return report(outcome, sandbox.printed, job.inner_jobs, job.tool.max_output)
 
 
 def _all_signatures(functions: Functions) -> str:

@@ -96,10 +96,12 @@ class Dispatcher:
             raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
         return self.tools[name]
 
-    def context_for(self, tool: LoadedTool, per_call: Context | None) -> Context:
+    def context_for(self, tool: LoadedTool, caller: Caller) -> Context:
         """Return the context of a call. Raises SetupError if it is unclear whose a secret is."""
-        package = tool.package
-        if per_call and len(self.packages) > 1 and not tool.is_built_in:
+        package, per_call = tool.package, caller.context
+        # A program shares the context with the toolsets that its own was combined with.
+        sharing = caller.packages if caller.takes_whole_results else self.packages
+        if per_call and len(sharing) > 1 and not tool.is_built_in:
             own = package.options.get("context", {})
             refuse_replaced_secrets(own, per_call, package.spec.source)
         return package.context(per_call)
@@ -107,7 +109,7 @@ class Dispatcher:
     def validate(self, call: Call, caller: Caller) -> Job:
         """Decode and validate a call, or raise. Nothing runs here."""
         tool = self.find(call.name)
-        context = with_functions_called(tool.spec, self.context_for(tool, caller.context))
+        context = with_functions_called(tool.spec, self.context_for(tool, caller))
         decoded = tool.codec.decode(call.arguments, context)
         caller = self._completed(caller)
         tool.package.user(caller)  # If that fails, the call must not run.
@@ -142,7 +144,7 @@ class Dispatcher:
         if not isinstance(tool, HttpTool) or tool.spec.origin != request.source:
             raise ValueError(f"This toolset has no {request.tool} for {request.source}.")
         call = Call(id="", name=request.tool, arguments="")
-        call = _described(call, tool, tool.call_in(request), self.context_for(tool, caller.context))
+        call = _described(call, tool, tool.call_in(request), self.context_for(tool, caller))
         return Job(call, tool, self._completed(caller), request=request, failures=(APIError,))
 
     def store_output(self, name: str, output: str, caller: Caller) -> str | None:

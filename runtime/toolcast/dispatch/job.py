@@ -101,6 +101,11 @@ def current_job() -> Job:
     return _current.get()[0]
 
 
+def denial(verdict: object) -> ToolError:
+    reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
+    return ToolError(f"The call was denied and did not run{reason}")
+
+
 @dataclass(eq=False)
 class Job:
     """A call and its progress. `result` can be given to the model whenever it is not RUNNING."""
@@ -164,8 +169,7 @@ class Job:
         if verdict is True or verdict is PAUSE:
             self.state = State.APPROVED if verdict is True else State.PAUSED
         else:
-            reason = f": {verdict}" if verdict and isinstance(verdict, str) else "."
-            self.deny(ToolError(f"The call was denied and did not run{reason}"))
+            self.deny(denial(verdict))
 
     def deny(self, error: Exception) -> None:
         """Give a call that has not started an error as its result, so that it never runs."""

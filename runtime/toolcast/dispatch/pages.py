@@ -151,7 +151,7 @@ class PageWalk:
 
 def body_of(result: Result) -> Any:
     """Return the body in a whole output, which is all that a resumed program has of a result."""
-    shown = jsontext.parse(result.output)
+    shown = jsontext.parse(result.output, max_depth=jsontext.MAX_DEPTH + 1)
     return shown.get("body") if result.status else shown
 
 

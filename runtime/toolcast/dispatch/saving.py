@@ -17,7 +17,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from urllib.parse import urlsplit
 
 from toolcast import jsontext
-from toolcast.dispatch.job import Job, State, Verdict
+from toolcast.dispatch.job import PAUSE, Job, State, Verdict, denial
 from toolcast.dispatch.sharing import identity_of, is_scalar, parts_of
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
@@ -25,13 +25,17 @@ from toolcast.package.model import HttpToolSpec
 from toolcast.package.options import Options
 from toolcast.package.routes import PLACEHOLDER, HttpRoute
 from toolcast.results.files import File, FindFile
-from toolcast.results.result import Call, Result, log
+from toolcast.results.result import Call, Result, failed, log
 from toolcast.schema.view import Schema, resolve
 
 CHANGED = (
     "The call did not run, because the tool or its settings changed while the call waited for "
     "approval. If it is still needed, call it again."
 )
+MAX_LOG_CHARACTERS = 16 * 2**20
+"""The most that one program's calls and replies may add to a saved state."""
+
+_TOO_LARGE = jsontext.dump({"note": "The reply was too large for the state of the paused run."})
 _SAVED_OF_A_CALL = ("name", "arguments", "read_only")
 
 
@@ -45,7 +49,7 @@ class SavedJob(TypedDict):
     output: NotRequired[str]  # If it has ended.
     error: NotRequired[Literal["failed", "unknown"]]  # If it ran and did not succeed.
     http_status: NotRequired[int]
-    page: NotRequired[dict[str, Any]]  # Of an inner call, so that a program can go on paging.
+    page: NotRequired[str]  # JSON text, of an inner call, so that a program can go on paging.
     incomplete: NotRequired[bool]
     checkpoint: NotRequired[Any]  # If it is suspended.
     inner: NotRequired[list["SavedJob"]]
@@ -62,6 +66,20 @@ class Resumption:
 
     def of_inner(self, index: int) -> "Resumption":
         return replace(self, saved=self.saved["inner"][index])
+
+    def decided(self) -> SavedJob:
+        """Return the saved job with the decisions in it, so that they outlast another pause."""
+        saved = self.saved.copy()
+        if "inner" in saved:
+            saved["inner"] = [
+                self.of_inner(index).decided() for index in range(len(saved["inner"]))
+            ]
+        verdict = self.decisions.get(saved["id"], PAUSE) if saved["status"] == "waiting" else PAUSE
+        if verdict is True:
+            saved["status"] = "approved"
+        elif verdict is not PAUSE:
+            saved["status"], saved["output"] = "failed", failed(denial(verdict)).output
+        return saved
 
     def apply(self, job: Job) -> None:
         """Put a job that was just prepared in the saved state. If undecided, it is left NEW."""
@@ -88,7 +106,7 @@ class Resumption:
 def save_job(job: Job, salt: str) -> SavedJob:
     """Return the stored form of a job that is not running. It holds no value of the context."""
     if job.resumption and not job.has_started:  # It has not got any further.
-        return job.resumption.saved
+        return job.resumption.decided()
     saved: SavedJob = {"id": job.call.id, "status": "waiting" if job.is_paused else "approved"}
     if job.state is State.DONE:
         saved["status"] = "finished" if job.has_started else "failed"
@@ -103,13 +121,21 @@ def save_job(job: Job, salt: str) -> SavedJob:
         saved["status"], saved["checkpoint"] = "suspended", job.checkpoint
     if job.inner_jobs:
         saved["inner"] = [save_job(inner, salt) for inner in job.inner_jobs]
+        drops_replies = job.is_done and is_too_large_to_save(job)  # It will not run again.
         for stored, inner in zip(saved["inner"], job.inner_jobs, strict=True):
             stored["call"] = {key: getattr(inner.call, key) for key in _SAVED_OF_A_CALL}
-            if page := inner.result._page:
-                stored["page"] = page.to_json()
+            if drops_replies and inner.result.ok:
+                stored["output"] = _TOO_LARGE
+            elif page := inner.result._page:
+                stored["page"] = jsontext.dump(page.to_json())
             if inner.result.incomplete:
                 stored["incomplete"] = True
     return saved
+
+
+def is_too_large_to_save(job: Job) -> bool:
+    sizes = (len(inner.call.arguments) + len(inner.result.output) for inner in job.inner_jobs)
+    return sum(sizes) > MAX_LOG_CHARACTERS
 
 
 def may_have_written(result: Result) -> bool:
@@ -122,9 +148,9 @@ def may_have_written(result: Result) -> bool:
 def _restore_result(job: Job, saved: SavedJob) -> None:
     """End a job with its saved output. The value is what that output holds, so it is masked."""
     result: Result = Result(output=saved["output"], status=saved.get("http_status"))
-    page = Page.from_json(saved["page"]) if "page" in saved else None
+    page = Page.from_json(jsontext.parse(saved["page"])) if "page" in saved else None
     result = replace(result, _page=page, incomplete=saved.get("incomplete", False))
-    shown = jsontext.parse(result.output)
+    shown = jsontext.parse(result.output, max_depth=2 * jsontext.MAX_DEPTH)
     if saved["status"] == "failed" or "error" in saved:
         kind = OutcomeUnknown if saved.get("error") == "unknown" else ToolError
         result = replace(result, error=kind(shown.get("error", "")))

@@ -82,7 +82,7 @@ class Toolset:
         ValueError if it is invalid, or if no arguments can express it.
         """
         tool = self._dispatcher.in_dialect(plain).find(name)
-        return tool.codec.encode(call, self._dispatcher.context_for(tool, context))
+        return tool.codec.encode(call, self._dispatcher.context_for(tool, Caller(context)))
 
     def decode(
         self,

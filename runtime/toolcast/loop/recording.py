@@ -92,7 +92,9 @@ def lost_turn(ending: str) -> RecordedTurn:
 
 def record_results(turn: RecordedTurn, jobs: Sequence[Job], *, is_paused: bool) -> None:
     """Add what became of a turn's calls. The model sees no result of a paused turn."""
-    turn["calls"] = list(map(_recorded_call, jobs))
+    # A call that ended before a pause keeps its record. Its saved job lacks what inner calls meant.
+    pairs = zip(turn["calls"], jobs, strict=True)
+    turn["calls"] = [call if "ok" in call else _recorded_call(job) for call, job in pairs]
     if not is_paused:
         for call, job in zip(turn["calls"], jobs, strict=True):
             call["output"] = job.result.output

@@ -69,7 +69,9 @@ class RunTools:
         }
         self._choice = ChoiceRule(choice, adapter, dispatcher.tools, self._built_in)
         # A choice can only name a tool whose definition is in the request.
-        named = dict.fromkeys([*self._choice.names, final_tool])
+        # No search finds those of code mode.
+        unlisted = (name for name, tool in self._own.items() if search and tool.is_built_in)
+        named = dict.fromkeys([*self._choice.names, final_tool, *unlisted])
         self._always_loaded = [name for name in named if name and name in self._own]
         self._check(dispatcher.tools)
 

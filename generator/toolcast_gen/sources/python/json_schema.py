@@ -250,7 +250,7 @@ def returned_schema(annotation: Any) -> Schema | None:
         annotation = get_args(annotation)[-1]
     if get_origin(annotation) in (Iterator, Generator):  # Its items are gathered in a list.
         annotation = GenericAlias(list, get_args(annotation)[:1])
-    if annotation in (bytes, File):  # The result has no body, only a description of the file.
+    if annotation is bytes:  # A few are written as base64, and more are described as a file.
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
