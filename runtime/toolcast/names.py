@@ -31,6 +31,7 @@ _NOT_A_CREDENTIAL = re.compile(
     r"|delta|idempotency|client|request|stop|eos|bos|pad)_?token$"
     r"|(^|_)(idempotency|sort|partition|routing|cache|public|project|tenant|space)_key$"
     r"|^(is|has|use|with|include|requires?)_"
+    r"|_(email|user_id|account|tenant|org|type|mode|method|scheme|region|provider)$"
 )
 _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|account|org|organi[sz]ation|project|tenant|workspace|team|customer|user"

@@ -45,7 +45,7 @@ def failing(*steps):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("status", [429, 503, 500])
 def test_429_is_always_retried_and_503_only_if_idempotent(call, server, method, status):
-    server.reply(status)
+    server.reply(status, Retry_After="0")
     retried = status == 429 or (status == 503 and method in IDEMPOTENT)
     assert call(method).ok == retried
     assert len(server.received) == 1 + retried

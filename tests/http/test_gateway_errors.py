@@ -23,3 +23,12 @@ def test_a_gateway_error_is_not_retried_and_a_write_is_reported_as_uncertain(
     result = send(tools, getattr(api.module.stubs, method)())
     assert (result.error.status, len(api.sent), waits) == (status, 1, [])
     assert ("outcome is unknown" in result.output) == (method != "get")
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_a_503_that_names_no_time_may_come_after_the_write(api, send, method):
+    api.sent.clear()
+    tools = api.toolset(answer=lambda _: httpx2.Response(503, text="upstream reset"))
+    result = send(tools, getattr(api.module.stubs, method)())
+    assert len(api.sent) == 1
+    assert "outcome is unknown" in result.output

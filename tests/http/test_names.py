@@ -34,6 +34,7 @@ def test_the_names_of_credentials():
 def test_in_a_header_one_word_is_enough():
     credentials = "key X-Acme-Key X-Auth-User X-Hub-Signature-256 X-Session-Id X-Client-Token sig"
     others = "X-Author Idempotency-Key X-Max-Tokens X-Keyboard X-Account-Id X-Passenger"
+    others += " X-Auth-Email X-Auth-Tenant X-Token-Type"
     assert all(is_credential_name(name, is_header=True) for name in credentials.split())
     assert not any(is_credential_name(name, is_header=True) for name in others.split())
 

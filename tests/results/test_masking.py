@@ -1,9 +1,12 @@
 """Secrets that come back in base64 or as keys."""
 
 import base64
+import json
+from urllib.parse import quote
 
 import pytest
 
+from tests.pipeline.support import getting, query
 from tests.results.support import fetch, serving
 
 KEY = "sk-live-9fQ2x?T7m>Zp~L4>>>"
@@ -21,6 +24,25 @@ def test_a_secret_in_base64_is_masked_wherever_it_starts(api, before, after, enc
     start, end = shown.removeprefix("Seen: ").removesuffix(" today").split("***")
     assert len(start) <= len(before) * 4 // 3
     assert len(end.rstrip("=")) <= 3
+
+
+@pytest.mark.parametrize("escape", [quote, json.dumps])
+def test_base64_is_masked_inside_an_escape_and_around_one(api, escape):
+    def encoded(text):
+        return base64.b64encode(text.encode()).decode()
+
+    secret = f'{KEY}"é'
+    assert "***" in echoed(api, [escape(encoded(secret))], secret)[0]
+    assert "***" in echoed(api, [encoded(escape(secret))], secret)[0]
+
+
+def test_a_hidden_value_with_a_credentials_name_is_masked(generate):
+    source = getting(query("token"), query("team"))
+    api = generate(source, "--hide", "token", "--hide", "team")
+    context = {"token": "plain-words", "team": "production"}
+    result = serving(api, context).dispatch("find", "{}", context=context)
+    assert json.loads(result.output)["body"] == {"token": "***", "team": "production"}
+    assert dict(api.sent[0].url.params) == context
 
 
 def test_a_short_secret_is_masked_in_base64_when_it_stands_alone(api):

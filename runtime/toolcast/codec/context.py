@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolcast.errors import SetupError, missing_from_context
+from toolcast.functions.secrets import secret_texts
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.model import HttpToolSpec, ToolSpec
 from toolcast.results.masking import SecretText
@@ -16,28 +17,32 @@ def refuse_replaced_secrets(own: Mapping[str, Any], shared: Mapping[str, Any], s
     Nothing says which toolset the shared value is for, and either guess could leak a credential.
     """
     for key in own.keys() & shared.keys():
-        value = own[key]
-        is_secret = (
-            is_credential_name(key)
-            or hasattr(value, "get_secret_value")
-            or (isinstance(value, str) and looks_like_credential(value))
-        )
-        if is_secret and shared[key] != value:
+        if _holds_secret(key, own[key]) and shared[key] != own[key]:
             raise SetupError(
                 f"The toolset of {source} has a secret in context[{key!r}], and this call's "
-                "context, which every combined toolset gets, has another value there. Give the "
+                "context, which other tools get too, has another value there. Give the "
                 "call's value another key, or take this one out of toolset(context=...)."
             )
+
+
+def _holds_secret(name: str, value: Any) -> bool:
+    if isinstance(value, str):
+        return is_credential_name(name, is_header=True) or looks_like_credential(value, name)
+    if isinstance(value, dict) and any(_holds_secret(str(key), value[key]) for key in value):
+        return True
+    return is_credential_name(name) or any(secret_texts(value))
 
 
 def hidden_value(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
     """Return a hidden value as JSON, or None if the application leaves it out on purpose.
 
-    A missing key is an error even for an optional value, which may be a tenant filter.
+    A missing key is an error even for an optional value, which may be a tenant filter. A text
+    under a credential's name is marked as a secret, as a `SecretStr` is.
     """
     if key not in context:
         raise missing_from_context(spec.name, key)
-    return context_json(_evaluated(spec, key, context))
+    value = context_json(_evaluated(spec, key, context))
+    return SecretText(value) if isinstance(value, str) and is_credential_name(key) else value
 
 
 def with_functions_called(spec: ToolSpec, context: Mapping[str, Any]) -> dict[str, Any]:

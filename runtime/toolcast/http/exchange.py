@@ -168,6 +168,10 @@ def _is_inconclusive(outcome: httpx2.Response | Exception) -> bool:
     """Return whether the request may have been carried out, although no success says so."""
     if isinstance(outcome, Exception):
         return not isinstance(outcome, _NEVER_SENT)
+    if outcome.status_code == 503:
+        # A server that turns a request away says when to come back. Many proxies also answer 503
+        # when the server behind them took the request and then timed out or hung up.
+        return "retry-after" not in outcome.headers
     return outcome.status_code in _INCONCLUSIVE_STATUSES
 
 
@@ -245,8 +249,8 @@ def _wait_before_retry(
     if isinstance(outcome, Exception):
         # Even a PUT or a DELETE is not repeated: it could undo what someone has written since.
         return backoff if method in SAFE_METHODS and isinstance(outcome, _REPLY_LOST) else None
-    is_unavailable = outcome.status_code == 503 and method in _IDEMPOTENT_METHODS
-    if outcome.status_code != 429 and not is_unavailable:
+    repeatable = SAFE_METHODS if _is_inconclusive(outcome) else _IDEMPOTENT_METHODS
+    if outcome.status_code != 429 and not (outcome.status_code == 503 and method in repeatable):
         return None
     asked = retry_after(outcome.headers)
     if asked is None:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, Self
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from toolcast import jsontext
 
@@ -84,7 +84,11 @@ class Secrets:
                 if len(form) >= MIN_LENGTH:  # In a form or a query, a plus sign stands for a space.
                     self._forms.update((form, form.replace(" ", "+"), form.replace("+", " ")))
             if len(value) >= MIN_LENGTH:
-                self._base64.update(_in_base64(value))
+                # What is put in base64 is often a URL or a JSON text.
+                in_json = json.dumps(value)[1:-1]
+                in_url = quote(value, safe="", errors="replace")
+                for form in {value, in_url, in_json, in_json.replace("/", r"\/")}:
+                    self._base64.update(_in_base64(form))
 
     def add_marked(self, value: Any) -> None:
         """Add each `SecretText` in a JSON value, at any depth."""

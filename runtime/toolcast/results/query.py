@@ -30,7 +30,8 @@ _MIN_CHARACTERS = 2_000_000
 _PASSES = 6  # How many times over a query may read or copy the body.
 _CONSTANT_TIME = {"length", "not_null", "to_array", "type", "map"}
 _SUM_DIGITS = 10_000
-_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_COMPARISONS |= {"eq": operator.eq, "ne": operator.ne}
 _QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _FUNCTIONS = Functions()
 _CURRENT: Any = {"type": "current", "children": []}
@@ -118,8 +119,8 @@ class _BoundedInterpreter(TreeInterpreter):
 
     def visit_comparator(self, node: AstNode, value: Any) -> Any:
         left, right = (self.visit(child, value) for child in node["children"])
-        if node["value"] in _ORDERINGS and _is_number(left) and _is_number(right):
-            return _ORDERINGS[node["value"]](_exact(left), _exact(right))
+        if _is_number(left) and _is_number(right):
+            return _COMPARISONS[node["value"]](_exact(left), _exact(right))
         if type(left) is type(right):
             self._charge(characters=min(self._size(left), self._size(right)) // 8)
         operands = [{"type": "literal", "value": left}, {"type": "literal", "value": right}]
