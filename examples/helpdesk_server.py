@@ -20,7 +20,7 @@ def serving(tickets: dict[str, dict[str, Any]]) -> Iterator[str]:
             path = urlsplit(self.path).path
             ticket = tickets.get(path.removeprefix("/v1/tickets/"))
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            print(f"     HTTP {self.command} {self.path} {body.decode()}".rstrip())
+            print(f"      The server receives {self.command} {self.path} {body.decode()}".rstrip())
             if self.headers.get("X-Api-Key") != API_KEY:
                 self.reply(401, {"message": "The key is wrong."})
             elif (self.command, path) == ("GET", "/v1/tickets"):

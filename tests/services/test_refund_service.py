@@ -52,10 +52,10 @@ class Service:
         self.kill()
         self._socket.close()
 
-    def send(self, method, path, body=None):
-        url = self._url + path
+    def send(self, method, path, body=None, user="a"):
+        url, headers = self._url + path, {"X-User": user}
         return httpx2.request(
-            method, url, json=body, timeout=START_UP, verify=False, trust_env=False
+            method, url, json=body, headers=headers, timeout=START_UP, verify=False, trust_env=False
         )
 
 
@@ -78,12 +78,13 @@ def test_one_refund_despite_two_kills_and_a_double_click(tmp_path):
         assert (task["outcome"], call["arguments"]["amount"]) == ("paused", 10)
         assert service.send("GET", "/refunds").json() == []
 
-        def decide(call_id=call["id"]):
-            return service.send("POST", f"/tasks/{task['id']}/decisions", {call_id: True})
+        def decide(call_id=call["id"], user="a"):
+            return service.send("POST", f"/tasks/{task['id']}/decisions", {call_id: True}, user)
 
         service.kill()
         service.start()
         assert decide("another").status_code == 422
+        assert decide(user="b").status_code == 409
 
         model.before_answer = service.kill  # After the refund, and before the task is saved.
         with pytest.raises(httpx2.TransportError):
@@ -96,3 +97,4 @@ def test_one_refund_despite_two_kills_and_a_double_click(tmp_path):
         assert (done.json()["outcome"], done.json()["text"]) == ("completed", "Refunded.")
         assert refused.status_code == 409
         assert service.send("GET", "/refunds").json() == [["ch_2", "10"]]
+        assert service.send("GET", "/refunds", user="b").json() == []
