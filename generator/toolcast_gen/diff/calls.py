@@ -30,7 +30,7 @@ from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.results.masking import Secrets
 from toolcast.schema.paths import Keys, objects_in, schemas_at
-from toolcast.schema.view import NamedSchemas, Schema, declares, is_forbidden, reachable
+from toolcast.schema.view import NamedSchemas, Schema, choice_of, declares, is_forbidden, reachable
 from toolcast_gen.diff.changes import Change, reworded
 from toolcast_gen.diff.packages import PackageVersion, ToolVersion
 from toolcast_gen.model.diagnostics import Fatal
@@ -159,7 +159,7 @@ class _Caller:
     def context(self) -> dict[str, Any]:
         """A placeholder for each hidden value. Logs do not have the real ones."""
         hidden = (value for value in self.tool.spec.supplied if value.kind == "hidden")
-        return {str(value.context_key): _placeholder(self.tool, value) for value in hidden}
+        return {str(value.context_key): _placeholder(self.tool.spec, value) for value in hidden}
 
     @cached_property
     def codecs(self) -> dict[bool, PlainCodec]:
@@ -206,12 +206,15 @@ class _Caller:
         return text.replace(boundary, "BOUNDARY") if boundary else text  # It is random.
 
 
-def _placeholder(tool: ToolVersion, value: SuppliedValue) -> Any:
+def _placeholder(spec: ToolSpec, value: SuppliedValue) -> Any:
+    """Return a stand-in for a hidden value, with enough of its shape that a wire style shows."""
     text = f"<{value.context_key}>"
     if _is_other_fields(value):
         return {}
-    is_file = value.keys == ("body",) and tool.route and tool.route.body
-    return {"handle": text} if is_file else text
+    schemas = schemas_at([spec.source_schema], value.keys, spec.named_schemas)
+    types = choice_of({"anyOf": schemas}, spec.named_schemas).types
+    # An object with only this key can also be sent as a file.
+    return [text, text] if "array" in types else {"handle": text} if "object" in types else text
 
 
 def _taking_placeholders(spec: ToolSpec) -> ToolSpec:

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from toolcast.dialects.descriptions import short_title
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema, SchemaChoice, SchemaView
+from toolcast.schema.view import Schema, SchemaChoice, SchemaView, short_title
 
 
 @dataclass(frozen=True, eq=False)
