@@ -158,3 +158,23 @@ def test_the_writes_of_many_functions_fit_a_tiny_output(generate, max_output, en
     output = code.dispatch("run_code", {"code": program}).output
     assert len(output) <= max_output
     assert json.loads(output)["writes"] == {"made": 20}
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
+def test_a_hook_that_ends_the_process_leaves_the_writes_in_the_run(library, stop):
+    def approve(call):
+        if library.sent:
+            raise stop
+        return True
+
+    model = running("edit_book(id=1, fine=1)\nedit_book(id=2, fine=1)")
+    with pytest.raises(stop) as raised:
+        toolcast.run(model.client(), library.code(), model="m", input="Go.", approve=approve)
+    output = json.loads(raised.value.run.results[0].output)
+    assert output["writes"] == {"made": {"edit_book": [{"id": 1, "fine": 1}]}}
+
+
+def test_a_sleep_that_the_deadline_ends_is_no_success(library):
+    model = running("import time\ntime.sleep(20)")
+    run = toolcast.run(model.client(), library.code(), model="m", input="Go.", call_timeout=1)
+    assert "timed out" in run.results[0].output

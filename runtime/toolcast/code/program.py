@@ -50,6 +50,7 @@ class Program:
     def run(self, code: str) -> Any:
         """Return the code's value as JSON data, or the exception that ended it. A pause raises."""
         self._job.on_abandon += [self._sandbox.kill, partial(_drop, self._job.inner_jobs)]
+        self._job.failures = (Exception,)  # An `approve` hook may exit, as for a direct call.
         try:
             needs = self._functions.check(code)
             value = self._sandbox.run(code, needs, self._functions.names, self._call, self._replays)

@@ -198,6 +198,7 @@ class Sandbox:
         end = time.monotonic() + (0 if is_replaying else seconds)
         while (left := min(end - time.monotonic(), current_deadline().remaining())) > 0:
             time.sleep(min(left, _SLEEP_STEP))
+        _require_time()
 
     def _print(self, _: str, text: str) -> None:
         self.printed += text[: self._max_printed - len(self.printed)]

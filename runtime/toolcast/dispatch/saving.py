@@ -71,9 +71,7 @@ class Resumption:
         """Return the saved job with the decisions in it, so that they outlast another pause."""
         saved = self.saved.copy()
         if "inner" in saved:
-            saved["inner"] = [
-                self.of_inner(index).decided() for index in range(len(saved["inner"]))
-            ]
+            saved["inner"] = [replace(self, saved=inner).decided() for inner in saved["inner"]]
         verdict = self.decisions.get(saved["id"], PAUSE) if saved["status"] == "waiting" else PAUSE
         if verdict is True:
             saved["status"] = "approved"
