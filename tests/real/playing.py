@@ -12,6 +12,7 @@ tokens are the calls and the answer. Both are by `o200k_base`, which tiktoken do
 
 import json
 import signal
+import sys
 import tempfile
 import threading
 from contextlib import ExitStack
@@ -197,7 +198,7 @@ def start(task, mode):
 @click.argument("play")
 def turn(play):
     """Make the calls on standard input: [{"name": ..., "arguments": {...}}, ...]."""
-    _ask("turn", play, click.get_text_stream("stdin").read())
+    _ask("turn", play, sys.stdin.read())
 
 
 @main.command()
