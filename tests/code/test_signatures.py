@@ -93,7 +93,7 @@ def test_no_sentence_is_cut_and_a_missing_warning_is_named(generate):
     code = toolcast.code_mode(generate(posting({"properties": fields})).toolset())
     *notes, last = find(code, "send")[0].splitlines()[2:]
     assert all(note.endswith("that it holds.") for note in notes)
-    assert last.startswith(f"Before use, query send.X for: list{len(notes)}, ")
+    assert last.startswith(f"If you set one of these, first query its path: list{len(notes)}, ")
 
 
 def test_a_unit_inside_an_argument_is_shown(generate):
@@ -112,6 +112,50 @@ def test_a_read_ranks_above_a_write_with_a_similar_name(generate):
     }
     code = toolcast.code_mode(generate(document(paths)).toolset())
     assert find(code, "get file contents")[0].startswith("get_contents(")
+
+
+def test_a_list_by_post_ranks_first_for_a_list_and_not_for_one_item(generate):
+    paths = {
+        "/runs/{id}": {"get": {"operationId": "read_run", "summary": "Read Run"}},
+        "/runs/filter": {"post": {"operationId": "read_runs", "summary": "Read Runs"}},
+        "/runs/": {"post": {"operationId": "create_run", "summary": "Create Run"}},
+    }
+    code = toolcast.code_mode(generate(document(paths)).toolset())
+    best = [find(code, query)[0].partition("(")[0] for query in ("list runs", "get run")]
+    assert best == ["read_runs", "read_run"]
+
+
+def test_a_reply_is_written_once_in_an_answer(generate):
+    record = {"properties": {f"field_number_{n}": {"type": "string"} for n in range(5)}}
+    paths = {
+        "/pens": {"get": {"operationId": "list_pens", **replying({"items": record})}},
+        "/pen": {"get": {"operationId": "get_pen", **replying(record)}},
+        "/pen/ink": {"put": {"operationId": "refill_pen", **replying(record)}},
+    }
+    code = toolcast.code_mode(generate(document(paths)).toolset())
+    assert "-> one item of list_pens\n" in find(code, "list pens", "get pen")[1]
+    assert "-> as for get_pen\n" in find(code, "get pen", "refill pen")[1]
+    # A write's reply is sketched in less detail, so it cannot stand for a read's.
+    assert "field_number_4" in find(code, "refill pen", "get pen")[1]
+
+
+def test_an_argument_of_most_functions_is_explained_only_on_request(generate):
+    pretty = {"name": "pretty", "in": "query", "description": "Indents the output for a reader."}
+    wait = {"name": "wait", "in": "query", "description": "How long to block, in seconds."}
+    paths = {f"/things{n}": {"get": {"parameters": [pretty, wait]}} for n in range(25)}
+    code = toolcast.code_mode(generate(document(paths)).toolset())
+    (searched,) = find(code, "get things")
+    assert ("Indents" in searched, "in seconds" in searched) == (False, True)
+    assert "Indents" in find(code, searched.partition("(")[0])[0]
+
+
+def test_inner_fields_spend_no_words_on_null_or_on_a_unit_in_their_name(generate):
+    wait = {"type": ["integer", "null"], "description": "The number of seconds to wait."}
+    retry = {"type": ["object", "null"], "properties": {"waitSeconds": wait}, "default": {}}
+    code = toolcast.code_mode(generate(posting({"properties": {"retry": retry}})).toolset())
+    brief, inner = find(code, "send", "send.retry.waitSeconds")
+    assert brief.startswith("send(retry?: {waitSeconds?: integer}|null)")
+    assert ("to wait" in brief, "integer|null" in inner, "to wait" in inner) == (False, True, True)
 
 
 def test_hidden_values_are_in_no_signature(generate):

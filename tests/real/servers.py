@@ -29,7 +29,8 @@ STOP_SECONDS = 20
 class Server:
     url: str
     authorization: str = field(default="", repr=False)
-    verify: ssl.SSLContext | bool = True
+    # A server without TLS needs no certificates, and loading them would slow every request.
+    verify: ssl.SSLContext = field(default_factory=lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
 
     def request(self, method, path, **options):
         """Ask the server without toolcast, to arrange a test or to see what really happened."""
@@ -58,6 +59,7 @@ def prefect():
             "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
             "PREFECT_SERVER_API_AUTH_STRING": login,
+            "PREFECT_SERVER_API_DEFAULT_LIMIT": "50",  # Two pages then need few items.
         }
         with running(command, f"{server.url}/api/health", cwd=home, env=env):
             yield server

@@ -418,9 +418,9 @@ patch_apps_v1_namespaced_deployment(**shop, body=patch)["metadata"]["generation"
 )
 
 
-# A sum over a list that is read by POST, with `limit` and `offset` in the body. A page holds 200.
+# A sum over a list that is read by POST, with `limit` and `offset` in the body. A page holds 50.
 
-ROWS = {number: number * 37 % 900 + 100 for number in range(1, 231)}
+ROWS = {number: number * 37 % 900 + 100 for number in range(1, 63)}
 
 
 def set_up_imports(space):
@@ -455,7 +455,7 @@ len(runs), sum(run["parameters"]["rows"] for run in runs)
 
 # Edits of a few items of such a list, each of which must keep the rest of its value.
 
-ROLLOUTS = {number: 100 if number % 41 == 0 else number % 10 * 10 for number in range(1, 211)}
+ROLLOUTS = {number: 100 if number % 11 == 0 else number % 10 * 10 for number in range(1, 59)}
 
 
 def set_up_flags(space):
@@ -466,7 +466,7 @@ def set_up_flags(space):
 
 def check_flags(space, answer):
     wanted = {"tags": {"all_": [space.name]}}
-    pages = (space.post("/variables/filter", variables=wanted, offset=start) for start in (0, 200))
+    pages = (space.post("/variables/filter", variables=wanted, offset=start) for start in (0, 50))
     found = {each["name"]: (each["value"], sorted(each["tags"])) for page in pages for each in page}
     for number, percent in ROLLOUTS.items():
         tags = [space.name, "released"] if percent == 100 else [space.name]
@@ -483,7 +483,8 @@ TASKS["flags"] = Task(
     queries=["read variables", "update variable"],
     program="""
 flags = all_items(read_variables, variables={"tags": {"all_": ["SPACE"]}})
-done = [flag for flag in flags if flag["value"]["rollout"] == 100]
-len(each(update_variable, [{"id": f["id"], "tags": f["tags"] + ["released"]} for f in done]))
+for flag in flags:  # On SQLite, Prefect answers 503 to writes that come side by side.
+    if flag["value"]["rollout"] == 100:
+        update_variable(id=flag["id"], tags=flag["tags"] + ["released"])
 """,
 )

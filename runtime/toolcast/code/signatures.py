@@ -9,7 +9,8 @@ fields, and says so. It never cuts a sentence.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,12 +22,15 @@ from toolcast.results.digest.columns import Role, role_of_key
 from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
 from toolcast.schema.sketch import Sketcher, field_name, literal
 from toolcast.schema.view import NamedSchemas, Schema, choice_of
+from toolcast.search.actions import READING, actions_named
 
 MAX_QUERIES = 20
 
 # Rooms are in characters. One token is about 4.5.
 _USUAL_ROOM, _LARGEST_ROOM = 1_050, 3_500
-_REPLY_ROOM, _WRITE_REPLY_ROOM = 520, 200
+_REPLY_ROOM, _WRITE_REPLY_ROOM = 520, 130
+_INNER_NOTES_ROOM = 240
+_COMMON_SHARE, _LEAST_COMMON = 0.15, 20  # Of the functions that take an argument.
 _MAX_DEPTH = 4
 _MAX_NOTE, _MAX_ESSENTIAL_NOTE = 160, 320  # A longer sentence is left for a query of its own.
 _MAX_IDENTIFYING = 3
@@ -40,9 +44,9 @@ _USUAL_BOUNDS = {("minimum", 0), ("minimum", 1)}
 
 
 def find(functions: Functions, queries: Sequence[str], max_output: int) -> list[str]:
-    """Answer each query. A signature that an earlier answer holds is not repeated."""
+    """Answer each query. A signature or a reply that an earlier answer holds is not repeated."""
     answers: list[str] = []
-    shown: set[str] = set()
+    shown: list[Function] = []
     for query in queries:
         answer = _answer(functions, query.strip().removesuffix("()"), shown)
         if answers and len(jsontext.dump([*answers, answer])) > max_output:
@@ -54,7 +58,7 @@ def find(functions: Functions, queries: Sequence[str], max_output: int) -> list[
     return answers
 
 
-def _answer(functions: Functions, query: str, shown: set[str]) -> str:
+def _answer(functions: Functions, query: str, shown: list[Function]) -> str:
     for name, path in split_path(query[:500]):
         if function := functions.by_name.get(name) or functions.by_tool.get(name):
             if path:
@@ -65,15 +69,36 @@ def _answer(functions: Functions, query: str, shown: set[str]) -> str:
     if not found:
         return "Nothing matches. Try other words."
     best, *others = (functions.by_tool[name] for name in found)
-    lines = [f"{best.name}: see above." if best.name in shown else signature(best)]
-    shown.add(best.name)
+    if any(best is earlier for earlier in shown):
+        lines = [f"{best.name}: see above."]
+    else:
+        lines = [signature(best, shown=shown, common=_common_arguments(functions))]
+        shown.append(best)
     if others:
         lines.append(f"Also callable: {', '.join(other.name for other in others)}")
     return "\n".join(lines)
 
 
-def signature(function: Function, room: int = _USUAL_ROOM) -> str:
-    """Describe a function in about `room` characters, or more if its essentials need them."""
+def _common_arguments(functions: Functions) -> set[str]:
+    """Return the arguments that much of a large API takes, such as `page` or `pretty`."""
+    specs = [function.tool.spec for function in functions.by_name.values()]
+    uses = Counter(argument.name for spec in specs for argument in spec.arguments)
+    least = max(len(specs) * _COMMON_SHARE, _LEAST_COMMON)
+    return {name for name, count in uses.items() if count >= least}
+
+
+def signature(
+    function: Function,
+    room: int = _USUAL_ROOM,
+    *,
+    shown: Sequence[Function] = (),
+    common: Collection[str] = (),
+) -> str:
+    """Describe a function in about `room` characters, or more if its essentials need them.
+
+    It refers to the reply of a function that was `shown` before, if that is the same. A `common`
+    argument gets a note only if that is essential.
+    """
     spec = function.tool.spec
     schema = arguments_schema(spec)
     fields = [
@@ -81,11 +106,12 @@ def signature(function: Function, room: int = _USUAL_ROOM) -> str:
         for name, inner in schema["properties"].items()
     ]
     fields.sort(key=lambda field: not field.is_required)
-    reply = _reply(function, _REPLY_ROOM if spec.read_only else _WRITE_REPLY_ROOM)
+    reply = _reply(function, _reply_room(function))
     about = _summary(spec.description) + " Deprecated." * spec.deprecated
     listed = _listed(fields, max(room - len(reply) - len(about), room // 2))
+    reply = min(reply, next(_same_replies(function, shown), reply), key=len)
     head = f"{function.name}({listed}){reply and ' -> '}{reply}"
-    return _with_notes([head, about.strip()], fields, room, function.name)
+    return _with_notes([head, about.strip()], fields, room, function.name, common)
 
 
 def _inside(function: Function, path: str) -> str:
@@ -155,17 +181,21 @@ class _Field:
     schema: Schema
     is_required: bool
     named_schemas: NamedSchemas
+    is_inner: bool = False
 
     def written(self, depth: int, *, with_types: bool) -> str:
         """Return the field as a parameter, with `depth` levels of the objects inside it."""
         choice = choice_of(self.schema, self.named_schemas)
-        text = Sketcher(self.named_schemas, with_types=with_types).value(self.schema, depth)
+        sketcher = _ArgumentSketcher(self.named_schemas, with_types=with_types)
+        text = sketcher.value(self.schema, depth)
+        if choice.nullable and text != "null":
+            text += "|null"
         only = choice.only or {}
         for keyword, sign in _BOUNDS.items():
             if keyword in only and (keyword, only[keyword]) not in _USUAL_BOUNDS:
                 text += f" {sign}{only[keyword]}"
         default = choice.annotations.get("default")
-        if default not in (None, False, "") and len(literal(default)) < 30:
+        if default not in (None, False, "", [], {}) and len(literal(default)) < 30:
             text += f" = {literal(default)}"
         return f"{self.name}{'' if self.is_required else '?'}: {text}"
 
@@ -173,15 +203,34 @@ class _Field:
         """Return what the description says beyond the `known` words."""
         choice = choice_of(self.schema, self.named_schemas)
         first, *later = _sentences(choice.annotations.get("description", "")) or [""]
-        essential = [sentence for sentence in (first, *later) if prose.is_essential(sentence)]
+        essential = [sentence for sentence in (first, *later) if self._is_essential(sentence)]
         says_more = not prose.repeats(first, f"{' '.join(words(self.name))} {known} name id to")
         opening = [first] if says_more and len(first) <= _MAX_NOTE else []
         text = " ".join(dict.fromkeys([*opening, *essential[:2]]))
         return _Note(self.name, text, bool(essential))
 
+    def _is_essential(self, sentence: str) -> bool:
+        """An inner field's unit counts only if its name and its type do not give it."""
+        if prose.is_warning(sentence) or not self.is_inner:
+            return prose.is_essential(sentence)
+        only = choice_of(self.schema, self.named_schemas).only or {}
+        in_name = {word.lower() for word in words(self.name)}
+        rest = " ".join(word for word in sentence.split() if word.lower() not in in_name)
+        return only.get("format") != "date-time" and prose.is_essential(rest)
+
     def inner(self) -> list["_Field"]:
         found = fields_in([self.schema], self.named_schemas).items()
-        return [_Field(name, {"anyOf": all_}, False, self.named_schemas) for name, all_ in found]
+        return [
+            _Field(name, {"anyOf": schemas}, False, self.named_schemas, is_inner=True)
+            for name, schemas in found
+        ]
+
+
+class _ArgumentSketcher(Sketcher):
+    """Leaves null out. Some APIs allow it for every field, and a query of its path shows it."""
+
+    def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
+        return super().value(schema, depth, lists).removesuffix("|null")
 
 
 class _Note(NamedTuple):
@@ -211,7 +260,9 @@ def _listed(fields: list[_Field], room: int) -> str:
     return ", ".join(_as_many_as_fit(written, _LARGEST_ROOM * 2 // 3))
 
 
-def _with_notes(lines: list[str], fields: list[_Field], room: int, path: str) -> str:
+def _with_notes(
+    lines: list[str], fields: list[_Field], room: int, path: str, common: Collection[str] = ()
+) -> str:
     """Add the notes on some fields, and the essential ones on the fields inside those.
 
     Essential notes come first and may run over, and then the shortest of the others fill `room`.
@@ -219,6 +270,7 @@ def _with_notes(lines: list[str], fields: list[_Field], room: int, path: str) ->
     lines = [line for line in lines if line]
     known = " ".join([*words(path), *(field.name for field in fields)])
     notes = [field.note(known) for field in fields]
+    notes = [note for note in notes if note.is_essential or note.name not in common]
     nested = [
         note._replace(name=f"{field.name}.{note.name}")
         for field in fields
@@ -226,7 +278,9 @@ def _with_notes(lines: list[str], fields: list[_Field], room: int, path: str) ->
         if re.search(rf"[{{ ]{re.escape(inner.name)}[?:,}}]", lines[0])
         and (note := inner.note(known)).is_essential
     ]
-    first = [note for note in notes if note.is_essential] + nested
+    nested.sort(key=lambda note: len(note.text))
+    fitting = len(_as_many_as_fit((note.text for note in nested), _INNER_NOTES_ROOM, more=""))
+    first = [note for note in notes if note.is_essential] + nested[:fitting]
     size, kept, missing = sum(map(len, lines)), set(), []
     for note in dict.fromkeys([*first, *sorted(notes, key=lambda note: len(note.text))]):
         length = len(note.name) + len(note.text) + 4
@@ -237,8 +291,9 @@ def _with_notes(lines: list[str], fields: list[_Field], room: int, path: str) ->
         elif note.is_essential:
             missing.append(note.name)
     lines += (f"{note.name}: {note.text}" for note in (*notes, *nested) if note in kept)
-    if missing:
-        lines.append(f"Before use, query {path}.X for: {', '.join(_as_many_as_fit(missing, 150))}")
+    if missing := [*missing, *(note.name for note in nested[fitting:])]:
+        names = ", ".join(_as_many_as_fit(missing, 150))
+        lines.append(f"If you set one of these, first query its path: {names}")
     return "\n".join(lines)
 
 
@@ -264,6 +319,27 @@ def _as_many_as_fit(texts: Iterable[str], room: int, more: str = "+{} more") -> 
         if (room := room - len(text) - 2) < 0:
             return kept[:index] + [more.format(len(kept) - index)] * bool(more)
     return kept
+
+
+def _reply_room(function: Function) -> int:
+    """A write's reply is seldom read, but a search by POST is called for nothing else."""
+    spec = function.tool.spec
+    reads = spec.read_only or not READING.isdisjoint(actions_named(words(spec.name), ()))
+    return _REPLY_ROOM if reads else _WRITE_REPLY_ROOM
+
+
+def _same_replies(function: Function, shown: Iterable[Function]) -> Iterator[str]:
+    """Yield ways to write a reply by pointing to one that was shown in at least as much detail."""
+    package = function.tool.package
+    if (shape := package.spec.replies.of(function.tool.spec.name)) is None:
+        return
+    for other in shown:
+        if other.tool.package is package and _reply_room(other) >= _reply_room(function):
+            known = package.spec.replies.of(other.tool.spec.name) or {}
+            if shape == known:
+                yield f"as for {other.name}"
+            elif shape == known.get("items"):
+                yield f"one item of {other.name}"
 
 
 def _reply(function: Function, room: int) -> str:

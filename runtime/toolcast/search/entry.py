@@ -10,6 +10,7 @@ from toolcast.search import actions
 from toolcast.search.words import sentences_of, words_of
 
 _MAX_SUMMARY = 200
+_FILTER_SEGMENTS = ("/filter", "/query", "/list")
 _NOT_A_RESOURCE = re.compile(r"\{[^}]*\}|\.json\b|\?.*")
 
 
@@ -21,8 +22,21 @@ class SearchEntry:
         self.deprecated = spec.deprecated
         self.description: str = definition.get("description", "")
         self.parameters: Schema = definition["parameters"]
-        self.writes_by_its_method = isinstance(spec, HttpToolSpec) and not spec.read_only
         self._spec = spec
+
+    @property
+    def writes_by_its_method(self) -> bool:
+        spec = self._spec
+        return isinstance(spec, HttpToolSpec) and not (spec.read_only or self._is_filter)
+
+    @cached_property
+    def _is_filter(self) -> bool:
+        """Whether it lists by a query in its body, as `read_runs` does at `POST /runs/filter`."""
+        if not isinstance(self._spec, HttpToolSpec) or self._spec.route.method != "POST":
+            return False
+        named = actions.actions_named(self.name_words, self.summary_words)
+        is_read = not actions.READING.isdisjoint(named)
+        return is_read and self._spec.route.path.rstrip("/").endswith(_FILTER_SEGMENTS)
 
     @property
     def sentences(self) -> list[str]:
@@ -47,7 +61,8 @@ class SearchEntry:
         if not isinstance(self._spec, HttpToolSpec):
             return []
         path = _NOT_A_RESOURCE.sub("", self._spec.route.path.rstrip("/"))
-        return [words_of(segment) for segment in path.split("/")]
+        segments = path.split("/")[: -1 if self._is_filter else None]
+        return [words_of(segment) for segment in segments]
 
     @property
     def path_words(self) -> list[str]:
@@ -69,7 +84,9 @@ class SearchEntry:
         # A generated name starts with the method, and `post` need not mean that it creates.
         name = [word for word in self.name_words if word != method.lower()]
         found = actions.actions_named(name, self.summary_words)
-        if method:
+        if self._is_filter:
+            found = {"list", "search"}
+        elif method:
             found |= actions.actions_of_route(method, self.segment_words[-1], found)
         return found | {"read"} if self._spec.read_only else found
 

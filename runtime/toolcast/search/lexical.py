@@ -64,7 +64,10 @@ class LexicalIndex:
         mentioned_roots = roots_of(mentioned)
         for name in scores:
             # The further points count only as far as the tool is about what the query names.
-            relevance = len(wanted & self._subjects[name]) / max(len(wanted), 1)
+            # An abbreviation, such as `repo`, stands for the word that starts with it.
+            shared = tuple(self._subjects[name] & mentioned_roots)
+            found = (root.startswith(shared) for root in wanted)
+            relevance = sum(found) / max(len(wanted), 1)
             agreement = actions.agreement(action, self._entries[name].actions)
             if action in actions.READING and self._entries[name].writes_by_its_method:
                 agreement /= 2  # It may be named like a read, but a real read is the safer guess.
