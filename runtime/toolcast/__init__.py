@@ -13,12 +13,11 @@ if TYPE_CHECKING:
     from toolcast.dispatch.toolset import Toolset, combine
     from toolcast.errors import APIError, ArgumentError, SetupError, ToolError
     from toolcast.functions.marks import Injected, read_only
-    from toolcast.http.request import Request
     from toolcast.loop.drivers import arun, astream, run, stream
     from toolcast.loop.interface import Run, RunError, RunOptions, Text
     from toolcast.loop.pausing import Resume
     from toolcast.package.options import Options
-    from toolcast.package.unset import UNSET, Unset
+    from toolcast.package.requests import UNSET, Request, Unset
     from toolcast.providers.adapter import Usage
     from toolcast.results.files import File
     from toolcast.results.result import Call, Result
@@ -63,12 +62,11 @@ _NAMES_BY_MODULE = {
     "toolcast.dispatch.toolset": ["Toolset", "combine"],
     "toolcast.errors": ["APIError", "ArgumentError", "SetupError", "ToolError"],
     "toolcast.functions.marks": ["Injected", "read_only"],
-    "toolcast.http.request": ["Request"],
     "toolcast.loop.drivers": ["arun", "astream", "run", "stream"],
     "toolcast.loop.interface": ["Run", "RunError", "RunOptions", "Text"],
     "toolcast.loop.pausing": ["Resume"],
     "toolcast.package.options": ["Options"],
-    "toolcast.package.unset": ["UNSET", "Unset"],
+    "toolcast.package.requests": ["UNSET", "Request", "Unset"],
     "toolcast.providers.adapter": ["Usage"],
     "toolcast.results.files": ["File"],
     "toolcast.results.result": ["Call", "Result"],

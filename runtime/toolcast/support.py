@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from toolcast.dispatch.loading import load
-from toolcast.http.request import body_fields
+from toolcast.dispatch.toolset import load
 from toolcast.package.manifest import require_format
-from toolcast.package.unset import UNSET, Unset
+from toolcast.package.requests import UNSET, Unset, body_fields
 
 __all__ = ["body_fields", "load", "or_default", "pinned_argument", "require_format"]
 

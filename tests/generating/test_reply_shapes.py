@@ -8,7 +8,7 @@ import pytest
 from tests.lowering.schemas import TEXT, obj, ref
 from tests.support import document, generate_into, toolcast, write_source
 from toolcast import SetupError
-from toolcast.package.replies import CUT, REPLIES_FILE, Replies
+from toolcast.package.model import CUT, REPLIES_FILE, Replies
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import choice_of, reachable
 

@@ -10,8 +10,8 @@ import httpx2
 import pytest
 
 import toolcast
-from toolcast.codec.strict import StrictCodec
-from toolcast.http.clients import _empty_pools
+from toolcast.codec.strict_calls import StrictCodec
+from toolcast.http.transfer import _empty_pools
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here."),

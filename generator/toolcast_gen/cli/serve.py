@@ -75,8 +75,7 @@ def serve_command(
     if no_auth and token is not None:
         raise click.UsageError("Give --token or --no-auth, not both.")
     try:
-        from toolcast.mcp import server
-        from toolcast.mcp.transports import HttpListener, StandardStreams
+        from toolcast.mcp import HttpListener, StandardStreams, server
     except ImportError as error:
         raise Fatal(str(error)) from None
 

@@ -6,8 +6,14 @@ from operator import attrgetter
 from typing import TypeVar
 
 from toolcast.jsontext import dump
-from toolcast.package.model import ArgumentSpec, BodyField, OtherBodyFields, SuppliedValue, ToolSpec
-from toolcast.package.routes import WireStyle
+from toolcast.package.model import (
+    ArgumentSpec,
+    BodyField,
+    OtherBodyFields,
+    SuppliedValue,
+    ToolSpec,
+    WireStyle,
+)
 from toolcast.schema.paths import ANY_KEY, Keys, argument_schema, fields_in, keys_in_other_values
 from toolcast.schema.view import Schema, SchemaView
 from toolcast_gen.diff.changes import Change, changed, setting_changed

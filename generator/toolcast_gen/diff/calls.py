@@ -17,14 +17,19 @@ from typing import Any, NamedTuple
 import httpx2
 
 from toolcast import jsontext
-from toolcast.codec.plain import PlainCodec
-from toolcast.codec.strict import StrictCodec
+from toolcast.codec.calls import PlainCodec
+from toolcast.codec.strict_calls import StrictCodec
 from toolcast.errors import ArgumentError, SetupError
-from toolcast.http.request import Request
 from toolcast.http.wire import RequestBuilder
 from toolcast.loop.recording import MAX_DEPTH, checked_recording, is_recording, recorded_calls
-from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
-from toolcast.package.routes import PLACEHOLDER
+from toolcast.package.model import (
+    PLACEHOLDER,
+    HttpToolSpec,
+    OtherBodyFields,
+    SuppliedValue,
+    ToolSpec,
+)
+from toolcast.package.requests import Request
 from toolcast.prose import excerpt
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE

@@ -11,9 +11,14 @@ from pathlib import Path
 from toolcast.errors import SetupError
 from toolcast.jsontext import dump
 from toolcast.package.manifest import read_manifest
-from toolcast.package.model import HttpToolSpec, ToolSpec
-from toolcast.package.replies import REPLIES_FILE, Replies
-from toolcast.package.routes import HttpRoute, SecurityScheme
+from toolcast.package.model import (
+    REPLIES_FILE,
+    HttpRoute,
+    HttpToolSpec,
+    Replies,
+    SecurityScheme,
+    ToolSpec,
+)
 from toolcast.schema.view import Schema, reachable
 from toolcast_gen.model.diagnostics import Fatal
 

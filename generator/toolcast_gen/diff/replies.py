@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from toolcast.errors import Path
-from toolcast.package.replies import CUT, Replies
+from toolcast.package.model import CUT, Replies
 from toolcast.schema.paths import ANY_KEY, EACH_ITEM
 from toolcast.schema.view import Schema, SchemaChoice, SchemaView, declares
 from toolcast_gen.diff.changes import Change, changed

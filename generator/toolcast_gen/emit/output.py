@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from toolcast.package.replies import REPLIES_FILE
+from toolcast.package.model import REPLIES_FILE
 from toolcast_gen.model.diagnostics import Fatal
 
 GENERATOR = "toolcast"

@@ -11,6 +11,7 @@ import jinja2
 from toolcast.dialects.strict import OPENAI
 from toolcast.package.manifest import FORMAT, write_manifest
 from toolcast.package.model import (
+    REPLIES_FILE,
     ArgumentSpec,
     FunctionToolSpec,
     HttpToolSpec,
@@ -18,7 +19,6 @@ from toolcast.package.model import (
     PackageSpec,
     ToolSpec,
 )
-from toolcast.package.replies import REPLIES_FILE
 from toolcast.schema.view import NamedSchemas
 from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER

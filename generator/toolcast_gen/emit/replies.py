@@ -16,7 +16,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from toolcast.package.replies import CUT, StoredReplies
+from toolcast.package.model import CUT, StoredReplies
 from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import (
     DEFS_PREFIX,

@@ -8,8 +8,7 @@ from functools import cache, cached_property, partial
 from toolcast import prose
 from toolcast.dialects.descriptions import Describer, required_in_part_note
 from toolcast.dialects.strict import StrictDialect, Violation, violations
-from toolcast.package.model import Abridgement, PlanStep
-from toolcast.package.routes import bare_media_type
+from toolcast.package.model import Abridgement, PlanStep, bare_media_type
 from toolcast.schema.view import Schema
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.folding import ROOT, Folding, FoldingView, ObjectId

@@ -12,12 +12,13 @@ from toolcast.package.model import (
     ArgumentSpec,
     BodyField,
     FunctionSpec,
+    HttpRoute,
     InjectedParameter,
     RequestParameter,
+    SecurityScheme,
     Skipped,
     SuppliedValue,
 )
-from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.schema.view import Schema, branches_of
 from toolcast_gen.model.diagnostics import Place
 

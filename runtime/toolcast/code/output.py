@@ -13,9 +13,8 @@ from toolcast import jsontext
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.saving import may_have_written
 from toolcast.errors import ToolError
-from toolcast.results.report import Report
-from toolcast.results.result import log
-from toolcast.results.shorten import CUT, start_of
+from toolcast.results.result import CUT, log, start_of
+from toolcast.results.writer import Report
 
 _MAX_SHOWN_VALUE = 40  # Characters of an argument.
 _KEYS_ROOM = len('{"result":,"printed":,"writes":}')

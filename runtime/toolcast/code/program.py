@@ -15,12 +15,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from toolcast import jsontext
+from toolcast import concurrency, jsontext
 from toolcast.code.functions import ALL_ITEMS, EACH, Function, Functions
 from toolcast.code.output import arguments_of, brief
 from toolcast.code.sandbox import CallFailed, Misuse, Sandbox, as_json
-from toolcast.concurrency import threads
-from toolcast.concurrency.deadline import current_deadline
+from toolcast.concurrency import current_deadline
 from toolcast.dispatch.job import Job, Suspended, current_call
 from toolcast.dispatch.pages import PageWalk, body_of
 from toolcast.dispatch.saving import MAX_LOG_CHARACTERS, is_too_large_to_save
@@ -158,8 +157,8 @@ class Program:
         """Approve and run jobs by the rules of the host. Raises Suspended if one waits."""
         scheduler = self._job.scheduler
         assert scheduler is not None
-        if threads.calling_loop():
-            running = threads.start_task(scheduler.arun(jobs))
+        if concurrency.calling_loop():
+            running = concurrency.start_task(scheduler.arun(jobs))
             self._job.on_abandon.append(running.cancel)
             if self._job.is_done:  # It was abandoned a moment ago.
                 running.cancel()

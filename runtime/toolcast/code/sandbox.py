@@ -18,7 +18,7 @@ from datetime import time as time_of_day
 from decimal import Decimal
 from typing import Any, TypedDict
 
-from toolcast.concurrency.deadline import current_deadline
+from toolcast.concurrency import current_deadline
 from toolcast.errors import ToolError, needing_extra
 from toolcast.jsontext import MAX_DEPTH, MAX_NUMBER_LENGTH
 from toolcast.prose import excerpt

@@ -18,7 +18,7 @@ from toolcast import jsontext, prose
 from toolcast.code.functions import Function, Functions
 from toolcast.dialects.plain import arguments_schema
 from toolcast.names import words
-from toolcast.results.digest.columns import Role, role_of_key
+from toolcast.results.columns import Role, role_of_key
 from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
 from toolcast.schema.sketch import Sketcher, field_name, literal
 from toolcast.schema.view import NamedSchemas, Schema, choice_of

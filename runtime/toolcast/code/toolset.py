@@ -10,13 +10,12 @@ from toolcast.code.functions import Functions
 from toolcast.code.output import report
 from toolcast.code.program import Program
 from toolcast.code.sandbox import Limits, Sandbox
-from toolcast.dispatch.built_in import BuiltInTool
-from toolcast.dispatch.dispatcher import Dispatcher
+from toolcast.dispatch.dispatcher import BuiltInTool, Dispatcher
 from toolcast.dispatch.job import Job, current_job
 from toolcast.dispatch.toolset import Toolset, dispatcher_of
 from toolcast.errors import ArgumentError
-from toolcast.results.report import Report
 from toolcast.results.result import Result
+from toolcast.results.writer import Report
 
 _MAX_INLINE_CHARACTERS = 6_750  # About 1,500 tokens.
 

@@ -17,8 +17,7 @@ from urllib.parse import unquote_plus
 
 from toolcast.caching import cached_property
 from toolcast.errors import Path
-from toolcast.package.model import HttpToolSpec, ToolSpec
-from toolcast.package.routes import HttpRoute, WireStyle
+from toolcast.package.model import HttpRoute, HttpToolSpec, ToolSpec, WireStyle
 from toolcast.schema.paths import ANY_KEY, Keys, keys_in_other_values, objects_in, schemas_at
 from toolcast.schema.view import NamedSchemas, Schema, declares, undeclared_values
 

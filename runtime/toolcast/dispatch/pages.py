@@ -19,7 +19,7 @@ from toolcast.dispatch.tool import HttpTool
 from toolcast.errors import APIError
 from toolcast.http.cursors import Envelope, is_position
 from toolcast.http.paging import NextPage, Page
-from toolcast.http.request import Request
+from toolcast.package.requests import Request
 from toolcast.results.result import Result
 
 _PAST_THE_END = (404, 416)  # How some APIs answer for a page after the last.

@@ -18,12 +18,11 @@ from urllib.parse import urlsplit
 
 from toolcast import jsontext
 from toolcast.dispatch.job import PAUSE, Job, State, Verdict, denial
-from toolcast.dispatch.sharing import identity_of, is_scalar, parts_of
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
-from toolcast.package.model import HttpToolSpec
+from toolcast.objects import identity_of, is_scalar, parts_of
+from toolcast.package.model import PLACEHOLDER, HttpRoute, HttpToolSpec
 from toolcast.package.options import Options
-from toolcast.package.routes import PLACEHOLDER, HttpRoute
 from toolcast.results.files import File, FindFile
 from toolcast.results.result import Call, Result, failed, log
 from toolcast.schema.view import Schema, resolve

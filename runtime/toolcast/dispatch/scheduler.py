@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from toolcast.concurrency import threads
-from toolcast.concurrency.deadline import Deadline, current_deadline
+from toolcast import concurrency
+from toolcast.concurrency import Claim, Deadline, current_deadline, shared_objects
 from toolcast.dispatch.job import Approve, Job, State
-from toolcast.dispatch.sharing import Claim, shared_objects
 from toolcast.errors import ToolError
 from toolcast.results.result import log
 
@@ -50,7 +49,7 @@ class Scheduler:
         """Get a verdict for each valid call that has none. If the hook raises, that is a denial."""
         for job in _undecided(jobs):
             try:
-                job.judge(threads.resolve(self.approve(job.call)) if self.approve else True)
+                job.judge(concurrency.resolve(self.approve(job.call)) if self.approve else True)
             except Exception as error:
                 job.deny(error)
 
@@ -62,7 +61,7 @@ class Scheduler:
                 continue
             try:
                 # The hook runs in a thread, because it may block while a person decides.
-                verdict = await threads.off_loop(partial(self.approve, job.call))
+                verdict = await concurrency.off_loop(partial(self.approve, job.call))
                 job.judge(await verdict if inspect.isawaitable(verdict) else verdict)
             except Exception as error:
                 job.deny(error)
@@ -92,7 +91,7 @@ class Scheduler:
                         held()
                         changed.set()
                     else:
-                        threads.start(held).add_done_callback(lambda _: changed.set())
+                        concurrency.start(held).add_done_callback(lambda _: changed.set())
                 if turn.is_unfinished:
                     changed.wait(turn.seconds_to_wait())
                 if failures:

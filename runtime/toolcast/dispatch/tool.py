@@ -10,19 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from toolcast.caching import cached_property
-from toolcast.codec.plain import PlainCodec
-from toolcast.codec.strict import StrictCodec
+from toolcast.codec.calls import PlainCodec
+from toolcast.codec.strict_calls import StrictCodec
 from toolcast.dialects.plain import plain_schema
-from toolcast.dispatch.sharing import identity_of, is_identity_name
 from toolcast.http.paging import Pager
 from toolcast.http.replies import Received
-from toolcast.http.request import Request
 from toolcast.http.sender import Sender
 from toolcast.names import is_credential_name
+from toolcast.objects import identity_of, is_identity_name
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
 from toolcast.package.options import Context, Options
-from toolcast.package.unset import UNSET
-from toolcast.providers.mcp import mcp_definition
+from toolcast.package.requests import UNSET, Request
 from toolcast.results.files import File
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed, log
 from toolcast.results.store import ResultStore, UserStore
@@ -32,6 +30,14 @@ from toolcast.schema.view import Schema
 if TYPE_CHECKING:
     from toolcast.dispatch.job import Job
     from toolcast.functions.binding import Binding
+
+
+# A POST or a function may add or destroy. We claim neither, and a client then assumes the worst.
+_MCP_HINTS = {
+    "PUT": {"destructiveHint": True, "idempotentHint": True},
+    "DELETE": {"destructiveHint": True, "idempotentHint": True},
+    "PATCH": {"destructiveHint": True},
+}
 
 
 @dataclass(eq=False)
@@ -150,7 +156,14 @@ class LoadedTool:
         return plain_schema(self.spec, self.definition["parameters"])
 
     def mcp_definition(self) -> dict[str, Any]:
-        return mcp_definition(self.spec, self.plain_schema())
+        """Return an entry for MCP's `tools/list`."""
+        spec = self.spec
+        method = spec.route.method if isinstance(spec, HttpToolSpec) else ""
+        hints = {"readOnlyHint": False, "idempotentHint": False} | _MCP_HINTS.get(method, {})
+        if spec.read_only:
+            hints = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True}
+        fields = {"name": spec.name, "description": spec.description}
+        return fields | {"inputSchema": self.plain_schema(), "annotations": hints}
 
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         """Return the target's keyword arguments for a decoded call."""

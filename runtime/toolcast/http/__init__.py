@@ -3,6 +3,6 @@
 `sender` takes a call through these stages:
 
 - `auth` and `wire` write the request, with `styles` for its parameters.
-- `exchange` decides on retries and redirects. `transfer` does the I/O, with one of the `clients`.
+- `exchange` decides on retries and redirects. `transfer` does the I/O.
 - `replies` reads the reply. `paging` finds the next page, from what `cursors` reads in it.
 """

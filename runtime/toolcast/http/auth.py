@@ -16,13 +16,13 @@ from weakref import WeakValueDictionary
 
 import httpx2
 
-from toolcast.concurrency import threads
-from toolcast.concurrency.deadline import current_deadline
+from toolcast import concurrency
+from toolcast.concurrency import current_deadline
 from toolcast.errors import SetupError
 from toolcast.http.styles import fits_header
 from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.package.model import HttpRoute, SecurityScheme
 from toolcast.package.options import Context, Credential, Options
-from toolcast.package.routes import HttpRoute, SecurityScheme
 from toolcast.results.masking import SAFE_LENGTH, Secrets, SecretText
 
 AuthValues = dict[str, dict[str, str]]
@@ -96,7 +96,9 @@ def _with_prefix(scheme: SecurityScheme, secret: str) -> str:
 
 def _ask(name: str, credential: Credential | None, context: Context) -> str:
     """Return a credential's text for this call, or "" if there is none."""
-    secret: object = threads.resolve(credential(context)) if callable(credential) else credential
+    secret: object = (
+        concurrency.resolve(credential(context)) if callable(credential) else credential
+    )
     if secret is None:
         return ""
     if (text := _fixed(secret)) is None or not fits_header(text):
@@ -216,7 +218,7 @@ class Refresh:
                 return None
             token = _in_hook.set(True)
             try:
-                threads.resolve(self._hook())
+                concurrency.resolve(self._hook())
             finally:
                 _in_hook.reset(token)
             shared.refreshes += 1

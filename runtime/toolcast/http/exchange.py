@@ -18,18 +18,18 @@ from email.utils import parsedate_to_datetime
 
 import httpx2
 
-from toolcast.concurrency.deadline import current_deadline
+from toolcast.concurrency import current_deadline
 from toolcast.errors import APIError, OutcomeUnknown
 from toolcast.http.auth import NamedValue, named_values, secrets_in
-from toolcast.http.clients import AnyClient
 from toolcast.http.transfer import (
+    AnyClient,
     DeadlinePassed,
     Download,
     NotSentInTime,
     OverLimit,
     RequestAttempt,
 )
-from toolcast.package.routes import SAFE_METHODS
+from toolcast.package.model import SAFE_METHODS
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 

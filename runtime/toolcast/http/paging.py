@@ -20,11 +20,17 @@ from toolcast.caching import cached_property
 from toolcast.errors import ArgumentError
 from toolcast.http import cursors, styles
 from toolcast.http.cursors import OFFSETS, PAGE_NUMBERS, Envelope
-from toolcast.http.request import Request
 from toolcast.http.styles import text_of
 from toolcast.names import is_credential_name, snake
-from toolcast.package.model import ArgumentSpec, BodyField, HttpToolSpec, RequestParameter
-from toolcast.package.routes import PLACEHOLDER, SAFE_METHODS
+from toolcast.package.model import (
+    PLACEHOLDER,
+    SAFE_METHODS,
+    ArgumentSpec,
+    BodyField,
+    HttpToolSpec,
+    RequestParameter,
+)
+from toolcast.package.requests import Request
 from toolcast.results.masking import masked
 from toolcast.schema.view import Schema, SchemaChoice, child_schemas, choice_of
 

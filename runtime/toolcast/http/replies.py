@@ -15,16 +15,15 @@ from toolcast.errors import APIError, OutcomeUnknown
 from toolcast.http.cursors import total_in
 from toolcast.http.exchange import Exchange, retry_after
 from toolcast.http.paging import Page, Pager
-from toolcast.http.request import Request
 from toolcast.http.styles import text_of
 from toolcast.http.transfer import Download
 from toolcast.names import is_credential_name, looks_like_credential
-from toolcast.package.model import RequestParameter
-from toolcast.package.routes import SAFE_METHODS, bare_media_type
+from toolcast.package.model import SAFE_METHODS, RequestParameter, bare_media_type
+from toolcast.package.requests import Request
 from toolcast.results.files import file_of
 from toolcast.results.masking import MASK, Secrets
-from toolcast.results.report import LARGE_TEXT, Report
 from toolcast.results.result import OUTCOME_UNKNOWN
+from toolcast.results.writer import LARGE_TEXT, Report
 
 _TEXT_TYPE = re.compile(r"text/|json|[+/]xml|yaml|javascript|urlencoded")
 _MEDIA_TYPE = re.compile(r"(image|audio|video|font)/|application/pdf")

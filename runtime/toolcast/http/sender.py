@@ -6,21 +6,28 @@ from typing import Any
 
 import httpx2
 
-from toolcast.concurrency import threads
-from toolcast.concurrency.deadline import Deadline, current_deadline
+from toolcast import concurrency
+from toolcast.concurrency import Deadline, current_deadline
 from toolcast.http.auth import AuthValues, Refresh, authenticate, fixed_secrets
-from toolcast.http.clients import AnyClient, Clients, for_one_call
 from toolcast.http.exchange import DEFAULT_MAX_RETRIES, Exchange
 from toolcast.http.replies import HttpReply, read_reply
-from toolcast.http.request import Request
-from toolcast.http.transfer import MAX_REPLY_SECONDS, Download, RequestAttempt, atransfer, transfer
+from toolcast.http.transfer import (
+    MAX_REPLY_SECONDS,
+    AnyClient,
+    Clients,
+    Download,
+    RequestAttempt,
+    atransfer,
+    for_one_call,
+    transfer,
+)
 from toolcast.http.wire import RequestBuilder
-from toolcast.package.model import HttpToolSpec
+from toolcast.package.model import HttpToolSpec, SecurityScheme
 from toolcast.package.options import Context, Options
-from toolcast.package.routes import SecurityScheme
+from toolcast.package.requests import Request
 from toolcast.results.files import FindFile
 from toolcast.results.masking import Secrets
-from toolcast.results.report import LARGE_TEXT
+from toolcast.results.writer import LARGE_TEXT
 
 _Steps = Generator[RequestAttempt | Callable[[], Any] | HttpReply, Any, None]
 """Yields an attempt to make or blocking work to do, and is sent its value. A reply ends it."""
@@ -68,14 +75,16 @@ class Sender:
     ) -> HttpReply:
         clients = self._clients
         if clients.given and not clients.given_async:
-            return await threads.off_loop(partial(self.send, spec, request, context, files))
+            return await concurrency.off_loop(partial(self.send, spec, request, context, files))
         client = clients.given_async or await clients.own.aget()
         with self.secrets_for(vars(request)) as secrets, self._deadline(client):
             steps = self._steps(spec, request, context, files, client, secrets)
             step = next(steps)
             while not isinstance(step, HttpReply):
                 work = (
-                    atransfer(step) if isinstance(step, RequestAttempt) else threads.off_loop(step)
+                    atransfer(step)
+                    if isinstance(step, RequestAttempt)
+                    else concurrency.off_loop(step)
                 )
                 step = steps.send(await work)
         return step
@@ -145,4 +154,4 @@ def _attempt(attempt: RequestAttempt) -> Download | Exception:
         return transfer(attempt)
     # The connection belongs to an event loop that ends with this attempt, so it cannot be reused.
     attempt.request.headers["Connection"] = "close"
-    return threads.wait_for(atransfer(attempt))
+    return concurrency.wait_for(atransfer(attempt))

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from toolcast import jsontext
 from toolcast.errors import ArgumentError
-from toolcast.package.routes import WireStyle
+from toolcast.package.model import WireStyle
 
 Escape = Callable[[str], str]
 Pair = tuple[str, str]

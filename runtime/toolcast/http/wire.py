@@ -15,20 +15,19 @@ from toolcast import jsontext
 from toolcast.errors import ArgumentError, SetupError
 from toolcast.http import styles
 from toolcast.http.auth import AuthValues, named_values, secrets_in
-from toolcast.http.clients import AnyClient
-from toolcast.http.request import Request
 from toolcast.http.styles import escape, escape_cookie, text_of
-from toolcast.package.model import HttpToolSpec
-from toolcast.package.options import Options
-from toolcast.package.routes import (
+from toolcast.http.transfer import AnyClient
+from toolcast.package.model import (
     OTHER_FIELDS,
     PLACEHOLDER,
     WHOLE_BODY,
     BodyFormat,
+    HttpToolSpec,
     SecurityScheme,
     WireStyle,
 )
-from toolcast.package.unset import UNSET
+from toolcast.package.options import Options
+from toolcast.package.requests import UNSET, Request
 from toolcast.results.files import File, FindFile, name_of
 from toolcast.results.masking import MASK, Secrets
 from toolcast.schema.view import Schema

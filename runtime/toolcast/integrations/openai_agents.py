@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from toolcast.codec.parsing import as_text, parse_arguments
-from toolcast.dispatch.built_in import READ_RESULT
+from toolcast.codec.calls import as_text, parse_arguments
+from toolcast.dispatch.dispatcher import READ_RESULT
 from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
 from toolcast.dispatch.job import Approve, Job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT

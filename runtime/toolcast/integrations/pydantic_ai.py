@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
-from toolcast.codec.parsing import parse_arguments
-from toolcast.dispatch.built_in import READ_RESULT
+from toolcast.codec.calls import parse_arguments
+from toolcast.dispatch.dispatcher import READ_RESULT
 from toolcast.dispatch.hosting import Answer, Fingerprint, HostedTools, context_from, fingerprint
 from toolcast.dispatch.job import Approve, Job, State
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT

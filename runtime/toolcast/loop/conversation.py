@@ -12,6 +12,7 @@ from typing import Any
 
 from toolcast.dispatch.dispatcher import prepare_turn, result_items
 from toolcast.dispatch.job import Job
+from toolcast.dispatch.tracing import RunTrace
 from toolcast.loop import recording
 from toolcast.loop.history import History, response_id
 from toolcast.loop.interface import (
@@ -34,13 +35,12 @@ from toolcast.loop.pausing import (
     save_reply,
     write_state,
 )
-from toolcast.loop.tools import RunTools, Tools
-from toolcast.loop.tracing import RunTrace
+from toolcast.loop.run_tools import RunTools, Tools
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import WRONG_SHAPE, Item, ModelReply, Usage
 from toolcast.providers.repairs import is_json_object
 from toolcast.results.result import Result, log
-from toolcast.search import tool as search_tool
+from toolcast.search import discovery
 
 Input = str | Sequence[Any] | Resume
 
@@ -109,7 +109,7 @@ class Conversation:
         One that the history can put right is dropped, and the driver then asks again.
         """
         if budget := self._options.get("history_budget"):
-            self._history.shorten(budget, self._tools.store_output, keep=search_tool.NAME)
+            self._history.shorten(budget, self._tools.store_output, keep=discovery.NAME)
         # As `tools=`, the SDK would walk each definition against its types: 5 ms for 100 tools.
         extra_body = {**(self._request.get("extra_body") or {}), **self._tools.request()}
         self.run.usage_by_turn.append(Usage())  # It stays zero if no reply arrives.

@@ -12,7 +12,7 @@ import httpx2
 
 from toolcast.loop.conversation import Conversation, Input
 from toolcast.loop.interface import AsyncStream, Event, Run, RunOptions, Stream, Text
-from toolcast.loop.tools import Tools
+from toolcast.loop.run_tools import Tools
 from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.providers.repairs import TextRepair
 from toolcast.results.result import log

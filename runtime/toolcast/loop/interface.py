@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypedDict, cast
 from toolcast.dispatch.job import Approve
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
 from toolcast.loop.recording import Recording, new_recording, write_recording
-from toolcast.loop.tools import Search, ToolChoice
+from toolcast.loop.run_tools import Search, ToolChoice
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS
 from toolcast.providers.adapter import Usage

@@ -1,8 +1,8 @@
 """Reads and writes `manifest.json`, which holds a `PackageSpec`.
 
-The dataclasses in `model.py` and `routes.py` are the only declaration of the format. A field is
-stored under its own name unless `_STORED_AS` gives another, and is left out if it has its default.
-So a new key is one new field with a default.
+The dataclasses in `model.py` are the only declaration of the format. A field is stored under its
+own name unless `_STORED_AS` gives another, and is left out if it has its default. So a new key is
+one new field with a default.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -22,11 +22,11 @@ from toolcast.package.model import (
     InjectedParameter,
     OtherBodyFields,
     PackageSpec,
+    Replies,
     RequestParameter,
     ToolSpec,
     WholeBody,
 )
-from toolcast.package.replies import Replies
 from toolcast.schema.view import NamedSchemas
 
 FORMAT = 3

@@ -3,15 +3,164 @@
 `manifest.py` stores them field by field, so the names and defaults here are part of the format.
 """
 
+import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict
 
 from toolcast.caching import cached_property
-from toolcast.package.replies import Replies
-from toolcast.package.routes import HttpRoute, SecurityScheme
+from toolcast.errors import SetupError
 from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import NamedSchemas, Schema, or_null
+
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")  # A `{name}` in a path or a server's URL.
+
+# In the `fields` and `files` of a body, these take the place of a field's name.
+WHOLE_BODY = ""
+OTHER_FIELDS = "*"  # The fields that are not declared, or the items without a style of their own.
+
+
+@dataclass(frozen=True)
+class WireStyle:
+    """How a parameter or a form field is written. None means the default for its location."""
+
+    style: str | None = None
+    explode: bool | None = None
+    media_type: str | None = None
+    allow_reserved: bool = False
+    multi_segment: bool = False  # A path value may hold slashes.
+    nested: Sequence[str] = ()  # The styles of the lists inside a list, from the outside in.
+    fields: Mapping[str, "WireStyle"] = field(default_factory=dict)  # If the value is a form.
+
+    @property
+    def explodes(self) -> bool:
+        """Whether each item or field is sent by itself, in a query, a cookie or a form."""
+        return self.style in (None, "form", "cookie") if self.explode is None else self.explode
+
+    @property
+    def sends_keys_as_names(self) -> bool:
+        """Whether an object's keys are sent without the name of the object."""
+        return self.media_type is None and self.style != "deepObject" and self.explodes
+
+
+@dataclass(frozen=True)
+class BodyFormat:
+    """How a request body is written."""
+
+    media_type: str
+    encoding: str  # One of json, json_or_text, lines, form, multipart, text and file.
+    required: bool
+    fields: Mapping[str, WireStyle] = field(default_factory=dict)  # By name, or by list index.
+    files: Sequence[str] = ()  # The fields that hold files.
+
+    def style_of(self, name: str) -> WireStyle:
+        return self.fields.get(name, WireStyle())
+
+
+@dataclass(frozen=True)
+class SecurityScheme:
+    """Where a credential goes in a request, and the text before it, such as "Bearer "."""
+
+    location: str
+    name: str
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class HttpRoute:
+    """The method, URL, encodings and security of one operation."""
+
+    method: str
+    path: str
+    server: str
+    server_variables: Mapping[str, str] = field(default_factory=dict)  # The document's defaults.
+    accept: str | None = None
+    # By location, then by name. Default styles are left out.
+    styles: Mapping[str, Mapping[str, WireStyle]] = field(default_factory=dict)
+    body: BodyFormat | None = None
+    security: Sequence[Sequence[str]] = ()  # Alternatives. Each lists the schemes that it needs.
+    reply_headers: Sequence[str] = ()  # Those that the document declares, in lower case.
+
+    @property
+    def null_erases(self) -> bool:
+        """Whether null in the body removes what the server has, as it does in an update."""
+        is_patch = self.body is not None and "patch" in self.body.media_type
+        return is_patch or self.method in ("PUT", "PATCH")
+
+    def style_of(self, location: str, name: str) -> WireStyle:
+        return self.styles.get(location, {}).get(name, WireStyle())
+
+
+def bare_media_type(media_type: str) -> str:
+    """Return a media type in lower case, without parameters such as `charset`."""
+    return media_type.partition(";")[0].strip().lower()
+
+
+# A reply shape has the fields of a tool's result, and their types. Signatures and `diff` read it,
+# and no reply is validated against it. Shapes are in a file of their own, which is read on first
+# use, so an application that only dispatches calls never opens it.
+#
+# A shape is a flattened schema with only `$ref`, `anyOf`, `type`, `enum`, `format`, `items`,
+# `prefixItems`, `properties`, `required`, `additionalProperties` and a branch's `TAG`. Every object
+# that declares fields is a named schema. Compare shapes by structure, since most names are hashes.
+
+
+REPLIES_FILE = "reply_shapes.json"
+CUT = "x-cut"
+"""Marks a schema that a limit made incomplete. What it does not list may still be in the reply."""
+
+
+class StoredReplies(TypedDict):
+    """The content of the file. A package in which no tool declares a reply has no such file."""
+
+    tools: dict[str, Schema]
+    definitions: dict[str, Schema]  # Objects beyond the limits are referred to, but left out.
+
+
+class Replies:
+    """The reply shapes of one package. `read` returns the file's bytes, or None if it is absent."""
+
+    def __init__(self, read: Callable[[], bytes | None] = lambda: None) -> None:
+        self._read = read
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> Self:
+        path = folder.absolute() / REPLIES_FILE
+        return cls(lambda: path.read_bytes() if path.exists() else None)
+
+    def of(self, tool: str) -> Schema | None:
+        """Return the shape of a tool's reply, after `--fields`, or None if it is unknown."""
+        return self._stored["tools"].get(tool)
+
+    @property
+    def named_schemas(self) -> NamedSchemas:
+        """The targets of the shapes' references. They are separate from those of arguments."""
+        return self._stored["definitions"]
+
+    @cached_property
+    def _stored(self) -> StoredReplies:
+        try:
+            if (data := self._read()) is None:
+                return {"tools": {}, "definitions": {}}
+            stored = json.loads(data)
+            return {"tools": dict(stored["tools"]), "definitions": _OrCut(stored["definitions"])}
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SetupError(
+                f"Cannot read {REPLIES_FILE}: {error}. Run `toolcast generate`."
+            ) from error
+
+
+class _OrCut(dict[str, Schema]):
+    """Named schemas in which one that was left out is an object of unknown fields."""
+
+    def __missing__(self, name: str) -> Schema:
+        return _CUT_OBJECT
+
+
+_CUT_OBJECT: Schema = {"type": "object", CUT: True}
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from toolcast.objects import children_of
+
 PDF = "application/pdf"
 UNKNOWN_TYPE = "application/octet-stream"
 
@@ -127,7 +129,7 @@ def files_inside(value: Any, text: str) -> dict[str, File]:
             found[base64.urlsafe_b64encode(value.data).decode()] = value
         elif not isinstance(value, str | int | float | None) and id(value) not in seen:
             seen.add(id(value))
-            waiting += _children(value)
+            waiting += children_of(value)
     return found
 
 
@@ -140,14 +142,6 @@ def with_files(parsed: Any, files: dict[str, File]) -> Any:
     if parsed.keys() == {"data", "media_type", "filename"} and str(parsed["data"]) in files:
         return File(files[parsed["data"]].data, parsed["media_type"], parsed["filename"])
     return {key: with_files(item, files) for key, item in parsed.items()}
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, dict | list | tuple | set | frozenset):
-        return list(value.values() if isinstance(value, dict) else value)
-    kind = type(value)
-    names = getattr(kind, "__pydantic_fields__", None) or getattr(kind, "__dataclass_fields__", ())
-    return [getattr(value, name, None) for name in names]
 
 
 def _viewable_type(data: bytes) -> str | None:

@@ -11,16 +11,37 @@ from typing import (
     Literal,
     Never,
     NoReturn,
-    TypeVar,
     cast,
     overload,
 )
 
 from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
+from toolcast.package.requests import Request, Value
 from toolcast.results.files import File
 from toolcast.results.masking import masked
-from toolcast.results.shorten import shorten_text
+
+MIN_LIMIT = 200
+"""The smallest `max_output` that leaves room for a digest's own keys."""
+CUT = "[cut]…"
+"""Ends a value that a digest cut, or stands for it. A write that holds this mark is refused."""
+
+
+def start_of(text: str, room: int) -> str:
+    """Return a start of `text` that takes at most `room` characters as a JSON string."""
+    kept = text[: max(room - 2, 0)]
+    while (
+        kept and (size := len(jsontext.dump(kept))) > room
+    ):  # An escape is longer than its character.
+        kept = kept[: len(kept) * room // size]
+    return kept
+
+
+def shorten_text(text: str, room: int) -> str:
+    """Cut a text to `room` characters as a JSON string, and end it with how much is missing."""
+    ending = CUT + " ({} more characters left out)"
+    kept = start_of(text, room - len(ending.format(len(text))))
+    return kept + ending.format(len(text) - len(kept))
 
 
 class Metadata(dict[str, Any]):
@@ -37,15 +58,9 @@ class Metadata(dict[str, Any]):
 
 
 if TYPE_CHECKING:
-    import typing_extensions
-
     from toolcast.http.paging import Page
-    from toolcast.http.request import Request
-    from toolcast.results.report import Report
     from toolcast.results.write_back import Omissions
-
-    # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
-    Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
+    from toolcast.results.writer import Report
 
     class _Unchecked:
         """Types `value` as `T | None` until the result is checked, and leaves `Any` as it is."""
@@ -59,7 +74,6 @@ if TYPE_CHECKING:
 
 else:
     _Unchecked = Any
-    Value = TypeVar("Value", covariant=True)
 
 DEFAULT_MAX_OUTPUT = 16_000
 OUTCOME_UNKNOWN = "Its outcome is unknown: it may have taken effect. Check before you repeat it."
@@ -144,7 +158,7 @@ class Result(Generic[Value]):
         return self.error is None
 
     @property
-    def next_page(self) -> "Request[Value] | None":
+    def next_page(self) -> Request[Value] | None:
         """The stub's request for the next page, if the reply says that there is one.
 
         None does not prove that the list is whole. `Toolset.pages` makes sure.

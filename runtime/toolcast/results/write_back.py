@@ -23,7 +23,7 @@ from toolcast import jsontext
 from toolcast.errors import ArgumentError
 from toolcast.prose import excerpt
 from toolcast.results.masking import MASK, from_base64
-from toolcast.results.shorten import CUT
+from toolcast.results.result import CUT
 
 _SAMPLES = 12
 _SAMPLE_LENGTH = 32  # Characters.

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from toolcast.testing.model import ScriptedModel
-from toolcast.testing.replies import Turn
+from toolcast.testing.scripted_model import ScriptedModel
+from toolcast.testing.turns import Turn
 
 __all__ = ["MockAPI", "ScriptedModel", "Turn"]
 

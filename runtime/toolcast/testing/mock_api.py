@@ -18,7 +18,7 @@ import httpx2
 
 from toolcast.documents.nodes import DocumentError, Node, load
 from toolcast.documents.openapi import Operation, open_document, operations
-from toolcast.package.routes import PLACEHOLDER
+from toolcast.package.model import PLACEHOLDER
 
 _Responder = Callable[[httpx2.Request], httpx2.Response]
 _SEGMENT = "[^/]+"

@@ -10,7 +10,7 @@ from typing import Any
 
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
-from toolcast.package.routes import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
+from toolcast.package.model import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
 from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.model.diagnostics import Fatal

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
-from toolcast.package.routes import SecurityScheme, bare_media_type
+from toolcast.package.model import SecurityScheme, bare_media_type
 from toolcast.schema.view import Schema
 from toolcast_gen.model.diagnostics import Diagnostics
 from toolcast_gen.model.tools import ReplySchema

@@ -9,7 +9,7 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation
 from toolcast.jsontext import dump
 from toolcast.names import has_credential_format, is_credential_name
-from toolcast.package.routes import OTHER_FIELDS, PLACEHOLDER, WireStyle
+from toolcast.package.model import OTHER_FIELDS, PLACEHOLDER, WireStyle
 from toolcast.prose import join_sentences
 from toolcast.schema.paths import objects_in
 from toolcast.schema.view import NEVER, Schema, SchemaChoice, branches_of, choice_of, compile_with

@@ -12,13 +12,15 @@ from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
 from toolcast.names import unused
 from toolcast.package.model import (
+    SAFE_METHODS,
     BodyField,
+    HttpRoute,
     OtherBodyFields,
     RequestParameter,
     Skipped,
     WholeBody,
+    WireStyle,
 )
-from toolcast.package.routes import SAFE_METHODS, HttpRoute, WireStyle
 from toolcast.prose import first_sentence, join_sentences, repeats
 from toolcast.schema.view import NEVER, Schema
 from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of

@@ -13,15 +13,17 @@ from typing import Any
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
-from toolcast.codec.parsing import (
+from toolcast.codec.calls import (
+    MAX_QUOTED,
+    PlainCodec,
     as_integer,
     as_text,
     parse,
     parse_arguments,
     parse_container,
     parse_untyped,
+    unknown_field,
 )
-from toolcast.codec.plain import MAX_QUOTED, PlainCodec, unknown_field
 from toolcast.dialects.plan import Position
 from toolcast.errors import ArgumentError, Path, mismatch
 from toolcast.schema.view import has_type

@@ -19,7 +19,7 @@ from typing import Any
 from toolcast import names
 from toolcast.caching import cached_property
 from toolcast.jsontext import dump
-from toolcast.results.shorten import CUT
+from toolcast.results.result import CUT
 
 _MAX_FIELDS = 1_000  # An object with more keys is treated as a map.
 _MAX_NESTED_OBJECTS = 100  # So is one with more values, if they are all objects.

@@ -1,11 +1,32 @@
-"""What an OpenAPI stub returns."""
+"""What an OpenAPI stub returns, and the default of every stub's optional parameters."""
 
+import enum
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Final, Generic, TypeVar
 
-from toolcast.package.unset import UNSET
-from toolcast.results.result import Value
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # With the default, a plain `Result` has a value of type Any. Python 3.11 cannot say that.
+    Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
+else:
+    Value = TypeVar("Value", covariant=True)
+
+
+class Unset(enum.Enum):
+    """The type of `UNSET`, which means "not given" where None means null."""
+
+    UNSET = enum.auto()
+
+    def __repr__(self) -> str:
+        return "UNSET"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+UNSET: Final = Unset.UNSET
 
 
 @dataclass

@@ -12,7 +12,7 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from toolcast.caching import cached_property
-from toolcast.dispatch.built_in import tool_searcher
+from toolcast.dispatch.dispatcher import tool_searcher
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
@@ -20,11 +20,11 @@ from toolcast.errors import ToolError
 from toolcast.loop.history import History
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
-from toolcast.results.report import Report
 from toolcast.results.result import Call
 from toolcast.results.write_back import Omissions
-from toolcast.search import tool as search_tool
-from toolcast.search.namespaces import Namespace, namespaces_of
+from toolcast.results.writer import Report
+from toolcast.search import discovery
+from toolcast.search.discovery import Namespace, namespaces_of
 
 Tools = Toolset | Sequence[Toolset | Mapping[str, Any]]
 Search = Literal["local", "server"]
@@ -201,13 +201,13 @@ class RunTools:
     def _answer_search(self, query: str) -> Report:
         assert self._searcher is not None
         index, max_output = self._dispatcher.index, self._searcher.max_output
-        return search_tool.answer(index, query, max_output=max_output)
+        return discovery.answer(index, query, max_output=max_output)
 
     def _found(self) -> list[str]:
         """Return the tools that the latest searches loaded, in this run or in an earlier one."""
         found: list[str] = []
-        for output in self._history.outputs_of(search_tool.NAME):
-            loaded = [name for name in search_tool.loaded_by(output) if name in self._own]
+        for output in self._history.outputs_of(discovery.NAME):
+            loaded = [name for name in discovery.loaded_by(output) if name in self._own]
             found = [*(name for name in found if name not in loaded), *loaded]
         return found if self._can_add_tools else found[-_MAX_LOADED:]
 
@@ -219,7 +219,7 @@ class RunTools:
                 raise ValueError(f"stop_at names {final!r}, which tool_choice does not allow.")
         if self._search not in (None, "local", "server"):
             raise ValueError('search must be "local", "server" or None.')
-        if self._search == "local" and search_tool.NAME in names:
+        if self._search == "local" and discovery.NAME in names:
             raise ValueError('search="local" needs the name search_tools. Rename that tool.')
         if (self._built_in or self._search == "server") and not self._adapter.has_built_in_tools:
             raise ValueError('Built-in tools and search="server" need api="responses".')

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
-from toolcast.results.digest.columns import (
+from toolcast.results.columns import (
     Column,
     Role,
     has_identifier,

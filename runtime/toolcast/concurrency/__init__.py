@@ -1,1 +1,0 @@
-"""Threads and asyncio, for code that serves both sync and async callers."""

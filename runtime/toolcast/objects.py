@@ -1,0 +1,114 @@
+"""Looks inside the application's own objects: those of a context, and those that tools return."""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from datetime import date, time, timedelta, tzinfo
+from enum import Enum
+from itertools import islice
+from numbers import Number
+from pathlib import PurePath
+from types import BuiltinMethodType, MethodType, NoneType
+from typing import Any
+from uuid import UUID
+
+from toolcast.names import words
+
+_SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timedelta, tzinfo)
+_MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
+_MAX_RECORD_DEPTH = 4
+_IDENTITY_WORDS = frozenset(
+    "id pk uid uuid sub name username login email user tenant account owner customer org "
+    "organization member".split()
+)
+
+
+def is_scalar(value: object) -> bool:
+    """Whether a value is immutable and has no parts. pydantic's secret types count."""
+    return isinstance(value, _SCALARS) or hasattr(type(value), "get_secret_value")
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Yield the scalars and the mutable objects in a value, looking inside immutable containers."""
+    kind = type(value)
+    if isinstance(value, tuple):
+        children = list(value)
+    elif isinstance(value, frozenset):
+        children = sorted(value, key=repr)
+    elif isinstance(value, MethodType | BuiltinMethodType):
+        children = [value.__self__]
+    elif hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen:
+        children = [getattr(value, name, None) for name in kind.__dataclass_fields__]
+    elif hasattr(kind, "__pydantic_fields__") and getattr(kind, "model_config", {}).get("frozen"):
+        children = list(vars(value).values())
+    else:
+        yield value
+        return
+    for child in children:
+        yield from parts_of(child)
+
+
+def is_identity_name(name: str) -> bool:
+    return _IDENTITY_WORDS.issuperset(words(name.lower()))
+
+
+def identity_of(
+    value: Any, identifies: Callable[[str], bool] = is_identity_name, depth: int = _MAX_RECORD_DEPTH
+) -> Any:
+    """Return what says whom a value stands for, such as the fields of a user. A session has none.
+
+    That is every field of a record, and of any other object the attributes whose name `identifies`.
+    A list or a set is left out, since it is usually a collection that other calls change.
+    """
+    if is_scalar(value):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, tuple):
+        return [identity_of(item, identifies, depth - 1) for item in value]
+    found = _identifying_fields(value, identifies)
+    return {name: identity_of(item, identifies, depth - 1) for name, item in found}
+
+
+def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from ((str(key), item) for key, item in list(value.items()))
+        return
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if field.compare]
+    elif hasattr(type(value), "__pydantic_fields__"):
+        names = list(type(value).__pydantic_fields__)
+    else:  # A session or a client has counters and settings, which differ in each process.
+        names = [name for name in dir(value) if not name.startswith("_") and identifies(name)]
+    for name in names:
+        with suppress(Exception):  # A property runs the application's code.
+            yield name, getattr(value, name)
+
+
+def secret_texts(argument: Any) -> Iterator[str]:
+    """Yield each secret in an argument, looking inside collections, dataclasses and models."""
+    values = [argument]
+    for value in values:  # The list grows, so the values nearest the top are seen first.
+        if hasattr(type(value), "get_secret_value"):
+            yield from _as_texts(value.get_secret_value())
+        else:
+            values += islice(children_of(value), _MAX_VALUES - len(values))
+
+
+def children_of(value: Any) -> Iterable[Any]:
+    """Return what a collection, a dataclass or a pydantic model holds."""
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, list | tuple | set | frozenset):
+        return value
+    if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__dict__"):
+        return list(vars(value).values())
+    return (getattr(value, name, None) for name in getattr(type(value), "__dataclass_fields__", ()))
+
+
+def _as_texts(secret: Any) -> list[str]:
+    if isinstance(secret, bytes):  # A result has bytes as base64, and a message has their repr.
+        encoded = base64.urlsafe_b64encode(secret).decode()
+        return [secret.decode(errors="replace").strip(), encoded, repr(secret)[2:-1]]
+    return [secret.strip()] if isinstance(secret, str) else []
