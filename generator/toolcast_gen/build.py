@@ -58,23 +58,21 @@ def build(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     diagnostics = Diagnostics()
     with open_source(settings, folder, diagnostics, document) as source:
-        shaper = Shaper(settings, source.named_schemas, diagnostics)
+        shaper = Shaper(settings, source.named_schemas)
         tools, skipped = [], list(source.skipped)
         used: dict[str, Schema] = {}
         wanted = choose(source.candidates, settings, diagnostics)
         for number, chosen in enumerate(wanted, start=1):
             if progress:
                 progress(f"Compiling tool {number:,} of {len(wanted):,}")
-            place = chosen.candidate.place
+            origin, place = chosen.candidate.origin, chosen.candidate.place
             try:
                 tool, lowered, needed = _compiled(chosen, shaper, source, settings)
                 tool.fields = chosen_fields(chosen, settings)
                 tool.reply = chosen.candidate.reply
             except Unusable as error:
-                diagnostics.warn(
-                    error.rule, place, f"{chosen.candidate.origin} is skipped. {error}"
-                )
-                skipped.append(Skipped(chosen.candidate.origin, str(error)))
+                diagnostics.warn(error.rule, place, f"{origin} is skipped. {error}")
+                skipped.append(Skipped(origin, str(error)))
                 continue
             for rule, message in lowered.warnings.items():
                 diagnostics.warn(rule, place, message)

@@ -11,7 +11,7 @@ import pytest
 from tests.hosts.conftest import BODY
 from tests.support import ROOT, Package, document, posting
 from toolcast.dialects.plain import plain_schema
-from toolcast.package.model import PackageSpec
+from toolcast.package.manifest import read_manifest
 from toolcast.prose import first_sentence
 
 TEXT = {"type": "string"}
@@ -221,7 +221,7 @@ def test_a_caller_may_edit_the_definitions(tools):
 @pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "formats").glob("format_[12]_*")))
 def test_a_released_package_shows_no_text_that_its_strict_definitions_lack(folder):
     package = Package(folder)
-    for spec in PackageSpec(package.read("manifest.json")).tools:
+    for spec in read_manifest(package.read("manifest.json")).tools:
         strict = package.parameters(spec.name)
         plain = plain_schema(spec, strict)
         jsonschema_rs.meta.validate(plain)

@@ -21,11 +21,6 @@ class SchemaName(NamedTuple):
         title, _, location_hash = key.partition("@")
         return cls(title, location_hash)
 
-    @property
-    def short_title(self) -> str:
-        """The title without any dotted prefix: `io.k8s.Pod` gives `Pod`."""
-        return self.title.rpartition(".")[2]
-
     def __str__(self) -> str:
         return f"{self.title}@{self.hash}" if self.hash else self.title
 

@@ -1,16 +1,18 @@
 """Names a source's candidates, and picks those that the settings ask for."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeVar
 
 from toolcast.dialects.strict import OPENAI
 from toolcast_gen.config.settings import Settings, nearest
 from toolcast_gen.model.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model.tools import Candidate
 from toolcast_gen.text import naming
+
+T = TypeVar("T")
 
 _LABELS = ("tag", "method", "path")
 
@@ -24,6 +26,10 @@ class Chosen:
     name: str
     read_only: bool
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    def entry_in(self, by_name: Mapping[str, T]) -> T | None:
+        """Return this tool's entry in a setting that is keyed by either of its names."""
+        return by_name.get(self.name, by_name.get(self.base_name))
 
     def is_called(self, pattern: str) -> bool:
         """Say whether a glob pattern matches either of the tool's names."""

@@ -20,6 +20,7 @@ from toolcast.schema.view import (
     choice_of,
     declares,
     referred_name,
+    short_title,
     undeclared_values,
 )
 from toolcast_gen.schemas.flat import SchemaName, any_of, refused_tags
@@ -83,7 +84,7 @@ class SchemaRewriter(Generic[Paths]):
         for branch in branches:
             name = referred_name(branch)
             if name and TITLE not in self.named_schemas[name] and self.affects(branch, paths):
-                branch = {TITLE: SchemaName.parse(name).short_title} | branch
+                branch = {TITLE: short_title(name)} | branch
             titled.append(branch)
         return titled
 
@@ -173,10 +174,7 @@ class FieldEdit(SchemaRewriter[Keys]):
     """
 
     def __init__(
-        self,
-        named_schemas: MutableMapping[str, Schema],
-        purpose: str,
-        change: FieldChange,
+        self, named_schemas: MutableMapping[str, Schema], purpose: str, change: FieldChange
     ) -> None:
         super().__init__(named_schemas, purpose)
         self._change = change
@@ -211,7 +209,7 @@ class SuppliedFieldEdit(FieldEdit):
         purpose: str,
         change: FieldChange,
         null_erases: bool,
-        pin: str | None = None,
+        pin: str | None,
     ) -> None:
         super().__init__(named_schemas, purpose, change)
         self._null_erases = null_erases
@@ -290,9 +288,6 @@ KeptPaths = tuple[Keys, ...]
 
 class Pruner(SchemaRewriter[KeptPaths]):
     """Removes from a schema every optional field that no kept path reaches."""
-
-    def __init__(self, named_schemas: MutableMapping[str, Schema], tool_name: str) -> None:
-        super().__init__(named_schemas, f"{tool_name} keep")
 
     def affects(self, schema: Schema, paths: KeptPaths) -> bool:
         return () not in paths

@@ -161,7 +161,7 @@ def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
     Raises `Fatal` for a name that the reply's schema lacks. Where the schema does not say which
     fields there are, any name is accepted.
     """
-    paths = settings.fields.get(chosen.name, settings.fields.get(chosen.base_name))
+    paths = chosen.entry_in(settings.fields)
     if paths is None:
         return []
     if not paths or not all(all(path.split(".")) for path in paths):

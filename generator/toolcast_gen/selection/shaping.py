@@ -20,7 +20,7 @@ from toolcast.package.model import (
 from toolcast.schema.paths import Keys, argument_schema, format_path, schemas_at
 from toolcast.schema.view import NEVER, Schema, branches_of, reachable
 from toolcast_gen.config.settings import DOTTED_KEY_HINT, Settings
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
 from toolcast_gen.selection.choosing import Chosen
 from toolcast_gen.selection.edits import (
@@ -56,15 +56,9 @@ _PYTHON_FORMATS: dict[str, Callable[[str], bool]] = {
 class Shaper:
     """Reads each chosen tool and shapes it. A pattern is `PATH` for every tool, or `TOOL:PATH`."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        named_schemas: MutableMapping[str, Schema],
-        diagnostics: Diagnostics,
-    ) -> None:
+    def __init__(self, settings: Settings, named_schemas: MutableMapping[str, Schema]) -> None:
         self._settings = settings
         self._named_schemas = named_schemas
-        self._diagnostics = diagnostics
         self._patterns: dict[str, Collection[str]] = {
             "describe": [name for name in settings.describe if ":" in name],
             "pin": settings.pin,
@@ -78,10 +72,10 @@ class Shaper:
 
     def read(self, chosen: Chosen) -> Tool:
         """Read a chosen tool from its source, and apply the settings to it."""
-        tool = chosen.candidate.read(_for_tool(self._settings.media_type, chosen))
+        tool = chosen.candidate.read(chosen.entry_in(self._settings.media_type))
         tool.name, tool.read_only, tool.metadata = chosen.name, chosen.read_only, chosen.metadata
         tool.deprecated = chosen.candidate.deprecated
-        tool.description = _for_tool(self._settings.describe, chosen) or tool.description
+        tool.description = chosen.entry_in(self._settings.describe) or tool.description
         if any(self._patterns.values()):
             self._shape(tool, chosen)
         return tool
@@ -165,10 +159,6 @@ class Shaper:
         self._find("drop", finder)
 
 
-def _for_tool(by_name: dict[str, str], chosen: Chosen) -> str | None:
-    return by_name.get(chosen.name, by_name.get(chosen.base_name))
-
-
 def _without(matches: list[PathMatch], others: Iterable[PathMatch]) -> list[PathMatch]:
     taken = {match.target for match in others}
     return [match for match in matches if match.target not in taken]
@@ -188,9 +178,6 @@ def _check_supplied_fields_arrive(tool: PythonTool) -> None:
             )
 
 
-_EditFactory = Callable[[MutableMapping[str, Schema], str, FieldChange], FieldEdit]
-
-
 class ToolEditor:
     """Edits a tool's schema, and keeps its arguments in step with it."""
 
@@ -199,7 +186,6 @@ class ToolEditor:
         self._named_schemas = named_schemas
         self._source_schema = tool.schema
         self._edit_numbers = count()
-        self._null_erases = isinstance(tool, OperationTool) and tool.route.null_erases
 
     def describe(self, match: PathMatch, text: str) -> None:
         def described(holder: Schema, key: str) -> Schema:
@@ -220,9 +206,8 @@ class ToolEditor:
             return without_property(holder, key) if is_valid else NEVER
 
         pin = SuppliedValue("pinned", match.path, match.keys, pin=dump(value))
-        edit = partial(SuppliedFieldEdit, null_erases=self._null_erases, pin=pin.pin)
         try:
-            self._take_from_model(match, pin, pinned, edit)
+            self._take_from_model(match, pin, pinned)
         except NoValueLeft:
             fields = schemas_at([self._source_schema], match.keys, self._named_schemas)
             wrong = next((f for f in fields if f != NEVER and not self._is_valid(value, f)), NEVER)
@@ -239,17 +224,15 @@ class ToolEditor:
 
     def hide_field(self, match: PathMatch) -> None:
         hidden = SuppliedValue("hidden", match.path, match.keys, context_key=match.path)
-        edit = partial(SuppliedFieldEdit, null_erases=self._null_erases)
-        self._take_from_model(match, hidden, without_property, edit)
+        self._take_from_model(match, hidden, without_property)
 
     def drop(self, match: PathMatch) -> None:
         if match.is_other_body_fields:
             self._tool.arguments.remove(match.argument)
             return
         try:
-            self._take_from_model(
-                match, SuppliedValue("dropped", match.path, match.keys), never_sent, FieldEdit
-            )
+            dropped = SuppliedValue("dropped", match.path, match.keys)
+            self._take_from_model(match, dropped, never_sent)
         except NoValueLeft:
             raise Fatal(
                 f"drop: {match.pattern!r} matches `{match.path}`, which {self._tool.name} "
@@ -258,7 +241,7 @@ class ToolEditor:
 
     def keep(self, matches: list[PathMatch]) -> None:
         """Remove all but these paths, what the application sets, and what is then required."""
-        pruner = Pruner(self._named_schemas, self._tool.name)
+        pruner = Pruner(self._named_schemas, f"{self._tool.name} keep")
         visible = self._tool.model_arguments
         wanted = [match.argument for match in matches]
         if isinstance(self._tool, PythonTool):  # A stub passes on only the parameters that it has.
@@ -312,23 +295,26 @@ class ToolEditor:
 
         self._edit(argument.place.keys, replaced)
 
-    def _take_from_model(
-        self, match: PathMatch, value: SuppliedValue, change: FieldChange, kind: _EditFactory
-    ) -> None:
+    def _take_from_model(self, match: PathMatch, value: SuppliedValue, change: FieldChange) -> None:
         """Remove a path from the tool's schema with `change`, and record it as supplied."""
 
         def removed(holder: Schema, key: str) -> Schema:
             return closed(change(holder, key)) if match.fields else change(holder, key)
 
-        self._edit(match.keys, removed, kind)
+        self._edit(match.keys, removed, value)
         self._tool.supplied.append(value)
         if value.is_sent:
             self._tool.source_schema = self._source_schema
 
-    def _edit(self, keys: Keys, change: FieldChange, kind: _EditFactory = FieldEdit) -> None:
+    def _edit(self, keys: Keys, change: FieldChange, supplied: SuppliedValue | None = None) -> None:
         """Change the field at `keys` in the call's schema, and update the arguments to match."""
-        tool = self._tool
-        edit = kind(self._named_schemas, f"{tool.name} {next(self._edit_numbers)}", change)
+        tool, purpose = self._tool, f"{self._tool.name} {next(self._edit_numbers)}"
+        edit = FieldEdit(self._named_schemas, purpose, change)
+        if supplied and supplied.is_sent:
+            null_erases = isinstance(tool, OperationTool) and tool.route.null_erases
+            edit = SuppliedFieldEdit(
+                self._named_schemas, purpose, change, null_erases, supplied.pin
+            )
         tool.schema = edit.apply(tool.schema, keys)
         visible = {argument.name for argument in tool.model_arguments}
         for argument in tool.arguments:

@@ -4,14 +4,18 @@ Descriptions are often not meant as Markdown at all. So where CommonMark would r
 mathematics as markup (`a*b*c`, `a<b and c>d`, `handlers[name](args)`), the text is kept as written.
 """
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, blockquote, html_block
-from markdown_it.token import Token
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
@@ -75,42 +79,43 @@ def _clean_paragraph(text: str) -> str:
     has_blocks = bool(_BLOCK_MARKUP.search(text))
     if not has_blocks and not _INLINE_MARKUP.search(_CODE_SPAN.sub("`", text)):
         return " ".join(text.split())
-    tokens = _PARSER.parse(text) if has_blocks or "\n\n" in text else _PARSER.parseInline(text)
+    tokens = _parser().parse(text) if has_blocks or "\n\n" in text else _parser().parseInline(text)
     text = "\n".join(_blocks(tokens, text))
     if _LINK_START in text:
         text = _SEE_LINK.sub("", text).replace(_LINK_START, "").replace(_LINK_END, "")
     return "\n- ".join(" ".join(item.split()) for item in text.split(_ITEM))
 
 
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        """A bare word in parentheses is more often an argument than an address."""
-        return not re.fullmatch(r"\w+", url)
+@cache
+def _parser() -> MarkdownIt:
+    """Return a CommonMark parser with our exceptions. Plain descriptions never need its import."""
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock, blockquote, html_block
 
-    def normalizeLink(self, url: str) -> str:
-        return url
+    class Parser(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            """A bare word in parentheses is more often an argument than an address."""
+            return not re.fullmatch(r"\w+", url)
 
+        def normalizeLink(self, url: str) -> str:
+            return url
 
-def _quote_unless_comparison(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    first = state.bMarks[start] + state.tShift[start]
-    is_comparison = re.match(r">(=|\d| \d+(?![\d.]))", state.src[first : first + 12])
-    return not is_comparison and blockquote(state, start, end, silent)
+    def quote_unless_comparison(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        first = state.bMarks[start] + state.tShift[start]
+        is_comparison = re.match(r">(=|\d| \d+(?![\d.]))", state.src[first : first + 12])
+        return not is_comparison and blockquote(state, start, end, silent)
 
+    def comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        """Only a comment is an HTML block, since the text inside other tags is still Markdown."""
+        is_comment = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
+        return is_comment and html_block(state, start, end, silent)
 
-def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Only a comment is an HTML block, since the text inside other tags is still Markdown."""
-    is_comment = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
-    return is_comment and html_block(state, start, end, silent)
-
-
-# Indented text is prose here. Without `text_join`, an escape stays a token of its own.
-_PARSER = _Parser("commonmark", {"maxNesting": 100}).disable(["code", "autolink", "text_join"])
-_PARSER.block.ruler.at("html_block", _comment, {"alt": ["paragraph"]})
-_PARSER.block.ruler.at(
-    "blockquote",
-    _quote_unless_comparison,
-    {"alt": ["paragraph", "reference", "blockquote", "list"]},
-)
+    # Indented text is prose here. Without `text_join`, an escape stays a token of its own.
+    parser = Parser("commonmark", {"maxNesting": 100}).disable(["code", "autolink", "text_join"])
+    parser.block.ruler.at("html_block", comment, {"alt": ["paragraph"]})
+    interrupted = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.at("blockquote", quote_unless_comparison, {"alt": interrupted})
+    return parser
 
 
 def _blocks(tokens: Sequence[Token], source: str) -> Iterator[str]:
@@ -122,7 +127,7 @@ def _blocks(tokens: Sequence[Token], source: str) -> Iterator[str]:
             yield _heading(text, opening.markup) if opening.type == "heading_open" else text
         elif token.type == "html_block":
             _, end, after = token.content.partition("-->")
-            yield from _blocks(_PARSER.parseInline(after if end else token.content), source)
+            yield from _blocks(_parser().parseInline(after if end else token.content), source)
         elif token.type == "fence":
             language = "" if re.fullmatch(r"\s*[\w+-]*\s*", token.info) else token.info
             yield _code(f"{language} {token.content}".strip())
