@@ -43,14 +43,6 @@ class File:
     # Inside a model, pydantic would otherwise write the bytes as UTF-8.
     __pydantic_config__: ClassVar[dict[str, str]] = {"ser_json_bytes": "base64"}
 
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
-        """Give a return type the shape of the description that a model gets in its place."""
-        if handler.mode != "serialization":
-            return handler(schema)
-        types = {"media_type": "string", "bytes": "integer", "handle": "string"}
-        return {"type": "object", "properties": {key: {"type": types[key]} for key in types}}
-
     def __post_init__(self) -> None:
         if not isinstance(self.data, bytes):
             raise TypeError(f"A File's data must be bytes, not {type(self.data).__name__}.")
