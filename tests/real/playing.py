@@ -54,9 +54,9 @@ class Play(ScriptedModel):
 
     def turn(self, calls):
         """Make some calls, and return their outputs and any definitions that are new."""
+        if not calls or not isinstance(calls, list):
+            raise ValueError("A turn is a list of one or more calls.")
         calls = [(call["name"], jsontext.dump(call["arguments"])) for call in calls]
-        if not calls:
-            raise ValueError("A turn needs at least one call.")
         self._output_tokens += sum(self._count(name + arguments) for name, arguments in calls)
         return self._give(Turn(calls=calls))
 
@@ -151,14 +151,20 @@ class Stage:
         return f"[play] {play_id}\n{play.start()}"
 
     def turn(self, play_id, calls):
-        return self._plays[play_id].turn(json.loads(calls))
+        return self._play(play_id).turn(json.loads(calls))
 
     def answer(self, play_id, text):
-        score = self._plays[play_id].answer(text)
+        score = {"play": play_id, **self._play(play_id).answer(text)}
         del self._plays[play_id]
-        line = json.dumps({"play": play_id, **score, "tokenizer": self._encoding.name})
-        print(line, flush=True)
-        return line
+        score["tokenizer"] = self._encoding.name
+        print(json.dumps(score), flush=True)
+        score.pop("check", None)  # It gives the right answer away.
+        return json.dumps(score)
+
+    def _play(self, play_id):
+        if play_id not in self._plays:
+            raise ValueError(f"No open play has the id {play_id!r}. `start` prints the id.")
+        return self._plays[play_id]
 
     def _count(self, text):
         return len(self._encoding.encode_ordinary(text))
