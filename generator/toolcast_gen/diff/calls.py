@@ -89,7 +89,7 @@ def check_calls(
                     counts.checked[name] += 1
                 else:
                     counts.never_valid += 1
-                if before and (after := _difference(call, before, now.get(name))):
+                if before and (after := _difference(before, now.get(name))):
                     fails = isinstance(after, str)
                     (counts.failing if fails else counts.changed)[name] += 1
                     if (name, fails) not in examples:
@@ -110,8 +110,9 @@ class _ValidCall:
     """A call as one version of a tool takes it."""
 
     caller: "_Caller"
-    decoded: dict[str, Any]
+    arguments: str
     is_plain: bool
+    decoded: dict[str, Any]
 
     @cached_property
     def request(self) -> str:
@@ -125,15 +126,17 @@ class _ValidCall:
 
 
 def _difference(
-    call: LoggedCall, before: _ValidCall, new: "_Caller | None"
+    before: _ValidCall, new: "_Caller | None"
 ) -> _ValidCall | str | None:
     """Return the new call if it makes another request, or the error if it fails."""
     if new is None:
         return "No tool has this name now."
     try:
         try:
-            after = new.decode(call.arguments, is_plain=before.is_plain)
+            after = new.decode(before.arguments, is_plain=before.is_plain)
         except ArgumentError:
+            if before.is_plain:
+                raise
             # A strict call names every argument, even one that it leaves out and that is now gone.
             after = new.decode(before.meaning, is_plain=True)
         old = before.caller.tool
@@ -173,7 +176,8 @@ class _Caller:
         return {True: PlainCodec(spec, strict), False: StrictCodec(spec, strict)}
 
     def decode(self, arguments: str, *, is_plain: bool) -> _ValidCall:
-        return _ValidCall(self, self.codecs[is_plain].decode(arguments, self.context), is_plain)
+        decoded = self.codecs[is_plain].decode(arguments, self.context)
+        return _ValidCall(self, arguments, is_plain, decoded)
 
     def read(self, call: LoggedCall) -> _ValidCall | None:
         """Return a logged call as this version takes it, or None if it does not."""

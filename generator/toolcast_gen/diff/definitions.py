@@ -102,9 +102,12 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
     if is_same and (found or _without_name(old) == _without_name(new)):
         return
     was, now = _Definitions(old), _Definitions(new)
+    pairs = list(zip(was.dialects, now.dialects, strict=True))
+    if (old.spec.abridged is None) != (new.spec.abridged is None):
+        del pairs[1:]  # Before format 3, a package does not record all of its plain text.
     template = "The model sees a different definition of the same calls"
     if not found:
-        for before, after in zip(was.dialects, now.dialects, strict=True):
+        for (before, after), what in zip(pairs, ("definition", "plain definition"), strict=False):
             # As text, because a model writes the properties in the order that it reads them.
             if dump(before) != dump(after):
                 texts = [" ".join(_descriptions(definition)) for definition in (before, after)]
@@ -112,7 +115,7 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
                 if set(texts[1].split()) <= set(texts[0].split()):
                     yield Change(_RULE, (), f"{template}.")
                 else:
-                    yield reworded(_RULE, (), "The text of the definition", *texts)
+                    yield reworded(_RULE, (), f"The text of the {what}", *texts)
                 return
         return
     sentences = _sentences_in_both(old.spec, new.spec)
@@ -121,7 +124,6 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
     elif all(change.level == "compatible" for change in found):  # A worse one draws a look anyway.
         touched = {step for change in found for step in change.path if isinstance(step, str)}
         touched |= was.spellings_of(touched) | now.spellings_of(touched)
-        pairs = zip(was.dialects, now.dialects, strict=True)
         if any(was.shows(text) and not now.shows(text) for text in sentences) or any(
             _differ(before["parameters"], after["parameters"], touched) for before, after in pairs
         ):
