@@ -118,6 +118,15 @@ def library(package):
     return Library(package)
 
 
+def functions_package(tmp_path_factory, source, name):
+    """Yield the package of some Python functions, for a fixture."""
+    folder = tmp_path_factory.mktemp("functions")
+    package = generate_into(folder, source, name=name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        yield package.module
+
+
 def execute(code, program, **options):
     return json.loads(code.dispatch("run_code", {"code": program}, **options).output)
 

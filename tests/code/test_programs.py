@@ -13,9 +13,8 @@ import psutil
 import pytest
 
 import toolcast
-from tests.code.conftest import DOCUMENT, TOKEN, Library, execute, running
+from tests.code.conftest import DOCUMENT, TOKEN, Library, execute, functions_package, running
 from tests.loop.support import WAIT
-from tests.support import generate_into
 from toolcast.code.sandbox import MODULES
 
 EDIT = "edit_book(id=1, shelf='lent')\n"
@@ -41,11 +40,7 @@ FUNCTIONS = '''
 
 @pytest.fixture(scope="module")
 def functions(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("functions")
-    package = generate_into(folder, FUNCTIONS, name="program_functions.py")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        yield package.module
+    yield from functions_package(tmp_path_factory, FUNCTIONS, "program_functions.py")
 
 
 def test_all_items_reads_every_page(library):

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 
 import toolcast
-from tests.code.conftest import execute, pause_writes, running
+from tests.code.conftest import execute, functions_package, pause_writes, running
 from tests.loop.support import WAIT, offered
-from tests.support import document, generate_into, posting
+from tests.support import document, posting
 from toolcast.testing import ScriptedModel
 
 FUNCTIONS = '''
@@ -55,11 +55,7 @@ FUNCTIONS = '''
 
 @pytest.fixture(scope="module")
 def functions(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("kinds")
-    package = generate_into(folder, FUNCTIONS, name="kinds_of_functions.py")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        yield package.module
+    yield from functions_package(tmp_path_factory, FUNCTIONS, "kinds_of_functions.py")
 
 
 def test_a_functions_values_are_json_in_both_directions(functions):

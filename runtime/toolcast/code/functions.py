@@ -27,6 +27,7 @@ _MAX_QUOTED = 80
 _MAX_PROBLEMS = 8
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _ANNOTATIONS = ("annotation", "returns")  # The sandbox never evaluates them.
+# Finds whole f-strings, whose fields may hold any quotes. Other text is matched to skip it.
 _FIELD = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 _COMMENT_OR_STRING = re.compile(
     rf"""\#[^\n]*
