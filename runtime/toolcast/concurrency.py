@@ -62,10 +62,6 @@ class Deadline:
         own = max(0.0, self._end - time.monotonic())
         return min(own, self._outer.remaining()) if self._outer else own
 
-    @property
-    def is_limited(self) -> bool:
-        return self.remaining() != math.inf
-
     def expire(self) -> None:
         """End the time now, because the caller has stopped waiting."""
         self._end = -math.inf
@@ -77,11 +73,6 @@ class Deadline:
         if self._seconds is None:
             return "The call was interrupted."
         return f"The call timed out after {self._seconds:g} seconds."
-
-    def run(self, work: Callable[[], T]) -> T:
-        """Call `work` with this deadline as the current one."""
-        with self:
-            return work()
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
@@ -317,12 +308,6 @@ async def _awaited(awaitable: Awaitable[T]) -> T:
     return await awaitable
 
 
-# A forked child does not have its parent's threads.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
-    os.register_at_fork(after_in_child=_background_loops.clear)
-
-
 # Two calls must not use the same injected object at once, in any thread or event loop. So each
 # mutable object has a queue. A call joins the queues of all its objects in one step, and runs when
 # it is first in each. Calls are in the same order in every queue, so they cannot deadlock:
@@ -439,7 +424,9 @@ def _wake_all(claims: Iterable[Claim]) -> None:
 
 
 def _reset_in_child() -> None:
-    """Forget the calls of the parent's threads, which a forked child does not have."""
+    """Forget the parent's threads and their calls, which a forked child does not have."""
+    _idle.clear()
+    _background_loops.clear()
     _queues.clear()
     _lock.release()
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -9,6 +10,7 @@ BYTES_PER_TOKEN = 4.5  # In compact JSON.
 MAX_DEPTH = 100
 MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer.
 _LONG_TEXT = 2**20  # Characters.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def parse(text: str | bytes, *, as_arguments: bool = False, max_depth: int = MAX_DEPTH) -> Any:
@@ -43,7 +45,7 @@ def parse_within(data: str | bytes, max_depth: int, **hooks: Any) -> Any:
 def dump(value: Any) -> str:
     """Write compact JSON. A Decimal is written as a number."""
     try:
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+        return _ENCODER.encode(value)
     except TypeError:  # The standard encoder has no way to write a Decimal as a number.
         if isinstance(value, Decimal):
             return str(value)
@@ -73,6 +75,15 @@ def kind_of(value: Any) -> str:
         case list() | tuple():
             return "array"
     return "number"
+
+
+def map_scalars(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """Return a copy of a value, with each part that is no list or object converted."""
+    if isinstance(value, dict):
+        return {key: map_scalars(item, convert) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_scalars(item, convert) for item in value]
+    return convert(value)
 
 
 def _deeper_than(value: Any, limit: int) -> bool:

@@ -186,7 +186,7 @@ def test_a_search_loads_the_best_match_and_what_fits_beside_it(generate):
     huge, large, named = outputs(Loop("chat", "run")(model, tools, search="local"))
     assert (huge["loaded"], len(huge["more"])) == (["paint"], 3)
     assert large["loaded"] == ["paint_wall", "paint_gate"]
-    assert named == {"loaded": ["paint", "paint_wall"]}
+    assert named == {"loaded": ["paint"], "more": {"paint_wall": "Do it."}}
 
 
 def test_server_search_needs_responses(many):

@@ -19,7 +19,7 @@ import httpx2
 from toolcast.documents.nodes import MAX_FILE_BYTES, DocumentError, DocumentFiles, Node, load
 from toolcast.documents.openapi import document_of
 from toolcast.errors import APIError
-from toolcast.http.exchange import DEFAULT_MAX_RETRIES, Exchange
+from toolcast.http.sender import DEFAULT_MAX_RETRIES, Exchange
 from toolcast.http.transfer import MAX_REPLY_SECONDS, Download, RequestAttempt
 from toolcast.results.masking import Secrets
 from toolcast_gen.cli.console import progress_spinner

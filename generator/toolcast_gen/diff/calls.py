@@ -125,9 +125,7 @@ class _ValidCall:
         return jsontext.dump(codec.encode(codec.model_part(self.decoded), self.caller.context))
 
 
-def _difference(
-    before: _ValidCall, new: "_Caller | None"
-) -> _ValidCall | str | None:
+def _difference(before: _ValidCall, new: "_Caller | None") -> _ValidCall | str | None:
     """Return the new call if it makes another request, or the error if it fails."""
     if new is None:
         return "No tool has this name now."

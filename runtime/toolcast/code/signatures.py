@@ -22,7 +22,7 @@ from toolcast.results.columns import Role, role_of_key
 from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
 from toolcast.schema.sketch import Sketcher, field_name, literal
 from toolcast.schema.view import NamedSchemas, Schema, choice_of
-from toolcast.search.actions import READING, actions_named
+from toolcast.search.words import READING, actions_named
 
 MAX_QUERIES = 20
 

@@ -130,14 +130,22 @@ def _parse(text: str, path: Path) -> Any:
     return value
 
 
+MAX_QUOTED = 80  # Characters of a model's own text that an error repeats.
+_SKETCH_LENGTH = 1_200
+_MAX_SKETCH_LENGTH = 3_000
+_MAX_SKETCHES = 2
 _ABSENT: Any = object()
 _INSIDE_A_PART = (RequestParameter, BodyField, OtherBodyFields)
 
 
-class CallBuilder:
-    """Builds the calls of one tool, and takes them apart. Each dialect has a subclass."""
+class PlainCodec:
+    """The codec of one tool in the plain dialect.
 
-    def __init__(self, spec: ToolSpec) -> None:
+    `strict` is the tool's strict schema. It is read only to learn what a budget has folded.
+    """
+
+    def __init__(self, spec: ToolSpec, strict: Schema) -> None:
+        self._root = Position(strict, spec.plan)
         self._spec = spec
         self._schemas = SchemaView(spec.named_schemas)
         self.supplier = Supplier(spec, self._schemas)
@@ -155,7 +163,34 @@ class CallBuilder:
             if name not in whole and schema is not False
         }
 
-    def call_from(self, values: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+    def decode(
+        self, arguments: str | Mapping[str, Any], context: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Return the valid call that a model's arguments mean, or raise ArgumentError."""
+        values = self._values_written(parse_arguments(as_text(arguments)))
+        with self._explaining():
+            return self._call_from(self._normalized(values), context)
+
+    def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments that decode to a call, or raise ArgumentError."""
+        with self._explaining():
+            values = self._normalized(self._values_in(call, context))
+        return {self._names[name]: value for name, value in values.items()}
+
+    def encode_changes(self, changes: dict[str, Any], last: dict[str, Any]) -> dict[str, Any]:
+        """Return what a model must merge into its arguments for the call `last`, to change it.
+
+        `changes` has the new values by argument name. Raises ArgumentError if the tool refuses one.
+        """
+        schemas = self._schema["properties"]
+        values = {n: value for n, value in self._without_supplied(changes).items() if n in schemas}
+        with self._explaining():
+            for name, value in self._normalized(values).items():
+                if not self._schemas.is_valid(value, schemas[name]):
+                    raise mismatch((name,), "cannot have this value.")
+        return {self._names[name]: value for name, value in values.items()}
+
+    def _call_from(self, values: dict[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Return the valid, finished call for a model's values, or raise ArgumentError."""
         call = self._call_with(values | self._from_context(self._hidden, context))
         self._validate(call)
@@ -173,11 +208,10 @@ class CallBuilder:
     def keywords(self, call: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's values by stub parameter, as copies that a handler may change."""
         values = self._values_of(call)
-        return {
-            a.parameter: copy.deepcopy(values[a.name]) for a in self._placed if a.name in values
-        }
+        given = (argument for argument in self._placed if argument.name in values)
+        return {argument.parameter: copy.deepcopy(values[argument.name]) for argument in given}
 
-    def values_in(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
+    def _values_in(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         """Validate a call, and return the values that a model sets in it, by argument name."""
         try:
             given = parse(jsontext.dump(dict(call)))
@@ -193,15 +227,15 @@ class CallBuilder:
             raise mismatch(path, "is not declared, so the tool cannot say it.")
         return {name: value for name, value in values.items() if name not in self._hidden}
 
-    def changed(self, call: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    def _changed(self, call: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Return a copy of a call, with new values for the arguments that `changes` names."""
         return copy.deepcopy(self._call_with(changes, call))
 
-    def without_supplied(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _without_supplied(self, values: dict[str, Any]) -> dict[str, Any]:
         """Return some arguments' values without the pins and hidden fields inside them."""
         if not self._spec.supplied:
             return values
-        call = self.changed({}, values)
+        call = self._changed({}, values)
         self.supplier.remove_fields(call)
         return self._values_of(call)
 
@@ -209,8 +243,22 @@ class CallBuilder:
         """Return a finished call without any value that the application supplied."""
         if not self._spec.supplied:
             return call
-        values = self.without_supplied(self._values_of(call))
+        values = self._without_supplied(self._values_of(call))
         return self._call_with({name: values[name] for name in values if name not in self._hidden})
+
+    def _values_written(self, written: Any) -> dict[str, Any]:
+        """Return the values in a model's parsed arguments, by the name of each argument."""
+        if not isinstance(written, dict):
+            raise mismatch((), f"must be an object, not {jsontext.dump(written)[:MAX_QUOTED]}.")
+        values = {}
+        for key, value in written.items():
+            if (name := self._own_names.get(key)) is None:
+                raise unknown_field((key,), self._own_names)
+            choice = self._schemas.choice(self._schema["properties"][name])
+            # Some models and hosts encode each object or list a second time.
+            takes_text = choice.free or "string" in choice.types
+            values[name] = value if takes_text else parse_container(value)
+        return values
 
     def _from_context(self, names: Iterable[str], context: Mapping[str, Any]) -> dict[str, Any]:
         found = {name: hidden_value(self._spec, self._hidden[name], context) for name in names}
@@ -274,7 +322,7 @@ class CallBuilder:
         # A part is there, though empty, only if the schema requires it.
         required: dict[str, Any] = {n: {} for n in schema.get("required", ()) if n in self._parts}
         given = {name: part for name, part in call.items() if part != {} or name not in self._parts}
-        whole = unmarked(required | given)
+        whole = unmarked(required | given) if self._spec.supplied else required | given
         if self._schemas.is_valid(whole, schema):
             return []
         found = explain(whole, schema, self._spec.named_schemas)
@@ -294,60 +342,6 @@ class CallBuilder:
             if path[: len(keys)] == keys and not is_whole_body:
                 return argument
         return None
-
-
-MAX_QUOTED = 80  # Characters of a model's own text that an error repeats.
-_SKETCH_LENGTH = 1_200
-_MAX_SKETCH_LENGTH = 3_000
-_MAX_SKETCHES = 2
-
-
-class PlainCodec(CallBuilder):
-    """The codec of one tool in the plain dialect.
-
-    `strict` is the tool's strict schema. It is read only to learn what a budget has folded.
-    """
-
-    def __init__(self, spec: ToolSpec, strict: Schema) -> None:
-        super().__init__(spec)
-        self._root = Position(strict, spec.plan)
-
-    def decode(
-        self, arguments: str | Mapping[str, Any], context: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """Return the valid call that a model's arguments mean, or raise ArgumentError."""
-        written = parse_arguments(as_text(arguments))
-        if not isinstance(written, dict):
-            raise mismatch((), f"must be an object, not {jsontext.dump(written)[:MAX_QUOTED]}.")
-        values = {}
-        for key, value in written.items():
-            if (name := self._own_names.get(key)) is None:
-                raise unknown_field((key,), self._own_names)
-            choice = self._schemas.choice(self._schema["properties"][name])
-            # Some models and hosts encode each object or list a second time.
-            takes_text = choice.free or "string" in choice.types
-            values[name] = value if takes_text else parse_container(value)
-        with self._explaining():
-            return self.call_from(self._normalized(values), context)
-
-    def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the arguments that decode to a call, or raise ArgumentError."""
-        with self._explaining():
-            values = self._normalized(self.values_in(call, context))
-        return {self._names[name]: value for name, value in values.items()}
-
-    def encode_changes(self, changes: dict[str, Any], last: dict[str, Any]) -> dict[str, Any]:
-        """Return what a model must merge into its arguments for the call `last`, to change it.
-
-        `changes` has the new values by argument name. Raises ArgumentError if the tool refuses one.
-        """
-        schemas = self._schema["properties"]
-        values = {n: value for n, value in self.without_supplied(changes).items() if n in schemas}
-        with self._explaining():
-            for name, value in self._normalized(values).items():
-                if not self._schemas.is_valid(value, schemas[name]):
-                    raise mismatch((name,), "cannot have this value.")
-        return {self._names[name]: value for name, value in values.items()}
 
     @cached_property
     def _schema(self) -> Schema:

@@ -17,9 +17,7 @@ from toolcast.codec.calls import (
     MAX_QUOTED,
     PlainCodec,
     as_integer,
-    as_text,
     parse,
-    parse_arguments,
     parse_container,
     parse_untyped,
     unknown_field,
@@ -32,17 +30,13 @@ from toolcast.schema.view import has_type
 class StrictCodec(PlainCodec):
     """The codec of one tool in the strict dialect."""
 
-    def decode(
-        self, arguments: str | Mapping[str, Any], context: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        written = parse_arguments(as_text(arguments))
+    def _values_written(self, written: Any) -> dict[str, Any]:
         for key, position in self._root.properties.items() if isinstance(written, dict) else ():
             # Some models and hosts encode each object or list a second time.
             if key in written and not any("string" in b.types for b in position.branches):
                 written[key] = parse_container(written[key])
-        values = _decode(written, self._root)
-        with self._explaining():
-            return self.call_from(self._normalized(values), context)
+        values: dict[str, Any] = _decode(written, self._root)
+        return values
 
     def encode(self, call: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, Any]:
         encoded: dict[str, Any] = _Encoder().encode(super().encode(call, context), self._root)
@@ -57,7 +51,7 @@ class StrictCodec(PlainCodec):
         if root.step.group and changes.keys() & root.step.grouped:
             # These arguments share one JSON string, so it must repeat those that do not change.
             no_hidden = {v.context_key: None for v in self._spec.supplied if v.context_key}
-            whole = self.encode(self.changed(last, changes), no_hidden)
+            whole = self.encode(self._changed(last, changes), no_hidden)
             encoded[root.step.group] = whole[root.step.group]
         return encoded
 

@@ -344,7 +344,8 @@ def _secret_only(value: Any) -> None:
 def _with_secrets(written: Any, objects: Any) -> Any:
     """Put the secrets of `objects` into `written`, which is the same value as JSON."""
     if hasattr(objects, "get_secret_value"):
-        return _marked(context_json(objects.get_secret_value()))
+        secret = context_json(objects.get_secret_value())
+        return jsontext.map_scalars(secret, lambda v: SecretText(v) if isinstance(v, str) else v)
     if isinstance(objects, set | frozenset):  # Two copies of a set may differ in order.
         return [context_json(item) for item in objects]
     if isinstance(written, dict) and isinstance(objects, Mapping) and len(written) == len(objects):
@@ -358,12 +359,3 @@ def _with_secrets(written: Any, objects: Any) -> Any:
     ):
         return list(map(_with_secrets, written, objects))
     return written
-
-
-def _marked(value: Any) -> Any:
-    """Return a JSON value in which every string is a `SecretText`."""
-    if isinstance(value, dict):
-        return {key: _marked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_marked(item) for item in value]
-    return SecretText(value) if isinstance(value, str) else value

@@ -31,8 +31,7 @@ from toolcast.schema.view import Schema
 from toolcast.search import discovery
 
 if TYPE_CHECKING:
-    from toolcast.search.index import Index
-    from toolcast.search.vectors import ToolVectors
+    from toolcast.search.index import Index, ToolVectors
 
 _MAX_QUOTED_NAME = 80
 
@@ -297,9 +296,12 @@ def tool_searcher(
 
 def index_of(tools: Iterable[LoadedTool]) -> Index:
     """Build the search index of some tools, which takes about a second for a large API."""
-    from toolcast.search.entry import SearchEntry
-    from toolcast.search.index import Index, PackageEntries  # Imported on use: it loads sqlite3.
-    from toolcast.search.vectors import ToolVectors
+    from toolcast.search.index import (  # Imported on use: it loads sqlite3.
+        Index,
+        PackageEntries,
+        SearchEntry,
+        ToolVectors,
+    )
 
     entries: dict[LoadedPackage, list[SearchEntry]] = {}
     for tool in tools:

@@ -27,7 +27,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar
 from toolcast import concurrency
 from toolcast.concurrency import Claim, current_deadline
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedTool, Resource
-from toolcast.dispatch.tracing import Span, start_call_span
+from toolcast.dispatch.tracing import MAX_NAME, Span, start_call_span
 from toolcast.errors import APIError, OutcomeUnknown, ToolError
 from toolcast.objects import secret_texts
 from toolcast.package.requests import Request
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
 TOOL_FAILURES = (Exception, SystemExit)
 """What a tool may raise without ending the process. argparse and click exit on bad input."""
 
-_MAX_LOGGED_NAME = 64  # A model can write any text as a name or an id.
 _NOT_RUN = failed(ToolError("The call did not run."))
 
 
@@ -120,7 +119,7 @@ class Job:
     failures: tuple[type[BaseException], ...] = TOOL_FAILURES  # Any other exception is raised.
 
     state: State = field(default=State.NEW, init=False)
-    result: Result = field(default=_NOT_RUN, init=False)
+    result: Result = field(init=False)
     has_started: bool = field(default=False, init=False)
     is_recorded: bool = field(default=False, init=False)  # Whether its line is in the log.
     claim: Claim = field(default_factory=Claim, init=False)
@@ -139,7 +138,7 @@ class Job:
 
     def __post_init__(self) -> None:
         self._id = self.call.id or new_call_id()
-        self.result = replace(self.result, call_id=self.call.id)
+        self.result = Result(output=_NOT_RUN.output, error=_NOT_RUN.error, call_id=self.call.id)
         if self.tool and self.tool.is_built_in:  # It changes nothing by itself.
             self.state = State.APPROVED
 
@@ -289,7 +288,7 @@ class Job:
             self._span.end(error_type or result.error)
         if error_type or result.error:
             outcome += f" ({error_type or result.status or type(result.error).__name__})"
-        name, call_id = self.call.name[:_MAX_LOGGED_NAME], self._id[:_MAX_LOGGED_NAME]
+        name, call_id = self.call.name[:MAX_NAME], self._id[:MAX_NAME]
         log.info("Call %r of %r %s in %.3f s", call_id, name, outcome, result.duration)
 
 

@@ -76,7 +76,8 @@ class Scheduler:
 
         def work(job: Job, deadline: Deadline) -> None:
             try:
-                deadline.run(job.run)
+                with deadline:
+                    job.run()
             except BaseException as error:
                 failures.append(error)
                 raise

@@ -18,7 +18,7 @@ from toolcast.results.result import Call
 if TYPE_CHECKING:
     from opentelemetry import trace
 
-_MAX_NAME = 64  # A model can write any text as a tool's name.
+MAX_NAME = 64  # In a span or a log. A model can write any text as a name or an id.
 
 
 class Span:
@@ -83,7 +83,7 @@ def start_span(
 
 
 def start_call_span(call: Call) -> Span:
-    name = call.name[:_MAX_NAME]
+    name = call.name[:MAX_NAME]
     attributes = {
         "gen_ai.tool.name": name,
         "gen_ai.tool.type": "function",

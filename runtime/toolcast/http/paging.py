@@ -147,7 +147,7 @@ class Pager:
         changed: list[str] = []  # The names of the parameters and fields that get a new value.
         for argument, texts in self._texts_in(query, path or {}):
             name = argument.place.keys[-1]
-            is_new = _as_texts(self._value_of(argument)) != texts
+            is_new = jsontext.map_scalars(self._value_of(argument), text_of) != texts
             usable = self._usable(argument, texts)
             if is_new and not usable and cursors.is_position(name):
                 return page
@@ -478,10 +478,3 @@ def _checksum(text: str) -> int:
 def _folded(name: str) -> str:
     """Return a name without its case and punctuation, which some servers ignore."""
     return re.sub(r"[\W_]", "", name).casefold()
-
-
-def _as_texts(value: Any) -> Any:
-    """Return a value with text for its scalars, so that it compares with one from a URL."""
-    if isinstance(value, dict):
-        return {key: _as_texts(item) for key, item in value.items()}
-    return list(map(_as_texts, value)) if isinstance(value, list) else text_of(value)

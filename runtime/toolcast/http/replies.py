@@ -13,10 +13,9 @@ from toolcast import jsontext
 from toolcast.codec.aliases import AliasFinder
 from toolcast.errors import APIError, OutcomeUnknown
 from toolcast.http.cursors import total_in
-from toolcast.http.exchange import Exchange, retry_after
-from toolcast.http.paging import Page, Pager
+from toolcast.http.paging import Pager
+from toolcast.http.sender import Exchange, retry_after
 from toolcast.http.styles import text_of
-from toolcast.http.transfer import Download
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.package.model import SAFE_METHODS, RequestParameter, bare_media_type
 from toolcast.package.requests import Request
@@ -42,54 +41,10 @@ _ROUTINE_HEADER = re.compile(
 
 
 @dataclass(frozen=True, repr=False)
-class HttpReply:
-    """The last reply of a call. Nothing in it is masked."""
-
-    status: int
-    headers: httpx2.Headers
-    url: httpx2.URL  # Of the request that it answers.
-    media_type: str  # Without parameters, in lower case. Empty if the server gave none.
-    content: bytes
-    text: str | None  # None if the body is empty or binary.
-    body: Any  # For the model: JSON or text, whatever the media type says. None without `text`.
-    value: Any  # For the application: JSON, text or bytes, as the media type says.
-    is_incomplete: bool  # The body is the start of a stream.
-    problem: str | None  # For the model: why the call failed. None if it succeeded.
-    maybe_written: bool  # A write may have taken effect, whatever the status is.
-    see_other: str | None  # Where a 303 pointed after a write. This reply comes from there.
-
-
-def read_reply(download: Download, exchange: Exchange) -> HttpReply:
-    response, content = download.response, bytes(download.content)
-    media_type = bare_media_type(response.headers.get("content-type", ""))
-    body = text = _text(response, content, media_type)
-    says_json = "json" in media_type or not media_type
-    if text is not None and (says_json or _JSON_START.match(text)):
-        with suppress(ValueError):
-            body = jsontext.parse(text)
-    says_text = says_json or _TEXT_TYPE.search(media_type) or response.charset_encoding
-    value = (content or None) if text is None or not says_text else body if says_json else text
-    return HttpReply(
-        status=response.status_code,
-        headers=response.headers,
-        url=response.request.url,
-        media_type=media_type,
-        content=content,
-        text=text,
-        body=body,
-        value=value,
-        is_incomplete=download.is_start_of_stream,
-        problem=_problem(response, exchange),
-        maybe_written=exchange.maybe_written,
-        see_other=exchange.see_other,
-    )
-
-
-@dataclass(frozen=True, repr=False)
 class Received:
-    """The reply to a call. The slow part of presenting it is in `report`, for any thread."""
+    """The last reply of a call. The slow part of reading it is in `report`, for any thread."""
 
-    reply: HttpReply
+    exchange: Exchange
     request: Request  # As it was sent, with the supplied values.
     pager: Pager
     is_failure: Callable[[Any], object] | None
@@ -97,49 +52,58 @@ class Received:
     @property
     def is_small(self) -> bool:
         """Whether `report` is so quick that it is not worth a thread."""
-        return len(self.reply.content) < LARGE_TEXT
+        return len(self.exchange.download.content) < LARGE_TEXT
 
     def report(self) -> Report:
-        reply = self.reply
-        problem = reply.problem or self._problem_in_body()
-        page = self.pager.read(None if problem else reply.body, reply.headers, reply.url)
-        content = dict(self._content(problem, page))
-        kind = OutcomeUnknown if reply.maybe_written else APIError
+        download = self.exchange.download
+        response, raw = download.response, bytes(download.content)
+        status, headers = response.status_code, response.headers
+        media_type = bare_media_type(headers.get("content-type", ""))
+        text, body, value = _read_body(response, raw, media_type)
+        problem = _problem(response, self.exchange) or self._problem_in(body)
+        page = self.pager.read(None if problem else body, headers, response.request.url)
+        content = dict(self._head(response, problem)) | page.for_model()
+        if download.is_start_of_stream:
+            content["incomplete"] = True
+        if isinstance(value, bytes):
+            content["binary"] = file_of(raw, media_type)
+        if text is not None:
+            content["body"] = body
+        kind = OutcomeUnknown if self.exchange.maybe_written else APIError
         return Report(
             content,
-            reply.value,
-            kind(f"HTTP {reply.status} {problem}", status=reply.status) if problem else None,
-            reply.status,
-            reply.headers,
-            max_output=_MAX_ERROR_PAGE if problem and isinstance(reply.body, str) else None,
-            text=reply.text if isinstance(reply.body, dict | list) else None,
+            value,
+            kind(f"HTTP {status} {problem}", status=status) if problem else None,
+            status,
+            headers,
+            max_output=_MAX_ERROR_PAGE if problem and isinstance(body, str) else None,
+            text=text if isinstance(body, dict | list) else None,
             has_files="binary" in content,
-            raw=reply.content,
-            is_incomplete=reply.is_incomplete,
+            raw=raw,
+            is_incomplete=download.is_start_of_stream,
             page=None if problem else page,
         )
 
-    def _problem_in_body(self) -> str | None:
+    def _problem_in(self, body: Any) -> str | None:
         """Ask `is_failure`. One that is written for objects need not cope with a list or a text."""
-        body = self.reply.body
         if self.is_failure and body is not None:
             with suppress(*(() if isinstance(body, dict) else (AttributeError, TypeError))):
                 return "The body reports a failure." if self.is_failure(body) else None
         return None
 
-    def _content(self, problem: str | None, page: Page) -> Iterator[tuple[str, Any]]:
-        """Yield the keys of the output."""
-        reply, headers = self.reply, self.reply.headers
+    def _head(self, response: httpx2.Response, problem: str | None) -> Iterator[tuple[str, Any]]:
+        """Yield the keys of the output that come from the status and the headers."""
+        status, headers = response.status_code, response.headers
         used = set()  # The headers that have a key of their own.
-        yield "status", reply.status
-        if reply.see_other:
-            yield "redirected", {"status": 303, "location": self._without_hidden(reply.see_other)}
+        yield "status", status
+        if see_other := self.exchange.see_other:
+            yield "redirected", {"status": 303, "location": self._without_hidden(see_other)}
         if problem:
             yield "error", problem
             if (seconds := retry_after(headers)) is not None:
                 used.add("retry-after")
                 yield "retry_after_seconds", math.ceil(seconds)
-        if "location" in headers and (reply.status in (201, 202) or 300 <= reply.status < 400):
+        if "location" in headers and (status in (201, 202) or 300 <= status < 400):
             used.add("location")
             yield "location", self._without_hidden(headers["location"])
         if total := total_in(headers):
@@ -148,13 +112,6 @@ class Received:
         declared = (name for name in self.pager.spec.route.reply_headers if name not in used)
         if names := [name for name in declared if _says_something(name, headers.get(name, ""))]:
             yield "headers", {name: self._without_hidden(headers[name]) for name in names}
-        yield from page.for_model().items()
-        if reply.is_incomplete:
-            yield "incomplete", True
-        if isinstance(reply.value, bytes):
-            yield "binary", file_of(reply.content, reply.media_type)
-        if reply.text is not None:
-            yield "body", reply.body
 
     def _without_hidden(self, url: str) -> str:
         """Return a header's value, such as a URL, with hidden and pinned parameters masked."""
@@ -196,6 +153,24 @@ def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
         notes.append(OUTCOME_UNKNOWN)
     reason = httpx2.codes.get_reason_phrase(status) or "The request failed"
     return " ".join([f"{reason}.", *notes]) if notes else reason
+
+
+def _read_body(response: httpx2.Response, raw: bytes, media_type: str) -> tuple[Any, Any, Any]:
+    """Return a body's text or None, what the model gets of it, and what the application gets.
+
+    The model gets JSON or text, whatever the media type says. The application gets JSON, text or
+    bytes, as the media type says.
+    """
+    body = text = _text(response, raw, media_type)
+    says_json = "json" in media_type or not media_type
+    if text is not None and (says_json or _JSON_START.match(text)):
+        with suppress(ValueError):
+            body = jsontext.parse(text)
+    if text is None or not (
+        says_json or _TEXT_TYPE.search(media_type) or response.charset_encoding
+    ):
+        return text, body, raw or None
+    return text, body, body if says_json else text
 
 
 def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:

@@ -14,13 +14,7 @@ from toolcast.providers.adapter import (
     usage_of,
     without,
 )
-from toolcast.providers.repairs import (
-    Fragment,
-    distinct_calls,
-    join_fragments,
-    repair,
-    replayable_arguments,
-)
+from toolcast.providers.repairs import Fragment, join_fragments, repair, replayable_arguments
 from toolcast.results.result import Call, Result
 
 # The endings after which calls may run: OpenAI's, and the words of compatible servers for them.
@@ -164,7 +158,7 @@ def _whole_calls(indexed: list[tuple[int | None, Item]]) -> list[Item]:
         if not _is_custom(part)
     ]
     calls = []
-    for call in distinct_calls(join_fragments(fragments)):
+    for call in join_fragments(fragments):
         function = {"name": call.name, "arguments": call.arguments}
         calls.append(call.item | {"id": call.id, "type": "function", "function": function})
     return calls + [part for _, part in indexed if _is_custom(part)]

@@ -58,7 +58,9 @@ def is_json_object(text: str) -> bool:
 
 
 def join_fragments(fragments: list[Fragment]) -> list[Fragment]:
-    """Return the first fragment of each call, with the call's other fragments appended to it."""
+    """Return the first fragment of each call, with the others appended. Repeats are dropped."""
+    if len(fragments) < 2:
+        return fragments
     last_position = {fragment.id: position for position, fragment in enumerate(fragments)}
     calls: list[Fragment] = []
     by_index: dict[int | None, Fragment] = {}
@@ -74,7 +76,7 @@ def join_fragments(fragments: list[Fragment]) -> list[Fragment]:
         by_index[fragment.index] = call
         if fragment.id:
             by_id[fragment.index, fragment.id] = call
-    return _without_leftovers(calls)
+    return _distinct(_without_leftovers(calls))
 
 
 def _starts_call(fragment: Fragment, call: Fragment, *, interleaved: bool) -> bool:
@@ -100,7 +102,7 @@ def _without_leftovers(calls: list[Fragment]) -> list[Fragment]:
     return kept
 
 
-def distinct_calls(calls: list[Fragment]) -> list[Fragment]:
+def _distinct(calls: list[Fragment]) -> list[Fragment]:
     """Drop each call that repeats an earlier one under the same id, perhaps with no arguments."""
     kept: list[Fragment] = []
     by_id: dict[tuple[str, str], list[Fragment]] = {}

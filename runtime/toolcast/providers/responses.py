@@ -13,13 +13,7 @@ from toolcast.providers.adapter import (
     usage_of,
     without,
 )
-from toolcast.providers.repairs import (
-    Fragment,
-    distinct_calls,
-    join_fragments,
-    repair,
-    replayable_arguments,
-)
+from toolcast.providers.repairs import Fragment, join_fragments, repair, replayable_arguments
 from toolcast.results import files
 from toolcast.results.result import Call, Result
 
@@ -141,10 +135,8 @@ def _text_of(messages: list[Item]) -> tuple[str, bool]:
 
 def _cut_short(reply: Item, items: list[Item]) -> ReplyStatus | None:
     """Return why a reply ended early, or None if it did not."""
-    if (reply.get("incomplete_details") or {}).get("reason") == "content_filter":
-        return "content_filter"
-    if (reply.get("incomplete_details") or {}).get("reason"):
-        return "cut_off"
+    if reason := (reply.get("incomplete_details") or {}).get("reason"):
+        return "content_filter" if reason == "content_filter" else "cut_off"
     statuses = {part.get("status") for part in (reply, *filter(_is_function_call, items))}
     return None if statuses <= {"completed", "", None} else "cut_off"
 
@@ -173,7 +165,7 @@ def _with_whole_calls(indexed: list[tuple[int, Item]]) -> list[Item]:
         for position, (index, item) in enumerate(indexed)
         if _is_function_call(item)
     }
-    kept = {id(call) for call in distinct_calls(join_fragments(list(fragments.values())))}
+    kept = {id(call) for call in join_fragments(list(fragments.values()))}
     items = []
     for position, (_, item) in enumerate(indexed):
         call = fragments.get(position)

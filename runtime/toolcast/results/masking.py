@@ -47,11 +47,7 @@ class SecretText(str):
 
 def unmarked(value: Any) -> Any:
     """Return a JSON value with a plain str for each `SecretText`. The validator takes no other."""
-    if isinstance(value, dict):
-        return {key: unmarked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [unmarked(item) for item in value]
-    return str(value) if isinstance(value, SecretText) else value
+    return jsontext.map_scalars(value, lambda v: str(v) if isinstance(v, SecretText) else v)
 
 
 class Secrets:

@@ -38,7 +38,9 @@ def start_of(text: str, room: int) -> str:
 
 
 def shorten_text(text: str, room: int) -> str:
-    """Cut a text to `room` characters as a JSON string, and end it with how much is missing."""
+    """Fit a text in `room` characters as a JSON string. If cut, it says how much is missing."""
+    if len(jsontext.dump(text)) <= room:
+        return text
     ending = CUT + " ({} more characters left out)"
     kept = start_of(text, room - len(ending.format(len(text))))
     return kept + ending.format(len(text) - len(kept))
@@ -194,8 +196,6 @@ def failed(error: Exception, limit: int = DEFAULT_MAX_OUTPUT) -> Result:
     else:
         log.error("A tool failed", exc_info=error)
         message = "The tool failed with an internal error."
-    room = limit - len('{"error":}')
-    if len(jsontext.dump(message)) > room:
-        message = shorten_text(message, room)
+    message = shorten_text(message, limit - len('{"error":}'))
     status = error.status if isinstance(error, APIError) else None
     return Result(output=jsontext.dump({"error": message}), error=error, status=status)

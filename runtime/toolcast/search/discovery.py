@@ -13,10 +13,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolcast import jsontext, names
 from toolcast.package.model import HttpToolSpec, ToolSpec
+from toolcast.prose import excerpt
 from toolcast.results.result import DEFAULT_MAX_OUTPUT
 from toolcast.results.writer import Report
 
@@ -43,7 +45,7 @@ SCHEMA: dict[str, Any] = {
 _LOADED_PER_SEARCH = 5
 _TOKENS_PER_SEARCH = 3_000
 _CANDIDATES_PER_SEARCH = 20
-_MAX_LINE = 100
+_MAX_LINE = 99
 
 
 def answer(
@@ -59,12 +61,14 @@ def answer(
     further candidates are cut to fit `max_output` characters, and the loaded tools never are.
     """
     if _is_only_names(query, index):
-        loaded = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
+        wanted = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
     else:
         ranked = index.search(query, _CANDIDATES_PER_SEARCH)
-        loaded = _fitting(ranked[:_LOADED_PER_SEARCH], index)
+        wanted = ranked[:_LOADED_PER_SEARCH]
+    loaded = _fitting(wanted, index)
     report: dict[str, Any] = {"loaded": [show(name) for name in loaded]}
-    more = {name: _line(index, name) for name in ranked if name not in loaded}
+    rest = (name for name in ranked if name not in loaded)
+    more = {name: excerpt(index.entries[name].summary, _MAX_LINE) for name in rest}
     while more and len(jsontext.dump(report | {"more": more})) > max_output:
         more.popitem()
     if more:
@@ -76,7 +80,9 @@ def answer(
 
 def loaded_by(output: object) -> list[str]:
     """Return the names that a recorded output loaded. An error or a damaged output loaded none."""
-    names = _field(output, "loaded")
+    with suppress(ValueError):
+        output = jsontext.parse(output) if isinstance(output, str) else output
+    names = output.get("loaded") if isinstance(output, Mapping) else None
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
@@ -100,20 +106,6 @@ def _is_only_names(query: str, index: Index) -> bool:
     """
     parts = query.replace(",", " ").split()
     return not query.strip().isalpha() and set(parts) == set(index.named_in(query))
-
-
-def _field(value: object, key: str) -> object:
-    """Return one field of a JSON object, given as text or as a mapping, or else None."""
-    try:
-        value = jsontext.parse(value) if isinstance(value, str) else value
-    except ValueError:
-        return None
-    return value.get(key) if isinstance(value, Mapping) else None
-
-
-def _line(index: Index, name: str) -> str:
-    summary = index.entries[name].summary
-    return summary if len(summary) <= _MAX_LINE else f"{summary[: _MAX_LINE - 1]}…"
 
 
 _MAX_MEMBERS = 9  # OpenAI advises fewer than ten.
