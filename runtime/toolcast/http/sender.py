@@ -55,7 +55,7 @@ from toolcast.results.files import FindFile
 from toolcast.results.masking import Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN, log
 
-_DEFAULT_MAX_RETRIES = 2
+DEFAULT_MAX_RETRIES = 2
 _MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
 _FIRST_WAIT_SECONDS = 0.5
 _IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
@@ -178,7 +178,7 @@ class Sender:
         built, auth = yield build
         hook = self._options.get("on_unauthorized")
         refresh = hook and Refresh(partial(hook, context), built, auth)
-        exchange = Exchange(secrets, self._options.get("max_retries", _DEFAULT_MAX_RETRIES))
+        exchange = Exchange(secrets, self._options.get("max_retries", DEFAULT_MAX_RETRIES))
         outcome = yield from exchange.attempts(built, client)
         if refresh and exchange.refused_credentials(outcome):
             renewed = yield partial(refresh.renew, lambda: build()[0])
