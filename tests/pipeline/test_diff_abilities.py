@@ -99,3 +99,8 @@ def described(*values, others=("b", "c")):
 def test_a_compatible_change_does_not_hide_another_definition(tmp_path, before, after):
     rules = [change["rule"] for change in changes_of(tmp_path, before, after)]
     assert rules == ["definition-changed", "enum-widened"]
+
+
+def test_the_text_of_an_argument_that_was_hidden_is_reported_once(tmp_path):
+    changes = changes_of(tmp_path, (sending(SAYING), *HIDING), sending(SAYING))
+    assert [change["rule"] for change in changes] == ["context-changed", "argument-added"]

@@ -150,6 +150,11 @@ CHANGES = {
         [FAILS],
     ),
     "a removed argument that was null": (limited(9, query("q")), limited(9), item(n=1, q=None), []),
+    "a request that could never be built": (
+        *(getting(query("id") | {"in": "path"}, path=f"/{top}/{{id}}") for top in "ab"),
+        item(id=".."),
+        [],
+    ),
     "a new optional argument": (limited(9), limited(9, query("q")), item(n=1), []),
     "a hidden argument with a pattern": (
         *(

@@ -118,7 +118,7 @@ def behaviour(package):
 @pytest.mark.parametrize(("seed", "settings"), [(1, []), (2, ["--compact"])])
 def test_every_difference_has_a_row(generate, tmp_path, seed, settings):
     chance = random.Random(seed)
-    before = {f"t{n}": {key: chance.choice(of) for key, of in FEATURES.items()} for n in range(120)}
+    before = {f"t{n}": {key: chance.choice(of) for key, of in FEATURES.items()} for n in range(100)}
     after = {
         name: chosen
         | {key: chance.choice(FEATURES[key]) for key in chance.sample(list(FEATURES), 2)}

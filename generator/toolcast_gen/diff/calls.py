@@ -44,7 +44,7 @@ from toolcast_gen.text.reporting import counted
 _SUFFIXES = (".json", ".jsonl", ".ndjson")  # Of the files that are read in a folder.
 # The keys under which replies, requests, messages and batch results hold further items.
 _CONTAINERS = ("output", "input", "choices", "message", "messages", "content", "response", "body")
-_MAX_SHOWN = 300  # Characters of a call, an error or a request.
+_MAX_SHOWN = 300  # Characters of a call or an error.
 _PLACEHOLDER_SERVER = "http://server.invalid"
 _FAILS, _CHANGED = "recorded-call-fails", "recorded-call-changed"
 
@@ -115,14 +115,19 @@ class _ValidCall:
     decoded: dict[str, Any]
 
     @cached_property
-    def request(self) -> str:
-        return self.caller.request_text(self.decoded)
+    def request(self) -> str | ArgumentError:
+        try:
+            return self.caller.request_text(self.decoded)
+        except ArgumentError as error:  # As for a path value of "..".
+            return error
 
     @cached_property
     def meaning(self) -> str:
         """Its plain arguments, which leave out the nulls that strict mode needs."""
         codec = self.caller.codecs[True]
-        return jsontext.dump(codec.encode(codec.model_part(self.decoded), self.caller.context))
+        with suppress(ArgumentError):
+            return jsontext.dump(codec.encode(codec.model_part(self.decoded), self.caller.context))
+        return self.arguments
 
 
 def _difference(before: _ValidCall, new: "_Caller | None") -> _ValidCall | str | None:
@@ -137,20 +142,24 @@ def _difference(before: _ValidCall, new: "_Caller | None") -> _ValidCall | str |
                 raise
             # A strict call names every argument, even one that it leaves out and that is now gone.
             after = new.decode(before.meaning, is_plain=True)
-        old = before.caller.tool
-        is_same_route = (old.spec.origin, old.route) == (new.tool.spec.origin, new.tool.route)
-        if is_same_route and jsontext.dump(before.decoded) == jsontext.dump(after.decoded):
-            return None
-        return None if before.request == after.request else after
     except (ArgumentError, SetupError) as error:
         return str(error)
+    old = before.caller.tool
+    is_same_route = (old.spec.origin, old.route) == (new.tool.spec.origin, new.tool.route)
+    if is_same_route and jsontext.dump(before.decoded) == jsontext.dump(after.decoded):
+        return None  # Building the requests is the slow part.
+    if isinstance(before.request, ArgumentError) or before.request == after.request:
+        return None
+    return str(after.request) if isinstance(after.request, ArgumentError) else after
 
 
 def _example(before: _ValidCall, after: _ValidCall | str, place: str) -> Change:
     shown = (place, excerpt(before.meaning, _MAX_SHOWN))
     if isinstance(after, str):
         return Change(_FAILS, (), "At {}, {} gives {}", (*shown, excerpt(after, _MAX_SHOWN)))
-    change = reworded(_CHANGED, (), "At {}, the request for {}", before.request, after.request)
+    change = reworded(
+        _CHANGED, (), "At {}, the request for {}", str(before.request), str(after.request)
+    )
     return replace(change, values=(*shown, *change.values))
 
 

@@ -119,7 +119,11 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
                 return
         return
     sentences = _sentences_in_both(old.spec, new.spec)
-    if shown := [text for text in sentences if now.shows(text) and not was.shows(text)]:
+    reported = "\n".join(
+        text for change in found for _, text in (((), change.text), *change.inner_texts)
+    )
+    shown = [s for s in sentences if now.shows(s) and not was.shows(s) and s not in reported]
+    if shown:
         yield Change(_RULE, (), "The model now also reads {}.", (" ".join(shown),))
     elif all(change.level == "compatible" for change in found):  # A worse one draws a look anyway.
         touched = {step for change in found for step in change.path if isinstance(step, str)}

@@ -311,10 +311,10 @@ def as_markdown(reports: list[PackageReport]) -> str:
     # Each section first gets a share, so that many new writes cannot hide a breaking change.
     share = room // (4 * len(ranked) or 1)
     room -= sum(section.add_items(share) for section in ranked)
-    for section in ranked:
-        room -= section.add_items(room)
-    for section in ranked:
-        room -= section.add_texts(room)
+    room -= sum(section.add_texts(share) for section in ranked)
+    for add in (_Section.add_items, _Section.add_texts):
+        for section in ranked:
+            room -= add(section, room)
     if len(text := whole()) < MAX_COMMENT:
         return text
     # Only with very many toolsets are the headings alone too long.
@@ -329,7 +329,7 @@ class _Section:
     title: str
     items: list[Item]
     lines: dict[int, str] = field(default_factory=dict)  # Of the items that fit, by position.
-    without_text: int = 0  # The items that fit only without their new text.
+    with_text: set[int] = field(default_factory=set)  # Those whose new text fits too.
 
     def add_items(self, room: int) -> int:
         """Add the items that fit in `room` characters, and return how many characters they take."""
@@ -343,12 +343,11 @@ class _Section:
     def add_texts(self, room: int) -> int:
         """The same, for the new text of the items that are there."""
         used = 0
-        for position in sorted(self.lines):
+        for position in sorted(self.lines.keys() - self.with_text):
             text = "".join(f"\n  - {line}" for line in self.items[position].texts)
-            if text and used + len(text) >= room:
-                self.without_text += 1
-            else:
+            if not text or used + len(text) < room:
                 self.lines[position] += text
+                self.with_text.add(position)
                 used += len(text)
         return used
 
@@ -360,8 +359,8 @@ class _Section:
         left_out = []
         if rest := [item for position, item in enumerate(self.items) if position not in self.lines]:
             left_out.append(f"{_by_rule(rest)}, in {_markdown_tools(rest, most=5)}")
-        if self.without_text:
-            left_out.append(f"what the model reads of {counted(self.without_text, 'change')}")
+        if without_text := len(self.lines) - len(self.with_text):
+            left_out.append(f"what the model reads of {counted(without_text, 'change')}")
         if left_out:
             what = "; ".join(left_out)
             lines.append(
