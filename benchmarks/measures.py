@@ -265,7 +265,7 @@ class Benchmarks:
 
     def growth(self) -> Iterator[Row]:
         """Ten times the pages, the queued calls and the branches of a union"""
-        appending, unions = self.package(WORKLOADS / "appending.py"), {}
+        counting, unions = self.package(WORKLOADS / "counting.py"), {}
         for branches in (400, 40):
             source = self.scratch / f"union_{branches}.json"
             source.write_text(wide_union(branches), encoding="utf-8")
@@ -276,7 +276,7 @@ class Benchmarks:
                 "paging",
                 dict.fromkeys([30_000, 3_000], self.things),
             ),
-            ("calls that queue for one object", "queueing", dict.fromkeys([500, 50], appending)),
+            ("calls that queue for one object", "queueing", dict.fromkeys([500, 50], counting)),
             ("branches and tagged items to decode", "branches", unions),
         ]:
             [large], [small] = (

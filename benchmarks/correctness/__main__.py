@@ -33,7 +33,7 @@ def main() -> int:
     print("|---" * (len(COLUMNS) + 1) + "|")
     total = Findings()
     os.environ["PYTHONHASHSEED"] = "0"  # For the workers: rstr draws from sets of characters.
-    # A process for each document gives its memory back, and starts with no package imported.
+    # A process for each document gives its memory back.
     with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         results = pool.map(partial(check_document, flags=flags, seed=options.seed), sources)
         for source, findings in zip(sources, results, strict=True):

@@ -81,7 +81,7 @@ class Package:
 
 def check_document(source: Path, flags: list[str], seed: str) -> Findings:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "checked_tools")
+        folder = Path(scratch, Path(scratch).name)  # A module name that is new to this process.
         command = [TOOLCAST, "generate", source, "-o", folder, *flags]
         done = subprocess.run(command, capture_output=True, text=True)
         try:

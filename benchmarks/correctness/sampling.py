@@ -92,7 +92,9 @@ def _can_be_sent(source: Input, value: Any) -> bool:
         return isinstance(value, str) or source.encoding != "text"
     if source.location in ("header", "cookie") and isinstance(value, str):
         return value.isascii() and value.isprintable() and value == value.strip()
-    return source.location != "path" or value not in ("", ".", "..", [], {})
+    if source.location == "path" and isinstance(value, str):
+        return {"", ".", ".."}.isdisjoint(value.split("/"))  # A server would resolve these away.
+    return True
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,10 @@ def paging(folder, size):
 
 def queueing(folder, size):
     """Start `size` calls at once that all need the same object."""
-    tools = package(folder).toolset(context={"log": []})
+    tools = package(folder).toolset(context={"totals": {"calls": 0}})
 
     async def together():
-        results = await asyncio.gather(*(tools.adispatch("append", "{}") for _ in range(size)))
+        results = await asyncio.gather(*(tools.adispatch("count", "{}") for _ in range(size)))
         assert all(result.ok for result in results)
 
     return lambda: asyncio.run(together())
