@@ -11,7 +11,7 @@ import re
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import jsonschema_rs
@@ -97,7 +97,7 @@ class SchemaChoice:
         """False for a field that is dropped or read-only."""
         return bool(self.alternatives) or self.nullable
 
-    @property
+    @cached_property  # It is asked for each value, and a union may be wide.
     def free(self) -> bool:
         """Whether some alternative has no type, so that the value may be any JSON."""
         return any("type" not in alternative.schema for alternative in self.alternatives)
