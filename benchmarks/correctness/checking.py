@@ -89,7 +89,7 @@ def check_document(source: Path, flags: list[str], seed: str) -> Findings:
                 return check_package(source, folder, seed)
             operations = len(list(Document(source).operations()))
         except Exception as error:  # One damaged document must not cost the others' counts.
-            return Findings(faults=[f"it could not be checked: {error!r}"])
+            return Findings(faults=[f"it could not be checked: {error!r:.400}"])
         # A document of webhooks alone rightly gives no package.
         faults = [f"generate failed: {done.stderr}"] if operations else []
         return Findings(Counter(Operations=operations), faults=faults)

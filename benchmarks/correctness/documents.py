@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from urllib.request import url2pathname
 
 import yaml
 from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
 
 METHODS = "get put post delete options head patch trace query".split()
 # OpenAPI says to ignore parameters with these names.
@@ -117,7 +119,10 @@ class Document:
                 yield Operation(method, path, list(inputs))
 
     def _inputs(self, operation: Any, shared: list[Any]) -> Iterator[Input]:
-        declared = map(self.follow, [*shared, *operation.get("parameters", [])])
+        declared = []
+        for parameter in [*shared, *operation.get("parameters", [])]:
+            with suppress(Unresolvable):  # No call can hold a parameter that is not there.
+                declared.append(self.follow(parameter))
         parameters = {(parameter["in"], parameter["name"]): parameter for parameter in declared}
         not_arguments = RESERVED_HEADERS | self._api_keys(operation)
         body = self.follow(operation.get("requestBody"))
