@@ -103,7 +103,12 @@ def server(
     """
     context = context or (lambda _: {})
     hosted = HostedTools(
-        tools, plain=True, approve=approve, context=context, call_timeout=call_timeout
+        tools,
+        plain=True,
+        approve=approve,
+        context=context,
+        call_timeout=call_timeout,
+        shares_context=False,
     )
     handlers = _Handlers(hosted, search)
     return Server(

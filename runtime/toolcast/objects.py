@@ -13,14 +13,14 @@ from types import BuiltinMethodType, MethodType, NoneType
 from typing import Any
 from uuid import UUID
 
-from toolcast.names import words
+from toolcast.names import snake
 
 _SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timedelta, tzinfo)
 _MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
 _MAX_RECORD_DEPTH = 4
 _IDENTITY_WORDS = frozenset(
     "id pk uid uuid sub name username login email user tenant account owner customer org "
-    "organization member".split()
+    "organization member current subject principal workspace team number handle slug".split()
 )
 
 
@@ -50,7 +50,7 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 
 def is_identity_name(name: str) -> bool:
-    return _IDENTITY_WORDS.issuperset(words(name.lower()))
+    return _IDENTITY_WORDS.issuperset(snake(name).split("_"))
 
 
 def identity_of(

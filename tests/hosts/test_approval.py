@@ -323,6 +323,7 @@ def test_a_write_that_was_cut_short_is_not_sent_again(desk, tmp_path):
 
 def test_langgraphs_private_names_are_as_the_journal_expects():
     ours = ["CHECKPOINTER", "RESUME_MAP", "SCRATCHPAD", "INTERRUPT", "RESUME", "INPUT_TASK"]
+    assert langgraph_journal.READ_STATE == langgraphs.CONFIG_KEY_READ
     assert [getattr(langgraph_journal, name) for name in ours] == [
         langgraphs.CONFIG_KEY_CHECKPOINTER,
         langgraphs.CONFIG_KEY_RESUME_MAP,

@@ -134,6 +134,27 @@ def test_a_renewed_credential_is_used(generate):
     assert package.sent[0].headers["Authorization"] == "Bearer new-token"
 
 
+def test_a_credential_that_is_chosen_for_another_user(generate):
+    tools = generate(api()).toolset(
+        credentials={"Token": lambda c: f"{c['user']}-{c['request_id']}"}
+    )
+    paused = pause(tools, context={"user": "ada", "request_id": 1})
+    assert runs(paused, tools, context={"user": "ada", "request_id": 2})
+    assert not runs(paused, tools, context={"user": "bo", "request_id": 1})
+
+
+def test_another_account_in_a_header(generate):
+    package = generate(api())
+
+    def tools(account, version):
+        others = dict.fromkeys(["User-Agent", "X-Request-Id", "X-Api-Key"], version)
+        return package.toolset(headers={"Stripe-Account": account, **others})
+
+    paused = pause(tools("ada", "1"))
+    assert runs(paused, tools("ada", "2"))
+    assert not runs(paused, tools("bo", "1"))
+
+
 def test_a_state_holds_no_secret_and_no_unsalted_hash(generate):
     tools = generate(api(), "--hide", "tenant").toolset(
         credentials={"Token": "secret-1"}, base_url="http://a:secret-2@127.0.0.1"
@@ -223,6 +244,13 @@ class Account(BaseModel):
     number: int
 
 
+class Slotted:
+    __slots__ = ("_nick",)
+
+    def __init__(self, nick):
+        self._nick = nick
+
+
 class Row:
     """Like an ORM's object or a session, it has state beside what identifies it."""
 
@@ -240,6 +268,10 @@ class Row:
         (Account(number=1), Account(number=1), True),
         ({"who": "ada"}, {"who": "bo"}, False),
         (Row(1), Row(2), False),
+        (SimpleNamespace(userId=1, opened=1), SimpleNamespace(userId=2, opened=1), False),
+        (SimpleNamespace(userId=1, opened=1), SimpleNamespace(userId=1, opened=2), True),
+        (Slotted("ada"), Slotted("bo"), False),
+        (Slotted("ada"), Slotted("ada"), True),
         (Row(1), Row(1, opened=5), True),
         (SimpleNamespace(user=Row(1)), SimpleNamespace(user=Row(2)), False),
     ],

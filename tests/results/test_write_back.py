@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import random
+import sys
 
 import httpx2
 import pytest
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 
 import toolcast
 from tests.results.support import fetch, read, read_whole, serving
-from tests.support import document, generate_into
+from tests.support import Package, document, generate_into
 from toolcast.testing import ScriptedModel, Turn
 
 KEY = "sk-live-9fQ2xT7mZpL4"
@@ -38,7 +39,7 @@ def writing(name):
 
 
 @pytest.fixture(scope="module")
-def pages(tmp_path_factory):
+def generated(tmp_path_factory):
     query = {"name": "q", "in": "query", "schema": {"type": "string"}}
     source = document(
         {"/page": {"get": {"operationId": "fetch", "parameters": [query]}, **writing("save")}},
@@ -46,6 +47,18 @@ def pages(tmp_path_factory):
         components={"securitySchemes": {"Token": {"type": "http", "scheme": "bearer"}}},
     )
     return generate_into(tmp_path_factory.mktemp("pages"), source)
+
+
+@pytest.fixture
+def pages(generated):
+    """The package, imported anew, so that no test meets the omissions of another."""
+    return imported_anew(generated)
+
+
+def imported_anew(package):
+    for name in [name for name in sys.modules if name.startswith(f"{package.folder.name}.")]:
+        del sys.modules[name]
+    return Package(package.folder)
 
 
 def refusal(tools, value, name="save", **options):
@@ -120,7 +133,7 @@ def test_the_start_of_an_items_text_is_refused_and_a_text_that_starts_alike_is_n
 
 def test_the_mark_is_refused_by_a_toolset_that_remembers_nothing(pages):
     shown = fetch(serving(pages, {"value": PROSE}))["body"]["value"]
-    assert "only a part" in refusal(pages.toolset(), f"New: {shown} Done.")
+    assert "only a part" in refusal(imported_anew(pages).toolset(), f"New: {shown} Done.")
 
 
 def test_data_that_looks_like_the_mark_is_sent(pages):
@@ -261,3 +274,94 @@ def test_a_program_cannot_write_what_another_toolset_cut(pages, generate):
     tools = toolcast.combine(serving(pages, MEMBERS), other)
     code = f"copy(value={fetch(tools)['body']!r})"
     assert "only a part" in tools.dispatch("run_code", {"code": code}).output
+
+
+def restarted(pages, whole, **options):
+    """Return a toolset that remembers nothing, as in a new process."""
+    return serving(imported_anew(pages), {"value": whole}, credentials={"Token": KEY}, **options)
+
+
+def later_run(tools, history, *values, api="responses"):
+    """Write each value in a run that continues a stored history. Say which were sent."""
+    turn = Turn(calls=[("save", {"value": json.dumps(value)}) for value in values])
+    client, stored = ScriptedModel(turn, "Done.").client(), json.loads(json.dumps(history))
+    run = toolcast.run(client, tools, model="m", input=stored, api=api)
+    return [result.ok for result in run.results]
+
+
+def first_run(tools, api="responses"):
+    client = ScriptedModel(Turn(calls=[("fetch", {})]), "Done.").client()
+    run = toolcast.run(client, tools, model="m", input="Go.", api=api)
+    return run.history, json.loads(run.results[0].output)["body"]["value"]
+
+
+@each_value
+@pytest.mark.parametrize("api", ["responses", "chat"])
+def test_after_a_restart_the_history_tells_what_was_cut(pages, whole, api):
+    history, shown = first_run(restarted(pages, whole), api)
+    assert not any(later_run(restarted(pages, whole), history, *edits(shown), api=api))
+    assert all(later_run(restarted(pages, whole), history, *edits(whole), api=api))
+
+
+@pytest.mark.parametrize("text", [KEY, f"https://a.example/?token={KEY}&v=2", f"A=1\nB={KEY}\n"])
+def test_after_a_restart_the_history_tells_what_was_masked(pages, text):
+    history, shown = first_run(restarted(pages, text))
+    values = shown, f"{shown} (checked)", "***Urgent***: see a *** b"
+    assert later_run(restarted(pages, text), history, *values) == [False, False, True]
+
+
+def test_after_a_restart_the_history_tells_a_page(pages):
+    tools = restarted(pages, MEMBERS, read_results=True)
+    output = read(tools, fetch(tools)["result_id"], "value").output
+    history = [
+        {"type": "function_call", "call_id": "1", "name": "read_result", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": output},
+    ]
+    values = [*json.loads(output)["body"], "new"], MEMBERS
+    assert later_run(restarted(pages, MEMBERS), history, *values) == [False, True]
+
+
+@pytest.mark.parametrize("text", ["***", "Rated *** by all", "A\n\n***\n\n***B*** ****"])
+def test_the_datas_own_asterisks_are_sent_in_a_later_run(pages, text):
+    tools = restarted(pages, text)
+    assert later_run(tools, *first_run(tools)) == [True]
+
+
+def test_a_value_that_was_shortened_on_purpose_is_sent_in_a_later_run(pages):
+    tools = restarted(pages, MEMBERS)
+    history, shown = first_run(tools)
+    assert later_run(tools, history, MEMBERS[: len(shown) + 100]) == [True]
+
+
+@pytest.mark.parametrize(
+    "whole", [MEMBERS, f"https://a.example/?token={KEY}"], ids=["list", "mask"]
+)
+def test_another_toolset_with_the_same_credentials_refuses_too(pages, whole):
+    shown = fetch(serving(pages, {"value": whole}, credentials={"Token": KEY}))["body"]["value"]
+    assert refusal(pages.toolset(credentials={"Token": KEY}), shown)
+    assert not refusal(pages.toolset(credentials={"Token": KEY}), MEMBERS[:500])
+    assert not refusal(pages.toolset(credentials={"Token": "another-users"}), shown)
+
+
+@pytest.mark.parametrize("separator", [",", ", ", "\n"])
+def test_a_cut_list_is_found_in_a_text_that_joins_it(pages, separator):
+    tools = serving(pages, MEMBERS)
+    assert refusal(tools, separator.join(fetch(tools)["body"]))
+    assert not refusal(tools, separator.join(MEMBERS))
+
+
+def test_adding_a_few_of_the_missing_items_does_not_make_a_list_whole(pages):
+    tools = serving(pages, MEMBERS)
+    assert refusal(tools, MEMBERS[: len(fetch(tools)["body"]) + 3])
+
+
+def test_a_few_entries_of_a_large_map_are_refused(pages):
+    tools = serving(pages, WHOLE["map"], max_output=600)
+    assert refusal(tools, fetch(tools)["body"])
+
+
+def test_a_lone_mask_leaves_the_asterisks_of_other_fields_alone(pages):
+    tools = serving(pages, {"secret": KEY}, credentials={"Token": KEY})
+    fetch(tools)
+    assert all(refusal(tools, v) for v in ("***", {"secret": "*** 2"}, {"auth": "Bearer ***"}))
+    assert not any(refusal(tools, value) for value in ("*** Read this", "Rating: ***"))

@@ -108,7 +108,7 @@ class Dispatcher:
         package, per_call = tool.package, caller.context
         # A program shares the context with the toolsets that its own was combined with.
         sharing = caller.packages if caller.takes_whole_results else self.packages
-        if per_call and len(sharing) > 1 and not tool.is_built_in:
+        if per_call and (caller.shares_context or len(sharing) > 1) and not tool.is_built_in:
             own = package.options.get("context", {})
             refuse_replaced_secrets(own, per_call, package.spec.source)
         return package.context(per_call)
@@ -122,7 +122,8 @@ class Dispatcher:
         tool.package.user(caller)  # If that fails, the call must not run.
         if not (tool.spec.read_only or tool.is_built_in):
             stores = (package.store_of(caller) for package in caller.packages)
-            refuse_write_back(decoded, [cut for store in stores for cut in store.omissions()])
+            remembered = [cut for store in stores for cut in store.omissions()]
+            refuse_write_back(decoded, remembered, caller.earlier_outputs)
         valid = _described(call, tool, decoded, context)
         return Job(valid, tool, caller, tool.keywords(decoded, context))
 

@@ -26,6 +26,7 @@ from toolcast.dispatch.toolset import Toolset, dispatcher_of
 from toolcast.errors import ToolError
 from toolcast.package.options import Context
 from toolcast.results.result import Result, log
+from toolcast.results.write_back import EarlierOutputs
 
 _NOT_ON_RECORD = (
     "The call did not run, because there is no record of what was approved. "
@@ -70,10 +71,12 @@ class HostedTools:
         approve: Approve | None,
         context: Callable[[Any], Context],
         call_timeout: float | None,
+        shares_context: bool = True,
     ) -> None:
         self.dispatcher = dispatcher_of(tools).in_dialect(plain).with_reader
         self._scheduler = Scheduler(approve, timeout=call_timeout)
         self._context = context
+        self._shares_context = shares_context
 
     def prepare(
         self,
@@ -84,15 +87,23 @@ class HostedTools:
         call_id: str = "",
         scope: object = None,
         peers: Iterable["HostedTools"] = (),
+        history: Callable[[], Iterable[object]] = tuple,
     ) -> Job:
         """Decode and validate a call.
 
         `peers` are the agent's other toolsets. It has room for one tool named `read_result`, so
-        that one also reads their results, each with its own toolset's context.
+        that one also reads their results, each with its own toolset's context. `history` returns
+        the outputs of the conversation's earlier calls.
         """
         peers = list(peers)
         packages = [package for peer in peers for package in peer.dispatcher.packages]
-        caller = Caller(self._context(host_context), scope, packages=packages)
+        caller = Caller(
+            self._context(host_context),
+            scope,
+            packages=packages,
+            shares_context=self._shares_context,
+            earlier_outputs=EarlierOutputs(history),
+        )
         job = self.dispatcher.prepare_arguments(name, arguments, caller, call_id=call_id)
         if job.tool and job.tool is self.dispatcher.reader and not _finds_its_result(job):
             others = (peer for peer in peers if peer.dispatcher.reader)

@@ -29,6 +29,7 @@ from toolcast.concurrency import Claim, current_deadline
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedTool, Resource
 from toolcast.dispatch.tracing import MAX_NAME, Span, start_call_span
 from toolcast.errors import APIError, OutcomeUnknown, ToolError
+from toolcast.names import is_credential_name
 from toolcast.objects import secret_texts
 from toolcast.package.requests import Request
 from toolcast.providers.adapter import new_call_id
@@ -255,8 +256,10 @@ class Job:
 
     def _secrets(self) -> Secrets:
         secrets = self._tool.package.sender.secrets_for(self.call.decoded)
-        for value in self.injected_values().values():
+        for key, value in self.injected_values().items():
             secrets.add(*secret_texts(value))
+            if isinstance(value, str) and is_credential_name(key):
+                secrets.add(value.strip())
         return secrets
 
     def _suspend(self, checkpoint: Any) -> None:

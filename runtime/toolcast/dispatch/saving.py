@@ -20,9 +20,10 @@ from toolcast import jsontext
 from toolcast.dispatch.job import PAUSE, Job, State, Verdict, denial
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
-from toolcast.objects import identity_of, is_scalar, parts_of
+from toolcast.names import snake
+from toolcast.objects import identity_of, is_identity_name, is_scalar, parts_of
 from toolcast.package.model import PLACEHOLDER, HttpRoute, HttpToolSpec
-from toolcast.package.options import Options
+from toolcast.package.options import Context, Options
 from toolcast.results.files import File, FindFile
 from toolcast.results.result import Call, Result, failed, log
 from toolcast.schema.view import Schema, resolve
@@ -196,6 +197,7 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)
+        yield from _whose_request(options, job.call.context)
         if spec.route.body and spec.route.body.files:
             find = partial(job.tool.package.file, job.caller)
             yield "files", list(_file_hashes(call.get("body"), find))
@@ -206,6 +208,23 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
         # renewed: its text is always asterisks.
         yield f"context {key}", [part if is_scalar(part) else "object" for part in parts_of(value)]
         yield f"fields of {key}", [identity_of(part) for part in parts_of(value)]
+        if is_identity_name(key) and identity_of(value) == {}:  # No attribute is named like an id.
+            yield f"state of {key}", identity_of(object.__getstate__(value))
+
+
+def _whose_request(options: Options, context: Context) -> Iterator[tuple[str, Any]]:
+    """Yield what says for whom a request is sent. Its credentials may have been renewed."""
+    headers = options.get("headers", {})
+    for name, value in headers.items():
+        subject = snake(name).removesuffix("_id").rpartition("_")[2]  # As in X-Tenant-Id.
+        if isinstance(value, str) and is_identity_name(subject):
+            yield f"header {name.lower()}", value
+    chosen_by_context = any(
+        map(callable, [*options.get("credentials", {}).values(), *headers.values()])
+    )
+    if chosen_by_context and "user" not in options:
+        for key in filter(is_identity_name, context):
+            yield f"identity {key}", identity_of(context[key])
 
 
 def _server(route: HttpRoute, options: Options) -> list[str]:

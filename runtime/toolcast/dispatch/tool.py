@@ -24,6 +24,7 @@ from toolcast.package.requests import UNSET, Request
 from toolcast.results.files import File
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Result, failed, log
 from toolcast.results.store import ResultStore, UserStore
+from toolcast.results.write_back import EarlierOutputs
 from toolcast.results.writer import ResultWriter
 from toolcast.schema.view import Schema
 
@@ -47,7 +48,7 @@ class LoadedPackage:
     spec: PackageSpec
     options: Options = field(repr=False)  # Not printed, because it holds credentials.
     sender: Sender
-    store: ResultStore = field(default_factory=ResultStore)
+    store: ResultStore
 
     @property
     def max_output(self) -> int:
@@ -105,6 +106,12 @@ class Caller:
 
     packages: Sequence[LoadedPackage] = ()
     """All those whose tools the caller has. A download from one can be uploaded through another."""
+
+    shares_context: bool = False
+    """Whether tools that are not among those get the context too, as an agent's do."""
+
+    earlier_outputs: EarlierOutputs | None = None
+    """What the model has read in earlier runs, if the host has the history."""
 
     can_read_results: bool = False
     """Whether the model is offered `read_result`. Only then is a large result stored."""

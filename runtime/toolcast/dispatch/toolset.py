@@ -21,6 +21,7 @@ from toolcast.dispatch.pages import PageWalk
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
 from toolcast.dispatch.tool import Caller, FunctionTool, HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import SetupError
+from toolcast.http.auth import fixed_secrets
 from toolcast.http.sender import Sender
 from toolcast.package.manifest import read_manifest
 from toolcast.package.model import PLACEHOLDER, FunctionToolSpec, HttpToolSpec, PackageSpec, Replies
@@ -30,6 +31,7 @@ from toolcast.providers import ADAPTERS, provider_of
 from toolcast.providers.adapter import Adapter, ModelReply, Provider, as_dict
 from toolcast.providers.anthropic import anthropic_definition
 from toolcast.results.result import MIN_LIMIT, Call, Result, Success
+from toolcast.results.store import ResultStore
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionFunctionToolParam
@@ -288,7 +290,8 @@ def load(
     handlers = handlers or {}
     _check_options(spec, options)
     _require_known("tool", handlers, definitions, ValueError)
-    package = LoadedPackage(spec, options, Sender(spec.schemes, options))
+    store = ResultStore(stubs, set(fixed_secrets(spec.schemes, options)))
+    package = LoadedPackage(spec, options, Sender(spec.schemes, options), store)
     remedy = (
         f"Run `toolcast generate`, or without configuration "
         f"`toolcast generate {spec.source} -o {folder}`."

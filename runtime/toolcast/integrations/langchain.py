@@ -23,7 +23,7 @@ with needing_extra("langchain", "langchain_core", "langgraph"):
     from langgraph.prebuilt import ToolRuntime
     from langgraph.runtime import get_runtime
 
-    from toolcast.integrations.langgraph_journal import Journal
+    from toolcast.integrations.langgraph_journal import Journal, tool_outputs
 
 __all__ = ["tools"]
 
@@ -108,12 +108,12 @@ class _ToolcastTool(BaseTool):
     def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
-            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
+            job = self._prepare(arguments, call_id, config)
             return _content(**_outcome(self._hosted.run(job)))
         journal.load()
         if journal.get("started"):
             return _earlier_content(journal)
-        job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
+        job = self._prepare(arguments, call_id, config)
         self._hosted.decide(job, _answer(journal))
         interrupt = _note_verdict(journal, job)
         journal.save()
@@ -126,13 +126,13 @@ class _ToolcastTool(BaseTool):
     async def _arun(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:
         journal = self._journal(arguments, call_id, config)
         if journal is None:
-            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
+            job = self._prepare(arguments, call_id, config)
             return _content(**_outcome(await self._hosted.arun(job)))
         async with journal.among_siblings():
             await journal.aload()
             if journal.get("started"):
                 return _earlier_content(journal)
-            job = self._hosted.prepare(self.name, arguments, config, call_id=call_id)
+            job = self._prepare(arguments, call_id, config)
             await self._hosted.adecide(job, _answer(journal))
             interrupt = _note_verdict(journal, job)
             await journal.asave()
@@ -141,6 +141,10 @@ class _ToolcastTool(BaseTool):
             outcome = _note_result(journal, await self._hosted.arun(job))
             await journal.asave()
         return _content(**outcome)
+
+    def _prepare(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Job:
+        history = partial(tool_outputs, config)
+        return self._hosted.prepare(self.name, arguments, config, call_id=call_id, history=history)
 
     def _journal(
         self, arguments: Arguments, call_id: str, config: RunnableConfig

@@ -26,6 +26,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, PendingWrite
 from langgraph.errors import GraphInterrupt
@@ -34,6 +35,7 @@ from langgraph.types import Interrupt
 
 # LangGraph's keys in `config["configurable"]`, its channels, and the task id of a graph's input.
 CHECKPOINTER = "__pregel_checkpointer"
+READ_STATE = "__pregel_read"
 RESUME_MAP = "__pregel_resume_map"
 SCRATCHPAD = "__pregel_scratchpad"
 INTERRUPT, RESUME = "__interrupt__", "__resume__"
@@ -219,6 +221,16 @@ class Journal:
         )
         address = {"checkpoint_ns": namespace, "checkpoint_id": checkpoint}
         return {"configurable": {"thread_id": self._execution.thread_id, **address}}
+
+
+def tool_outputs(config: RunnableConfig) -> list[object]:
+    """Return the tools' outputs among a graph's `messages`. Outside a graph there are none."""
+    try:
+        messages = config["configurable"][READ_STATE]("messages")
+    except KeyError:
+        return []
+    listed = messages if isinstance(messages, list) else []
+    return [message.content for message in listed if isinstance(message, ToolMessage)]
 
 
 def _entries_in(writes: list[PendingWrite]) -> list[Entry]:

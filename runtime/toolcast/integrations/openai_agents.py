@@ -117,7 +117,10 @@ class _Calls:
         self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
     ) -> Job:
         peers = _with_readers(getattr(run, "agent", None))
-        return self.hosted.prepare(name, arguments, run.context, call_id=id, peers=peers)
+        outputs = (item.get("output") for item in run.turn_input)
+        return self.hosted.prepare(
+            name, arguments, run.context, call_id=id, peers=peers, history=lambda: outputs
+        )
 
 
 @dataclass(frozen=True)

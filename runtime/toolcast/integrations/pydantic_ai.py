@@ -157,7 +157,11 @@ class _Toolcast(AbstractToolset[Any]):
         peers: Sequence[HostedTools] = (),
     ) -> Job:
         call_id = ctx.tool_call_id or ""
-        return self._hosted.prepare(name, arguments, ctx.deps, call_id=call_id, peers=peers)
+        parts = (part for message in ctx.messages for part in message.parts)
+        outputs = (part.content for part in parts if part.part_kind == "tool-return")
+        return self._hosted.prepare(
+            name, arguments, ctx.deps, call_id=call_id, peers=peers, history=lambda: outputs
+        )
 
 
 def _last_response(ctx: RunContext[Any]) -> ModelResponse:

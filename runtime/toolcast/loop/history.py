@@ -58,10 +58,14 @@ class History:
         key = self._adapter.output_key
         return [self.items[at].get(key) for call, at in self._results() if call.name == tool]
 
+    def outputs(self) -> list[Any]:
+        """Return every result's output, also if its call is only in the server's history."""
+        results = (item for item in self.items if self._adapter.result_id_key in item)
+        return [item.get(self._adapter.output_key) or "" for item in results]
+
     def may_have_result_ids(self) -> bool:
         """Whether a result has a `result_id`, or the server holds results that we cannot see."""
-        outputs = (self.items[at].get(self._adapter.output_key) for _, at in self._results())
-        texts = (output_text(output or "") for output in outputs)
+        texts = map(output_text, self.outputs())
         return self._continues_stored_items() or any('"result_id"' in text for text in texts)
 
     def added_tools(self) -> set[str]:

@@ -21,7 +21,7 @@ from toolcast.loop.history import History
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
 from toolcast.results.result import Call
-from toolcast.results.write_back import Omissions
+from toolcast.results.write_back import EarlierOutputs, Omissions
 from toolcast.results.writer import Report
 from toolcast.search import discovery
 from toolcast.search.discovery import Namespace, namespaces_of
@@ -60,7 +60,7 @@ class RunTools:
         self._search = search
         self._final_tool = final_tool
         self._can_add_tools = can_add_tools
-        self._caller = Caller(context)
+        self._caller = Caller(context, earlier_outputs=EarlierOutputs(history.outputs))
         self._jobs: list[Job] = []
         self._saved_omissions: list[dict[str, Any]] = []  # From before the run last paused.
         dispatcher = dispatcher_of(toolset)

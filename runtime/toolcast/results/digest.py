@@ -207,6 +207,8 @@ def _most(cost: Callable[[int], int], room: int, highest: int) -> int:
 _FRAME = len('"body":,"note":,')
 _MIN_NOTE = len('"10000000 more items left out."')
 _MIN_BODY = 20
+_SHORT_NOTE = 80
+_MAX_LENGTHS = 5
 _SHORTEST_ERROR = "Failed."
 _HOW_TO_READ = " Use read_result to get what you need of it."
 _NOT_WHOLE = " Not fit to write back."
@@ -237,6 +239,7 @@ def digest(content: Mapping[str, Any], limit: int) -> dict[str, Any]:
     if "result_id" in head and room > 10 * len(_HOW_TO_READ):
         advice += _HOW_TO_READ
     room -= len(advice)
+    cut: dict[str, Any] = {}
     if isinstance(content["body"], str):
         warning = _paging_warning(head, room)
         body, text = _text_digest(content["body"], room - len(warning))
@@ -247,9 +250,19 @@ def digest(content: Mapping[str, Any], limit: int) -> dict[str, Any]:
         body = selection.value()
         room -= len(dump(body))
         warning = _paging_warning(head, room) if _drops_items(selection) else ""
-        text = _note(selection, room - len(warning))
+        room -= len(warning)
+        cut = _lengths(selection, room - _SHORT_NOTE)
+        text = _note(selection, room - (len(dump(cut)) if cut else 0))
     last = {"result_id": head.pop("result_id")} if "result_id" in head else {}
-    return {**head, "body": body, "note": text + warning + advice, **last}
+    return {**head, "body": body, **cut, "note": text + warning + advice, **last}
+
+
+def _lengths(selection: Selection, room: int) -> dict[str, Any]:
+    """Return `cut`, if it fits: the lengths by which a later run knows the lists that were cut."""
+    columns = selection.shortened[:_MAX_LENGTHS]
+    lengths = {column.max_items: column.longest_collection for column in columns}
+    cut = {"cut": [{"shown": shown, "of": whole} for shown, whole in lengths.items()]}
+    return cut if lengths and len(dump(cut)) <= room else {}
 
 
 def _drops_items(selection: Selection) -> bool:

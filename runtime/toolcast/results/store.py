@@ -1,7 +1,7 @@
 """Keeps large results, downloads and omissions in memory, for the user whose call made them.
 
-Each toolset has one `ResultStore`. A call uses it through a `UserStore`, which reaches only what
-belongs to the call's `Owner`.
+Each toolset has one `ResultStore`, and those of one package share their omissions. A call uses
+it through a `UserStore`, which reaches only what belongs to the call's `Owner`.
 """
 
 import hashlib
@@ -162,13 +162,36 @@ class ParsedBody:
     """What the latest queries selected."""
 
 
-class ResultStore:
-    """What one toolset remembers, for all its users."""
+@dataclass(frozen=True)
+class _Remembered:
+    omissions: Omissions
+    lasting: Owner | None  # See `UserStore`.
+    toolset: object
+    login: bytes
 
-    def __init__(self, max_bytes: int = _MAX_RESULT_BYTES) -> None:
+
+_omissions_by_package: weakref.WeakKeyDictionary[object, _Store[_Remembered]]
+_omissions_by_package = weakref.WeakKeyDictionary()
+
+
+class ResultStore:
+    """What one toolset remembers, for all its users.
+
+    An application may make a toolset for each request. So omissions are also known to the other
+    toolsets of its `package` that have the same `secrets`.
+    """
+
+    def __init__(
+        self,
+        package: object = None,
+        secrets: Set[str] = frozenset(),
+        max_bytes: int = _MAX_RESULT_BYTES,
+    ) -> None:
+        self.identity, self.login = object(), Owner(secrets).hash
         self.results: _Store[bytes | File] = _Store(max_bytes)  # JSON texts, and downloads.
         # These have their own bound, so that a few large results cannot make a write unguarded.
-        self.omissions: _Store[tuple[Omissions, Owner | None]] = _Store(_MAX_OMISSION_BYTES)
+        own: _Store[_Remembered] = _Store(_MAX_OMISSION_BYTES)
+        self.omissions = _omissions_by_package.setdefault(package or self, own)
         self._parsed: dict[str, ParsedBody] = {}
 
     def parsed(self, result_id: str, text: bytes) -> ParsedBody:
@@ -238,14 +261,20 @@ class UserStore:
 
     def remember(self, omissions: Omissions) -> None:
         if omissions.size:
-            self._store.omissions.put((omissions, self._lasting_owner), omissions.size, self._owner)
+            store = self._store
+            entry = _Remembered(omissions, self._lasting_owner, store.identity, store.login)
+            store.omissions.put(entry, omissions.size, self._owner)
 
     def omissions(self) -> list[Omissions]:
         """Return what the user's latest outputs cut or masked, the newest first."""
-        stored, found = self._store.omissions, []
-        for owner, (omissions, lasting) in (
-            stored.with_hash(self._owner.hash) if stored.size else ()
-        ):
+        store, found = self._store, []
+        entries = store.omissions.with_hash(self._owner.hash) if store.omissions.size else ()
+        for owner, entry in entries:
+            omissions, lasting = entry.omissions, entry.lasting
+            if entry.login != store.login:
+                continue
+            if entry.toolset is not store.identity:
+                omissions = omissions.for_another_toolset()
             if owner.matches(self._owner):
                 found.append(omissions)
             elif lasting and self._lasting_owner and lasting.matches(self._lasting_owner):

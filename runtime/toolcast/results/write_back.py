@@ -1,26 +1,30 @@
 """Refuses a write that holds a value which was cut or masked on its way to the model.
 
 Say that a digest shows 655 of a list's 2,000 members. The model adds one and sends the list back,
-and the server deletes the other 1,345. Two things prevent that:
+and the server deletes the other 1,345. Three things prevent that:
 
 - A text that a digest cut ends with the mark `CUT`. Finding it needs no memory, so it also works
   after a restart.
 - A list, a page of `read_result` and a mask carry no mark of their own, and a model may drop one.
   So each output's `Omissions` are remembered. For the list above, they hold samples of the 655
   members and of the rest. A write is refused if it has most of the first and lacks the second.
+- After a restart nothing is remembered, so the outputs in the conversation's history are read
+  again. They still tell the 655 members and the length of the whole, though not the rest.
 """
 
 import re
 import zlib
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from typing import Any, Self
 
 from toolcast import jsontext
+from toolcast.caching import cached_property
 from toolcast.errors import ArgumentError
+from toolcast.names import is_credential_name
 from toolcast.prose import excerpt
 from toolcast.results.masking import MASK, from_base64
 from toolcast.results.result import CUT
@@ -29,12 +33,16 @@ _SAMPLES = 12
 _SAMPLE_LENGTH = 32  # Characters.
 _MIN_PREVIEW, _MAX_PREVIEW = 16, 200  # A shorter start of a text may well be the model's own words.
 _FEW_ITEMS = 10
-_MIN_MAP_KEYS = 30  # An object with fewer is a record, and a write may well set only some fields.
+# A smaller object may be a record, and a write may well set only some of its fields.
+_MIN_SHOWN_KEYS, _MIN_WHOLE_KEYS = 30, 200
 _MAX_VALUES_PER_ITEM, _MAX_VALUES_PER_SAMPLE = 50, 8
 _SURROUNDING = 8  # How many characters beside a mask are remembered with it.
 _MAX_MASKS = 1_000
 _EMPHASIS = re.compile(r"(?<!\w)\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
+_OTHER_ASTERISKS = re.compile(r"\*{4,}|\n\*\*\*(?=\r?\n)")  # A longer run, or a rule in Markdown.
+_SEPARATOR = re.compile(r"\s*[,;|\n]\s*")  # Of a list that is written as one text.
 _LONE_MASK = re.compile(r"\s*(\*\*\*[^*]*|\S{1,20} ?\*\*\*\W*)")  # First, or after one word.
+_SIGNS_OF_OMISSION = (CUT, MASK, '"cut":', '"next_offset":')
 
 Sample = Sequence[Any]
 """A few characters of a text, or the hashes of an item's values. Finding any one is a match."""
@@ -55,16 +63,23 @@ class _Part:
     whole_length: int
     needs_records: bool = False
     """A few records are not matched by a list of their ids, which has many other uses."""
+    is_doubtful: bool = False
+    """Too little is known of its value, so only a write of nearly its own length matches."""
 
     def is_in(self, length: int, content: Container[Any]) -> bool:
         """Say whether a value of this length and content is the part, perhaps with small edits."""
         if not self.length * 2 / 3 <= length <= self.length_to_cut + max(self.length / 2, 3):
             return False
+        change = min(abs(length - self.length), abs(length - self.length_to_cut))
+        if self.is_doubtful and change > max(self.length / 20, 200 if self.kind == "string" else 3):
+            return False
         if _count_found(self.inside, content) < len(self.inside) * 2 / 3:
             return False
         if not self.beyond:
             return length < (self.length_to_cut + self.whole_length) / 2
-        return _count_found(self.beyond, content) < (2 if len(self.beyond) > 3 else 1)
+        # An edit can add a few items that the list had, or break many samples of a text.
+        enough = len(self.beyond) / 2
+        return _count_found(self.beyond, content) < min(enough, 2 if self.kind == "string" else 5)
 
 
 @dataclass
@@ -79,30 +94,81 @@ class Omissions:
     masks: set[str] = field(default_factory=set)
     """Each mask, with the characters on one side of it."""
     own_marks: set[str] = field(default_factory=set)
-    """The same for text of the data's own that looks like the mark `CUT`."""
+    """The same for text of the data's own that looks like a mask or like the mark `CUT`."""
+    lone_masks: set[tuple[str, str]] = field(default_factory=set)
+    """The key and the text of each value that is a mask and hardly anything else."""
 
     @property
     def size(self) -> int:
         """An estimate of the bytes that this takes in memory. It is 0 if nothing was omitted."""
-        small = len(self.masks) + len(self.own_marks) + 3 * len(self.previews)
-        return 150 * small + 5_000 * len(self.parts)
+        small = len(self.masks) + len(self.own_marks) + len(self.lone_masks)
+        return 150 * small + 450 * len(self.previews) + 5_000 * len(self.parts)
 
     def to_json(self) -> dict[str, Any]:
         """Return the form that a paused run stores, for the process that resumes it."""
-        return asdict(self) | {"masks": sorted(self.masks), "own_marks": sorted(self.own_marks)}
+        return {key: sorted(v) if isinstance(v, set) else v for key, v in asdict(self).items()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         parts = [_Part(**part) for part in saved["parts"]]
         marks = set(saved["masks"]), set(saved["own_marks"])
-        return cls(saved["result_id"], parts, saved["previews"], *marks)
+        lone_masks = {(name, text) for name, text in saved["lone_masks"]}
+        return cls(saved["result_id"], parts, saved["previews"], *marks, lone_masks)
 
-    def add_masks(self, masked_texts: Iterable[str]) -> None:
+    def for_another_toolset(self) -> Self:
+        """Return what still counts for a toolset that may well serve another conversation."""
+        return replace(
+            self,
+            result_id=None,
+            parts=[replace(part, is_doubtful=True) for part in self.parts],
+            lone_masks={(name, "") for name, _ in self.lone_masks if is_credential_name(name)},
+        )
+
+    def add_masks(self, masked_texts: Sequence[str], content: Any) -> None:
+        """Note the texts that were masked. `content` tells under which keys they stand."""
         self.masks.update(islice(_surroundings(masked_texts, MASK), _MAX_MASKS))
+        if lone := {text for text in masked_texts if MASK in _surroundings([text], MASK)}:
+            found = (named for named in _texts_in(content) if named[1] in lone)
+            self.lone_masks.update(islice(found, _MAX_MASKS), (("", text) for text in lone))
 
-    def add_own_marks(self, body: Any) -> None:
-        texts = (value for _, value in _values_in(body) if isinstance(value, str))
+    def add_own_marks(self, body: Any, masked_texts: Container[str]) -> None:
+        texts = [text for _, text in _texts_in(body)]
+        unmasked = (text for text in texts if MASK in text and text not in masked_texts)
         self.own_marks.update(islice(_surroundings(texts, CUT), _MAX_MASKS))
+        self.own_marks.update(islice(_surroundings(unmasked, MASK), _MAX_MASKS))
+
+    def add_output(self, output: Any) -> None:
+        """Note what an output shows to be cut or masked, when its whole value is not at hand."""
+        head = output if isinstance(output, dict) else {}
+        if "error" in head:  # It may be a refusal, which quotes the marks.
+            return
+        with_masks = (text for _, text in _texts_in(output) if MASK in text)
+        masked = [_OTHER_ASTERISKS.sub("", _EMPHASIS.sub(r"\1", text)) for text in with_masks]
+        self.add_masks(masked, output)
+        wholes = {}
+        match head:
+            case {"body": str() | list() | dict() as page, "next_offset": int(end)}:
+                self._add_start(page, end)
+            case {"cut": list(counts), "note": str()}:
+                wholes = {count["shown"]: count["of"] for count in counts}
+        for _, value in _values_in(output):
+            if isinstance(value, str):
+                if value.endswith(CUT):
+                    self._add_start(start := value.removesuffix(CUT), len(start))
+            elif len(value) in wholes:
+                self._add_start(value, len(value), wholes[len(value)])
+
+    def without(self, known: Sequence["Omissions"]) -> Self:
+        """Return what `known` says nothing of. Made from whole values, it is the better judge."""
+        own_marks = set().union(*(other.own_marks for other in known))
+        parts = (part for other in known for part in other.parts if not part.is_doubtful)
+        same = {(part.length, *part.inside[-1]) for part in parts}
+        return replace(
+            self,
+            parts=[part for part in self.parts if (part.length, *part.inside[-1]) not in same],
+            masks=self.masks - own_marks,
+            lone_masks=set() if MASK in own_marks else self.lone_masks,
+        )
 
     def add_cuts(self, shown: Any, whole: Any, offset: int = 0) -> None:
         """Compare what was shown of a value, from `offset` on, with the whole value."""
@@ -121,7 +187,7 @@ class Omissions:
 
     def add_keys(self, shown: list[str], whole: list[str], offset: int = 0) -> None:
         """Compare the keys that were shown of an object with all its keys."""
-        if _MIN_MAP_KEYS <= len(shown) < len(whole):
+        if len(shown) < len(whole) and _is_map(len(shown), len(whole)):
             if shown != whole[offset : offset + len(shown)]:  # A digest leaves out keys anywhere.
                 whole = list(dict.fromkeys([*shown, *whole]))
             self._add_items("object", shown, whole, offset)
@@ -132,8 +198,7 @@ class Omissions:
             if len(shown) >= _MIN_PREVIEW and end < len(whole):
                 self.previews[shown] = whole[end]
             return
-        starts = _spread(len(shown) - _SAMPLE_LENGTH)
-        inside = [_text_sample(shown[at : at + _SAMPLE_LENGTH]) for at in starts]
+        inside = _text_samples(shown)
         for positions, length_to_cut in _missing_sides(start, end, len(whole), _SAMPLE_LENGTH):
             half = _SAMPLE_LENGTH // 2
             texts = dict.fromkeys(whole[max(at - half, 0) : at + half] for at in positions)
@@ -145,30 +210,59 @@ class Omissions:
         end, is_few = start + len(shown), len(shown) < _FEW_ITEMS
         if not 1 < len(shown) < len(whole) or (is_few and end == len(whole)):
             return
-        counts = Counter(value for item in whole[start:end] for value in set(_hashes(item)))
-
-        def sample(item: Any, count: int) -> Sample:
-            """Return those of an item's values that `count` of the shown items have."""
-            values = (value for value in _hashes(item) if counts[value] == count)
-            return tuple(islice(values, _MAX_VALUES_PER_SAMPLE))
-
-        items = [shown[at] for at in _spread(len(shown))]
-        inside = [sample(item, 1) or tuple(_hashes(item)) for item in items]
+        inside, counts = _item_samples(shown), _counts(whole[start:end])
         needs_records = is_few and isinstance(shown[0], dict)
         for positions, length_to_cut in _missing_sides(start, end, len(whole), 1):
-            beyond = [found for at in positions if (found := sample(whole[at], 0))]
+            beyond = [found for at in positions if (found := _sample(whole[at], counts, 0))]
             lengths = len(shown), length_to_cut, len(whole)
             self.parts.append(_Part(kind, inside, beyond, *lengths, needs_records))
 
+    def _add_start(self, shown: Any, end: int, whole_length: int | None = None) -> None:
+        """Note a part that ends at `end`, of a value of which nothing more is at hand."""
+        kind, lengths = jsontext.kind_of(shown), (len(shown), end, whole_length or 3 * end)
+        if kind == "string" and len(shown) >= _MAX_PREVIEW:
+            inside = _text_samples(shown)
+        elif kind != "string" and len(shown) > 1:
+            inside = _item_samples(list(shown))
+        else:
+            return
+        needs_records = kind == "array" and len(shown) < _FEW_ITEMS and isinstance(shown[0], dict)
+        if kind != "object" or _is_map(len(shown), lengths[-1]):
+            self.parts.append(_Part(kind, inside, [], *lengths, needs_records, not whole_length))
 
-def refuse_write_back(call: Any, remembered: Sequence[Omissions]) -> None:
+
+class EarlierOutputs:
+    """The outputs in a conversation's history. `read` is called once, when a write needs them."""
+
+    def __init__(self, read: Callable[[], Iterable[object]]) -> None:
+        self._read = read
+
+    @cached_property
+    def omissions(self) -> Omissions:
+        found = Omissions()
+        for output in self._read():
+            # An output with media is a list of parts, and the first has the text.
+            first = output[0] if isinstance(output, list) and output else output
+            text = first.get("text") if isinstance(first, dict) else first
+            if isinstance(text, str) and any(sign in text for sign in _SIGNS_OF_OMISSION):
+                with suppress(ValueError, TypeError, KeyError):  # Another tool wrote it.
+                    found.add_output(jsontext.parse(text))
+        return found
+
+
+def refuse_write_back(
+    call: Any, remembered: Sequence[Omissions], earlier: EarlierOutputs | None
+) -> None:
     """Raise ArgumentError if a write's decoded call holds a value that was cut or masked."""
+    if earlier and earlier.omissions.size:
+        remembered = [*remembered, earlier.omissions.without(remembered)]
     masks = set().union(*(omissions.masks for omissions in remembered))
+    lone_masks = set().union(*(omissions.lone_masks for omissions in remembered))
     own_marks = set().union(*(omissions.own_marks for omissions in remembered))
     values = list(_values_in(call, decode=True))
     texts = [(name, value) for name, value in values if isinstance(value, str)]
     for name, text in texts:
-        if _has_mask(text, masks):
+        if _has_mask(name, text, masks, lone_masks):
             raise ArgumentError(
                 f"Nothing was sent: `{name}` has {MASK} where an earlier result had a secret, so "
                 "this write would destroy the secret. You cannot read it. Leave the value out, "
@@ -217,6 +311,8 @@ def _find_part(
         candidates = [(part, result_id) for part, result_id in parts if part.kind == kind]
         shortest = min((part.length * 2 / 3 for part, _ in candidates), default=float("inf"))
         for name, value in values:
+            if kind == "array" and candidates and isinstance(value, str):
+                value = _SEPARATOR.split(value)
             if jsontext.kind_of(value) != kind or len(value) < shortest:
                 continue
             is_text = kind == "string"
@@ -251,6 +347,10 @@ def _values_in(value: Any, *, decode: bool = False) -> Iterator[tuple[str, Any]]
         yield name, value
 
 
+def _texts_in(value: Any) -> Iterator[tuple[str, str]]:
+    return ((name, found) for name, found in _values_in(value) if isinstance(found, str))
+
+
 def _surroundings(texts: Iterable[str], mark: str) -> Iterator[str]:
     """Yield each mark in some texts with the characters before it, and again with those after it.
 
@@ -277,11 +377,41 @@ def _sides(text: str, mark: str) -> Iterator[tuple[str, str]]:
         yield text[max(start - _SURROUNDING, 0) : start], text[end : end + _SURROUNDING]
 
 
-def _has_mask(text: str, masks: set[str]) -> bool:
+def _has_mask(name: str, text: str, masks: set[str], lone_masks: set[tuple[str, str]]) -> bool:
+    """A lone mask is known by its text, or after an edit by its key or by a credential's name."""
     if not masks or MASK not in text:
         return False
     text = _EMPHASIS.sub(r"\1", text)
-    return any(_matches(text, MASK, masks)) or (MASK in masks and bool(_LONE_MASK.fullmatch(text)))
+    if _LONE_MASK.fullmatch(text):
+        is_credential = is_credential_name(name, is_header=True)
+        if any(is_credential or name == key or text == masked for key, masked in lone_masks):
+            return True
+    return any(_matches(text, MASK, masks))
+
+
+def _is_map(shown_keys: int, whole_keys: int) -> bool:
+    return shown_keys >= _MIN_SHOWN_KEYS or whole_keys >= _MIN_WHOLE_KEYS
+
+
+def _text_samples(text: str) -> list[Sample]:
+    starts = _spread(len(text) - _SAMPLE_LENGTH)
+    return [_text_sample(text[at : at + _SAMPLE_LENGTH]) for at in starts]
+
+
+def _item_samples(items: list[Any]) -> list[Sample]:
+    counts, chosen = _counts(items), (items[at] for at in _spread(len(items)))
+    return [_sample(item, counts, 1) or tuple(_hashes(item)) for item in chosen]
+
+
+def _counts(items: list[Any]) -> Counter[int]:
+    """Count, for each value's hash, the items that have it."""
+    return Counter(value for item in items for value in set(_hashes(item)))
+
+
+def _sample(item: Any, counts: Counter[int], count: int) -> Sample:
+    """Return those of an item's values that `count` of the counted items have."""
+    values = (value for value in _hashes(item) if counts[value] == count)
+    return tuple(islice(values, _MAX_VALUES_PER_SAMPLE))
 
 
 def _text_sample(text: str) -> Sample:

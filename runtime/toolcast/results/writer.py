@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolcast import jsontext
 from toolcast.results.files import File, files_inside, returned_file, viewable, with_files
-from toolcast.results.masking import masked, masked_texts
+from toolcast.results.masking import MASK, masked, masked_texts
 from toolcast.results.result import CUT, Result, failed, log
 from toolcast.results.store import UserStore
 from toolcast.results.write_back import Omissions
@@ -169,9 +169,10 @@ class ResultWriter:
         whole = self._whole_output(report)
         omissions = report.omissions or Omissions()
         output = whole or self._digest(report, omissions)
-        if not report.is_fitted and CUT in (whole or report.text or output):
-            omissions.add_own_marks(report.content.get("body"))
-        omissions.add_masks(masked_texts())
+        text, with_masks = whole or report.text or output, masked_texts()
+        if not report.is_fitted and (CUT in text or MASK in text):
+            omissions.add_own_marks(report.content.get("body"), set(with_masks))
+        omissions.add_masks(with_masks, report.content)
         self.store.remember(omissions)
         is_shown = self.shows_media and report.error is None
         result: Result = Result(
