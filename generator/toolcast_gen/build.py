@@ -12,9 +12,9 @@ from toolcast.documents.nodes import Node
 from toolcast.package.model import Skipped
 from toolcast.schema.view import Schema, compile_schema, reachable
 from toolcast_gen.config.settings import Settings
+from toolcast_gen.diagnostics import Diagnostics, Place, Unusable
 from toolcast_gen.lowering.fit import Lowered, lower
-from toolcast_gen.model.diagnostics import Diagnostics, Place, Unusable
-from toolcast_gen.model.tools import Source, Tool
+from toolcast_gen.model import Source, Tool
 from toolcast_gen.selection.choosing import Chosen, choose
 from toolcast_gen.selection.patterns import chosen_fields
 from toolcast_gen.selection.shaping import Shaper

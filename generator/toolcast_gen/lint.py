@@ -19,8 +19,8 @@ from toolcast.documents.nodes import DocumentError, Node
 from toolcast.names import is_credential_name
 from toolcast.package.model import BodyField, RequestParameter
 from toolcast_gen.build import Build, Built
-from toolcast_gen.model.diagnostics import Diagnostic, Diagnostics, Place
-from toolcast_gen.model.tools import Argument, is_free_text
+from toolcast_gen.diagnostics import Diagnostic, Diagnostics, Place
+from toolcast_gen.model import Argument, is_free_text
 from toolcast_gen.text.reporting import counted, minified_size, size_text, tokens
 
 _HUGE_BYTES = 20_000

@@ -12,9 +12,9 @@ from toolcast.http.sender import DEFAULT_MAX_RETRIES
 from toolcast.http.transfer import _DEFAULT_TIMEOUT_SECONDS
 from toolcast.loop.interface import DEFAULT_MAX_TURNS
 from toolcast.results.result import DEFAULT_MAX_OUTPUT
+from toolcast_gen import diagnostics
 from toolcast_gen.cli import main
 from toolcast_gen.config.settings import Settings
-from toolcast_gen.model import diagnostics
 
 PAGE = ROOT / "docs" / "reference.md"
 

@@ -2,7 +2,7 @@
 
 from tests.support import document, write_source
 from toolcast.documents.openapi import open_document
-from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.sources.openapi.reader import read_openapi
 
 USER = {

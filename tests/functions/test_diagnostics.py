@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support import toolcast
-from toolcast_gen.model.diagnostics import REMEDIES
+from toolcast_gen.diagnostics import REMEDIES
 
 HEAD = """\
 from __future__ import annotations

@@ -9,7 +9,7 @@ import click
 from toolcast.documents.nodes import DocumentError
 from toolcast.errors import SetupError
 from toolcast_gen.cli.console import escape_unprintable_characters
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import printable
 
 # The key under which click's `Context.meta` holds the subcommand's arguments as they were typed.

@@ -15,7 +15,7 @@ from typing import TextIO
 import click
 
 from toolcast.prose import excerpt
-from toolcast_gen.model.diagnostics import Diagnostic
+from toolcast_gen.diagnostics import Diagnostic
 from toolcast_gen.text.reporting import printable
 
 _SHOWN_PER_RULE = 3

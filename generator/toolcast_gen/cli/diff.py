@@ -15,12 +15,12 @@ from toolcast_gen.build import build
 from toolcast_gen.cli.console import echo_json, progress_spinner
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.config.settings import NoToolsets, Settings, configured_toolsets, output_folder
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.diff.changes import LEVELS, code
 from toolcast_gen.diff.packages import Commit, PackageVersion, from_commit, from_folder
 from toolcast_gen.diff.rendering import PackageReport, as_json, as_markdown, as_text, calls_summary
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
-from toolcast_gen.model.diagnostics import Fatal
 
 
 def review_options(command: CommandFunction) -> CommandFunction:

@@ -10,8 +10,8 @@ from toolcast.documents.openapi import NotOpenAPI
 from toolcast_gen.build import build
 from toolcast_gen.cli.console import print_diagnostics
 from toolcast_gen.config.settings import NoToolsets, Settings, configured_toolsets, settings_from
+from toolcast_gen.diagnostics import Diagnostic, Fatal
 from toolcast_gen.lint import advise, check_definitions
-from toolcast_gen.model.diagnostics import Diagnostic, Fatal
 from toolcast_gen.text.reporting import counted
 
 

@@ -16,7 +16,7 @@ from toolcast.dispatch.tool import FunctionTool
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.package.model import HttpToolSpec
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 
 Flags = Mapping[str, Sequence[str]]
 """The values of each flag of `package_options`, as they were typed."""

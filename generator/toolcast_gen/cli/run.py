@@ -22,7 +22,7 @@ from toolcast_gen.cli.loading import (
     package_options,
     secret_from,
 )
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def run_command(folder: Path, prompt: str, model: str, yes: bool, **flags: Any) 
         except TypeError as error:  # --request has a key that the SDK does not accept.
             raise Fatal(f"{error}. Put a server's own keys in --request's extra_body.") from None
         except ValueError as error:
-            raise Fatal(str(error).replace('search="local"', "--search local")) from None
+            raise Fatal(str(error)) from None
     sys.exit(0 if events.run.outcome == "completed" else 1)
 
 

@@ -16,7 +16,7 @@ from toolcast_gen.cli.loading import (
     package_options,
     secret_from,
 )
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
 
 _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8000

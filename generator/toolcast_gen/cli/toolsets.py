@@ -13,7 +13,7 @@ from toolcast_gen.build import Build, build
 from toolcast_gen.cli.console import print_diagnostics, progress_spinner
 from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
 from toolcast_gen.config.settings import Settings, configured_toolsets, settings_from
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import printable
 
 

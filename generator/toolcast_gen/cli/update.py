@@ -26,10 +26,10 @@ from toolcast_gen.cli.console import progress_spinner
 from toolcast_gen.cli.diff import Review, review_options
 from toolcast_gen.cli.generate import build_packages, package_summary
 from toolcast_gen.config.settings import Settings, configured_toolsets, output_folder
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.diff.packages import Commit, PackageVersion, from_commit, from_files, from_folder
 from toolcast_gen.diff.rendering import PackageReport
 from toolcast_gen.emit import output
-from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.sources.opening import python_source
 
 _TIMEOUT_SECONDS = 60  # For connecting, and for each read.

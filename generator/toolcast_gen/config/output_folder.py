@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.model.tools import Source
+from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.model import Source
 
 _RESERVED_NAMES = {*sys.stdlib_module_names, "toolcast"}
 _PROJECT_FILES = ("pyproject.toml", "setup.py")

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 
 # TOML reads `lines.sku = 1` as `lines = {sku = 1}`.
 DOTTED_KEY_HINT = " In TOML, a key with a dot needs quotes."

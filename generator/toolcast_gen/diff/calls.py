@@ -36,9 +36,9 @@ from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.results.masking import Secrets
 from toolcast.schema.paths import Keys, objects_in, schemas_at
 from toolcast.schema.view import NamedSchemas, Schema, choice_of, declares, is_forbidden, reachable
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.diff.changes import Change, reworded
 from toolcast_gen.diff.packages import PackageVersion, ToolVersion
-from toolcast_gen.model.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")  # Of the files that are read in a folder.

@@ -20,7 +20,7 @@ from toolcast.package.model import (
     ToolSpec,
 )
 from toolcast.schema.view import Schema, reachable
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 
 _UNKNOWN_COMMIT = "git knows no such commit. In a shallow clone, fetch it first."
 

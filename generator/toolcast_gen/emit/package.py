@@ -24,7 +24,7 @@ from toolcast_gen.build import Build, Built
 from toolcast_gen.emit.output import GENERATOR, HEADER
 from toolcast_gen.emit.replies import reply_shapes
 from toolcast_gen.emit.stubs import PackageStubs, Stub
-from toolcast_gen.model.tools import OperationTool, PythonTool
+from toolcast_gen.model import OperationTool, PythonTool
 from toolcast_gen.text import code
 
 

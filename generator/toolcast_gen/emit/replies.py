@@ -31,7 +31,7 @@ from toolcast.schema.view import (
     subschemas,
     undeclared_values,
 )
-from toolcast_gen.model.tools import ReplySchema, Tool
+from toolcast_gen.model import ReplySchema, Tool
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.text import naming
 

@@ -17,7 +17,7 @@ from toolcast.package.model import BodyField, OtherBodyFields, RequestParameter,
 from toolcast.schema.paths import format_path
 from toolcast_gen.build import Build
 from toolcast_gen.emit.types import Types
-from toolcast_gen.model.tools import PythonTool, Signature, Tool
+from toolcast_gen.model import PythonTool, Signature, Tool
 from toolcast_gen.text import code, naming
 from toolcast_gen.text.code import WIDTH, Annotation, Brackets, Code, format_code
 

@@ -22,8 +22,8 @@ from toolcast.schema.view import (
     subschemas,
 )
 from toolcast_gen.build import Build
-from toolcast_gen.model.diagnostics import Place
-from toolcast_gen.model.tools import Argument, OperationTool, Tool
+from toolcast_gen.diagnostics import Place
+from toolcast_gen.model import Argument, OperationTool, Tool
 from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.sources.openapi.bodies import FILE
 from toolcast_gen.text import code, naming

@@ -10,6 +10,7 @@ from toolcast.dialects.descriptions import Describer, required_in_part_note
 from toolcast.dialects.strict import StrictDialect, Violation, violations
 from toolcast.package.model import Abridgement, PlanStep, bare_media_type
 from toolcast.schema.view import Schema
+from toolcast_gen.diagnostics import Unusable
 from toolcast_gen.lowering import constraints, unions
 from toolcast_gen.lowering.folding import ROOT, Folding, FoldingView, ObjectId
 from toolcast_gen.lowering.ranking import Detail, Tier, ranked_details
@@ -21,8 +22,7 @@ from toolcast_gen.lowering.values import (
     asks_for_null,
     set_null_note,
 )
-from toolcast_gen.model.diagnostics import Unusable
-from toolcast_gen.model.tools import Argument, OperationTool, Tool
+from toolcast_gen.model import Argument, OperationTool, Tool
 from toolcast_gen.text.reporting import bytes_within, minified_size, tokens
 
 _TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.

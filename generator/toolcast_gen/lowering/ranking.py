@@ -19,7 +19,7 @@ from toolcast.jsontext import dump
 from toolcast.schema.view import Schema, is_constant, item_schemas
 from toolcast_gen.lowering.constraints import EnumValues
 from toolcast_gen.lowering.folding import ROOT, FoldingView, ObjectId
-from toolcast_gen.model.tools import Argument, Tool
+from toolcast_gen.model import Argument, Tool
 
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
 _FEW_FIELDS = 3

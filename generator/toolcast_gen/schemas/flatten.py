@@ -25,7 +25,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, TITLE, Schema
-from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, references
 from toolcast_gen.schemas.conditions import ConditionWriter
 from toolcast_gen.schemas.discriminators import tag_annotations

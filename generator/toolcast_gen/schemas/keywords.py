@@ -24,7 +24,7 @@ from toolcast.schema.view import (
     has_type,
     is_constant,
 )
-from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.text import markdown
 
 _BESIDE_A_LEGACY_REFERENCE = {

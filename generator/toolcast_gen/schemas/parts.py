@@ -16,7 +16,7 @@ from typing import Any, Literal
 from toolcast.caching import cached_property
 from toolcast.documents.nodes import DocumentError, Node, RemoteReference
 from toolcast.schema.view import Schema
-from toolcast_gen.model.diagnostics import Diagnostics
+from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, references
 from toolcast_gen.schemas.flat import SchemaName
 from toolcast_gen.text import naming

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from toolcast.dialects.strict import OPENAI
 from toolcast_gen.config.settings import Settings, nearest
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal
-from toolcast_gen.model.tools import Candidate
+from toolcast_gen.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model import Candidate
 from toolcast_gen.text import naming
 
 T = TypeVar("T")

@@ -17,8 +17,8 @@ from toolcast.schema.paths import (
 )
 from toolcast.schema.view import NEVER, NamedSchemas, Schema, undeclared_values
 from toolcast_gen.config.settings import Settings, nearest
-from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.model.tools import Argument
+from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.model import Argument
 from toolcast_gen.selection.choosing import Chosen
 
 _MAX_LISTED = 12

@@ -20,8 +20,8 @@ from toolcast.package.model import (
 from toolcast.schema.paths import Keys, argument_schema, format_path, schemas_at
 from toolcast.schema.view import NEVER, Schema, branches_of, reachable
 from toolcast_gen.config.settings import DOTTED_KEY_HINT, Settings
-from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.model.tools import Argument, OperationTool, PythonTool, Tool
+from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.model import Argument, OperationTool, PythonTool, Tool
 from toolcast_gen.selection.choosing import Chosen
 from toolcast_gen.selection.edits import (
     FieldChange,

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import open_document
 from toolcast_gen.config.settings import Settings
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal
-from toolcast_gen.model.tools import Source
+from toolcast_gen.diagnostics import Diagnostics, Fatal
+from toolcast_gen.model import Source
 from toolcast_gen.sources.openapi.reader import read_openapi
 
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")

@@ -85,7 +85,7 @@ class RunTools:
         if limit and count + bool(dispatcher.reader) > limit:
             raise ValueError(
                 f"This API takes at most {limit} tools, and {count + bool(dispatcher.reader)} were "
-                'given. Pass search="local", or generate fewer with --include.'
+                'given. Use search="local" or --search local, or generate fewer with --include.'
             )
         self._dispatcher = dispatcher.with_tools(self._searcher) if self._searcher else dispatcher
         self._reader = dispatcher.reader
@@ -220,7 +220,7 @@ class RunTools:
         if self._search not in (None, "local", "server"):
             raise ValueError('search must be "local", "server" or None.')
         if self._search == "local" and discovery.NAME in names:
-            raise ValueError('search="local" needs the name search_tools. Rename that tool.')
+            raise ValueError("Local search needs the name search_tools. Rename that tool.")
         if (self._built_in or self._search == "server") and not self._adapter.has_built_in_tools:
             raise ValueError('Built-in tools and search="server" need api="responses".')
         for tool in self._built_in:

@@ -11,12 +11,14 @@ import re
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
-import jsonschema_rs
-
+from toolcast.caching import cached_property
 from toolcast.jsontext import kind_of
+
+if TYPE_CHECKING:
+    from jsonschema_rs import Draft202012Validator
 
 Schema = dict[str, Any]
 NamedSchemas = Mapping[str, Schema]
@@ -221,7 +223,7 @@ def declares(branch: Schema, key: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _matcher(pattern: str) -> jsonschema_rs.Draft202012Validator:
+def _matcher(pattern: str) -> Draft202012Validator:
     return compile_schema({"pattern": pattern})
 
 
@@ -237,7 +239,7 @@ class SchemaView:
         # Each entry keeps its schema alive, so that Python cannot reuse the id.
         self._choices: dict[int, tuple[Schema, SchemaChoice]] = {}
         self._finders: dict[int, BranchFinder] = {}
-        self._validators: dict[int, tuple[Schema, jsonschema_rs.Draft202012Validator]] = {}
+        self._validators: dict[int, tuple[Schema, Draft202012Validator]] = {}
 
     def choice(self, schema: Schema) -> SchemaChoice:
         if not schema:
@@ -396,12 +398,14 @@ def _hashed(value: Any) -> Hashable:
     return repr(value) if isinstance(value, dict | list | bool) else (value,)
 
 
-def compile_schema(schema: Schema) -> jsonschema_rs.Draft202012Validator:
+def compile_schema(schema: Schema) -> Draft202012Validator:
     """Compile a validator that never fetches a reference and does not enforce `format`."""
-    return jsonschema_rs.Draft202012Validator(schema, offline=True, validate_formats=False)
+    from jsonschema_rs import Draft202012Validator  # Imported on use: `ToolError` needs none of it.
+
+    return Draft202012Validator(schema, offline=True, validate_formats=False)
 
 
-def compile_with(schema: Schema, named_schemas: NamedSchemas) -> jsonschema_rs.Draft202012Validator:
+def compile_with(schema: Schema, named_schemas: NamedSchemas) -> Draft202012Validator:
     """Compile a validator for a schema, with those of the named schemas that it needs."""
     return compile_schema({**schema, "$defs": reachable(schema, named_schemas)})
 

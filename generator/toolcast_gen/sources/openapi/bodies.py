@@ -13,7 +13,7 @@ from toolcast.documents.openapi import Operation
 from toolcast.package.model import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
 from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
-from toolcast_gen.model.diagnostics import Fatal
+from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.schemas.flat import any_of, object_schema
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (

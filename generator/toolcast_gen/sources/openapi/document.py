@@ -7,8 +7,8 @@ from toolcast.documents.nodes import DocumentError, Node
 from toolcast.documents.openapi import Operation, operations
 from toolcast.package.model import SecurityScheme, bare_media_type
 from toolcast.schema.view import Schema
-from toolcast_gen.model.diagnostics import Diagnostics
-from toolcast_gen.model.tools import ReplySchema
+from toolcast_gen.diagnostics import Diagnostics
+from toolcast_gen.model import ReplySchema
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader, reference_rule

@@ -15,7 +15,7 @@ from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.documents.parsing import MAX_ALIASED_VALUES, MAX_DEPTH, YamlList
 from toolcast.jsontext import dump, pointer
 from toolcast_gen.config.settings import nearest
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal, place_of
+from toolcast_gen.diagnostics import Diagnostics, Fatal, place_of
 
 _ACTION_KEYS = ("target", "description", "update", "copy", "remove")
 

@@ -13,7 +13,7 @@ from toolcast.package.model import OTHER_FIELDS, PLACEHOLDER, WireStyle
 from toolcast.prose import join_sentences
 from toolcast.schema.paths import objects_in
 from toolcast.schema.view import NEVER, Schema, SchemaChoice, branches_of, choice_of, compile_with
-from toolcast_gen.model.tools import is_free_text
+from toolcast_gen.model import is_free_text
 from toolcast_gen.schemas import keywords
 from toolcast_gen.schemas.flat import any_of
 from toolcast_gen.sources.openapi.document import Document

@@ -23,8 +23,8 @@ from toolcast.package.model import (
 )
 from toolcast.prose import first_sentence, join_sentences, repeats
 from toolcast.schema.view import NEVER, Schema
-from toolcast_gen.model.diagnostics import Diagnostics, Unusable, place_of
-from toolcast_gen.model.tools import Argument, Candidate, OperationTool, Source, Tool
+from toolcast_gen.diagnostics import Diagnostics, Unusable, place_of
+from toolcast_gen.model import Argument, Candidate, OperationTool, Source, Tool
 from toolcast_gen.schemas.flat import object_schema
 from toolcast_gen.schemas.parts import reference_rule
 from toolcast_gen.sources.openapi.bodies import RequestBody, media_types, read_body

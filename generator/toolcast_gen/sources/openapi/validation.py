@@ -11,7 +11,7 @@ from jsonschema_path import SchemaPath
 
 from toolcast.documents.nodes import DocumentError, Node
 from toolcast.jsontext import pointer
-from toolcast_gen.model.diagnostics import Diagnostics, Place
+from toolcast_gen.diagnostics import Diagnostics, Place
 
 _VALIDATORS = {
     "2": validators.OpenAPIV2SpecValidator,

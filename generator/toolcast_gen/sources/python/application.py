@@ -15,8 +15,8 @@ from typing import Any, Self
 from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.documents.openapi import document_of
 from toolcast.functions.signature import innermost
-from toolcast_gen.model.diagnostics import Fatal
-from toolcast_gen.model.tools import Candidate, Source
+from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.model import Candidate, Source
 from toolcast_gen.sources.python.secrets import secret_defaults
 from toolcast_gen.text import naming
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from toolcast.functions.signature import innermost
 from toolcast_gen.config.settings import nearest
-from toolcast_gen.model.diagnostics import Fatal, Place
+from toolcast_gen.diagnostics import Fatal, Place
 
 _DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

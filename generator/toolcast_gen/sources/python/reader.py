@@ -30,8 +30,8 @@ from toolcast.package.model import (
 )
 from toolcast.prose import first_sentence
 from toolcast.schema.view import Schema
-from toolcast_gen.model.diagnostics import Diagnostics, Fatal, Unusable
-from toolcast_gen.model.tools import (
+from toolcast_gen.diagnostics import Diagnostics, Fatal, Unusable
+from toolcast_gen.model import (
     Argument,
     Candidate,
     PythonTool,

@@ -20,7 +20,7 @@ from toolcast.package.model import (
     SuppliedValue,
 )
 from toolcast.schema.view import Schema, branches_of
-from toolcast_gen.model.diagnostics import Place
+from toolcast_gen.diagnostics import Place
 
 
 @dataclass
