@@ -140,7 +140,7 @@ def test_nobody_is_asked_about_a_call_after_the_timeout(library):
     )
     release.set()
     assert execute(code, "1") == {"result": 1}  # The hook's thread has had its turn by now.
-    assert "timed out" in run.results[0].output
+    assert json.loads(run.results[0].output) == {"error": "The call timed out after 2 seconds."}
     assert (len(asked), library.sent) == (1, [])
 
 

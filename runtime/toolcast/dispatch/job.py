@@ -190,7 +190,7 @@ class Job:
         if self.state is State.RUNNING:
             for inner in tuple(self.inner_jobs):
                 inner.abandon(why, timed_out=timed_out)
-            is_read = self.call.read_only
+            is_read = self.call.read_only or self._tool.is_built_in  # A program lists its writes.
             error = ToolError(why) if is_read else OutcomeUnknown(f"{why} {OUTCOME_UNKNOWN}")
             self._finish(self._tool.cut_short(self, error), "timeout" if timed_out else None)
             self.claim.abandon()
