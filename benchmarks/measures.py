@@ -226,6 +226,21 @@ class Benchmarks:
             seen < 12_000,
         )
 
+    def calls(self) -> Iterator[Row]:
+        """Check 100,000 recorded calls against a change to GitHub's package"""
+        source = self.corpus / "github.json"
+        old, new = self.package(source), self.package(source, "--pin", "per_page=50")
+        commands: list[Command] = []
+        for calls in (100_000, 10_000):
+            once(workload("write_calls.py", old, calls, log := self.scratch / f"{calls}.jsonl"))
+            commands.append([TOOLCAST, "diff", old, new, "--calls", log])
+        many, few = (once(command).seconds for command in commands)
+        yield ratio_row("100,000 recorded calls, against 10,000: time", many, few, "s", 12)
+        large, small = map(peak_megabytes, commands)
+        yield ratio_row("100,000 recorded calls, against 10,000: memory", large, small, "MB", 1.1)
+        same = once([TOOLCAST, "diff", old, old, "--calls", commands[0][-1]]).seconds
+        yield ratio_row("The same calls if no tool changed", same, many, "s", 0.5)
+
     def program(self) -> Iterator[Row]:
         """A program of 200 calls, and one over 10 MB of replies"""
         rounds = [figures("program_calls.py", self.things) for _ in range(self.runs)]
@@ -297,6 +312,7 @@ MEASURES = {
         (Benchmarks.serve, "corpus"),
         (Benchmarks.scaling, "corpus"),
         (Benchmarks.deferred, "corpus"),
+        (Benchmarks.calls, "corpus"),
         (Benchmarks.search, "bfcl"),
         (Benchmarks.loop, None),
         (Benchmarks.digest, None),
