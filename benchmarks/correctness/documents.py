@@ -115,15 +115,22 @@ class Document:
             item = self.follow(item)
             methods = {method.upper(): item[method] for method in METHODS if method in item}
             for method, operation in (methods | item.get("additionalOperations", {})).items():
-                inputs = self._inputs(self.follow(operation), item.get("parameters", []))
+                inputs = self._inputs(path, self.follow(operation), item.get("parameters", []))
                 yield Operation(method, path, list(inputs))
 
-    def _inputs(self, operation: Any, shared: list[Any]) -> Iterator[Input]:
+    def _inputs(self, path: str, operation: Any, shared: list[Any]) -> Iterator[Input]:
         declared = []
         for parameter in [*shared, *operation.get("parameters", [])]:
             with suppress(Unresolvable):  # No call can hold a parameter that is not there.
                 declared.append(self.follow(parameter))
         parameters = {(parameter["in"], parameter["name"]): parameter for parameter in declared}
+        # Where the path's placeholders and its declared parameters disagree, the path is right.
+        placeholders = [("path", name) for name in re.findall(r"\{(.*?)\}", path)]
+        parameters = {key: {"type": "string"} for key in placeholders} | {
+            key: parameter
+            for key, parameter in parameters.items()
+            if key[0] != "path" or key in placeholders
+        }
         not_arguments = RESERVED_HEADERS | self._api_keys(operation)
         body = self.follow(operation.get("requestBody"))
         consumes = operation.get("consumes") or self.root.get("consumes") or ["application/json"]

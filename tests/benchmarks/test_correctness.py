@@ -12,7 +12,7 @@ from benchmarks.correctness.documents import Document, Operation
 from benchmarks.correctness.sampling import sample_call
 from benchmarks.correctness.strictness import strict_faults
 from benchmarks.correctness.wire import wire_faults
-from tests.support import HELPDESK, ROOT, generate_into, posting, write_source
+from tests.support import HELPDESK, ROOT, document, generate_into, posting, write_source
 
 TEXT = {"type": "string"}
 FAULTY_TOOLSET = """
@@ -176,3 +176,13 @@ def test_the_command_counts_a_folder_and_exits_with_1_for_a_fault(tmp_path):
     assert "part.json" not in done.stdout
     assert done.stderr.startswith("damaged.yaml: it could not be checked")
     assert done.returncode == 1
+
+
+def test_a_damaged_document_is_not_held_against_the_package(tmp_path):
+    stray = {"name": "key", "in": "path", "required": True, "schema": TEXT}
+    parameters = [stray, {"$ref": "#/components/parameters/missing"}]
+    source = write_source(tmp_path, document({"/a/{id}": {"get": {"parameters": parameters}}}))
+
+    findings = check_package(source, generate_into(tmp_path, source).folder)
+
+    assert (findings.faults, findings.counts["Lossless"]) == ([], 2)
