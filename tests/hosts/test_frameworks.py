@@ -1,20 +1,28 @@
 """Each framework's real agent runs our tools. One set of tests covers all of them."""
 
+import asyncio
 import base64
 import inspect
 import itertools
 import json
 from dataclasses import dataclass
 
+import agents
 import httpx2
+import pydantic_ai
 import pytest
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
+from pydantic_ai import messages
+from pydantic_ai.models.function import FunctionModel
 
 import toolcast
 from tests.hosts.conftest import BODY, PAGE, answer
 from tests.hosts.drivers import AsyncLangChain, LangChain, OpenAIAgents, PydanticAI
+from tests.pipeline.support import STRING, getting, query, record
 from tests.support import generate_into, posting
 from toolcast import integrations
+from toolcast.testing import ScriptedModel, Turn
 
 
 @pytest.fixture(params=[OpenAIAgents, PydanticAI, LangChain, AsyncLangChain])
@@ -168,3 +176,53 @@ def test_arguments_that_pydantic_ai_cannot_pass_on_are_a_failed_call(amounts, ar
     agent.start()
     assert list(json.loads(agent.outputs[0])) == ["error"]
     assert not amounts.sent
+
+
+def test_an_agents_context_does_not_replace_a_toolsets_secret(framework, generate):
+    chat = generate(getting(query("token")), "--hide", "token")
+    agent = framework(chat.toolset(context={"token": "the-chats"}), [("find", {})])
+    agent.start({"token": "for-another-tool"})
+    assert "error" in agent.outputs[0]
+    assert chat.sent == []
+
+
+def continued_by_agents(tools, output, arguments):
+    call = {"type": "function_call", "call_id": "0", "name": "send", "arguments": "{}"}
+    history = [call, {"type": "function_call_output", "call_id": "0", "output": output}]
+    client = ScriptedModel(Turn(calls=[("send", arguments)]), "Done.").async_client()
+    offered = integrations.openai_agents.tools(tools, approve=lambda _: True)
+    agent = agents.Agent("desk", tools=offered, model=agents.OpenAIResponsesModel("m", client))
+    asyncio.run(agents.Runner.run(agent, history))
+
+
+def continued_by_pydantic_ai(tools, output, arguments):
+    history = [
+        messages.ModelResponse([messages.ToolCallPart("send", {}, "0")]),
+        messages.ModelRequest([messages.ToolReturnPart("send", output, "0")]),
+    ]
+    parts = iter([messages.ToolCallPart("send", arguments), messages.TextPart("Done.")])
+    model = FunctionModel(lambda *_: messages.ModelResponse([next(parts)]))
+    agent = pydantic_ai.Agent(model, toolsets=[integrations.pydantic_ai.toolset(tools)])
+    asyncio.run(agent.run("Go on.", message_history=history))
+
+
+def continued_by_langchain(tools, output, arguments):
+    driver = LangChain(tools, [("send", arguments)])
+    graph = driver.graph(integrations.langchain.tools(tools), None, is_resumed=False)
+    asyncio.run(graph.ainvoke({"messages": [ToolMessage(output, tool_call_id="0")]}))
+
+
+@pytest.mark.parametrize(
+    "run", [continued_by_agents, continued_by_pydantic_ai, continued_by_langchain]
+)
+def test_a_list_that_was_cut_in_another_process_is_not_written_back(run, generate):
+    source, whole = (
+        posting(record("ids", ids={"type": "array", "items": STRING})),
+        [*map(str, range(9000))],
+    )
+    earlier = generate(source).toolset(answer=lambda _: httpx2.Response(200, json=whole))
+    output = earlier.dispatch("send", {"ids": []}).output
+    later = generate(source)
+    for ids in (json.loads(output)["body"], whole):
+        run(later.toolset(), output, {"ids": ids})
+    assert [json.loads(request.content) for request in later.sent] == [{"ids": whole}]
