@@ -41,7 +41,8 @@ _UNITS_AND_FORMATS = [
     r"(?:in|of|uses?|using|has|with|follows?) (?!an? (?-i:[a-z]+ ))(?:\S+ ){1,3}format",
     r"format(?= is| must| should|:)|formatted(?= as| like| `)|(?:in|of) the form(?!\.)",
 ]
-_UNIT_OR_FORMAT = re.compile(rf"(?<![/-])\b(?:{'|'.join(_UNITS_AND_FORMATS)})\b", re.IGNORECASE)
+# The two long patterns are compiled on first use. Dispatching a call needs neither.
+_UNIT_OR_FORMAT = rf"(?i)(?<![/-])\b(?:{'|'.join(_UNITS_AND_FORMATS)})\b"
 
 _LOSE = r"delete|remove|clear|erase|discard|purge|destroy|wipe|unset|reset|drop|revoke|lose"
 _LOST = r"deleted|removed|cleared|erased|discarded|purged|destroyed|wiped|reset|dropped|lost"
@@ -56,9 +57,7 @@ _WARNINGS = [
     r"(?:full|complete) replacement|irreversibl[ey]|destructive|data loss|is permanent",
     r"(?:cannot|can not|can.t) be (?:undone|recovered|restored|reversed)",
 ]
-_WARNING = re.compile(
-    rf"(?<!not )(?<!never )(?<!n't )(?<![/-])\b(?:{'|'.join(_WARNINGS)})\b", re.IGNORECASE
-)
+_WARNING = rf"(?i)(?<!not )(?<!never )(?<!n't )(?<![/-])\b(?:{'|'.join(_WARNINGS)})\b"
 # "This field will be removed in a future release" is about the API, and not about anyone's data.
 _ABOUT_THE_API = re.compile(r"deprecat|\b(?:future|next|later) (?:\w+ )?(?:release|version)", re.I)
 
@@ -119,7 +118,7 @@ def is_essential(sentence: str) -> bool:
 @lru_cache(maxsize=16_384)  # The search is slow, and documents repeat whole sentences.
 def is_warning(sentence: str) -> bool:
     """Say whether a sentence warns that a call replaces or deletes something."""
-    return bool(_WARNING.search(sentence)) and not _ABOUT_THE_API.search(sentence)
+    return bool(re.search(_WARNING, sentence)) and not _ABOUT_THE_API.search(sentence)
 
 
 @lru_cache(maxsize=8192)
@@ -178,7 +177,7 @@ def _essentials(text: str) -> tuple[str, tuple[str, ...]]:
 
 @lru_cache(maxsize=16_384)
 def _units(text: str) -> frozenset[str]:
-    return frozenset(found.lower() for found in _UNIT_OR_FORMAT.findall(text))
+    return frozenset(found.lower() for found in re.findall(_UNIT_OR_FORMAT, text))
 
 
 def _essence(sentence: str, length: int) -> str:
@@ -189,7 +188,7 @@ def _essence(sentence: str, length: int) -> str:
     clauses = []
     protected = _CODE_SPAN.sub(lambda code: code[0].replace(" ", "\0"), sentence)  # Never cut.
     for clause in _CLAUSE_END.split(protected):
-        if found := (warns and _WARNING.search(clause)) or _UNIT_OR_FORMAT.search(clause):
+        if found := (warns and re.search(_WARNING, clause)) or re.search(_UNIT_OR_FORMAT, clause):
             start = clause.rfind(" ", 0, max(found.start() - 40, 0)) + 1
             end = clause.find(" ", found.end() + 50)
             words = clause[start : end if end > 0 else None].strip("(,;. ")

@@ -160,6 +160,13 @@ def test_a_binary_reply_is_described(result_of, media_type, content, shown):
     assert result.value == content
 
 
+@pytest.mark.parametrize("media_type", ["application/pdf", "image/png; charset=utf-8"])
+def test_a_download_that_answers_in_json_is_read(result_of, media_type):
+    result = result_of(404, b'{"reason": "Expired."}', media_type)
+    assert json.loads(result.output)["body"] == {"reason": "Expired."}
+    assert result.value == b'{"reason": "Expired."}'
+
+
 def test_an_error_status(result_of):
     result = result_of(422, b'{"field": "status"}', "application/json")
     assert isinstance(result.error, toolcast.APIError)

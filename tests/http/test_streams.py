@@ -37,7 +37,10 @@ def falling_silent(api, media_type, start, error=httpx2.ReadTimeout):
         ("text/event-stream", "data: one\n\n"),
         ("application/x-ndjson", '{"n":1}\n{"n":2}\n'),
         ("application/json", '{"type":"ADDED"}\n{"type":"DELETED"}\n'),
+        ("application/json", '[1,"up"]\n[2,"down"]\n'),
         ("text/plain", "Listening on port 80\n"),
+        ("application/octet-stream", "[info]\tListening on port 80\n"),
+        ("", "Listening on port 80\n"),
     ],
 )
 def test_a_stream_that_falls_silent(api, name, media_type, start):
@@ -50,6 +53,8 @@ def test_a_stream_that_falls_silent(api, name, media_type, start):
     ("media_type", "start", "error"),
     [
         ("application/json", b'[\n{"n":1},', httpx2.ReadTimeout),
+        ("", b'{\n"n":1,', httpx2.ReadTimeout),
+        ("application/octet-stream", b"%PDF-1.7\n", httpx2.ReadTimeout),
         ("text/plain", b"a", httpx2.ReadError),
     ],
 )

@@ -83,9 +83,17 @@ def test_an_error_in_a_reply_or_its_stream_is_a_failure_with_its_reason(loop, to
     assert (caught.value.run.outcome, outputs(caught.value.run)) == ("failed", ["wrote a"])
 
 
-def test_an_error_event_may_have_its_message_at_the_top(tools):
-    with pytest.raises(RunError, match="Overloaded"):
-        Loop("responses", "stream")(Server([{"type": "error", "message": "Overloaded."}]), tools)
+@pytest.mark.parametrize(
+    "event",
+    [
+        b'data: {"type": "error", "message": "Overloaded."}',
+        b'event: error\ndata: {"message": "Overloaded."}',
+        b"event: error\ndata: Overloaded.",
+    ],
+)
+def test_an_error_event_may_have_any_shape(streaming, tools, event):
+    with pytest.raises(RunError, match=r"failed: Overloaded\.$"):
+        streaming(Server(event_stream(event + b"\n\n")), tools)
 
 
 def test_an_api_error_keeps_the_history(loop, tools, written):

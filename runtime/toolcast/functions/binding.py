@@ -166,14 +166,14 @@ def _quote_decimals(
     value: Any, schemas: Iterable[Schema], named_schemas: Mapping[str, Schema]
 ) -> Any:
     """Write each `Decimal` as a string where a decimal is expected: pydantic would round it."""
-    if not isinstance(value, dict | list | Decimal):
-        return value
     branches = branches_of(schemas, named_schemas)
     if isinstance(value, Decimal):
         formats = {branch.get("format") for branch in branches if "string" in types_of(branch)}
         return str(value) if formats == {"decimal"} else value
 
     def quoted(key: str | int, item: Any) -> Any:
+        if not isinstance(item, dict | list | Decimal):
+            return item
         return _quote_decimals(item, child_schemas(branches, key, named_schemas), named_schemas)
 
     if isinstance(value, dict):

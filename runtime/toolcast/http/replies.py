@@ -65,7 +65,7 @@ class Received:
         content = dict(self._head(response, problem)) | page.for_model()
         if download.is_start_of_stream:
             content["incomplete"] = True
-        if isinstance(value, bytes):
+        elif isinstance(value, bytes):  # Part of a file gets no handle, so it cannot be uploaded.
             content["binary"] = file_of(raw, media_type)
         if text is not None:
             content["body"] = body
@@ -166,9 +166,8 @@ def _read_body(response: httpx2.Response, raw: bytes, media_type: str) -> tuple[
     if text is not None and (says_json or _JSON_START.match(text)):
         with suppress(ValueError):
             body = jsontext.parse(text)
-    if text is None or not (
-        says_json or _TEXT_TYPE.search(media_type) or response.charset_encoding
-    ):
+    has_charset = response.charset_encoding and not _MEDIA_TYPE.match(media_type)
+    if text is None or not (says_json or has_charset or _TEXT_TYPE.search(media_type)):
         return text, body, raw or None
     return text, body, body if says_json else text
 
@@ -176,7 +175,9 @@ def _read_body(response: httpx2.Response, raw: bytes, media_type: str) -> tuple[
 def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:
     """Return the body as text, or None if it is empty or binary."""
     is_declared_text = _TEXT_TYPE.search(media_type)
-    if not content or (_MEDIA_TYPE.match(media_type) and not is_declared_text):
+    # A download often keeps its media type when it answers with an error in JSON.
+    is_media = _MEDIA_TYPE.match(media_type) and not content.startswith((b"{", b"["))
+    if not content or (is_media and not is_declared_text):
         return None
     from w3lib.encoding import html_to_unicode  # Imported on use, for a quick start.
 

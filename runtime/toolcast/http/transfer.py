@@ -22,7 +22,9 @@ from toolcast import jsontext
 from toolcast.concurrency import Deadline, current_deadline
 from toolcast.errors import SetupError
 from toolcast.http.auth import NamedValue, named_values
+from toolcast.package.model import bare_media_type
 from toolcast.package.options import Options
+from toolcast.results.files import UNKNOWN_TYPE
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -272,6 +274,8 @@ class Download:
         content_type = response.headers.get("content-type", "").lower()
         self._is_open_ended = response.is_success and "content-length" not in response.headers
         self._has_stream_type = any(word in content_type for word in _STREAM_TYPES)
+        is_file = "content-disposition" in response.headers
+        self._is_unlabelled = bare_media_type(content_type) in ("", UNKNOWN_TYPE) and not is_file
         self.may_stay_open = self._is_open_ended and (
             self._has_stream_type or content_type.startswith(_LOG_TYPES)
         )
@@ -281,14 +285,24 @@ class Download:
         """Add a piece of the body. Raises if the reply is over a limit."""
         ends_first_line = self._is_open_ended and b"\n" in chunk and b"\n" not in self.content
         self.content += chunk
-        if ends_first_line and not self.may_stay_open:  # A watch is often labelled as plain JSON.
+        if ends_first_line and not self.may_stay_open:
             end = self.content.index(b"\n")
-            self.may_stay_open = end < _MAX_EVENT_BYTES and _is_json(self.content[:end])
+            self.may_stay_open = end < _MAX_EVENT_BYTES and self._starts_stream(self.content[:end])
         _require_time()
         if len(self.content) > MAX_REPLY_BYTES:
             raise OverLimit(f"{MAX_REPLY_BYTES // 2**20} MiB")
         if time.monotonic() - self._started > MAX_REPLY_SECONDS:
             raise OverLimit(f"{MAX_REPLY_SECONDS} seconds")
+
+    def _starts_stream(self, first_line: bytearray) -> bool:
+        """Go by the first line, since a watch is often labelled as JSON, and a log as bytes."""
+        try:
+            line = first_line.decode().strip()
+            if self._is_unlabelled and line.replace("\t", " ").isprintable():
+                return bool(line.strip("[]{}")) and not line.startswith(("<", "%PDF"))
+            return isinstance(jsontext.parse(line), dict | list)
+        except ValueError:
+            return False
 
     @property
     def is_start_of_stream(self) -> bool:
@@ -367,13 +381,6 @@ def _outcome_of(error: Exception, download: Download | None) -> Download | Excep
         return error
     download.error = error
     return download
-
-
-def _is_json(line: bytearray) -> bool:
-    try:
-        return isinstance(jsontext.parse(line.decode()), dict)
-    except ValueError:
-        return False
 
 
 def _require_time(error: type[DeadlinePassed] = DeadlinePassed) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import aclosing, closing, contextmanager
+from contextlib import aclosing, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import httpx2
@@ -139,7 +139,7 @@ def _drive(client: OpenAI, conversation: Conversation) -> Generator[Event, None,
                 continue
             with _StreamReader(conversation, response) as reader, closing(response):
                 for event in reader.events:
-                    if text := reader.feed(event.data):
+                    if text := reader.feed(event):
                         yield Text(text)
                     if reader.is_done:
                         break
@@ -171,7 +171,7 @@ async def _adrive(client: AsyncOpenAI, conversation: Conversation) -> AsyncGener
             with _StreamReader(conversation, response) as reader:
                 async with aclosing(response):
                     async for event in reader.events:
-                        if text := reader.feed(event.data):
+                        if text := reader.feed(event):
                             yield Text(text)
                         if reader.is_done:
                             break
@@ -193,8 +193,14 @@ class _StreamReader:
         self.events = httpx2.EventSource(response, max_event_size=None)
         self.is_done = False
 
-    def feed(self, data: str) -> str:
-        """Take the data of one event, and return any text in it."""
+    def feed(self, event: httpx2.ServerSentEvent) -> str:
+        """Take one event, and return any text in it."""
+        data: Any = event.data
+        if event.event == "error":  # Its data may have any shape, and need not be JSON.
+            with suppress(ValueError):
+                data = json.loads(data)
+            inner = data.get("error") if isinstance(data, dict) else None
+            return self._assembler.feed({"error": inner or data or "it gave no reason"})
         self.is_done = data.startswith("[DONE]")
         if self.is_done or not data:
             return ""

@@ -177,6 +177,8 @@ class _ChatAssembler:
         self._fields |= {key: event[key] for key in ("id", "model", "usage") if event.get(key)}
         choice: Item = next((c for c in event.get("choices") or [] if not c.get("index")), {})
         self._error = self._error or event.get("error") or choice.get("error")
+        if "error" in (event.get("object"), event.get("type")):  # The details are in the event.
+            self._error = self._error or event
         if choice.get("finish_reason") and _status_of(self._finish_reason) == "completed":
             self._finish_reason = choice["finish_reason"]  # A bad ending is never overwritten.
         delta = choice.get("delta") or {}
