@@ -229,7 +229,7 @@ class Benchmarks:
     def calls(self) -> Iterator[Row]:
         """Check 100,000 recorded calls against a change to GitHub's package"""
         source = self.corpus / "github.json"
-        old, new = self.package(source), self.package(source, "--pin", "per_page=50")
+        old, new = self.package(source), self.package(source, "--pin", "per_page=10")
         commands: list[Command] = []
         for calls in (100_000, 10_000):
             once(workload("write_calls.py", old, calls, log := self.scratch / f"{calls}.jsonl"))
