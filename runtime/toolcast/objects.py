@@ -1,7 +1,7 @@
 """Looks inside the application's own objects: those of a context, and those that tools return."""
 
 import base64
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta, tzinfo
@@ -69,6 +69,18 @@ def identity_of(
         return [identity_of(item, identifies, depth - 1) for item in value]
     found = _identifying_fields(value, identifies)
     return {name: identity_of(item, identifies, depth - 1) for name, item in found}
+
+
+def user_identity(user: Any) -> Any:
+    """Return what tells a `user` option's value from every other, also in another process."""
+    if isinstance(user, dict):
+        return {str(key): user_identity(item) for key, item in user.items()}
+    if isinstance(user, list | tuple | Set):
+        parts = list(map(user_identity, user))
+        return sorted(parts, key=repr) if isinstance(user, Set) else parts
+    if is_scalar(user):
+        return user.get_secret_value() if hasattr(user, "get_secret_value") else user
+    return identity_of(user) or identity_of(object.__getstate__(user)) or str(user)
 
 
 def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:

@@ -138,14 +138,20 @@ def test_a_user_reads_a_result_in_a_later_request(api):
     assert not read(tools, result_id, context={"user": "b"}).ok
 
 
-def test_a_paused_run_resumes_only_for_its_user(api):
+class Member:
+    def __init__(self, name):
+        self.id = name
+
+
+@pytest.mark.parametrize("form", [str, Member, SecretStr, lambda name: ["acme", name]])
+def test_a_paused_run_resumes_only_for_its_user(api, form):
     def run(input, name, turn="Done.", **options):
         tools = serving(api, [1], **options)
         given = {"context": {"user": name, "db": Session()}, "approve": lambda _: toolcast.PAUSE}
         return toolcast.run(ScriptedModel(turn).client(), tools, model="m", input=input, **given)
 
     def user(context):
-        return context["user"]
+        return form(context["user"])
 
     paused = run("Go.", "alice", Turn(calls=[("fetch", {})]), user=user)
     assert "alice" not in paused.state

@@ -196,7 +196,7 @@ def _described(
     call: Call, tool: LoadedTool, decoded: dict[str, Any], context: Mapping[str, Any]
 ) -> Call:
     """Return a call with all that an approval hook may want to know of it."""
-    metadata = Metadata(copy.deepcopy(tool.spec.metadata))
+    metadata = Metadata(copy.deepcopy(tool.spec.metadata) if tool.spec.metadata else {})
     return replace(
         call, decoded=decoded, read_only=tool.spec.read_only, context=context, metadata=metadata
     )

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from toolcast.dispatch.job import Approve, Job, State
-from toolcast.dispatch.saving import CHANGED, changed_facts, hash_facts
+from toolcast.dispatch.saving import changed_facts, deny_as_changed, hash_facts
 from toolcast.dispatch.scheduler import Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset, dispatcher_of
@@ -152,9 +152,7 @@ def _refuse_unless_approved_as_it_is(job: Job, answer: Answer | None) -> None:
         valid = [form for form in (job, answer.before_edit) if form and form.tool]
         changes = [changed_facts(form, shown["salt"], shown["hashes"]) for form in valid]
         if all(changes):
-            names = ", ".join(changes[-1])
-            log.warning("%s did not run. Changed since the pause: %s", job.call.name, names)
-            job.deny(ToolError(CHANGED))
+            deny_as_changed(job, changes[-1])
 
 
 def _lift_pause(job: Job, answer: Answer | None) -> None:

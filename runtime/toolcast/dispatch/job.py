@@ -35,7 +35,7 @@ from toolcast.package.requests import Request
 from toolcast.providers.adapter import new_call_id
 from toolcast.results.masking import Secrets
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, OUTCOME_UNKNOWN, Call, Result, failed, log
-from toolcast.results.writer import ResultWriter, Returned
+from toolcast.results.writer import ResultWriter, ReturnValue
 
 if TYPE_CHECKING:
     from toolcast.dispatch.saving import Resumption
@@ -345,7 +345,7 @@ class Execution:
             produced = (
                 self._sender_of(value).send(value, job.call.context, job.caller)
                 if isinstance(value, Request)
-                else Returned(value)
+                else ReturnValue(value)
             )
             return self.writer.write(produced.report())
         except job.failures as error:
@@ -364,7 +364,7 @@ class Execution:
             produced = (
                 await self._sender_of(value).asend(value, job.call.context, job.caller)
                 if isinstance(value, Request)
-                else Returned(value)
+                else ReturnValue(value)
             )
             if produced.is_small:
                 return self.writer.write(produced.report())
@@ -415,7 +415,7 @@ class Execution:
         """Return the result for an exception, unless `result` is that already."""
         if result and error is result.error:
             return result
-        return self.writer.write_error(as_exception(error))
+        return failed(as_exception(error), self.tool.max_output)
 
     def _await(self, work: Awaitable[T]) -> T:
         """Block for async work that holds resources. It is cancelled if the job is abandoned."""

@@ -21,14 +21,14 @@ from toolcast.dispatch.job import PAUSE, Job, State, Verdict, denial
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
 from toolcast.names import snake
-from toolcast.objects import identity_of, is_identity_name, is_scalar, parts_of
+from toolcast.objects import identity_of, is_identity_name, is_scalar, parts_of, user_identity
 from toolcast.package.model import PLACEHOLDER, HttpRoute, HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.files import File, FindFile
 from toolcast.results.result import Call, Result, failed, log
-from toolcast.schema.view import Schema, resolve
+from toolcast.schema.view import Schema, SchemaView, child_schema
 
-CHANGED = (
+_CHANGED = (
     "The call did not run, because the tool or its settings changed while the call waited for "
     "approval. If it is still needed, call it again."
 )
@@ -92,9 +92,7 @@ class Resumption:
                 job.resumption, job.checkpoint = self, saved["checkpoint"]
                 job.inner_jobs = _logged_jobs(saved)
         elif changed := changed_facts(job, self.salt, saved["hashes"]):
-            names = ", ".join(changed)
-            log.warning("%s did not run. Changed since the pause: %s", job.call.name, names)
-            job.deny(ToolError(CHANGED))
+            deny_as_changed(job, changed)
         elif saved["status"] == "approved":
             job.judge(True)
         elif saved["id"] in self.decisions:
@@ -170,15 +168,19 @@ def _logged_jobs(saved: SavedJob) -> list[Job]:
 
 
 def hash_facts(job: Job, salt: str) -> dict[str, str]:
-    """Return a hash of each fact about a call, by the fact's name.
+    """Return a hash of each fact about a call, by the fact's name."""
+    return {name: salted_hash(salt, [job.call.id, name, value]) for name, value in _facts(job)}
 
-    The salt is random for each state, so that equal context values do not give equal hashes.
-    """
-    hashes = {}
-    for name, value in _facts(job):
-        text = json.dumps([job.call.id, name, value], sort_keys=True, default=str)
-        hashes[name] = hmac.digest(salt.encode(), text.encode(), "sha256").hex()
-    return hashes
+
+def salted_hash(salt: str, value: Any) -> str:
+    """The salt is random for each state, so that equal context values do not give equal hashes."""
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hmac.digest(salt.encode(), text.encode(), "sha256").hex()
+
+
+def deny_as_changed(job: Job, facts: list[str]) -> None:
+    log.warning("%s did not run. Changed since the pause: %s", job.call.name, ", ".join(facts))
+    job.deny(ToolError(_CHANGED))
 
 
 def changed_facts(job: Job, salt: str, saved: Mapping[str, str]) -> list[str]:
@@ -193,7 +195,7 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     yield "origin", spec.origin
     yield "read_only", spec.read_only
     if "user" in options:
-        yield "user", identity_of(job.tool.package.user(job.caller))
+        yield "user", user_identity(job.tool.package.user(job.caller))
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)
@@ -202,7 +204,7 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
             find = partial(job.tool.package.file, job.caller)
             yield "files", list(_file_hashes(call.get("body"), find))
         call = {"query": {}, "header": {}, "cookie": {}, "body": {}, **call}
-    yield from _defaults(call, spec.schema, spec.named_schemas, "default ")
+    yield from _defaults(call, spec.schema, SchemaView(spec.named_schemas), "default ")
     for key, value in job.injected_values().items():
         # A mutable object, such as a session, is another one in each process. A secret may be
         # renewed: its text is always asterisks.
@@ -259,22 +261,16 @@ def _content_hash(file: Path | bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _defaults(
-    value: Any, schema: Any, named_schemas: Mapping[str, Schema], path: str
-) -> Iterator[tuple[str, Any]]:
+def _defaults(value: Any, schema: Schema, view: SchemaView, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the declared default of each property that a value leaves out."""
-    if not isinstance(schema, dict) or not isinstance(value, dict | list):
+    if not isinstance(value, dict | list) or not (branch := view.branch_meant(value, schema)):
         return
-    schema = resolve(schema, named_schemas)
-    branches = [branch for branch in schema.get("anyOf", ()) if branch != {"type": "null"}]
-    if len(branches) == 1:
-        yield from _defaults(value, branches[0], named_schemas, path)
     if isinstance(value, list):
-        for item in value:
-            yield from _defaults(item, schema.get("items"), named_schemas, path)
+        for index, item in enumerate(value):
+            yield from _defaults(item, child_schema(branch, index) or {}, view, path)
         return
-    for name, child in schema.get("properties", {}).items():
+    for name, child in branch.get("properties", {}).items():
         if name in value:
-            yield from _defaults(value[name], child, named_schemas, f"{path}{name}.")
-        elif isinstance(child, dict) and "default" in child:
+            yield from _defaults(value[name], child, view, f"{path}{name}.")
+        elif child and "default" in child:
             yield path + name, child["default"]

@@ -14,8 +14,8 @@ from toolcast.codec.calls import PlainCodec
 from toolcast.codec.strict_calls import StrictCodec
 from toolcast.dialects.plain import plain_schema
 from toolcast.http.paging import Pager
-from toolcast.http.replies import Received
-from toolcast.http.sender import Sender
+from toolcast.http.replies import HttpReply
+from toolcast.http.sender import Exchange, Sender
 from toolcast.names import is_credential_name
 from toolcast.objects import identity_of, is_identity_name
 from toolcast.package.model import FunctionToolSpec, HttpToolSpec, PackageSpec, ToolSpec
@@ -211,18 +211,18 @@ class HttpTool(LoadedTool):
     def keywords(self, call: Mapping[str, Any], context: Context) -> dict[str, Any]:
         return self.codec.keywords(call)
 
-    def send(self, request: Request, context: Context, caller: Caller) -> Received:
+    def send(self, request: Request, context: Context, caller: Caller) -> HttpReply:
         """Send a request. Raises APIError if no reply arrives."""
         sent = self.completed(request, context)
         files = partial(self.package.file, caller)
-        reply = self.package.sender.send(self.spec, sent, context, files)
-        return Received(reply, sent, self._pager(request), self.package.options.get("is_failure"))
+        exchange = self.package.sender.send(self.spec, sent, context, files)
+        return self._reply(exchange, request, sent)
 
-    async def asend(self, request: Request, context: Context, caller: Caller) -> Received:
+    async def asend(self, request: Request, context: Context, caller: Caller) -> HttpReply:
         sent = self.completed(request, context)
         files = partial(self.package.file, caller)
-        reply = await self.package.sender.asend(self.spec, sent, context, files)
-        return Received(reply, sent, self._pager(request), self.package.options.get("is_failure"))
+        exchange = await self.package.sender.asend(self.spec, sent, context, files)
+        return self._reply(exchange, request, sent)
 
     def completed(self, request: Request, context: Context) -> Request:
         """Return a checked copy of a request, with the supplied values that a stub leaves out."""
@@ -235,11 +235,12 @@ class HttpTool(LoadedTool):
         parts = {name: getattr(request, name) for name in self.spec.schema["properties"]}
         return {name: part for name, part in parts.items() if part is not UNSET}
 
-    def _pager(self, request: Request) -> Pager:
+    def _reply(self, exchange: Exchange, request: Request, sent: Request) -> HttpReply:
         def encode(changes: dict[str, Any]) -> dict[str, Any]:
             return self.codec.encode_changes(changes, self.call_in(request))
 
-        return Pager(self.spec, request, encode)
+        pager = Pager(self.spec, request, encode)
+        return HttpReply(exchange, sent, pager, self.package.options.get("is_failure"))
 
 
 @dataclass(eq=False)

@@ -41,7 +41,7 @@ _ROUTINE_HEADER = re.compile(
 
 
 @dataclass(frozen=True, repr=False)
-class Received:
+class HttpReply:
     """The last reply of a call. The slow part of reading it is in `report`, for any thread."""
 
     exchange: Exchange

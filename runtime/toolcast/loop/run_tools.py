@@ -5,8 +5,6 @@ So `tools` stays the same for a whole run. The one exception is a local search o
 has no other way to add what it found.
 """
 
-import hmac
-import json
 from collections.abc import Container, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal
@@ -14,10 +12,12 @@ from typing import Any, Literal
 from toolcast.caching import cached_property
 from toolcast.dispatch.dispatcher import tool_searcher
 from toolcast.dispatch.job import Job
+from toolcast.dispatch.saving import salted_hash
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import Toolset, combine, dispatcher_of
 from toolcast.errors import ToolError
 from toolcast.loop.history import History
+from toolcast.objects import user_identity
 from toolcast.package.options import Context
 from toolcast.providers.adapter import Adapter, Item
 from toolcast.results.result import Call
@@ -135,7 +135,8 @@ class RunTools:
 
     def save(self, salt: str) -> dict[str, Any]:
         """Return what a paused run must keep of its tools, as JSON."""
-        found = (job.result._omissions for top in self._jobs for job in (top, *top.inner_jobs))
+        reports = (job.result._report for top in self._jobs for job in (top, *top.inner_jobs))
+        found = (report.omissions for report in reports if report)
         omissions = [omitted.to_json() for omitted in found if omitted and omitted.size]
         return {
             "always_loaded": self._always_loaded,
@@ -162,8 +163,7 @@ class RunTools:
     def _user_hashes(self, salt: str) -> set[str]:
         """Return a hash of the user that each toolset sees. A saved run holds no user's name."""
         users = (package.user(self._caller) for package in self._dispatcher.packages)
-        texts = (json.dumps(user, default=str) for user in users if user is not None)
-        return {hmac.digest(salt.encode(), text.encode(), "sha256").hex() for text in texts}
+        return {salted_hash(salt, user_identity(user)) for user in users if user is not None}
 
     def _helpers(self) -> list[str]:
         """Return `read_result` if it should join a subset: once there may be a result to read."""

@@ -61,7 +61,6 @@ class Metadata(dict[str, Any]):
 
 if TYPE_CHECKING:
     from toolcast.http.paging import Page
-    from toolcast.results.write_back import Omissions
     from toolcast.results.writer import Report
 
     class _Unchecked:
@@ -150,9 +149,7 @@ class Result(Generic[Value]):
             object.__setattr__(self, "headers", headers or {})
 
     _report: ClassVar["Report | None"] = None
-    """What `output` was written from, for `report_of`. It has content only after a digest."""
-    _omissions: ClassVar["Omissions | None"] = None
-    """What `output` cut or masked. A paused run saves it."""
+    """What `output` was written from. It has content only after a digest or a download."""
 
     @property
     def ok(self) -> bool:

@@ -268,7 +268,7 @@ def refuse_write_back(
                 "this write would destroy the secret. You cannot read it. Leave the value out, "
                 "use a tool that changes only the other fields, or ask the user to make the change."
             )
-    if found := _find_preview(texts, remembered) or _find_part(values, remembered):
+    if remembered and (found := _find_preview(texts, remembered) or _find_part(values, remembered)):
         raise _was_cut(*found)
     for name, text in texts:
         if CUT in text and not all(_matches(text, CUT, own_marks)):

@@ -6,12 +6,13 @@ An HTTP reply, a function's value and a built-in tool's answer each become a `Re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from toolcast import jsontext
 from toolcast.results.files import File, files_inside, returned_file, viewable, with_files
 from toolcast.results.masking import MASK, masked, masked_texts
-from toolcast.results.result import CUT, Result, failed, log
+from toolcast.results.result import CUT, Result, log
 from toolcast.results.store import UserStore
 from toolcast.results.write_back import Omissions
 from toolcast.schema.paths import ANY_KEY
@@ -19,15 +20,16 @@ from toolcast.schema.paths import ANY_KEY
 if TYPE_CHECKING:
     from toolcast.http.paging import Page
 
+_NOT_JSON = "The body is not shown. Only some of its fields may be, and it is not JSON."
 LARGE_TEXT = 2**16
 """The size from which a reply or a return value is read in a thread, to spare the event loop."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Report:
-    """Everything that a `ResultWriter` needs in order to make a `Result`."""
+    """What a call produced. A `ResultWriter` edits it, and the `Result` then keeps it."""
 
-    content: Mapping[str, Any]
+    content: dict[str, Any]
     """What the model may know, once it is masked: a `body`, a `status`, an `error` and so on."""
     value: Any = None
     error: Exception | None = None
@@ -46,14 +48,14 @@ class Report:
     is_fitted: bool = False
     """Whether a built-in tool has sized the content itself, so that it must not be cut."""
     omissions: Omissions | None = None
-    """What that tool has cut."""
+    """What was cut or masked, by that tool or by the writer. A paused run saves it."""
     raw: bytes = b""
     """The exact bytes of a reply."""
     is_incomplete: bool = False
     page: "Page | None" = None
 
 
-class Returned:
+class ReturnValue:
     """The return value of a function or a handler.
 
     It is written as JSON at once, before another task can change it. The slow part of the work is
@@ -77,7 +79,7 @@ class Returned:
             return Report({"binary": self._file}, value, has_files=True)
         if text is None:
             # A built-in tool returns a Report, and a handler may return the Result of a request.
-            return value if isinstance(value, Report) else report_of(value)
+            return value if isinstance(value, Report) else _report_of(value)
         if isinstance(text, ValueError):
             return self._not_json(text)
         try:
@@ -100,17 +102,17 @@ def _json_of(value: Any) -> str | ValueError:
 
     try:
         return to_json(
-            value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings", fallback=from_numpy
+            value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings", fallback=_from_numpy
         ).decode()
     except ValueError as error:
         return error
 
 
-def report_of(result: Result) -> Report:
+def _report_of(result: Result) -> Report:
     """Return what a result shows, whole, for a handler that passes the result on."""
     written = result._report
     if written and written.content:
-        return written
+        return replace(written, omissions=None)
     try:
         shown = jsontext.parse(result.output)
     except ValueError:
@@ -121,7 +123,7 @@ def report_of(result: Result) -> Report:
     return Report({"body": shown} if is_bare else shown, *details, is_bare=is_bare)
 
 
-def from_numpy(value: Any) -> Any:
+def _from_numpy(value: Any) -> Any:
     """Return a numpy value as Python lists and scalars. Raise ValueError for anything else.
 
     This is a `fallback` for pydantic's `to_json`.
@@ -139,10 +141,7 @@ def from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-_NOT_JSON = "The body is not shown. Only some of its fields may be, and it is not JSON."
-
-
-@dataclass(frozen=True)
+@dataclass
 class ResultWriter:
     """Writes the result of one call.
 
@@ -160,14 +159,15 @@ class ResultWriter:
     is_whole: bool = False
     """True for a program, which takes a successful result of any size."""
 
-    def write(self, given: Report) -> Result:
-        files: list[File] = []
-        report = given = self._with_chosen_fields(given)
+    def write(self, report: Report) -> Result:
+        if self.fields and report.error is None and "body" in report.content:
+            _keep_fields(report, self.fields)
+        download, files = report.content.get("binary"), list[File]()
         if report.has_files:
-            report = replace(report, content=self._described(report.content, files))
-        report = _masked(report)
+            report.content = jsontext.map_scalars(report.content, partial(self._described, files))
+        _mask(report)
         whole = self._whole_output(report)
-        omissions = report.omissions or Omissions()
+        omissions = report.omissions = report.omissions or Omissions()
         output = whole or self._digest(report, omissions)
         text, with_masks = whole or report.text or output, masked_texts()
         if not report.is_fitted and (CUT in text or MASK in text):
@@ -187,37 +187,15 @@ class ResultWriter:
             _page=report.page,
             media=tuple(filter(None, map(viewable, files))) if is_shown else (),
         )
-        # A whole output holds the content already, where the application cannot change it.
-        content = {} if whole else report.content
-        if "binary" in given.content:  # The file gets a new handle if the result is passed on.
-            content = {**report.content, "binary": given.content["binary"]}
-        kept = replace(report, content=content, text=None, omissions=None)
-        vars(result).update(_report=kept, _omissions=omissions)
+        if download:  # The file gets a new handle if the result is passed on.
+            report.content = {**report.content, "binary": download}
+        elif whole:  # The output holds the content already, where the application cannot change it.
+            report.content = {}
+        report.text, vars(result)["_report"] = None, report
         return result
 
-    def write_error(self, error: Exception) -> Result:
-        return failed(error, self.max_output)
-
-    def _with_chosen_fields(self, report: Report) -> Report:
-        if not self.fields or report.error is not None or "body" not in report.content:
-            return report
-        content = dict(report.content)
-        try:
-            body = content.pop("body")
-            body = _parse_leniently(body) if isinstance(body, str) else body
-            content["body"] = _only_fields(body, self.fields)
-        except ValueError:
-            content["note"] = _NOT_JSON
-        return replace(
-            report, content=content, text=None, is_bare=report.is_bare and "body" in content
-        )
-
-    def _described(self, value: Any, files: list[File]) -> Any:
-        """Return a value with a description in place of each file, and add those to `files`."""
-        if isinstance(value, dict):
-            return {key: self._described(item, files) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._described(item, files) for item in value]
+    def _described(self, files: list[File], value: Any) -> Any:
+        """Return the description of a file, and add the file to `files`. Any other value stays."""
         if not isinstance(value, File):
             return value
         files.append(value)
@@ -233,7 +211,9 @@ class ResultWriter:
         shown = report.content["body"] if report.is_bare else _renamed(report.content, report)
         if report.is_fitted or (self.is_whole and report.error is None):
             return jsontext.dump(shown)
-        return _text_within(shown, self._limit(report))
+        limit = self._limit(report)
+        is_short = _may_fit(shown, limit) and len(text := jsontext.dump(shown)) <= limit
+        return text if is_short else None
 
     def _digest(self, report: Report, omissions: Omissions) -> str:
         from toolcast.results.digest import digest  # Imported on use, for a quick start.
@@ -246,6 +226,16 @@ class ResultWriter:
         omissions.result_id = shown.get("result_id")
         omissions.add_cuts(shown.get("body"), content.get("body"))
         return jsontext.dump(_renamed(shown, report))
+
+
+def _keep_fields(report: Report, paths: Sequence[Sequence[str]]) -> None:
+    content = report.content = dict(report.content)
+    body, report.text = content.pop("body"), None
+    try:
+        body = _parse_leniently(body) if isinstance(body, str) else body
+        content["body"] = _only_fields(body, paths)
+    except ValueError:
+        content["note"], report.is_bare = _NOT_JSON, False
 
 
 def _only_fields(value: Any, paths: Sequence[Sequence[str]]) -> Any:
@@ -286,19 +276,15 @@ def _renamed(content: Mapping[str, Any], report: Report) -> dict[str, Any]:
     return {report.body_key if key == "body" else key: value for key, value in content.items()}
 
 
-def _masked(report: Report) -> Report:
-    """Return a report without the running call's secrets."""
-    content = {
+def _mask(report: Report) -> None:
+    """Take the running call's secrets out of a report."""
+    body = report.content.get("body")
+    report.content = {
         key: masked(value, report.text if key == "body" else None)
         for key, value in report.content.items()
     }
-    is_as_parsed = content.get("body") is report.content.get("body")
-    return replace(report, content=content, text=report.text if is_as_parsed else None)
-
-
-def _text_within(value: Any, limit: int) -> str | None:
-    """Return a value's JSON text, or None if it has more than `limit` characters."""
-    return text if _may_fit(value, limit) and len(text := jsontext.dump(value)) <= limit else None
+    if report.content.get("body") is not body:
+        report.text = None
 
 
 def _may_fit(value: Any, room: int) -> bool:
