@@ -214,6 +214,12 @@ def test_what_a_change_does_to_a_call(check, generate, case):
     assert recorded_rules(done) == expected and "1 checked" in done.stderr
 
 
+def test_a_changed_request_is_shown_briefly(check, generate):
+    between = [generate(getting(query("q"), path=path)) for path in ("/old", "/new")]
+    printed = check(lines(item(q="x" * 50_000)), between=between).stdout
+    assert "with `http://127.0.0.1/v1/new?q=xx" in printed and len(printed) < 2_000
+
+
 def test_calls_to_functions(check, generate):
     source = "from typing import Literal\ndef f(n: Literal[{}]): ..."
     between = [generate(source.format(values), name="logged_tools.py") for values in ("1, 2", "1")]

@@ -176,6 +176,12 @@ def test_a_shared_change_is_stated_once_with_its_tools(tmp_path, form):
     assert printed.count("`draft.note`") == 6
 
 
+def test_a_long_list_of_tools_follows_their_change(tmp_path):
+    printed = report(tmp_path, sharing_an_order(200, count=22), sharing_an_order(100, count=22))
+    heading, change, tools = printed.splitlines()[2:]
+    assert (heading, "maxLength" in change, tools.count("post_step")) == ("  22 tools", True, 22)
+
+
 def test_json_has_a_row_for_each_tool_that_shares_a_change(tmp_path):
     assert len(changes_of(tmp_path, sharing_an_order(200), sharing_an_order(100))) == 12
 

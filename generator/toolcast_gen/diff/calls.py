@@ -37,14 +37,14 @@ from toolcast.results.masking import Secrets
 from toolcast.schema.paths import Keys, objects_in, schemas_at
 from toolcast.schema.view import NamedSchemas, Schema, choice_of, declares, is_forbidden, reachable
 from toolcast_gen.diagnostics import Fatal
-from toolcast_gen.diff.changes import Change, reworded
+from toolcast_gen.diff.changes import Change, Rewording, edits_between
 from toolcast_gen.diff.packages import PackageVersion, ToolVersion
 from toolcast_gen.text.reporting import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")  # Of the files that are read in a folder.
 # The keys under which replies, requests, messages and batch results hold further items.
 _CONTAINERS = ("output", "input", "choices", "message", "messages", "content", "response", "body")
-_MAX_SHOWN = 300  # Characters of a call or an error.
+_MAX_SHOWN = 300  # Characters of a call, an error or an edit to a request.
 _PLACEHOLDER_SERVER = "http://server.invalid"
 _FAILS, _CHANGED = "recorded-call-fails", "recorded-call-changed"
 
@@ -157,10 +157,17 @@ def _example(before: _ValidCall, after: _ValidCall | str, place: str) -> Change:
     shown = (place, excerpt(before.meaning, _MAX_SHOWN))
     if isinstance(after, str):
         return Change(_FAILS, (), "At {}, {} gives {}", (*shown, excerpt(after, _MAX_SHOWN)))
-    change = reworded(
-        _CHANGED, (), "At {}, the request for {}", str(before.request), str(after.request)
+    was, now = str(before.request), str(after.request)
+    edits = tuple(  # A body may be one word of any length.
+        edit._replace(
+            removed=excerpt(edit.removed, _MAX_SHOWN),
+            added=excerpt(edit.added, _MAX_SHOWN),
+            after=edit.after[-_MAX_SHOWN:],
+        )
+        for edit in edits_between(was, now)
     )
-    return replace(change, values=(*shown, *change.values))
+    template = "At {}, the request for {} changed{}."
+    return Change(_CHANGED, (), template, (*shown, Rewording(edits, was, now)))
 
 
 class _Caller:

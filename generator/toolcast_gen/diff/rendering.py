@@ -275,8 +275,11 @@ def _text_lines(report: PackageReport) -> Iterator[str]:
     for title, items in report.sections.items():
         for item in items:
             leads = report.is_long and title in (_RECORDED, _WRITES, _ABILITIES)
-            by_heading[title if leads else "", _text_heading(item)].append(item)
-    for (_, heading), items in by_heading.items():
+            by_heading[title if leads else "", _text_tools(item)].append(item)
+    for (_, names), items in by_heading.items():
+        count = len(items[0].tools)
+        are_below = count > _MAX_TOOLS_NAMED  # They would push the changes off the screen.
+        heading = names if count == 1 else f"{count:,} tools" + f": {names}" * (not are_below)
         yield f"\n  {click.style(heading, bold=True)}"
         for item in items:
             change = item.change
@@ -288,14 +291,16 @@ def _text_lines(report: PackageReport) -> Iterator[str]:
             )
             yield f"    {level}  {mark}{item.message} {click.style(f'[{change.rule}]', dim=True)}"
             yield from (f"{'':16}{line}" for line in item.texts)
+        if are_below:
+            yield f"    In {names}"
 
 
-def _text_heading(item: Item) -> str:
+def _text_tools(item: Item) -> str:
     names = [
         f"{printable(tool)} ({code(', '.join(paths))})" if paths else printable(tool)
         for tool, paths in item.tools.items()
     ]
-    return f"{len(names):,} tools: {', '.join(names)}" if len(names) > 1 else names[0]
+    return ", ".join(names)
 
 
 def as_markdown(reports: list[PackageReport]) -> str:
