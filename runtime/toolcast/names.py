@@ -35,7 +35,7 @@ _NOT_A_CREDENTIAL = re.compile(
 )
 _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|account|org|organi[sz]ation|project|tenant|workspace|team|customer|user"
-    r"|version|etag|match|sha|hash|commit|trace(parent|state)?|b3|baggage|idempotency_key)$"
+    r"|domain|host|version|etag|match|sha|hash|commit|trace(parent|state)?|b3|baggage|idempotency_key)$"
 )
 
 _KNOWN_FORMAT = re.compile(

@@ -53,6 +53,7 @@ _WARNINGS = [
     rf"(?:{_LOST}|replaced)",
     r"(?:replac|overrid|delet|remov|clear)(?:e|es|s|ing)? (?:the |an? |its |your )?"
     r"(?:all|any|every|existing|current|previous|entire|whole)",
+    r"to [_*]*replace[_*]* (?:the|this|its)",
     rf"(?:empty|null|omit\w*)\b[^.]{{0,60}}\bto (?:{_LOSE})",
     r"(?:full|complete) replacement|irreversibl[ey]|destructive|data loss|is permanent",
     r"(?:cannot|can not|can.t) be (?:undone|recovered|restored|reversed)",

@@ -113,6 +113,7 @@ def test_compact_keeps_a_sentence_that_gives_a_unit_or_a_format(generate, senten
         "This replaces all existing labels.",
         "Members that are not listed will be removed.",
         "Pass an empty list to clear it.",
+        "Pass one or more labels to replace the set of labels.",
         "The old file is overwritten, and this cannot be undone.",
     ],
 )

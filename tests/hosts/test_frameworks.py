@@ -226,3 +226,15 @@ def test_a_list_that_was_cut_in_another_process_is_not_written_back(run, generat
     for ids in (json.loads(output)["body"], whole):
         run(later.toolset(), output, {"ids": ids})
     assert [json.loads(request.content) for request in later.sent] == [{"ids": whole}]
+
+
+@pytest.mark.parametrize("approve", [None, lambda _: True])
+def test_what_one_of_an_agents_toolsets_cut_is_not_written_through_another(generate, approve):
+    source = posting(record("ids", ids={"type": "array", "items": STRING}))
+    reply = httpx2.Response(200, json=[*map(str, range(9000))])
+    reader, writer = generate(getting()).toolset(answer=lambda _: reply), generate(source)
+    shown = json.loads(reader.dispatch("find", {}).output)["body"]
+    for framework in (OpenAIAgents, PydanticAI):
+        agent = framework(writer.toolset(), [("send", json.dumps({"ids": shown}))], approve=approve)
+        agent.more_tools = [reader]
+        assert "only a part" in agent.start().outputs[0]

@@ -49,6 +49,7 @@ def test_in_a_header_one_word_is_enough():
         ("9f86d081884c7d659a2feaa0c55ad015", "X-Acme", True),
         ("9f86d081884c7d659a2feaa0c55ad015", "X-Account-Id", False),
         ("acct_1032D82eZvKYlo2C", "Stripe-Account", False),
+        ("shop1a2b3c4d.myshop.example", "X-Shop-Domain", False),
         ("123e4567-e89b-12d3-a456-426614174000", "", False),
         ("production", "", False),
         ("Basic subscription", "", False),

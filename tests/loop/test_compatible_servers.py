@@ -224,3 +224,23 @@ def test_a_stream_with_no_finish_reason_is_whole_only_if_it_is_closed(
     server = Server(event_stream(sse(reply(loop, A, finish=None)) + end))
     run = loop(server, tools, max_turns=1)
     assert (run.outcome, written) == ("max_turns" if ran else "broken_stream", ran)
+
+
+@pytest.mark.parametrize(("kept", "ran"), [(None, ["a"]), (-2, [])], ids=["whole", "broken"])
+def test_an_empty_finish_reason_ends_a_stream_once_nothing_is_added(tools, written, kept, ran):
+    loop = Loop("chat", "stream")
+    events = reply(loop, A)[:kept]
+    for choice in (choice for event in events for choice in event["choices"]):
+        choice["finish_reason"] = ""
+    loop(Server(event_stream(sse(events))), tools, max_turns=1)
+    assert written == ran
+
+
+@pytest.mark.parametrize("fields", [{"namespace": "theirs"}, {"status": "incomplete"}])
+def test_what_only_the_last_event_says_of_a_call_counts(tools, written, fields):
+    loop = Loop("responses", "stream")
+    events = reply(loop, A)
+    whole = events[-1]["response"]
+    whole["output"] = [whole["output"][0] | fields]
+    loop(Server(events), tools, max_turns=1)
+    assert written == []

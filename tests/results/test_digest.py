@@ -146,6 +146,8 @@ def test_next_page_never_leads_past_items_that_cannot_be_read(generate):
     shown = fetch(package.toolset(**options))
     assert "next_page" not in shown
     assert "ask for smaller pages" in shown["note"]
+    grouped = httpx2.Response(200, json={"count": 2, "data": [{"rows": rows}] * 2}, headers=link)
+    assert "next_page" not in fetch(package.toolset(answer=lambda _: grouped, max_output=200))
     shown = fetch(package.toolset(**options, read_results=True))
     assert shown["next_page"] == {"page": 2}
     assert "next_page starts after the items that are left out" in shown["note"]

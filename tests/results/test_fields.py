@@ -206,6 +206,7 @@ def test_a_handler_that_returns_another_tools_result_shows_only_its_fields(gener
         ('[{"id":1,"ssn":"078"}]', "application/octet-stream", [{"id": 1}]),
         ('{"id":1,"ssn":"078"}\n{"id":2}\n', "application/x-ndjson", [{"id": 1}, {"id": 2}]),
         ('[{"id":1,"ssn":"078"},{"id', "application/json", None),
+        (json.dumps('[{"id":1,"ssn":"078"}]'), "text/plain", None),
         ("id,ssn\n1,078", "text/csv", None),
     ],
 )

@@ -5,6 +5,7 @@ import json
 from urllib.parse import quote
 
 import pytest
+from pydantic import SecretStr
 
 from tests.pipeline.support import getting, query
 from tests.results.support import fetch, serving
@@ -43,6 +44,12 @@ def test_a_hidden_value_with_a_credentials_name_is_masked(generate):
     result = serving(api, context).dispatch("find", "{}", context=context)
     assert json.loads(result.output)["body"] == {"token": "***", "team": "production"}
     assert dict(api.sent[0].url.params) == context
+
+
+@pytest.mark.parametrize("context", [{"api_key": KEY}, {"mine": SecretStr(KEY)}])
+def test_a_secret_of_the_context_is_masked_in_a_call_that_does_not_send_it(api, context):
+    shown = fetch(serving(api, [KEY, "user"]), context={**context, "auth": "user"})
+    assert shown["body"] == ["***", "user"]
 
 
 def test_a_short_secret_is_masked_in_base64_when_it_stands_alone(api):

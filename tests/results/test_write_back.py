@@ -128,7 +128,10 @@ def test_the_start_of_an_items_text_is_refused_and_a_text_that_starts_alike_is_n
     tools = serving(pages, items)
     start = fetch(tools)["body"][3]["body"].removesuffix("[cut]…")
     assert all(refusal(tools, start + end) for end in ("", "…", "\nDone."))
+    assert refusal(tools, f"Note: {start}") and refusal(tools, f"X{start[1:]}")
     assert not refusal(tools, items[3]["body"])
+    assert not any(refusal(tools, text) for text in edits(items[3]["body"]))
+    assert not refusal(tools, f"As the report says: {start[-20:]}")
 
 
 def test_the_mark_is_refused_by_a_toolset_that_remembers_nothing(pages):
@@ -310,6 +313,13 @@ def test_after_a_restart_the_history_tells_what_was_masked(pages, text):
     assert later_run(restarted(pages, text), history, *values) == [False, False, True]
 
 
+def test_after_a_restart_the_history_tells_the_start_of_an_items_text(pages):
+    items = [{"id": n, "body": PROSE[n : n + 900]} for n in range(100)]
+    history, shown = first_run(restarted(pages, items))
+    values = shown[3]["body"].removesuffix("[cut]…"), items[3]["body"]
+    assert later_run(restarted(pages, items), history, *values) == [False, True]
+
+
 def test_after_a_restart_the_history_tells_a_page(pages):
     tools = restarted(pages, MEMBERS, read_results=True)
     output = read(tools, fetch(tools)["result_id"], "value").output
@@ -321,7 +331,7 @@ def test_after_a_restart_the_history_tells_a_page(pages):
     assert later_run(restarted(pages, MEMBERS), history, *values) == [False, True]
 
 
-@pytest.mark.parametrize("text", ["***", "Rated *** by all", "A\n\n***\n\n***B*** ****"])
+@pytest.mark.parametrize("text", ["***", "***A*** or *** by all", "A\n\n***\n\n***B*** ****"])
 def test_the_datas_own_asterisks_are_sent_in_a_later_run(pages, text):
     tools = restarted(pages, text)
     assert later_run(tools, *first_run(tools)) == [True]

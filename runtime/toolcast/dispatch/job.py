@@ -33,7 +33,7 @@ from toolcast.names import is_credential_name
 from toolcast.objects import secret_texts
 from toolcast.package.requests import Request
 from toolcast.providers.adapter import new_call_id
-from toolcast.results.masking import Secrets
+from toolcast.results.masking import SAFE_LENGTH, Secrets
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, OUTCOME_UNKNOWN, Call, Result, failed, log
 from toolcast.results.writer import ResultWriter, ReturnValue
 
@@ -256,9 +256,16 @@ class Job:
 
     def _secrets(self) -> Secrets:
         secrets = self._tool.package.sender.secrets_for(self.call.decoded)
-        for key, value in self.injected_values().items():
+        for value in self.injected_values().values():
             secrets.add(*secret_texts(value))
-            if isinstance(value, str) and is_credential_name(key):
+        for key, value in self.call.context.items():  # Also those that this call does not send.
+            if hasattr(type(value), "get_secret_value"):
+                secrets.add(*secret_texts(value))
+            elif (
+                isinstance(value, str)
+                and len(value) >= SAFE_LENGTH
+                and is_credential_name(str(key))
+            ):
                 secrets.add(value.strip())
         return secrets
 

@@ -59,7 +59,13 @@ DEFAULT_MAX_RETRIES = 2
 _MAX_WAIT_SECONDS = 30  # A longer Retry-After goes to the model instead.
 _FIRST_WAIT_SECONDS = 0.5
 _IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
-_REPLY_LOST = (httpx2.ReadTimeout, httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
+_REPLY_LOST = (
+    httpx2.ReadTimeout,
+    httpx2.WriteTimeout,
+    httpx2.ReadError,
+    httpx2.WriteError,
+    httpx2.RemoteProtocolError,
+)
 _MAX_REDIRECTS = 10
 _SEE_OTHER = 303
 _REPEAT_THE_REQUEST = (307, 308)

@@ -72,9 +72,12 @@ class _Calls:
     def __init__(self, hosted: HostedTools) -> None:
         self.hosted = hosted
         self._decided: dict[tuple[int, str], Job] = {}  # So that what the hook saw is what runs.
+        self._agents: dict[int, AgentBase[Any]] = {}  # The first step is not told the agent.
 
-    def is_first_reader(self, _: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
+    def is_first_reader(self, run: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
         """Whether to offer this `read_result`. An agent with several toolsets needs only one."""
+        self._agents[id(run.usage)] = agent
+        weakref.finalize(run.usage, self._agents.pop, id(run.usage), None)
         return next(_with_readers(agent), self.hosted) is self.hosted
 
     async def needs_approval(
@@ -116,7 +119,7 @@ class _Calls:
     def _prepare(
         self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
     ) -> Job:
-        peers = _with_readers(getattr(run, "agent", None))
+        peers = _with_readers(getattr(run, "agent", None) or self._agents.get(id(run.usage)))
         outputs = (item.get("output") for item in run.turn_input)
         return self.hosted.prepare(
             name, arguments, run.context, call_id=id, peers=peers, history=lambda: outputs

@@ -60,7 +60,8 @@ class RunTools:
         self._search = search
         self._final_tool = final_tool
         self._can_add_tools = can_add_tools
-        self._caller = Caller(context, earlier_outputs=EarlierOutputs(history.outputs))
+        given = history.outputs()
+        self._caller = Caller(context, earlier_outputs=EarlierOutputs(lambda: given))
         self._jobs: list[Job] = []
         self._saved_omissions: list[dict[str, Any]] = []  # From before the run last paused.
         dispatcher = dispatcher_of(toolset)

@@ -170,6 +170,7 @@ class _ChatAssembler:
         self._fragments: list[tuple[int | None, Item]] = []  # Each with its index.
         self._custom_calls: dict[int | None, Item] = {}  # By index.
         self._finish_reason: str | None = None
+        self._has_empty_ending = False
         self._error: object = None
         self._fields: Item = {}
 
@@ -182,6 +183,9 @@ class _ChatAssembler:
         if choice.get("finish_reason") and _status_of(self._finish_reason) == "completed":
             self._finish_reason = choice["finish_reason"]  # A bad ending is never overwritten.
         delta = choice.get("delta") or {}
+        if choice:  # Some servers put "" in every chunk, so it ends only one that adds nothing.
+            adds = any(without(delta, "role").values())
+            self._has_empty_ending = choice.get("finish_reason") == "" and not adds
         _merge(self._message, without(delta, "tool_calls"))
         for part in delta.get("tool_calls") or []:
             if _is_custom(part):
@@ -193,6 +197,7 @@ class _ChatAssembler:
     def reply(self, *, is_done: bool = False) -> Item | None:
         if self._error:
             return {**self._fields, "error": self._error}
+        is_done = is_done or self._has_empty_ending
         ends_without_reason = is_done and (self._fragments or self._message.get("content"))
         if self._finish_reason is None and not ends_without_reason:
             return None

@@ -262,11 +262,14 @@ class _ResponsesAssembler:
         items = _with_whole_calls(sorted(self._finished, key=lambda indexed: indexed[0]))
         if len(listed) > len(self._finished):
             items, listed = listed, items
-        # A call whose arguments are empty in one place may have them in the other.
-        arguments = {item.get("call_id"): item.get("arguments") for item in listed}
+        # What a call lacks in one place may be in the other, and an ending must be good in both.
+        others = {item["call_id"]: item for item in listed if item.get("call_id")}
         for call in filter(_is_function_call, items):
-            if not call.get("arguments") and call.get("call_id"):
-                call["arguments"] = arguments.get(call["call_id"]) or ""
+            other = others.get(call.get("call_id"), {})
+            found = (key for key in ("arguments", "namespace") if other.get(key))
+            call.update({key: call.get(key) or other[key] for key in found})
+            if other.get("status") == "incomplete":
+                call["status"] = "incomplete"
         return items
 
 

@@ -267,8 +267,8 @@ def _lengths(selection: Selection, room: int) -> dict[str, Any]:
 
 def _drops_items(selection: Selection) -> bool:
     """Say whether a list that may be the page's own has lost items."""
-    lists = (c for c in selection.shown if c.longest_collection and len(c.values) == 1)
-    return not selection.shown or any(c.max_items or c.items not in selection.shown for c in lists)
+    lists = [c for c in selection.shown if c.longest_collection and len(c.values) == 1]
+    return not lists or any(c.max_items or c.items not in selection.shown for c in lists)
 
 
 def _paging_warning(head: dict[str, Any], room: int) -> str:

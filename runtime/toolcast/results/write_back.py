@@ -40,7 +40,8 @@ _SURROUNDING = 8  # How many characters beside a mask are remembered with it.
 _MAX_MASKS = 1_000
 _EMPHASIS = re.compile(r"(?<!\w)\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
 _OTHER_ASTERISKS = re.compile(r"\*{4,}|\n\*\*\*(?=\r?\n)")  # A longer run, or a rule in Markdown.
-_SEPARATOR = re.compile(r"\s*[,;|\n]\s*")  # Of a list that is written as one text.
+_WORD_END = re.compile(r"(?![^\W_])")
+_SEPARATOR = re.compile(r"[,;|\n]")  # Of a list that is written as one text.
 _LONE_MASK = re.compile(r"\s*(\*\*\*[^*]*|\S{1,20} ?\*\*\*\W*)")  # First, or after one word.
 _SIGNS_OF_OMISSION = (CUT, MASK, '"cut":', '"next_offset":')
 
@@ -66,12 +67,17 @@ class _Part:
     is_doubtful: bool = False
     """Too little is known of its value, so only a write of nearly its own length matches."""
 
+    def covers(self, other: Self) -> bool:
+        """Say whether another is the same part, and no more certain."""
+        is_same = self.length == other.length and [*self.inside[-1]] == [*other.inside[-1]]
+        return is_same and self.is_doubtful <= other.is_doubtful
+
     def is_in(self, length: int, content: Container[Any]) -> bool:
         """Say whether a value of this length and content is the part, perhaps with small edits."""
         if not self.length * 2 / 3 <= length <= self.length_to_cut + max(self.length / 2, 3):
             return False
         change = min(abs(length - self.length), abs(length - self.length_to_cut))
-        if self.is_doubtful and change > max(self.length / 20, 200 if self.kind == "string" else 3):
+        if self.is_doubtful and change > max(self.length / 20, 40 if self.kind == "string" else 3):
             return False
         if _count_found(self.inside, content) < len(self.inside) * 2 / 3:
             return False
@@ -90,7 +96,7 @@ class Omissions:
     """Where `read_result` finds the whole, if it can."""
     parts: list[_Part] = field(default_factory=list)
     previews: dict[str, str] = field(default_factory=dict)
-    """The short starts of texts that were shown, each with the character that came next."""
+    """The short starts of texts that were shown, each with the next character if it is known."""
     masks: set[str] = field(default_factory=set)
     """Each mask, with the characters on one side of it."""
     own_marks: set[str] = field(default_factory=set)
@@ -133,7 +139,7 @@ class Omissions:
 
     def add_own_marks(self, body: Any, masked_texts: Container[str]) -> None:
         texts = [text for _, text in _texts_in(body)]
-        unmasked = (text for text in texts if MASK in text and text not in masked_texts)
+        unmasked = _possible_masks(text for text in texts if text not in masked_texts)
         self.own_marks.update(islice(_surroundings(texts, CUT), _MAX_MASKS))
         self.own_marks.update(islice(_surroundings(unmasked, MASK), _MAX_MASKS))
 
@@ -142,15 +148,13 @@ class Omissions:
         head = output if isinstance(output, dict) else {}
         if "error" in head:  # It may be a refusal, which quotes the marks.
             return
-        with_masks = (text for _, text in _texts_in(output) if MASK in text)
-        masked = [_OTHER_ASTERISKS.sub("", _EMPHASIS.sub(r"\1", text)) for text in with_masks]
-        self.add_masks(masked, output)
+        self.add_masks(_possible_masks(text for _, text in _texts_in(output)), output)
         wholes = {}
         match head:
             case {"body": str() | list() | dict() as page, "next_offset": int(end)}:
                 self._add_start(page, end)
             case {"cut": list(counts), "note": str()}:
-                wholes = {count["shown"]: count["of"] for count in counts}
+                wholes = {count["shown"]: int(count["of"]) for count in counts}
         for _, value in _values_in(output):
             if isinstance(value, str):
                 if value.endswith(CUT):
@@ -161,11 +165,10 @@ class Omissions:
     def without(self, known: Sequence["Omissions"]) -> Self:
         """Return what `known` says nothing of. Made from whole values, it is the better judge."""
         own_marks = set().union(*(other.own_marks for other in known))
-        parts = (part for other in known for part in other.parts if not part.is_doubtful)
-        same = {(part.length, *part.inside[-1]) for part in parts}
+        parts = [part for other in known for part in other.parts]
         return replace(
             self,
-            parts=[part for part in self.parts if (part.length, *part.inside[-1]) not in same],
+            parts=[mine for mine in self.parts if not any(part.covers(mine) for part in parts)],
             masks=self.masks - own_marks,
             lone_masks=set() if MASK in own_marks else self.lone_masks,
         )
@@ -225,6 +228,8 @@ class Omissions:
         elif kind != "string" and len(shown) > 1:
             inside = _item_samples(list(shown))
         else:
+            if kind == "string" and len(shown) >= _MIN_PREVIEW:
+                self.previews[shown] = ""
             return
         needs_records = kind == "array" and len(shown) < _FEW_ITEMS and isinstance(shown[0], dict)
         if kind != "object" or _is_map(len(shown), lengths[-1]):
@@ -289,18 +294,31 @@ def _was_cut(name: str, result_id: str | None) -> ArgumentError:
 def _find_preview(
     texts: list[tuple[str, str]], remembered: Sequence[Omissions]
 ) -> tuple[str, str | None] | None:
-    """Find a text that starts with a preview and goes on neither as the whole nor as a word."""
-    by_length: dict[int, dict[str, tuple[str, str]]] = {}
+    """Find a text that has a preview's end at about the same place, and then goes its own way."""
+    if not any(omissions.previews for omissions in remembered):
+        return None
+    by_ending: dict[str, list[tuple[str, str, int]]] = {}
+    for name, text in texts:
+        for word_end in _WORD_END.finditer(text, _MIN_PREVIEW):
+            if (end := word_end.start()) > 2 * _MAX_PREVIEW:
+                break
+            by_ending.setdefault(text[end - _MIN_PREVIEW : end], []).append((name, text, end))
     for omissions in remembered:
-        for length in set(map(len, omissions.previews)):
-            if length not in by_length:
-                by_length[length] = {text[:length]: (name, text) for name, text in texts}
-            for preview in omissions.previews.keys() & by_length[length].keys():
-                name, text = by_length[length][preview]
-                following = text[len(preview) : len(preview) + 1]
-                if not following.isalnum() and following != omissions.previews[preview]:
+        for preview, following in omissions.previews.items():
+            for name, text, end in by_ending.get(preview[-_MIN_PREVIEW:], ()):
+                if following:
+                    goes_on = text[end : end + 1] == following or preview + following in text
+                else:
+                    goes_on = len(text) > end + len("...")
+                if not goes_on and _is_small_edit(preview, text[:end]):
                     return name, omissions.result_id
     return None
+
+
+def _is_small_edit(before: str, after: str) -> bool:
+    """Say whether nearly all the words are the same. A text of a few words allows no change."""
+    old, new = Counter(before.split()), Counter(after.split())
+    return max((old - new).total(), (new - old).total()) <= old.total() // 6
 
 
 def _find_part(
@@ -312,7 +330,7 @@ def _find_part(
         shortest = min((part.length * 2 / 3 for part, _ in candidates), default=float("inf"))
         for name, value in values:
             if kind == "array" and candidates and isinstance(value, str):
-                value = _SEPARATOR.split(value)
+                value = [item.strip() for item in _SEPARATOR.split(value)]
             if jsontext.kind_of(value) != kind or len(value) < shortest:
                 continue
             is_text = kind == "string"
@@ -375,6 +393,11 @@ def _sides(text: str, mark: str) -> Iterator[tuple[str, str]]:
     for found in re.finditer(re.escape(mark), text):
         start, end = found.span()
         yield text[max(start - _SURROUNDING, 0) : start], text[end : end + _SURROUNDING]
+
+
+def _possible_masks(texts: Iterable[str]) -> list[str]:
+    """Return the texts that have asterisks, less those asterisks that are plainly no mask."""
+    return [_OTHER_ASTERISKS.sub("", _EMPHASIS.sub(r"\1", text)) for text in texts if MASK in text]
 
 
 def _has_mask(name: str, text: str, masks: set[str], lone_masks: set[tuple[str, str]]) -> bool:

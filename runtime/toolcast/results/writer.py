@@ -233,6 +233,8 @@ def _keep_fields(report: Report, paths: Sequence[Sequence[str]]) -> None:
     body, report.text = content.pop("body"), None
     try:
         body = _parse_leniently(body) if isinstance(body, str) else body
+        if isinstance(body, str):
+            raise ValueError("A text has no fields to choose from.")
         content["body"] = _only_fields(body, paths)
     except ValueError:
         content["note"], report.is_bare = _NOT_JSON, False
