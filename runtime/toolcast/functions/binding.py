@@ -163,18 +163,18 @@ def _has_alias_path(core: Any) -> bool:
 
 
 def _quote_decimals(
-    value: Any, schemas: Iterable[Schema], named_schemas: Mapping[str, Schema]
+    value: Any, schemas: list[Schema], named_schemas: Mapping[str, Schema]
 ) -> Any:
     """Write each `Decimal` as a string where a decimal is expected: pydantic would round it."""
-    branches = branches_of(schemas, named_schemas)
     if isinstance(value, Decimal):
+        branches = branches_of(schemas, named_schemas)
         formats = {branch.get("format") for branch in branches if "string" in types_of(branch)}
         return str(value) if formats == {"decimal"} else value
 
     def quoted(key: str | int, item: Any) -> Any:
         if not isinstance(item, dict | list | Decimal):
             return item
-        return _quote_decimals(item, child_schemas(branches, key, named_schemas), named_schemas)
+        return _quote_decimals(item, child_schemas(schemas, key, named_schemas), named_schemas)
 
     if isinstance(value, dict):
         return {key: quoted(key, item) for key, item in value.items()}
