@@ -19,7 +19,6 @@ from io import TextIOWrapper
 from typing import Any
 from urllib.parse import quote
 
-from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.calls import parse
 from toolcast.dispatch.dispatcher import Dispatcher, tool_searcher
@@ -49,7 +48,7 @@ with needing_extra("mcp", "mcp", "anyio", "starlette"):
 
 __all__ = ["server"]
 
-RAW_MESSAGE = "toolcast/message"
+_RAW_MESSAGE = "toolcast/message"
 """The key in a request's `_meta` under which the stdio transport passes on its original text."""
 
 _CALL_TOOL = "call_tool"
@@ -228,7 +227,7 @@ async def _arguments_as_written(request: RequestContext, parsed: dict[str, Any])
     if request.request is not None:
         text = (await request.request.body()).decode(errors="replace")
     else:
-        text = (request.meta or {}).get(RAW_MESSAGE)
+        text = (request.meta or {}).get(_RAW_MESSAGE)
     try:
         if json.loads(text)["params"]["arguments"] != parsed:
             return parsed  # A middleware has changed them.
@@ -274,16 +273,9 @@ def _searcher(dispatcher: Dispatcher) -> LoadedTool:
 
 def _search(dispatcher: Dispatcher, query: str) -> Report:
     max_output = min(package.max_output for package in dispatcher.packages)
-    sizes: list[int] = []
 
     def show(name: str) -> dict[str, Any]:
-        """The best match is shown whatever its size, since the model has no other way to see it."""
-        definition = dispatcher.tools[name].mcp_definition()
-        size = len(jsontext.dump(definition))
-        if sizes and sum(sizes) + size > max_output:
-            return {"name": name, "note": "Search for this name alone to see its definition."}
-        sizes.append(size)
-        return definition
+        return dispatcher.tools[name].mcp_definition()
 
     return discovery.answer(dispatcher.index, query, show, max_output)
 
@@ -373,7 +365,7 @@ class _Messages(TextIOWrapper):
         with suppress(Exception):  # The SDK answers a line that is malformed.
             message = json.loads(line)
             if message["method"] == "tools/call":
-                message["params"].setdefault("_meta", {})[RAW_MESSAGE] = line
+                message["params"].setdefault("_meta", {})[_RAW_MESSAGE] = line
                 return json.dumps(message)
         return line
 

@@ -15,7 +15,7 @@ from uuid import UUID
 
 from toolcast.names import snake
 
-_SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timedelta, tzinfo)
+SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timedelta, tzinfo)
 _MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
 _MAX_RECORD_DEPTH = 4
 _IDENTITY_WORDS = frozenset(
@@ -26,7 +26,7 @@ _IDENTITY_WORDS = frozenset(
 
 def is_scalar(value: object) -> bool:
     """Whether a value is immutable and has no parts. pydantic's secret types count."""
-    return isinstance(value, _SCALARS) or hasattr(type(value), "get_secret_value")
+    return isinstance(value, SCALARS) or hasattr(type(value), "get_secret_value")
 
 
 def parts_of(value: Any) -> Iterator[Any]:

@@ -109,7 +109,8 @@ def test_a_search_ends_at_the_call_timeout(tickets):
 def test_search_shows_only_the_definitions_that_fit(tickets):
     server = toolcast.mcp.server(tickets.toolset(answer=answer, max_output=400), search=True)
     _, found = connected(server, lambda client: call(client, "search_tools", query="ticket"))
-    assert ["inputSchema" in tool for tool in found["loaded"]] == [True, False, False, False, False]
+    assert ["inputSchema" in tool for tool in found["loaded"]] == [True]
+    assert found["more"] and found["loaded"][0]["name"] not in found["more"]
 
 
 def test_a_long_list_comes_in_pages_that_a_client_can_take(tmp_path):

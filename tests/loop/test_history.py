@@ -236,3 +236,10 @@ def test_a_removed_digest_keeps_its_id_and_the_budget_survives_a_pause(each_api,
         "note": "Removed to save room.",
         "result_id": outputs(paused)[0]["result_id"],
     }
+
+
+def test_an_image_does_not_count_as_its_base64_against_the_history_budget(responses, tools):
+    image = {"type": "input_image", "image_url": "data:image/png;base64," + "A" * 400_000}
+    model = ScriptedModel(*(calling(f"look {letter * 5_000}") for letter in "abc"), "Done.")
+    responses(model, tools, [{"role": "user", "content": [image]}], history_budget=10_000)
+    assert (len(model.requests), model.cache_misses) == (4, [])

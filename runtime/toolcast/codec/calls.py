@@ -47,7 +47,7 @@ from toolcast.schema.view import (
 # The JSON that a model wrote is parsed leniently, where a mistake has only one meaning.
 
 
-MAX_ARGUMENT_CHARACTERS = 10_000_000
+_MAX_ARGUMENT_CHARACTERS = 10_000_000
 
 _STARTS_LIKE_JSON = re.compile(r'\s*[{\["]')
 # Text that starts with a bracket and is still plainly text: "[WIP] Fix it" or "{name} is here".
@@ -116,8 +116,8 @@ def _with_dicts(value: Any) -> Any:
 
 def _parse(text: str, path: Path) -> Any:
     """Raise JSONDecodeError for bad syntax, and ArgumentError for JSON that we do not take."""
-    if len(text) > MAX_ARGUMENT_CHARACTERS:
-        raise mismatch(path, f"is over {MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
+    if len(text) > _MAX_ARGUMENT_CHARACTERS:
+        raise mismatch(path, f"is over {_MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
     try:
         value = jsontext.parse(text, as_arguments=True)
         jsontext.dump(value).encode()

@@ -296,7 +296,7 @@ def hidden_value(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
     """
     if key not in context:
         raise missing_from_context(spec.name, key)
-    value = context_json(_evaluated(spec, key, context))
+    value = _context_json(_evaluated(spec, key, context))
     return SecretText(value) if isinstance(value, str) and is_credential_name(key) else value
 
 
@@ -319,7 +319,7 @@ def _evaluated(spec: ToolSpec, key: str, context: Mapping[str, Any]) -> Any:
     return value(context)
 
 
-def context_json(value: Any) -> Any:
+def _context_json(value: Any) -> Any:
     """Return a value, such as a UUID, a date or a model, as JSON.
 
     pydantic would write a `SecretStr` or `SecretBytes` as asterisks. Here it becomes its value, at
@@ -344,18 +344,15 @@ def _secret_only(value: Any) -> None:
 def _with_secrets(written: Any, objects: Any) -> Any:
     """Put the secrets of `objects` into `written`, which is the same value as JSON."""
     if hasattr(objects, "get_secret_value"):
-        secret = context_json(objects.get_secret_value())
+        secret = _context_json(objects.get_secret_value())
         return jsontext.map_scalars(secret, lambda v: SecretText(v) if isinstance(v, str) else v)
     if isinstance(objects, set | frozenset):  # Two copies of a set may differ in order.
-        return [context_json(item) for item in objects]
+        return [_context_json(item) for item in objects]
     if isinstance(written, dict) and isinstance(objects, Mapping) and len(written) == len(objects):
         return dict(
             zip(written, map(_with_secrets, written.values(), objects.values()), strict=True)
         )
-    if (
-        isinstance(written, list)
-        and isinstance(objects, list | tuple)
-        and len(written) == len(objects)
-    ):
+    is_list = isinstance(written, list) and isinstance(objects, list | tuple)
+    if is_list and len(written) == len(objects):
         return list(map(_with_secrets, written, objects))
     return written

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakKeyDictionary
 
 from toolcast.caching import cached_property
 from toolcast.codec.calls import as_text
@@ -31,7 +30,7 @@ from toolcast.schema.view import Schema
 from toolcast.search import discovery
 
 if TYPE_CHECKING:
-    from toolcast.search.index import Index, ToolVectors
+    from toolcast.search.index import Index
 
 _MAX_QUOTED_NAME = 80
 
@@ -60,7 +59,7 @@ class Dispatcher:
         """Return a toolset's dispatcher, with one `read_result` if a package always wants it."""
         own = cls(tool for tool in tools if not _is_reader(tool))
         always = any(package.read_results for package in own.packages)
-        return own.with_tools(result_reader(own._storing_packages())) if always else own
+        return own.with_tools(_result_reader(own._storing_packages())) if always else own
 
     @cached_property
     def packages(self) -> list[LoadedPackage]:
@@ -70,7 +69,7 @@ class Dispatcher:
     @cached_property
     def index(self) -> Index:
         """The search index of the tools, which derived dispatchers share."""
-        return self._base.index if self._base else index_of(self.tools.values())
+        return self._base.index if self._base else _index_of(self.tools.values())
 
     @cached_property
     def plain(self) -> Dispatcher:
@@ -83,7 +82,7 @@ class Dispatcher:
         packages = self._storing_packages()
         if READ_RESULT in self.tools or not packages:
             return self
-        return self.with_tools(result_reader(packages))
+        return self.with_tools(_result_reader(packages))
 
     def in_dialect(self, plain: bool) -> Dispatcher:
         return self.plain if plain else self
@@ -233,9 +232,6 @@ _READ_SCHEMA: Schema = {
     "required": ["result_id"],
 }
 
-# Kept by package, so that every toolset that combines it shares its embeddings.
-_vectors: WeakKeyDictionary[LoadedPackage, ToolVectors] = WeakKeyDictionary()
-
 
 @dataclass(eq=False)
 class BuiltInTool(LoadedTool):
@@ -264,7 +260,7 @@ class BuiltInTool(LoadedTool):
         return self.served
 
 
-def result_reader(packages: Sequence[LoadedPackage]) -> BuiltInTool:
+def _result_reader(packages: Sequence[LoadedPackage]) -> BuiltInTool:
     """Return `read_result`, for the results that these packages have stored."""
     target = partial(_read, packages)
     return BuiltInTool.of(READ_RESULT, _READ_DESCRIPTION, _READ_SCHEMA, target, packages)
@@ -295,24 +291,14 @@ def tool_searcher(
     return BuiltInTool.of(discovery.NAME, description, discovery.SCHEMA, answer, packages)
 
 
-def index_of(tools: Iterable[LoadedTool]) -> Index:
+def _index_of(tools: Iterable[LoadedTool]) -> Index:
     """Build the search index of some tools, which takes about a second for a large API."""
-    from toolcast.search.index import (  # Imported on use: it loads sqlite3.
-        Index,
-        PackageEntries,
-        SearchEntry,
-        ToolVectors,
-    )
+    from toolcast.search.index import Index, PackageEntries, SearchEntry  # It loads sqlite3.
 
     entries: dict[LoadedPackage, list[SearchEntry]] = {}
     for tool in tools:
         if not tool.is_built_in:
             entries.setdefault(tool.package, []).append(SearchEntry(tool.spec, tool.definition))
-    return Index(
-        [
-            PackageEntries(
-                own, package.options.get("embed"), _vectors.setdefault(package, ToolVectors())
-            )
-            for package, own in entries.items()
-        ]
-    )
+    for package, own in entries.items():
+        package.searchable = package.searchable or PackageEntries(own, package.options.get("embed"))
+    return Index([package.searchable for package in entries if package.searchable])

@@ -31,6 +31,7 @@ from toolcast.schema.view import Schema
 if TYPE_CHECKING:
     from toolcast.dispatch.job import Job
     from toolcast.functions.binding import Binding
+    from toolcast.search.index import PackageEntries
 
 
 # A POST or a function may add or destroy. We claim neither, and a client then assumes the worst.
@@ -49,6 +50,7 @@ class LoadedPackage:
     options: Options = field(repr=False)  # Not printed, because it holds credentials.
     sender: Sender
     store: ResultStore
+    searchable: PackageEntries | None = None  # Made by the first search.
 
     @property
     def max_output(self) -> int:

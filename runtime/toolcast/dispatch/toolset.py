@@ -251,11 +251,8 @@ class Toolset:
         provider = provider_of(sent)
         turn = provider.read(sent)
         dispatcher = self._dispatcher.in_dialect(provider.is_plain)
-        return (
-            provider,
-            turn,
-            prepare_turn(turn, partial(dispatcher.prepare, caller=Caller(context))),
-        )
+        prepare = partial(dispatcher.prepare, caller=Caller(context))
+        return provider, turn, prepare_turn(turn, prepare)
 
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
@@ -307,9 +304,7 @@ def load(
                 target = stub if handler is None else handler
                 tools.append(HttpTool(tool, definition, package, target, handler is not None))
             case FunctionToolSpec():
-                from toolcast.functions.binding import (
-                    Binding,  # Imported on use: it loads pydantic.
-                )
+                from toolcast.functions.binding import Binding  # It loads pydantic.
 
                 binding = Binding(tool, remedy)
                 stub = partial(stub, instance) if binding.takes_instance else stub

@@ -57,7 +57,7 @@ class Span:
         span.end()
 
 
-def is_tracing() -> bool:
+def _is_tracing() -> bool:
     """Whether the application has set a tracer provider. It must import the API to do so."""
     api = sys.modules.get("opentelemetry.trace")
     if api is None or not hasattr(api, "get_tracer_provider"):  # Another thread may be importing.
@@ -66,11 +66,11 @@ def is_tracing() -> bool:
     return not isinstance(api.get_tracer_provider(), unset)
 
 
-def start_span(
+def _start_span(
     operation: str, subject: str, attributes: Mapping[str, Any], *, client: bool = False
 ) -> Span:
     """Start a child of the current span. `client` marks a request to another service."""
-    if not is_tracing():
+    if not _is_tracing():
         return Span()
     from opentelemetry.trace import SpanKind, get_tracer
 
@@ -89,7 +89,7 @@ def start_call_span(call: Call) -> Span:
         "gen_ai.tool.type": "function",
         "gen_ai.tool.call.id": call.id or None,
     }
-    return start_span("execute_tool", name, attributes)
+    return _start_span("execute_tool", name, attributes)
 
 
 def _given(attributes: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,10 +131,10 @@ class RunTrace:
     @contextmanager
     def whole_run(self) -> Iterator[None]:
         """Keep the run's span open for a block. It is not made current, so the block may yield."""
-        if not is_tracing():
+        if not _is_tracing():
             yield
             return
-        self.run_span = start_span("invoke_agent", "", self._common())
+        self.run_span = _start_span("invoke_agent", "", self._common())
         first_turn = len(self._run.usage_by_turn)  # Turns before a pause had their own span.
         failure: BaseException | str | None = None
         try:
@@ -166,7 +166,9 @@ class RunTrace:
             attributes["server.address"] = url.host
             attributes["server.port"] = url.port or (80 if url.scheme == "http" else 443)
         with self.run_span.as_current():
-            self._request_span = start_span("chat", self._request["model"], attributes, client=True)
+            self._request_span = _start_span(
+                "chat", self._request["model"], attributes, client=True
+            )
         return self._request_span
 
     def end_request(self, body: Item, reply: ModelReply) -> None:

@@ -162,9 +162,7 @@ def _has_alias_path(core: Any) -> bool:
     return any(map(_has_alias_path, core.values()))
 
 
-def _quote_decimals(
-    value: Any, schemas: list[Schema], named_schemas: Mapping[str, Schema]
-) -> Any:
+def _quote_decimals(value: Any, schemas: list[Schema], named_schemas: Mapping[str, Schema]) -> Any:
     """Write each `Decimal` as a string where a decimal is expected: pydantic would round it."""
     if isinstance(value, Decimal):
         branches = branches_of(schemas, named_schemas)

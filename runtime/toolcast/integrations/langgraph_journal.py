@@ -78,11 +78,8 @@ class Journal:
         with _lock:
             self._node = node = _nodes.setdefault(self._take_answer, _Node())
             if node.attempt != execution.node_attempt:
-                node.attempt, node.occurrences, node.async_calls = (
-                    execution.node_attempt,
-                    Counter(),
-                    [],
-                )
+                node.attempt = execution.node_attempt
+                node.occurrences, node.async_calls = Counter(), []
             node.occurrences[call] += 1  # A node may make the same call twice.
             identity = f"{node.occurrences[call]} {call}".encode(errors="surrogatepass")
         self._call = hashlib.sha256(identity).hexdigest()

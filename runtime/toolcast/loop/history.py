@@ -19,6 +19,8 @@ _NOT_KEPT = (
     "It may have taken effect, so check before you repeat it."
 )
 _REMOVED = "Removed to save room."
+_DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,")
+_LIKE_AN_IMAGE = " " * 6_000  # About as many tokens as a large image costs.
 _SMALL_OUTPUT = 50  # Tokens. The line in its place would save nothing.
 
 
@@ -122,7 +124,7 @@ class History:
         is put off while it would save little. The results of the tool `keep` stay, and so do those
         that the model has not seen yet.
         """
-        size = jsontext.tokens(self.items)
+        size = _tokens(self.items)
         if size <= budget:
             return
         key, seen = self._adapter.output_key, self._last_of_the_model()
@@ -130,7 +132,7 @@ class History:
             (call, at, tokens)
             for call, at in self._results()
             if at < seen and call.name != keep
-            if (tokens := jsontext.tokens(self.items[at].get(key))) > _SMALL_OUTPUT
+            if (tokens := _tokens(self.items[at].get(key))) > _SMALL_OUTPUT
         ]
         if sum(tokens for _, _, tokens in old) < budget / 5:
             return
@@ -138,7 +140,7 @@ class History:
             result_id = store(call, output_text(self.items[at][key]))
             line = {"note": _REMOVED, **({"result_id": result_id} if result_id else {})}
             self.items[at] = {**self.items[at], key: jsontext.dump(line)}
-            size -= tokens - jsontext.tokens(self.items[at][key])
+            size -= tokens - _tokens(self.items[at][key])
             if size <= budget / 2:
                 break
 
@@ -176,6 +178,15 @@ def response_id(reply: ModelReply, results: list[Item]) -> str | None:
     chainable = ResponseId(reply.response_id)
     chainable.unsent = results
     return chainable
+
+
+def _tokens(value: Any) -> float:
+    """Estimate the tokens of some history. A model does not read the base64 of an image."""
+
+    def as_read(part: Any) -> Any:
+        return _LIKE_AN_IMAGE if isinstance(part, str) and _DATA_URL.match(part) else part
+
+    return jsontext.tokens(jsontext.map_scalars(value, as_read))
 
 
 def _as_json(value: Any) -> Any:

@@ -147,7 +147,7 @@ class Run:
     @property
     def failures(self) -> list[Result]:
         """The `results` that failed. Those of a program's calls count, even if it went on."""
-        results = (each for result in self.results for each in (*result.results, result))
+        results = (inner for outer in self.results for inner in (*outer.results, outer))
         return [result for result in results if not result.ok]
 
     @property

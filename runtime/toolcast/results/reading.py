@@ -141,7 +141,7 @@ def _query_room(limit: int) -> int:
     return min(limit // 3, 1_000)
 
 
-MAX_QUERY_LENGTH = 2_000
+_MAX_QUERY_LENGTH = 2_000
 _EXAMPLE = "[?state=='open' && id>`7`].{id: id, by: user.login}"
 
 _MIN_STEPS, _MAX_STEPS = 100_000, 5_000_000
@@ -163,8 +163,10 @@ def _evaluate(query: str, body: Any, size: int) -> Any:
 
     Raises ArgumentError, with advice for the model, if the query is wrong or costs too much.
     """
-    if len(query) > MAX_QUERY_LENGTH:
-        raise ArgumentError(f"A query may have {MAX_QUERY_LENGTH} characters. Write a shorter one.")
+    if len(query) > _MAX_QUERY_LENGTH:
+        raise ArgumentError(
+            f"A query may have {_MAX_QUERY_LENGTH} characters. Write a shorter one."
+        )
     try:
         interpreter = _BoundedInterpreter(size)
         value = interpreter.visit(interpreter.compile(query), body)

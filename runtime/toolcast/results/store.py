@@ -14,16 +14,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, time, timedelta
 from enum import Enum
-from numbers import Number
-from pathlib import PurePath
-from types import MethodType, NoneType, SimpleNamespace
+from types import MethodType, SimpleNamespace
 from typing import Any, Generic, TypeVar
-from uuid import UUID
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
+from toolcast.objects import SCALARS
 from toolcast.results.files import File
 from toolcast.results.write_back import Omissions
 
@@ -33,7 +30,6 @@ _MAX_RESULT_BYTES, _MAX_OMISSION_BYTES = 64 * 2**20, 32 * 2**20
 _MAX_PARSED_BYTES = 4 * 2**20  # Of JSON text. The body that was read last stays parsed anyway.
 _MAX_CHECKED_OUTPUTS = 1_000  # No model's context holds more.
 _BYTES_PER_ENTRY = 1024  # Counted for each value's id and owner, which bounds their number too.
-_SCALARS = (NoneType, str, bytes, bytearray, Number, UUID, PurePath, date, time, timedelta)
 _MAX_OBJECT_DEPTH = 4
 
 # One lock serves all stores, so that a fork can wait for it and leave the child a usable store.
@@ -63,7 +59,7 @@ class Owner:
         return self.hash == other.hash and all(mine.matches(theirs) for mine, theirs in pairs)
 
     def _describe(self, value: Any, parents: tuple[int, ...]) -> str:
-        if isinstance(value, _SCALARS):
+        if isinstance(value, (*SCALARS, bytearray)):
             # The repr of a subclass of str may hide its text, as that of a secret does.
             is_text = isinstance(value, str) and not isinstance(value, Enum)
             return str.__repr__(value) if is_text else repr(value)

@@ -51,22 +51,26 @@ _MAX_LINE = 99
 def answer(
     index: Index,
     query: str,
-    show: Callable[[str], object] = str,
+    show: Callable[[str], object] | None = None,
     max_output: int = DEFAULT_MAX_OUTPUT,
 ) -> Report:
     """Answer one call. This blocks while the application's `embed` function runs.
 
-    The result's value is the names of the loaded tools. Its output holds `show(name)` for each,
-    so a host that cannot add tools to a conversation can put whole definitions there. The
-    further candidates are cut to fit `max_output` characters, and the loaded tools never are.
+    The result's value is the names of the loaded tools, and so is its output's `loaded`. A host
+    that cannot add tools to a conversation gives `show`, to put each whole definition there. The
+    best match is loaded whatever its size, and the rest is fitted to `max_output` characters.
     """
     if _is_only_names(query, index):
         wanted = ranked = index.named_in(query)[:_CANDIDATES_PER_SEARCH]
     else:
         ranked = index.search(query, _CANDIDATES_PER_SEARCH)
         wanted = ranked[:_LOADED_PER_SEARCH]
-    loaded = _fitting(wanted, index)
-    report: dict[str, Any] = {"loaded": [show(name) for name in loaded]}
+    if show:
+        room = min(_TOKENS_PER_SEARCH, max_output / jsontext.BYTES_PER_TOKEN)
+        loaded = _fitting(wanted, show, room)
+    else:
+        loaded = _fitting(wanted, lambda name: index.entries[name].definition, _TOKENS_PER_SEARCH)
+    report: dict[str, Any] = {"loaded": list(map(show or str, loaded))}
     rest = (name for name in ranked if name not in loaded)
     more = {name: excerpt(index.entries[name].summary, _MAX_LINE) for name in rest}
     while more and len(jsontext.dump(report | {"more": more})) > max_output:
@@ -86,13 +90,11 @@ def loaded_by(output: object) -> list[str]:
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
-def _fitting(best: list[str], index: Index) -> list[str]:
+def _fitting(best: list[str], definition: Callable[[str], object], room: float) -> list[str]:
     """Return the best match, and those of the others whose definitions fit beside it."""
     loaded: list[str] = []
-    room: float = _TOKENS_PER_SEARCH
     for name in best:
-        entry = index.entries[name]
-        size = jsontext.tokens([name, entry.description, entry.parameters])
+        size = jsontext.tokens(definition(name))
         if size <= room or not loaded:
             loaded.append(name)
             room -= size

@@ -14,7 +14,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from operator import mul
 from statistics import fmean
-from typing import NamedTuple
 
 from toolcast.caching import cached_property
 from toolcast.package.model import HttpToolSpec, ToolSpec
@@ -49,7 +48,7 @@ class SearchEntry:
         self.name = spec.name
         self.deprecated = spec.deprecated
         self.description: str = definition.get("description", "")
-        self.parameters: Schema = definition["parameters"]
+        self.definition = definition
         self._spec = spec
 
     @property
@@ -103,7 +102,7 @@ class SearchEntry:
     @property
     def argument_text(self) -> str:
         """The names, descriptions and enum values of the arguments."""
-        return " ".join(_texts(self.parameters))
+        return " ".join(_texts(self.definition["parameters"]))
 
     @cached_property
     def actions(self) -> set[str]:
@@ -264,31 +263,32 @@ _BOILERPLATE_USES = 4  # A sentence that this many tools share says nothing abou
 _COMMON_ARGUMENT_SHARE = 0.05  # Nor does an argument that this share of them has.
 
 
-class ToolVectors:
-    """The embeddings of one package's tools, shared by every toolset that combines it."""
+class PackageEntries:
+    """The tools of one package. Every toolset that combines it shares their embeddings."""
 
-    def __init__(self) -> None:
+    def __init__(self, entries: list[SearchEntry], embed: Embed | None) -> None:
+        self.entries = entries
+        self.embed = embed
         self._lock = threading.Lock()
         self._vectors: list[Vector] = []
 
-    def similarities(
-        self, embed: Embed, entries: Sequence[SearchEntry], query: Vector
-    ) -> dict[str, float]:
+    def similarities(self, embed: Embed, query: Vector) -> dict[str, float]:
         """Return each tool's cosine similarity to a query. The first call embeds the tools."""
+        entries = self.entries
         with self._lock:
             if len(self._vectors) < len(entries):
                 texts = _texts_to_embed(entries)
                 # After a failure this goes on from where it stopped.
                 for start in range(len(self._vectors), len(texts), _TEXTS_PER_CALL):
                     batch = texts[start : start + _TEXTS_PER_CALL]
-                    self._vectors += unit_vectors(embed, batch, len(query))
+                    self._vectors += _unit_vectors(embed, batch, len(query))
         if self._vectors and len(self._vectors[0]) != len(query):
             raise ValueError("embed must return vectors that all have the same length.")
         pairs = zip(entries, self._vectors, strict=True)
         return {entry.name: sum(map(mul, vector, query)) for entry, vector in pairs}
 
 
-def unit_vectors(embed: Embed, texts: list[str], length: int | None = None) -> list[Vector]:
+def _unit_vectors(embed: Embed, texts: list[str], length: int | None = None) -> list[Vector]:
     """Call `embed`, and scale its vectors to a norm of 1. Raises ValueError if they are unfit."""
     returned = embed(list(texts))
     try:
@@ -312,7 +312,7 @@ def _scaled(vector: Vector) -> Vector:
 def _texts_to_embed(entries: Sequence[SearchEntry]) -> list[str]:
     """Return a short text for each tool, with only what sets it apart from the others."""
     sentences = [entry.sentences for entry in entries]
-    arguments = [list(entry.parameters.get("properties", ())) for entry in entries]
+    arguments = [list(entry.definition["parameters"].get("properties", ())) for entry in entries]
     sentence_uses = Counter(sentence for own in sentences for sentence in set(own))
     argument_uses = Counter(name for own in arguments for name in own)
     common = max(_BOILERPLATE_USES, _COMMON_ARGUMENT_SHARE * len(entries))
@@ -332,14 +332,6 @@ _ACTION_WEIGHT = 0.3  # Embeddings put `create x` close to `delete x`.
 _ROUNDING_ERROR = 1e-6
 _MAX_QUERY_CHARACTERS = 2_000
 _GOOD_MATCHES = 20
-
-
-class PackageEntries(NamedTuple):
-    """The tools of one package, its `embed` function, and the store of what that returned."""
-
-    entries: list[SearchEntry]
-    embed: Embed | None
-    vectors: ToolVectors
 
 
 class Index:
@@ -397,11 +389,11 @@ class Index:
         return scores
 
     def _similarities(self, embed: Embed, query: str) -> dict[str, float]:
-        (query_vector,) = unit_vectors(embed, [query])
+        (query_vector,) = _unit_vectors(embed, [query])
         found: dict[str, float] = {}
         for package in self._packages:
             if package.embed == embed:
-                found |= package.vectors.similarities(embed, package.entries, query_vector)
+                found |= package.similarities(embed, query_vector)
         return found
 
 
