@@ -117,12 +117,16 @@ class _Calls:
         return Answer(True, shown, before_edit=self._prepare(name, run, rounded, call_id))
 
     def _prepare(
-        self, name: str, run: RunContextWrapper[Any], arguments: str | Mapping[str, Any], id: str
+        self,
+        name: str,
+        run: RunContextWrapper[Any],
+        arguments: str | Mapping[str, Any],
+        call_id: str,
     ) -> Job:
         peers = _with_readers(getattr(run, "agent", None) or self._agents.get(id(run.usage)))
         outputs = (item.get("output") for item in run.turn_input)
         return self.hosted.prepare(
-            name, arguments, run.context, call_id=id, peers=peers, history=lambda: outputs
+            name, arguments, run.context, call_id=call_id, peers=peers, history=lambda: outputs
         )
 
 
