@@ -1,5 +1,6 @@
 """The reference page matches the code. `python -m tests.docs.test_reference` rewrites it."""
 
+import inspect
 import re
 
 import click
@@ -20,16 +21,36 @@ PAGE = ROOT / "docs" / "reference.md"
 
 
 def command_help():
-    root = click.Context(
-        main, info_name="toolcast", terminal_width=96, help_option_names=["-h", "--help"]
-    )
-    sections = []
+    """Return each command's help, less its examples and the options that the page has above."""
+    root = click.Context(main, info_name="toolcast")
+    keys = {f"--{field.alias}" for field in Settings.model_fields.values()} - {
+        "--output",
+        "--calls",
+    }
+    sections, first_user = [], {}
     for name in main.list_commands(root):
         command = main.get_command(root, name)
-        text = command.get_help(click.Context(command, root, info_name=name))
-        if name in ("check", "list"):
-            text = text.partition("\nOptions:")[0] + "\nIts options are those of generate."
-        sections.append(f"### toolcast {name}\n\n```text\n{text}\n```\n")
+        context = click.Context(command, root, info_name=name)
+        own, shared = [], {}
+        for option in command.params:
+            if isinstance(option, click.Argument) or not keys.isdisjoint(option.opts):
+                continue
+            record = option.get_help_record(context)
+            if (owner := first_user.setdefault(record, name)) == name:
+                own.append(record)
+            else:
+                shared.setdefault(owner, []).append(option.opts[-1])
+        own += [(f"As for {owner}", ", ".join(flags)) for owner, flags in shared.items()]
+
+        page = click.HelpFormatter(width=115)
+        command.format_usage(context, page)
+        with page.indentation():
+            description = inspect.cleandoc(command.help).partition("\b")[0]
+            page.write_text(" ".join(description.split()))
+            if own:
+                page.write_paragraph()
+                page.write_dl(own, col_max=40)
+        sections.append(f"### toolcast {name}\n\n```text\n{page.getvalue()}```\n")
     return "\n".join(sections)
 
 

@@ -63,10 +63,11 @@ def _headers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 )
 @review_options
 def update_command(folders: tuple[Path, ...], headers: dict[str, str], **flags: Any) -> None:
-    """Download each toolset's url to its source, generate, and say what changed.
+    """Download the documents, generate, and say what changed.
 
-    With DIR, only the toolset with that output is updated. If any step fails, no file changes. A
-    change that fails a --fail-on flag is still written, so that you can review it.
+    Each configured toolset's url is saved as its source. With DIR, only the toolset with that
+    output is updated. If any step fails, no file changes. A change that fails a --fail-on flag is
+    still written, so that you can review it.
 
     \b
     Examples:
