@@ -30,8 +30,12 @@ GO_LIVE = """
 """
 
 
+def wheel_with_code_mode(folder):
+    return f"{wheel(folder)}[code]"
+
+
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not on PATH.")
-@pytest.mark.parametrize("venv", [wheel], indirect=True)
+@pytest.mark.parametrize("venv", [wheel_with_code_mode], indirect=True)
 def test_the_tutorial(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project.venv / "bin"), prepend=os.pathsep)
     for role in ("AUTHOR", "COMMITTER"):
