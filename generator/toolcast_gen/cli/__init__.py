@@ -82,6 +82,8 @@ def main() -> None:
       toolcast generate app/tools.py -o generated/app_tools
       toolcast check
       toolcast diff --base main
+      toolcast run generated/shop "What is in stock?" --model gpt-5.5
+      toolcast serve generated/shop
 
     The exit status is 0 for success, 1 for findings, and 2 if the command could not run.
     """

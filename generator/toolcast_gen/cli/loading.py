@@ -40,7 +40,9 @@ def package_options(command: CommandFunction) -> CommandFunction:
 
 
 code_option = click.option(
-    "--code", is_flag=True, help="Let the model call the tools from Python programs."
+    "--code",
+    is_flag=True,
+    help="Let the model call the tools from Python programs. Needs toolcast[code].",
 )
 
 
