@@ -231,7 +231,7 @@ def test_without_user_a_new_session_is_still_guarded_and_tells_nothing(pages, wh
 @pytest.mark.parametrize("whole", [MEMBERS, f"token={KEY}"], ids=["list", "mask"])
 def test_a_run_that_is_resumed_in_another_process_still_refuses(pages, whole):
     def run(input, *turns):
-        tools = serving(pages, {"value": whole}, credentials={"Token": KEY})
+        tools = restarted(pages, whole)
         options = {"model": "m", "input": input, "approve": lambda c: c.read_only or toolcast.PAUSE}
         return toolcast.run(ScriptedModel(*turns).client(), tools, **options)
 
@@ -262,7 +262,7 @@ def test_a_program_writes_back_a_whole_value_but_no_mask(pages):
 
 def test_a_program_that_is_resumed_in_another_process_writes_back_no_mask(pages):
     def run(input, turn):
-        tools = toolcast.code_mode(serving(pages, [f"key {KEY}"], credentials={"Token": KEY}))
+        tools = toolcast.code_mode(restarted(pages, [f"key {KEY}"]))
         options = {"model": "m", "input": input, "approve": lambda c: c.read_only or toolcast.PAUSE}
         return toolcast.run(ScriptedModel(turn).client(), tools, **options)
 
