@@ -308,16 +308,7 @@ async def _awaited(awaitable: Awaitable[T]) -> T:
     return await awaitable
 
 
-# Two calls must not use the same injected object at once, in any thread or event loop. So each
-# mutable object has a queue. A call joins the queues of all its objects in one step, and runs when
-# it is first in each. Calls are in the same order in every queue, so they cannot deadlock:
-#
-#     session: [A, B]    A and C run. B starts when both have ended.
-#     cache:   [C, B]
-
-
 _THREAD_SAFE_MODULES = {"_thread", "threading", "_queue", "queue", "logging"}
-
 
 _QueueKey = tuple[int, "Claim | None"]
 """An object's id, and the enclosing call that holds it. Calls inside that one queue apart."""
@@ -329,6 +320,13 @@ _holders: ContextVar[Mapping[int, "Claim"]] = ContextVar("toolcast_holders")
 
 class Claim:
     """A call's place in the queue of each of its objects. Making it joins those queues.
+
+    Two calls must not use the same injected object at once, in any thread or event loop. So each
+    mutable object has a queue. A call joins the queues of all its objects in one step, and runs
+    when it is first in each. Calls are in the same order in every queue, so they cannot deadlock:
+
+        session: [A, B]    A and C run. B starts when both have ended.
+        cache:   [C, B]
 
     Args:
         objects: The ids of the objects.

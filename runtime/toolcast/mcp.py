@@ -257,11 +257,11 @@ def _identifies_client(header: str) -> bool:
     return is_identity or is_credential_name(header, is_header=True)
 
 
-# With `search`, two tools stand in for a list that is too long to offer. Many clients never refresh
-# a server's list, so a search returns whole definitions, and the model runs one with `call_tool`.
-
-
 def _searcher(dispatcher: Dispatcher) -> LoadedTool:
+    """Return the search tool, which with `call_tool` stands in for a list too long to offer.
+
+    Many clients never refresh a server's list, so a search returns whole definitions.
+    """
     count = sum(not tool.is_built_in for tool in dispatcher.tools.values())
     description = (
         f"Find tools for a task, among {count:,}. The best matches come "

@@ -1,1 +1,1 @@
-"""Compares two generated packages. To add a rule, start in `rules.py`."""
+"""Compares two generated packages. To add a rule, start in `changes.py`."""

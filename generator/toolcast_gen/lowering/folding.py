@@ -3,7 +3,7 @@
 An object is *open* if the definition spells it out. Its required fields are then real, and so are
 the optional ones that were chosen. Its other fields share one string. A value is folded whole
 unless every object in it is open. A choice holds wherever a schema is used, so that a shared schema
-is still written once.
+is still written once. `list` and `diff` read the choices back from a finished definition.
 """
 
 from collections import Counter
@@ -100,9 +100,6 @@ class Folding:
         # One field, or two that are not both folded, are about as short by themselves.
         is_shorter = len(rest) > 2 or (len(rest) == 2 and all(map(self.is_folded, rest.values())))
         return rest if is_shorter else {}
-
-
-# `list` and `diff` read a finished definition with the functions below.
 
 
 def folded_paths(root: Position) -> list[str]:

@@ -20,18 +20,15 @@ from toolcast.results.writer import Report
 _MAX_INLINE_CHARACTERS = 6_750  # About 1,500 tokens.
 
 _FIND = (
-    "Get the signatures of functions for run_code. Ask for all that a task needs at once. A query "
-    "is a few words for one operation ('list invoices'), a function's name, or a path to look "
-    "inside: name.argument.field or name.reply.field."
+    "Get function signatures for run_code. Ask for all that a task needs at once. A query is a few "
+    "words ('list invoices'), a function's name, name.argument.field or name.reply.field."
 )
 _RUN = (
-    "Run a Python program and get its last expression. Do a whole task in one program: compute "
-    "and edit in code, and return only what you need. Functions are sync, take keywords, return "
-    "parsed JSON and raise on failure. Omit optional (?) arguments; None sends null. "
-    "all_items(f, **args) returns the items of every page. each(f, [args, ...]) makes many calls "
-    "at once: use it for bulk writes. You can import json, re, math, datetime, base64, "
-    "collections, itertools and decimal. No yield or del, and no API calls in map() or key=. "
-    "Nothing is kept between programs."
+    "Run Python and get its last expression. Do a whole task in one program, and return only what "
+    "you need. Functions are sync, take keywords, return parsed JSON and raise on failure. Omit "
+    "optional (?) arguments; None sends null. all_items(f, **args) returns every page's items. "
+    "each(f, [args, ...]) is for bulk writes. You can import json, re, datetime, base64 and the "
+    "like. No yield, del, or API calls in map() or key=. Nothing is kept between programs."
 )
 _QUERIES = {"type": "array", "items": {"type": "string"}}
 

@@ -44,9 +44,6 @@ from toolcast.schema.view import (
     is_forbidden,
 )
 
-# The JSON that a model wrote is parsed leniently, where a mistake has only one meaning.
-
-
 _MAX_ARGUMENT_CHARACTERS = 10_000_000
 
 _STARTS_LIKE_JSON = re.compile(r'\s*[{\["]')
@@ -66,7 +63,7 @@ def parse(text: str, path: Path = ()) -> Any:
 
 
 def parse_arguments(text: str) -> Any:
-    """Parse a call's arguments. They may be empty, or encoded twice."""
+    """Parse a call's arguments. They may be empty or encoded twice: each has only one meaning."""
     value = parse(text) if text.strip() else {}
     return parse(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
 

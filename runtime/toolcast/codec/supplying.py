@@ -263,9 +263,6 @@ def _has(call: Any, keys: Keys) -> bool:
     return True
 
 
-# The context of a call, and the hidden values that come from it.
-
-
 def refuse_replaced_secrets(own: Mapping[str, Any], shared: Mapping[str, Any], source: str) -> None:
     """Raise SetupError if a context that several toolsets share would replace a secret of one.
 

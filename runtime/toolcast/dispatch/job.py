@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from toolcast.dispatch.saving import Resumption
     from toolcast.dispatch.scheduler import Scheduler
 
+T = TypeVar("T")
+
 TOOL_FAILURES = (Exception, SystemExit)
 """What a tool may raise without ending the process. argparse and click exit on bad input."""
 
@@ -302,24 +304,21 @@ class Job:
         log.info("Call %r of %r %s in %.3f s", call_id, name, outcome, result.duration)
 
 
-# Does the work of a running job: calls the stub, sends its request, and writes the result.
-#
-# All of that happens inside the call's resources, as if the function had been written like this:
-#
-#     with resources["db"](context) as db:
-#         result = write(function(db=db, **arguments))
-#         if result.error or the_caller_has_given_up:
-#             raise ...  # So the transaction rolls back.
-#
-# The function decides where the block runs, whoever calls it: in one thread if it is sync, and in
-# one task if it is async. A context manager of the other kind is adapted.
-
-T = TypeVar("T")
-
-
 @dataclass
 class Execution:
-    """One run of a job's tool. Each of the job's `failures` becomes a failed result."""
+    """Does the work of a running job: calls the stub, sends its request, and writes the result.
+
+    Each of the job's `failures` becomes a failed result. It all happens inside the call's
+    resources, as if the function had been written like this:
+
+        with resources["db"](context) as db:
+            result = write(function(db=db, **arguments))
+            if result.error or the_caller_has_given_up:
+                raise ...  # So the transaction rolls back.
+
+    The function decides where the block runs, whoever calls it: in one thread if it is sync, and
+    in one task if it is async. A context manager of the other kind is adapted.
+    """
 
     job: Job
     tool: LoadedTool

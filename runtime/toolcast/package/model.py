@@ -99,15 +99,6 @@ def bare_media_type(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
-# A reply shape has the fields of a tool's result, and their types. Signatures and `diff` read it,
-# and no reply is validated against it. Shapes are in a file of their own, which is read on first
-# use, so an application that only dispatches calls never opens it.
-#
-# A shape is a flattened schema with only `$ref`, `anyOf`, `type`, `enum`, `format`, `items`,
-# `prefixItems`, `properties`, `required`, `additionalProperties` and a branch's `TAG`. Every object
-# that declares fields is a named schema. Compare shapes by structure, since most names are hashes.
-
-
 REPLIES_FILE = "reply_shapes.json"
 CUT = "x-cut"
 """Marks a schema that a limit made incomplete. What it does not list may still be in the reply."""
@@ -121,7 +112,16 @@ class StoredReplies(TypedDict):
 
 
 class Replies:
-    """The reply shapes of one package. `read` returns the file's bytes, or None if it is absent."""
+    """The reply shapes of one package: the fields of each tool's result, and their types.
+
+    Signatures and `diff` read them, and no reply is validated against one. They are in a file of
+    their own, which an application that only dispatches calls never opens. `read` returns its
+    bytes, or None if it is absent.
+
+    A shape is a flattened schema with only `$ref`, `anyOf`, `type`, `enum`, `format`, `items`,
+    `prefixItems`, `properties`, `required`, `additionalProperties` and a branch's `TAG`. An object
+    that declares fields is a named schema. Compare shapes by structure, as most names are hashes.
+    """
 
     def __init__(self, read: Callable[[], bytes | None] = lambda: None) -> None:
         self._read = read

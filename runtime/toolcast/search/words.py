@@ -65,10 +65,7 @@ def _root(word: str) -> str:
     return singular(word)[:ROOT_LETTERS].removesuffix("e")
 
 
-# Tells which action a query asks for and which a tool performs, whatever verb each uses.
-
-
-# An underscore joins the words of a phrasal verb.
+# A query and a tool may name one action by different verbs. An underscore joins a phrasal verb.
 _VERBS = {
     "list": "list enumerate browse 列出 列表 一覧",
     "search": "search find query lookup look_up 搜索 查找 検索",

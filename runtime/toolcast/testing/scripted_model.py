@@ -218,14 +218,11 @@ def _error(status: int, message: str) -> httpx2.Response:
     return httpx2.Response(status, json={"error": {"message": message, "type": kind}})
 
 
-# The errors for which a model's server refuses a request.
-
-
 _NAMESPACE = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 def _tool_errors(request: Item, *, chat: bool) -> Iterator[str]:
-    """Yield the errors in a request's `tools` and `tool_choice`."""
+    """Yield the errors for which a server refuses a request's `tools` or `tool_choice`."""
     tools = request.get("tools") or []
     if chat and len(tools) > OPENAI.max_chat_tools:
         yield f"Invalid 'tools': array too long. The most is {OPENAI.max_chat_tools}."
