@@ -147,4 +147,4 @@ def test_aliases_of_free_objects_and_nested_lists_keep_their_members(generate):
     importlib.import_module(f"{package.module.__name__}.types")
     written = (package.folder / "types.py").read_text(encoding="utf-8")
     assert "Free: TypeAlias = dict[str, Any]" in written
-    assert 'Nested: TypeAlias = "list[Nested | str]"' in written
+    assert 'Nested: TypeAlias = list[Union["Nested", str]]' in written

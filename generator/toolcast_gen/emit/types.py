@@ -278,6 +278,7 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
         special_field_name_prefix="",  # Or `_id` would become `field_id`.
         enum_field_as_literal=library.LiteralType.All,
         keep_model_order=True,
+        keep_self_referencing_array_items=True,
         skip_root_model=True,
         strict_nullable=True,
         use_closed_typed_dict=False,
