@@ -174,7 +174,8 @@ def test_pattern_properties_are_a_map(generate):
     counts = {"type": "object", "patternProperties": {"^x-": COUNT}, "additionalProperties": False}
     package = generate(posting(obj(it=counts)))
     assert_survives(package, {"it": {"x-a": 1}})
-    assert "`it`" in package.refusal({"it": [{"key": "a", "value": 1}]})
+    refusal = package.refusal({"it": [{"key": "a", "value": 1}]})
+    assert refusal == "`it.a` is not a known field. The fields are: any that matches ^x-."
 
 
 def test_anchors_and_recursive_references(generate):

@@ -437,7 +437,9 @@ class _Normalizer:
         for key, item in value.items():
             schema, inside = child_schema(branch, key), (*path, key)
             if schema is None or is_forbidden(schema):
-                raise unknown_field(inside, [k for k in declared if not is_forbidden(declared[k])])
+                known = [name for name in declared if not is_forbidden(declared[name])]
+                known += (f"any that matches {p}" for p in branch.get("patternProperties", ()))
+                raise unknown_field(inside, known)
             is_optional = key in declared and key not in branch.get("required", ())
             if not (item is None and is_optional and self._null_is_absent(schema, inside)):
                 normalized[key] = self.value(item, schema, inside)
