@@ -41,7 +41,7 @@ def test_each_requirement_and_extra_is_the_same():
 
 
 def test_the_runtime_declares_what_it_imports():
-    optional = {"code", "mcp", "integrations", "documents"}  # These folders need an extra.
+    optional = {"code", "mcp.py", "integrations", "documents"}  # These need an extra.
     package = ROOT / "runtime" / "toolcast"
     paths = [
         path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in optional

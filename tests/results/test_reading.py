@@ -161,7 +161,7 @@ def test_a_query_works_on_numbers_with_more_digits_than_a_float(api, query, expe
 def test_the_pages_of_a_result_parse_it_and_run_their_query_once(api, monkeypatch):
     tools = serving(api, {"data": ISSUES}, read_results=True)
     result_id, queries = fetch(tools)["result_id"], []
-    monkeypatch.setattr(reading, "evaluate", lambda *given: queries.append(given) or ISSUES)
+    monkeypatch.setattr(reading, "_evaluate", lambda *given: queries.append(given) or ISSUES)
     assert read_whole(tools, result_id, "data") == read_whole(tools, result_id, "@.data") == ISSUES
     assert len(queries) == 2
     assert queries[0][1] is queries[1][1]
