@@ -172,3 +172,19 @@ def test_a_package_without_reply_shapes_works():
 
 def test_too_many_queries_are_refused(library):
     assert "1 to 20" in find(library.code(), *"x" * 21)["error"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--compact"], ["--budget=120"]])
+def test_a_numbered_enum_has_its_names_in_arguments_and_in_the_reply(generate, flags):
+    level = {"$ref": "#/components/schemas/Level"}
+    month = {"type": "integer", "enum": [*range(1, 13)], "x-enumNames": [*"ABCDEFGHIJKL"]}
+    fields = {"level": level, "months": {"type": "array", "items": month}}
+    schemas = {"Level": {"type": "integer", "enum": [1, 2], "x-enum-varnames": ["Low", "High"]}}
+    source = posting({"properties": fields}, schemas=schemas)
+    reply = {"properties": {"state": {"anyOf": [level, {"type": "null"}]}}}
+    source["paths"]["/things"]["post"] |= replying(reply)
+    code = toolcast.code_mode(generate(source, *flags).toolset())
+    whole, months = find(code, "send", "send.months")
+    assert "level?: 1(Low)|2(High)" in whole
+    assert "-> {state: 1(Low)|2(High)|null}" in whole
+    assert "11(K)|12(L)" in months

@@ -20,6 +20,7 @@ from toolcast.package.model import CUT, StoredReplies
 from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import (
     DEFS_PREFIX,
+    ENUM_NAMES,
     NEVER,
     NULL,
     TAG,
@@ -95,7 +96,8 @@ class _Shapes:
     def _named(self, name: str) -> Schema:
         """Return a named shape. A source's is converted here, as chains are too long to recurse."""
         if name not in self._shapes:
-            self._shapes[name] = self._inline(*self._unconverted[name], "item", _WHOLE)
+            schema, reply = self._unconverted[name]
+            self._shapes[name] = self._inline(schema, reply, "item", _WHOLE) | _annotations(schema)
         if name not in self._references:
             self._references[name] = list(dict.fromkeys(_names_in(self._shapes[name])))
         return self._shapes[name]
@@ -107,7 +109,7 @@ class _Shapes:
             name = f"{naming.pascal(title)[:40]}@{naming.short_hash(json.dumps(shape), 10)}"
             self._shapes[name] = shape
             shape = {"$ref": DEFS_PREFIX + name}
-        return shape | {TAG: schema[TAG]} if TAG in schema else shape
+        return shape | _annotations(schema)
 
     def _inline(self, schema: Schema, reply: ReplySchema, title: str, paths: _Paths) -> Schema:
         if "$ref" in schema:
@@ -171,6 +173,13 @@ def _paths_in(key: str, paths: _Paths) -> _Paths:
     if () in paths:
         return _WHOLE
     return frozenset(path[1:] for path in paths if path[0] in (key, ANY_KEY))
+
+
+def _annotations(schema: Schema) -> Schema:
+    """Return the annotations that a program needs to read a value: a branch's tag, and names."""
+    has_few_names = len(schema.get(ENUM_NAMES, ())) <= _MAX_ENUM_VALUES
+    kept = (TAG, ENUM_NAMES) if has_few_names else (TAG,)
+    return {key: schema[key] for key in kept if key in schema}
 
 
 def _scalar(schema: Schema) -> Schema:

@@ -185,19 +185,18 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
                 found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
-    if named := _enum_names(node, own):
-        found[ENUM_NAMES] = named
+    found |= enum_names(node, own)
     for flag in ("deprecated", NULL_IS_DEFAULT):
         if node.flag(flag):
             found[flag] = True
     return found
 
 
-def _enum_names(node: Node, own: Schema) -> list[list[Any]]:
-    """Return each number of an enum with the name that a code generator's extension gives it."""
+def enum_names(node: Node, own: Schema) -> Schema:
+    """Return the annotation that pairs an enum's numbers with the names that extensions give."""
     written = node.get("enum")
     if "enum" not in own or not isinstance(written, list):
-        return []
+        return {}
     entries = node["x-ms-enum"]["values"].elements()
     pairs = [(entry.get("value"), entry.get("name")) for entry in entries]
     for keyword in ("x-enumNames", "x-enum-varnames", "x-enum-names"):
@@ -207,11 +206,12 @@ def _enum_names(node: Node, own: Schema) -> list[list[Any]]:
             if not pairs and isinstance(names, list) and len(names) == len(values):
                 pairs = list(zip(values, names, strict=True))
     typed = ((as_type(value, own.get("type", TYPES)), name) for value, name in pairs)
-    return [
+    named = [
         [normalized(value), markdown.clean(name)]
         for value, name in typed
         if value in own["enum"] and isinstance(name, str) and re.fullmatch(r"-?[\d.]+", str(value))
     ]
+    return {ENUM_NAMES: named} if named else {}
 
 
 def _holds_credential(default: Any, name: str) -> bool:

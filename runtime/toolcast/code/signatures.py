@@ -20,7 +20,7 @@ from toolcast.dialects.plain import arguments_schema
 from toolcast.names import words
 from toolcast.results.columns import Role, role_of_key
 from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
-from toolcast.schema.sketch import Sketcher, field_name, literal
+from toolcast.schema.sketch import Sketcher, enum_literals, field_name, literal
 from toolcast.schema.view import NamedSchemas, Schema, choice_of
 from toolcast.search.words import READING, actions_named
 
@@ -161,7 +161,9 @@ def _inside_argument(path: str, schemas: list[Schema], named_schemas: NamedSchem
         value for inner in values_in(schemas, named_schemas) for value in inner.get("enum", ())
     ]
     head = f"{path}: {_listed([whole], room).partition(': ')[2] or '{…}'}"
-    listed = "|".join(_as_many_as_fit(map(literal, values), room))
+    items = [inner["items"] for inner in choice.schemas if "items" in inner]
+    named = choice_of({"anyOf": [*schemas, *items]}, named_schemas)
+    listed = "|".join(_as_many_as_fit(enum_literals(values, named), room))
     lines = [head, "" if listed in head else f"Values: {listed}"]
     lines.append(
         " ".join(

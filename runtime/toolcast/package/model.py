@@ -119,8 +119,8 @@ class Replies:
     bytes, or None if it is absent.
 
     A shape is a flattened schema with only `$ref`, `anyOf`, `type`, `enum`, `format`, `items`,
-    `prefixItems`, `properties`, `required`, `additionalProperties` and a branch's `TAG`. An object
-    that declares fields is a named schema. Compare shapes by structure, as most names are hashes.
+    `prefixItems`, `properties`, `required`, `additionalProperties`, `TAG` and `ENUM_NAMES`. An
+    object that declares fields is a named schema. Most names are hashes, so compare by structure.
     """
 
     def __init__(self, read: Callable[[], bytes | None] = lambda: None) -> None:

@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import Schema, choice_of, is_free_form, undeclared_values
+from toolcast.schema.view import (
+    ENUM_NAMES,
+    Schema,
+    SchemaChoice,
+    choice_of,
+    is_free_form,
+    undeclared_values,
+)
 
 _MAX_DEPTH = 3
 _ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.
@@ -41,10 +48,12 @@ class Sketcher:
         """Show `depth` levels of objects. `lists` counts the lists that we are directly inside."""
         choice = choice_of(schema, self.named_schemas)
         tagged = zip(choice.schemas, choice.tags, strict=True)
-        options = [self._single(branch, tag, depth, lists) for branch, tag in tagged]
+        options = [self._single(branch, choice, tag, depth, lists) for branch, tag in tagged]
         return "|".join(dict.fromkeys(options + ["null"] * choice.nullable))
 
-    def _single(self, schema: Schema, tag: Sequence[Any], depth: int, lists: int) -> str:
+    def _single(
+        self, schema: Schema, choice: SchemaChoice, tag: Sequence[Any], depth: int, lists: int
+    ) -> str:
         kind = str(schema.get("type", "any"))
         if kind == "object":
             return self.object(schema, tag, depth) if depth else "{…}"
@@ -55,7 +64,7 @@ class Sketcher:
             return f"[{', '.join(self.value(item, depth, lists + 1) for item in items)}]"
         if values := schema.get("enum"):
             more = ["…"] if len(values) > _MAX_ENUM_VALUES else []
-            return "|".join([*map(literal, values[:_MAX_ENUM_VALUES]), *more])
+            return "|".join([*enum_literals(values[:_MAX_ENUM_VALUES], choice), *more])
         has_format = "format" in schema and schema["format"] not in _NUMBER_SIZES
         return f"{kind}({schema['format']})" if has_format else kind
 
@@ -80,3 +89,12 @@ def field_name(name: str) -> str:
 def literal(value: Any) -> str:
     """Write a value for a sketch. Text gets single quotes, which need no escaping in JSON."""
     return f"'{value}'" if isinstance(value, str) and "'" not in value else dump(value)
+
+
+def enum_literals(values: Sequence[Any], choice: SchemaChoice) -> list[str]:
+    """Write some of a choice's enum values. A number has its name, if any, as in `2(High)`."""
+    annotations = [*(inner.annotations for inner in choice.alternatives), choice.annotations]
+    names = {
+        literal(v): f"({name})" for each in annotations for v, name in each.get(ENUM_NAMES, ())
+    }
+    return [text + names.get(text, "") for text in map(literal, values)]
