@@ -26,8 +26,9 @@ class FrozenPackage:
             options["files"] = {key: text.encode() for key, text in options["files"].items()}
         instance = [self._source_class()(**setup["instance"])] if "instance" in setup else []
         self._reply = setup.get("reply")
+        reply = {"json": self._reply or {}, "headers": setup.get("reply_headers")}
         self.tools = self._package.toolset(
-            *instance, answer=lambda _: httpx2.Response(200, json=self._reply or {}), **options
+            *instance, answer=lambda _: httpx2.Response(200, **reply), **options
         )
 
     def observe(self, tool, arguments, context=None, *, use_asyncio=False):

@@ -3,6 +3,7 @@
 # generate  The arguments of `toolcast generate`.
 # options   The options of `toolset()`. The values of `files` are text.
 # reply     The body that the API answers with. If given, each call's output is recorded too.
+#           `reply_headers` come with it.
 # instance  For methods: the arguments of the class.
 # calls     A `tool`, and either a `call` that it encodes or `arguments` that must fail.
 #           `context` is the context of that one call.
@@ -219,3 +220,12 @@ shaped_functions:
     - {tool: ship, arguments: {parcel: {weight: 2}, user: u2}}
     - {tool: quote, call: {weight: 2}}
     - {tool: quote, arguments: {weight: 2, rate: 0}}
+
+replies:
+  generate: [tests/formats/sources/jobs.yaml, --compact]
+  reply: {id: 7, state: running}
+  reply_headers: {ETag: '"v1"'}
+  calls:
+    - {tool: list_jobs, call: {}}
+    - {tool: start_job, call: {body: {priority: 2, queue: night}}}
+    - {tool: start_job, arguments: {priority: 3}}

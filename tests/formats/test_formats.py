@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from tests.support import Package, toolcast
+from toolcast import code_mode
 from toolcast.package.manifest import FORMAT
 
 HERE = Path(__file__).parent
@@ -31,3 +32,11 @@ def test_format_1_from_functions():
     tools = Package(HERE / "format_1_functions").toolset(context={"member": "m1"})
     result = tools.dispatch("renew", '{"loans": [{"key": "b1", "value": "2026-01-02"}]}')
     assert result.value == ["m1", {"b1": date(2026, 1, 2)}, 14]
+
+
+def test_format_3_describes_replies_and_named_numbers():
+    code = code_mode(Package(HERE / "format_3_replies").toolset())
+    found = code.dispatch("find_functions", {"queries": ["start_job", "list_jobs"]}).value
+    assert "-> {id: integer, state: 'running'|'done', priority: 1(Low)|2(High), " in found[0]
+    assert "priority?: 1(Low)|2(High)" in found[0]
+    assert "Deprecated." in found[1]

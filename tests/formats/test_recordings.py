@@ -43,6 +43,14 @@ FORMAT_2 = FORMAT_1 | {
     "tool key": "withheld source_schema fields result_type tags",
     "withheld key": "path at pin context",
 }
+# One list of supplied values takes the place of `withheld` and of an argument's `context`.
+FORMAT_3 = {kind: FORMAT_2[kind] for kind in FORMAT_2.keys() - {"hidden", "withheld key"}} | {
+    "route key": f"{FORMAT_2['route key']} reply_headers",
+    "argument key": "name parameter at spread description",
+    "tool key": "supplied source_schema fields result_type tags abridged deprecated",
+    "supplied": "hidden pinned dropped injected",
+    "supplied key": "path at pin context argument",
+}
 
 
 @cache
@@ -82,7 +90,7 @@ def test_every_frozen_tool_has_a_recorded_call(name):
     assert {case["tool"] for case in RECORDED[name]["calls"]} == set(frozen(name).tools.names)
 
 
-@pytest.mark.parametrize(("number", "wanted"), [(1, FORMAT_1), (2, FORMAT_2)])
+@pytest.mark.parametrize(("number", "wanted"), [(1, FORMAT_1), (2, FORMAT_2), (3, FORMAT_3)])
 def test_the_recordings_cover_each_format(number, wanted):
     found = {
         feature
@@ -105,6 +113,9 @@ def test_freezing_never_overwrites(capsys):
 def features_of(tool, schemes):
     yield from (("tool key", key) for key in tool)
     yield from (("withheld key", key) for value in tool.get("withheld", []) for key in value)
+    for value in tool.get("supplied", []):
+        yield "supplied", value["kind"]
+        yield from (("supplied key", key) for key in value)
     yield from (("step", kind) for step in tool["plan"].values() for kind in step)
     for argument in tool["arguments"]:
         yield from (("argument key", key) for key in argument)
