@@ -17,6 +17,7 @@ from toolcast.names import snake
 
 SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timedelta, tzinfo)
 _MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
+_PLAIN_TYPES = {NoneType, bool, int, float, str}  # These hold no secret, and are the most common.
 _MAX_RECORD_DEPTH = 4
 _IDENTITY_WORDS = frozenset(
     "id pk uid uuid sub name username login email user tenant account owner customer org "
@@ -100,12 +101,14 @@ def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterat
 
 def secret_texts(argument: Any) -> Iterator[str]:
     """Yield each secret in an argument, looking inside collections, dataclasses and models."""
-    values = [argument]
+    values, room = [argument], _MAX_VALUES
     for value in values:  # The list grows, so the values nearest the top are seen first.
         if hasattr(type(value), "get_secret_value"):
             yield from _as_texts(value.get_secret_value())
         else:
-            values += islice(children_of(value), _MAX_VALUES - len(values))
+            children = list(islice(children_of(value), room))
+            room -= len(children)
+            values += [child for child in children if type(child) not in _PLAIN_TYPES]
 
 
 def children_of(value: Any) -> Iterable[Any]:
