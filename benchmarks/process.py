@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-PEERS = ["fastmcp==4.2.10", "openai-agents==0.28.0", "pyyaml"]
+PEERS = ["fastmcp[code-mode]==4.2.10", "openai-agents==0.28.0", "pyyaml"]
 NO_TELEMETRY = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "FASTMCP_CHECK_FOR_UPDATES": "off",

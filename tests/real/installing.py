@@ -19,6 +19,7 @@ KUBERNETES = "1.34.3"
 LLAMA_CPP = "9222"
 NODE = "22"
 MCP_CONFORMANCE = "0.1.16"
+SWAGGER2OPENAPI = "7.0.8"
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MODEL_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
@@ -48,12 +49,17 @@ def llama_server():
 
 def mcp_conformance():
     """The command that runs the suite."""
+    return node_command("conformance", "@modelcontextprotocol/conformance", MCP_CONFORMANCE)
+
+
+def swagger2openapi():
+    return node_command("swagger2openapi", "swagger2openapi", SWAGGER2OPENAPI)
+
+
+def node_command(name, package, version):
     node = cached(f"nodejs-{NODE}", from_conda_forge, f"nodejs={NODE}") / "bin"
-    package = "@modelcontextprotocol/conformance"
-    folder = cached(
-        f"conformance-{MCP_CONFORMANCE}", from_npm, node, f"{package}@{MCP_CONFORMANCE}"
-    )
-    return [node / "node", folder / "node_modules" / ".bin" / "conformance"]
+    folder = cached(f"{name}-{version}", from_npm, node, f"{package}@{version}")
+    return [node / "node", folder / "node_modules" / ".bin" / name]
 
 
 def model():

@@ -5,11 +5,15 @@
     python -m tests.real.playing turn ID <<< '[{"name": "find_functions", "arguments": {...}}]'
     python -m tests.real.playing answer ID "Done."   # Checks the server, and prints the counts.
 
-`toolcast.run` drives each play, with the player in the model's place. Input tokens are the
-definitions and the history of each request, summed over the turns, with no cache discount. Output
-tokens are the calls and the answer. Both are by `o200k_base`, which tiktoken downloads once.
+`toolcast.run` drives each play, with the player in the model's place. In the mode `fastmcp`, a
+plain loop drives FastMCP's code mode, from the environment of the benchmarks' peers.
+
+Input tokens are the definitions and the history of each request, summed over the turns, with no
+cache discount. Output tokens are the calls and the answer. Both are by `o200k_base`, which tiktoken
+downloads once.
 """
 
+import asyncio
 import json
 import signal
 import sys
@@ -23,24 +27,29 @@ from xmlrpc.client import Fault, ServerProxy
 from xmlrpc.server import SimpleXMLRPCServer
 
 import click
+from mcp import Client, StdioServerParameters
 
 import toolcast
-from tests.real import servers
-from tests.real.tasks import DOCUMENTS, TASKS, Space, packages_of
+from benchmarks.process import NO_TELEMETRY, WORKLOADS, peer_python
+from tests.real import installing, servers
+from tests.real.tasks import BASE_PATHS, DOCUMENTS, TASKS, Space, packages_of
 from toolcast import jsontext
 from toolcast.testing import ScriptedModel, Turn
 
-MODES = ["code", "direct"]
+MODES = ["code", "direct", "fastmcp"]
 MAX_TURNS = 30
 
 
 class Play(ScriptedModel):
-    """One attempt at a task. As the loop's model, it waits for the player to give each turn."""
+    """One attempt at a task. As the loop's model, it waits for the player to give each turn.
 
-    def __init__(self, task, mode, space, packages, count):
+    `sources` are generated packages, or for FastMCP the files of documents.
+    """
+
+    def __init__(self, task, mode, space, sources, count):
         super().__init__("This turn is never taken, so the script never runs out.")
         self.task, self.mode, self.space = task, mode, space
-        self._packages, self._count = packages, count
+        self._sources, self._count = sources, count
         self._to_player, self._from_player = Queue(), Queue()
         self._shown = set()
         self._output_tokens = 0
@@ -76,18 +85,19 @@ class Play(ScriptedModel):
         return verdict | {"turns": len(self.requests)} | tokens
 
     def _run(self):
-        options = {"model": "player", "input": self.space.fill(self.task.request)}
         try:
-            with self.space.tools(self._packages) as tools:
-                if self.mode == "code":
-                    tools = toolcast.code_mode(tools)
-                else:
-                    options["search"] = "local"
-                ending = toolcast.run(self.client(), tools, max_turns=MAX_TURNS, **options).outcome
+            ending = self._loop(self.space.fill(self.task.request))
         except Exception as error:  # The player would otherwise wait for ever.
             ending = repr(error)
         self._is_over = True
         self._to_player.put(f"The run is over: {ending}")
+
+    def _loop(self, request):
+        options = {"model": "player", "input": request, "max_turns": MAX_TURNS}
+        with self.space.tools(self._sources) as tools:
+            if self.mode == "code":
+                return toolcast.run(self.client(), toolcast.code_mode(tools), **options).outcome
+            return toolcast.run(self.client(), tools, search="local", **options).outcome
 
     def _next_turn(self, body):
         new = [part for part in _parts(body) if part[0] and part not in self._shown]
@@ -103,6 +113,50 @@ class Play(ScriptedModel):
 
     def _news(self):
         return self._to_player.get()
+
+
+class PeerPlay(Play):
+    """An attempt with FastMCP's code mode, whose requests are written as the loop writes them."""
+
+    def _loop(self, request):
+        return asyncio.run(self._converse([{"role": "user", "content": request}]))
+
+    async def _converse(self, items):
+        server = self.space.server
+        arguments = [WORKLOADS / "fastmcp_code.py", server.url + BASE_PATHS[self.space.api]]
+        peer = StdioServerParameters(
+            command=str(peer_python(installing.CACHE / "peers")),
+            args=[*map(str, [*arguments, *self._sources])],
+            env={"AUTHORIZATION": server.authorization, **NO_TELEMETRY},
+        )
+        async with Client(peer) as client:
+            tools = list(map(_definition, (await client.list_tools()).tools))
+            for _ in range(MAX_TURNS):
+                self.requests.append({"tools": tools, "input": list(items)})
+                if not (calls := self._next_turn(self.requests[-1]).calls):
+                    return "completed"
+                for name, text in calls:
+                    result = await client.call_tool(name, json.loads(text))
+                    output = "\n".join(block.text for block in result.content)
+                    items.append({"type": "function_call", "name": name, "arguments": text})
+                    answer = {"call_id": f"call_{len(items)}", "output": output}
+                    items.append({"type": "function_call_output", **answer})
+        return "max_turns"
+
+
+def _definition(tool):
+    fields = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    return {"type": "function", **fields}
+
+
+def documents_for_peer(api, server, folder):
+    """Save a server's documents. FastMCP refuses Swagger 2.0, so that is converted."""
+    for number, path in enumerate(DOCUMENTS[api]):
+        file = folder / f"{api}_{number}.json"
+        file.write_text(json.dumps(document := server.get(path)), encoding="utf-8")
+        if "swagger" in document:
+            installing.execute(*installing.swagger2openapi(), "--patch", "--outfile", file, file)
+        yield file
 
 
 def _parts(body):
@@ -133,19 +187,21 @@ class Stage:
 
         self._encoding = tiktoken.get_encoding("o200k_base")
         self._servers = {api: stack.enter_context(getattr(servers, api)()) for api in DOCUMENTS}
-        self._packages, self._plays = {}, {}
+        self._sources, self._plays = {}, {}
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for api, server in self._servers.items():
-            self._packages[api] = dict.fromkeys(MODES, packages_of(api, server, folder))
+            self._sources[api] = dict.fromkeys(MODES, packages_of(api, server, folder))
+            self._sources[api]["fastmcp"] = list(documents_for_peer(api, server, folder))
         # Without a budget, one definition of Kubernetes is larger than a whole search's room.
-        self._packages["kubernetes"]["direct"] = packages_of(
+        self._sources["kubernetes"]["direct"] = packages_of(
             "kubernetes", self._servers["kubernetes"], folder, "--budget", 2000
         )
 
     def start(self, name, mode):
         task = TASKS[name]
         space = Space(task.api, self._servers[task.api])
-        play = Play(task, mode, space, self._packages[task.api][mode], self._count)
+        kind = PeerPlay if mode == "fastmcp" else Play
+        play = kind(task, mode, space, self._sources[task.api][mode], self._count)
         play_id = f"{name}-{mode}-{space.name.partition('-')[2]}"
         self._plays[play_id] = play
         return f"[play] {play_id}\n{play.start()}"

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 import toolcast
-from tests.real.playing import Play
+from tests.real.playing import PeerPlay, Play, documents_for_peer
 from tests.real.tasks import TASKS, Space, create_namespace, packages_of
 from toolcast.testing import ScriptedModel, Turn
 
@@ -100,3 +100,16 @@ def test_a_play_counts_every_request_and_checks_the_server(kubernetes, packages)
     # Both requests hold the definitions, and the second also holds the call and its output.
     assert 2 * len(opening) < score["input_tokens"] < 2 * len(opening) + 2 * len(task.program)
     assert len(task.program) < score["output_tokens"] < 2 * len(task.program)
+
+
+def test_the_peer_can_be_played_on_a_converted_document(gitea, tmp_path):
+    documents = list(documents_for_peer("gitea", gitea, tmp_path))
+    play = PeerPlay(TASKS["triage"], "fastmcp", space := Space("gitea", gitea), documents, len)
+    program = 'return await call_tool("issueListIssues", {"owner": "SPACE", "repo": "shop"})'
+
+    assert '"name":"execute"' in play.start()
+    shown = play.turn([{"name": "execute", "arguments": {"code": space.fill(program)}}])
+    score = play.answer("Not done.")
+
+    assert "Card is charged twice" in shown
+    assert (score["finished"], score["turns"]) == (False, 2)
