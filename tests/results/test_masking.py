@@ -2,7 +2,7 @@
 
 import base64
 import json
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pytest
 from pydantic import SecretStr
@@ -67,3 +67,16 @@ def test_keys_that_are_masked_stay_apart(api):
     body = {KEY: 1, "other-key-123": 2, "***": 3}
     shown = echoed(api, body, headers={"X-Api-Key": "other-key-123"})
     assert shown == {"*** (2)": 1, "*** (3)": 2, "***": 3}
+
+
+@pytest.mark.parametrize("before", range(30, 57))
+def test_base64_is_masked_in_indented_lines(api, before):
+    lines = base64.encodebytes(b"x" * before + KEY.encode()).decode().replace("\n", "\r\n    ")
+    assert "***" in echoed(api, [f"data: |\n    {lines}"])[0]
+
+
+@pytest.mark.parametrize("secret", [KEY, quote(KEY), "73310457"])
+def test_a_secret_is_found_in_a_reply_that_is_full_of_escapes(api, secret):
+    for found in ({secret: 1}, [int(secret) if secret.isdigit() else secret]):
+        body = {"text": '"\n' * 5000, "found": found}
+        assert "***" in json.dumps(echoed(api, body, unquote(secret))["found"])

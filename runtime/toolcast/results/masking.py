@@ -26,6 +26,7 @@ SAFE_LENGTH = 8  # A shorter secret is masked only as a whole word: "test" must 
 
 _URL_SAFE = str.maketrans("+/", "-_")
 _MAX_LAYERS = 4  # Such as a URL inside a URL, in an HTML page, in a JSON string.
+_MIN_BASE64_LINE, _SAMPLE = 32, 100_000  # Characters.
 _HEX = "[0-9a-fA-F]"
 _ESCAPE = re.compile(
     rf"%(?:[0-7]{_HEX}|[c-fC-F]{_HEX}(?:%[89abAB]{_HEX}){{1,3}})"  # One character in UTF-8.
@@ -114,9 +115,13 @@ class Secrets:
 
         If the value was parsed from `text`, passing that saves time.
         """
-        if self._forms and self.appear_in(text or jsontext.dump(value)):
-            return self._masked_copy(value)
-        return value
+        if not self._forms:
+            return value
+        text = text or jsontext.dump(value)
+        # If the text is thick with escapes, collecting its strings is quicker than removing those.
+        if text.count("\\", 0, _SAMPLE) > _SAMPLE / 25:
+            text = "\0".join(map(str, _keys_and_scalars(value)))
+        return self._masked_copy(value) if self.appear_in(text) else value
 
     def _masked_copy(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -155,11 +160,12 @@ class Secrets:
                 if len(form) >= SAFE_LENGTH or not in_a_word:
                     yield start, end
                 start = text.find(form, end)
-        unwrapped = text.replace("\n", "").replace("\r", "")  # Base64 is often broken into lines.
         for form in tuple(self._base64):
-            if form in unwrapped:
+            # Base64 is often broken into lines. Of two short pieces in a row, one is still whole.
+            size = min(len(form) // 2, _MIN_BASE64_LINE // 2)
+            if form[:size] in text or form[size : 2 * size] in text:
+                letters = r"(?:[\r\n]\s*+)?".join(map(re.escape, form))
                 # A character at either end holds a few bits of the secret.
-                letters = r"[\r\n]*".join(map(re.escape, form))
                 pattern = rf"[\w+/-]?{letters}[\w+/-]?={{0,2}}"
                 yield from (found.span() for found in re.finditer(pattern, text, re.ASCII))
 
@@ -178,6 +184,14 @@ def masked(value: Any, text: str | None = None) -> Any:
     """Return a JSON value without the running call's secrets. See `Secrets.mask_json`."""
     secrets = _current.get()
     return secrets.mask_json(value, text) if secrets else value
+
+
+def _keys_and_scalars(value: Any) -> list[Any]:
+    found = [value]
+    for part in found:  # The list grows as the walk goes deeper.
+        if isinstance(part, (dict, list)):
+            found += [*part, *part.values()] if isinstance(part, dict) else part
+    return [part for part in found if not isinstance(part, (dict, list))]
 
 
 def _in_base64(secret: str) -> Iterator[str]:
