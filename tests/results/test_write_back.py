@@ -353,7 +353,7 @@ def test_another_toolset_with_the_same_credentials_refuses_too(pages, whole):
     assert not refusal(pages.toolset(credentials={"Token": "another-users"}), shown)
 
 
-@pytest.mark.parametrize("separator", [",", ", ", "\n"])
+@pytest.mark.parametrize("separator", [",", ", ", "\n", " ", "\n- "])
 def test_a_cut_list_is_found_in_a_text_that_joins_it(pages, separator):
     tools = serving(pages, MEMBERS)
     assert refusal(tools, separator.join(fetch(tools)["body"]))
@@ -375,3 +375,62 @@ def test_a_lone_mask_leaves_the_asterisks_of_other_fields_alone(pages):
     fetch(tools)
     assert all(refusal(tools, v) for v in ("***", {"secret": "*** 2"}, {"auth": "Bearer ***"}))
     assert not any(refusal(tools, value) for value in ("*** Read this", "Rating: ***"))
+
+
+def test_a_cut_list_is_found_as_keys_and_a_cut_map_as_a_list(pages):
+    tools = serving(pages, MEMBERS)
+    assert refusal(tools, dict.fromkeys(fetch(tools)["body"], "admin"))
+    tools = serving(imported_anew(pages), WHOLE["map"])
+    assert refusal(tools, list(fetch(tools)["body"]))
+
+
+@pytest.mark.parametrize("max_output", [600, 16_000])
+def test_a_cut_text_is_refused_after_edits_all_through_it(pages, max_output):
+    tools = serving(pages, PROSE.replace("e ", "e\n"), max_output=max_output)
+    shown = fetch(tools)["body"].removesuffix("[cut]…")
+    assert refusal(tools, shown.replace("\n", "\r\n"))
+    assert refusal(tools, shown.replace(" ta", " Ta"))
+    assert refusal(tools, shown + " Fixed in the latest release." * 10)
+
+
+def test_a_cut_file_is_refused_after_it_was_decoded_and_edited(pages):
+    file = base64.b64encode(PROSE.encode()).decode()
+    tools = restarted(pages, file)
+    history, shown = first_run(tools)
+    edited = b"? " + base64.b64decode(shown[: len(shown) // 4 * 4 - 8])
+    in_base64 = base64.urlsafe_b64encode(edited).decode().rstrip("=")
+    values = edited.decode(), in_base64, f"data:text/plain;base64,{in_base64}"
+    assert all(refusal(tools, value) for value in values)
+    assert not refusal(tools, PROSE)
+    assert later_run(restarted(pages, file), history, *values, file) == [False] * 3 + [True]
+
+
+@pytest.mark.parametrize(
+    ("whole", "written"),
+    [
+        (f"/?a={KEY}_x&b=c.{KEY}", "/?a=***_x&b=c.***"),
+        (f"/?token={KEY}&v=1", "/?token=%2A%2A%2A&v=1"),
+        (f"HOOK={KEY}\nA=1", {"hook": "***"}),
+        (json.dumps({"hook": KEY}), {"hook": "***"}),
+        ({"hook": KEY}, "a: 2\nhook: '***'\nb: 3\n"),
+        ({"hook": KEY}, "https://a.example/in?hook=***&v=1"),
+    ],
+)
+def test_a_mask_is_refused_in_another_format(pages, whole, written):
+    tools = restarted(pages, whole)
+    history, _ = first_run(tools)
+    assert "secret" in refusal(tools, written)
+    assert not refusal(tools, "Write hook=*** in the log.\nRating: ***")
+    assert later_run(restarted(pages, whole), history, written) == [False]
+
+
+@pytest.mark.parametrize("whole", [MEMBERS, PROSE], ids=["list", "text"])
+def test_a_value_that_was_shown_whole_is_sent_though_it_looks_like_a_cut_one(pages, whole):
+    current = [whole]
+    tools = pages.toolset(answer=lambda _: httpx2.Response(200, json={"value": current[0]}))
+    cut = fetch(tools)["body"]["value"][:-6]
+    current[0] = shorter = whole[: len(cut) * 9 // 10]
+    assert refusal(tools, shorter)
+    fetch(tools)
+    assert not any(refusal(tools, value) for value in edits(shorter))
+    assert refusal(tools, cut)

@@ -12,6 +12,7 @@ and the server deletes the other 1,345. Three things prevent that:
   again. They still tell the 655 members and the length of the whole, though not the rest.
 """
 
+import base64
 import re
 import zlib
 from collections import Counter
@@ -24,24 +25,31 @@ from typing import Any, Self
 from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.errors import ArgumentError
-from toolcast.names import is_credential_name
+from toolcast.names import is_credential_name, snake
 from toolcast.prose import excerpt
-from toolcast.results.masking import MASK, from_base64
+from toolcast.results.masking import MASK
 from toolcast.results.result import CUT
 
 _SAMPLES = 12
 _SAMPLE_LENGTH = 32  # Characters.
 _MIN_PREVIEW, _MAX_PREVIEW = 16, 200  # A shorter start of a text may well be the model's own words.
 _FEW_ITEMS = 10
+_ADDED_TEXT, _ADDED_ITEMS = 500, 3  # What a small edit may add to even a short value.
 # A smaller object may be a record, and a write may well set only some of its fields.
 _MIN_SHOWN_KEYS, _MIN_WHOLE_KEYS = 30, 200
 _MAX_VALUES_PER_ITEM, _MAX_VALUES_PER_SAMPLE = 50, 8
 _SURROUNDING = 8  # How many characters beside a mask are remembered with it.
 _MAX_MASKS = 1_000
-_EMPHASIS = re.compile(r"(?<!\w)\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
+_EMPHASIS = re.compile(r"(?<![\w=])\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
 _OTHER_ASTERISKS = re.compile(r"\*{4,}|\n\*\*\*(?=\r?\n)")  # A longer run, or a rule in Markdown.
+_ESCAPED_MASK = re.compile("(?:%2[Aa]){3}")  # In a URL.
 _WORD_END = re.compile(r"(?![^\W_])")
-_SEPARATOR = re.compile(r"[,;|\n]")  # Of a list that is written as one text.
+_SEPARATOR = re.compile(r"[,;|\n](?: *- )?")  # Of a list that is written as one text.
+_BASE64 = re.compile(r"(?:data:[^,]*,)?([\w+/\r\n-]++)=*\s*", re.ASCII)
+# A setting whose value is a mask, in a query, YAML, JSON or a file of variables.
+_MASKED_SETTING = re.compile(
+    r"""(?:^|[?&{,;\n]) *+["']?([\w.-]++)["']? ?[:=] ?["']?(?:\w+ )?\*\*\*(?![*\w])"""
+)
 _LONE_MASK = re.compile(r"\s*(\*\*\*[^*]*|\S{1,20} ?\*\*\*\W*)")  # First, or after one word.
 _SIGNS_OF_OMISSION = (CUT, MASK, '"cut":', '"next_offset":')
 
@@ -66,6 +74,8 @@ class _Part:
     """A few records are not matched by a list of their ids, which has many other uses."""
     is_doubtful: bool = False
     """Too little is known of its value, so only a write of nearly its own length matches."""
+    lookalikes: list[int] = field(default_factory=list)
+    """The lengths of other values that are much like this part, but were shown whole."""
 
     def covers(self, other: Self) -> bool:
         """Say whether another is the same part, and no more certain."""
@@ -74,12 +84,17 @@ class _Part:
 
     def is_in(self, length: int, content: Container[Any]) -> bool:
         """Say whether a value of this length and content is the part, perhaps with small edits."""
-        if not self.length * 2 / 3 <= length <= self.length_to_cut + max(self.length / 2, 3):
+        added = max(self.length / 2, _ADDED_TEXT if self.kind == "string" else _ADDED_ITEMS)
+        if not self.length * 2 / 3 <= length <= self.length_to_cut + added:
             return False
         change = min(abs(length - self.length), abs(length - self.length_to_cut))
+        if any(abs(length - other) <= change for other in self.lookalikes):
+            return False
         if self.is_doubtful and change > max(self.length / 20, 40 if self.kind == "string" else 3):
             return False
-        if _count_found(self.inside, content) < len(self.inside) * 2 / 3:
+        # Replacing one word everywhere breaks many samples of a text.
+        share = 1 / 2 if self.kind == "string" else 2 / 3
+        if _count_found(self.inside, content) < len(self.inside) * share:
             return False
         if not self.beyond:
             return length < (self.length_to_cut + self.whole_length) / 2
@@ -102,7 +117,7 @@ class Omissions:
     own_marks: set[str] = field(default_factory=set)
     """The same for text of the data's own that looks like a mask or like the mark `CUT`."""
     lone_masks: set[tuple[str, str]] = field(default_factory=set)
-    """The key and the text of each value that is a mask and hardly anything else."""
+    """The key and the text of each value or setting that is a mask and hardly anything else."""
 
     @property
     def size(self) -> int:
@@ -133,6 +148,8 @@ class Omissions:
     def add_masks(self, masked_texts: Sequence[str], content: Any) -> None:
         """Note the texts that were masked. `content` tells under which keys they stand."""
         self.masks.update(islice(_surroundings(masked_texts, MASK), _MAX_MASKS))
+        settings = (key for text in masked_texts for key in _MASKED_SETTING.findall(text))
+        self.lone_masks.update((key, "") for key in islice(settings, _MAX_MASKS))
         if lone := {text for text in masked_texts if MASK in _surroundings([text], MASK)}:
             found = (named for named in _texts_in(content) if named[1] in lone)
             self.lone_masks.update(islice(found, _MAX_MASKS), (("", text) for text in lone))
@@ -159,6 +176,8 @@ class Omissions:
             if isinstance(value, str):
                 if value.endswith(CUT):
                     self._add_start(start := value.removesuffix(CUT), len(start))
+                    if len(start) >= _MAX_PREVIEW and (file := _file_in(start)):
+                        self._add_start(file, len(file))
             elif len(value) in wholes:
                 self._add_start(value, len(value), wholes[len(value)])
 
@@ -178,6 +197,9 @@ class Omissions:
         if isinstance(shown, str) and isinstance(whole, str):
             if shown != whole:
                 self._add_text(shown.removesuffix(CUT), whole, offset)
+                # A model may decode the part of a file that it saw, in order to edit it.
+                if len(shown) >= _MAX_PREVIEW and not offset and (file := _file_in(whole)):
+                    self._add_text(file[: len(file) * len(shown) // len(whole)], file, 0)
         elif isinstance(shown, list) and isinstance(whole, list):
             items = shown[:-1] if shown[-1:] == [CUT] else shown
             self._add_items("array", items, whole, offset)
@@ -273,11 +295,20 @@ def refuse_write_back(
                 "this write would destroy the secret. You cannot read it. Leave the value out, "
                 "use a tool that changes only the other fields, or ask the user to make the change."
             )
-    if remembered and (found := _find_preview(texts, remembered) or _find_part(values, remembered)):
+    if found := _find_preview(texts, remembered):
         raise _was_cut(*found)
+    for name, _, _, result_id in _find_parts(values, remembered):
+        raise _was_cut(name, result_id)
     for name, text in texts:
         if CUT in text and not all(_matches(text, CUT, own_marks)):
             raise _was_cut(name, None)
+
+
+def note_whole_values(body: Any, remembered: Sequence[Omissions]) -> None:
+    """Let the values of a body that was shown whole be written, even if they look like a part."""
+    if any(omissions.parts for omissions in remembered):
+        for _, length, part, _ in _find_parts(_values_in(body, decode=True), remembered):
+            part.lookalikes.append(length)
 
 
 def _was_cut(name: str, result_id: str | None) -> ArgumentError:
@@ -321,25 +352,43 @@ def _is_small_edit(before: str, after: str) -> bool:
     return max((old - new).total(), (new - old).total()) <= old.total() // 6
 
 
-def _find_part(
-    values: list[tuple[str, Any]], remembered: Sequence[Omissions]
-) -> tuple[str, str | None] | None:
+def _find_parts(
+    values: Iterable[tuple[str, Any]], remembered: Sequence[Omissions]
+) -> Iterator[tuple[str, int, _Part, str | None]]:
+    """Yield the name and length of each value that is a part, with that part and its result."""
     parts = [(part, omissions.result_id) for omissions in remembered for part in omissions.parts]
-    for kind in ("string", "array", "object"):
-        candidates = [(part, result_id) for part, result_id in parts if part.kind == kind]
-        shortest = min((part.length * 2 / 3 for part, _ in candidates), default=float("inf"))
-        for name, value in values:
-            if kind == "array" and candidates and isinstance(value, str):
-                value = [item.strip() for item in _SEPARATOR.split(value)]
-            if jsontext.kind_of(value) != kind or len(value) < shortest:
-                continue
-            is_text = kind == "string"
-            content = value if is_text else {found for item in value for found in _hashes(item)}
-            has_records = kind == "array" and isinstance(value[0], dict)
-            for part, result_id in candidates:
-                if (has_records or not part.needs_records) and part.is_in(len(value), content):
-                    return name, result_id
-    return None
+    of_texts = [found for found in parts if found[0].kind == "string"]
+    of_items = [found for found in parts if found[0].kind != "string"]
+    shortest_text, fewest_items = (
+        min((part.length * 2 / 3 for part, _ in found), default=float("inf"))
+        for found in (of_texts, of_items)
+    )
+    for name, value in values:
+        if isinstance(value, str) and len(value) >= shortest_text:
+            text = value.replace("\r", "")
+            yield from ((name, len(value), *f) for f in of_texts if f[0].is_in(len(value), text))
+        if of_items and len(items := _items_of(value)) >= fewest_items:
+            hashes = {found for item in items for found in _hashes(item)}
+            for part, result_id in of_items:
+                fits = isinstance(items[0], dict) or not part.needs_records
+                if fits and part.is_in(len(items), hashes):
+                    yield name, len(items), part, result_id
+
+
+def _items_of(value: Any) -> list[Any]:
+    """Return a list's items, an object's keys, or the items that a text would join."""
+    if not isinstance(value, str):
+        return list(value)
+    items, words = [item.strip() for item in _SEPARATOR.split(value)], value.split()
+    return words if len(items) == 1 and len(words) >= _FEW_ITEMS else items
+
+
+def _file_in(text: str) -> str:
+    """Return the text that a string holds in base64 of any kind, even if that breaks off."""
+    found = _BASE64.fullmatch(text)
+    letters = "".join(found[1].split()) if found else ""
+    letters = letters[:-1] if len(letters) % 4 == 1 else letters
+    return base64.urlsafe_b64decode(letters + "==").decode(errors="ignore")
 
 
 def _values_in(value: Any, *, decode: bool = False) -> Iterator[tuple[str, Any]]:
@@ -360,8 +409,10 @@ def _values_in(value: Any, *, decode: bool = False) -> Iterator[tuple[str, Any]]
         elif decode and value.lstrip().startswith(("{", "[")):
             with suppress(ValueError):
                 waiting.append((name, jsontext.parse(value)))
-        elif decode and len(value) > _SURROUNDING and (file := from_base64(value)):
+        elif decode and (file := _file_in(value)):
             waiting.append((name, file))
+        elif decode and _ESCAPED_MASK.search(value):
+            waiting.append((name, _ESCAPED_MASK.sub(MASK, value)))
         yield name, value
 
 
@@ -404,12 +455,16 @@ def _has_mask(name: str, text: str, masks: set[str], lone_masks: set[tuple[str, 
     """A lone mask is known by its text, or after an edit by its key or by a credential's name."""
     if not masks or MASK not in text:
         return False
-    text = _EMPHASIS.sub(r"\1", text)
+    # Two masks can look like emphasis, but then the text between them is remembered.
+    text = _EMPHASIS.sub(lambda m: m[0] if any(_matches(m[0], MASK, masks)) else m[1], text)
+    names = set(_MASKED_SETTING.findall(text))
     if _LONE_MASK.fullmatch(text):
         is_credential = is_credential_name(name, is_header=True)
-        if any(is_credential or name == key or text == masked for key, masked in lone_masks):
+        if any(is_credential or text == masked for _, masked in lone_masks):
             return True
-    return any(_matches(text, MASK, masks))
+        names.add(name)
+    has_its_key = not {snake(key) for key, _ in lone_masks if key}.isdisjoint(map(snake, names))
+    return has_its_key or any(_matches(text, MASK, masks))
 
 
 def _is_map(shown_keys: int, whole_keys: int) -> bool:
@@ -438,7 +493,7 @@ def _sample(item: Any, counts: Counter[int], count: int) -> Sample:
 
 
 def _text_sample(text: str) -> Sample:
-    return list(dict.fromkeys([text, text.replace("\r", "")]))  # A model often drops these.
+    return [text.replace("\r", "")]  # A model often drops or adds these.
 
 
 def _hashes(item: Any) -> Iterator[int]:

@@ -14,7 +14,7 @@ from toolcast.results.files import File, files_inside, returned_file, viewable, 
 from toolcast.results.masking import MASK, masked, masked_texts
 from toolcast.results.result import CUT, Result, log
 from toolcast.results.store import UserStore
-from toolcast.results.write_back import Omissions
+from toolcast.results.write_back import Omissions, note_whole_values
 from toolcast.schema.paths import ANY_KEY
 
 if TYPE_CHECKING:
@@ -173,6 +173,8 @@ class ResultWriter:
         if not report.is_fitted and (CUT in text or MASK in text):
             omissions.add_own_marks(report.content.get("body"), set(with_masks))
         omissions.add_masks(with_masks, report.content)
+        if whole and len(whole) <= self.max_output and not (report.is_fitted or report.error):
+            note_whole_values(report.content.get("body"), self.store.omissions())
         self.store.remember(omissions)
         is_shown = self.shows_media and report.error is None
         result: Result = Result(
