@@ -167,17 +167,18 @@ def test_part_of_a_list_never_passes_for_the_whole(read, name, serve, arguments,
         read(name, serve, **arguments)
 
 
-def test_an_undeclared_cursor_is_followed_with_every_supplied_value_in_force(api, read):
+@pytest.mark.parametrize("cursor", ["$skiptoken", "resumptionToken", "after_token"])
+def test_an_undeclared_cursor_is_followed_with_every_supplied_value_in_force(api, read, cursor):
     def serve(query):
-        start = int(query.get("$skiptoken", 0))
+        start = int(query.get(cursor, 0))
         others = "tenant=south&Tenant=south&mode[]=fast&debug=1"
-        link = f"http://127.0.0.2/v1/odata?%24skiptoken={start + 3}&{others}"
+        link = f"http://127.0.0.2/v1/odata?{cursor.replace('$', '%24')}={start + 3}&{others}"
         return {"value": three(start)} | ({"@odata.nextLink": link} if start < 6 else {})
 
     assert read("odata", serve) == ROWS
     last = api.sent[-1].url
     assert last.host == "127.0.0.1"
-    assert last.params == api.sent[0].url.params.set("$skiptoken", "6")
+    assert last.params == api.sent[0].url.params.set(cursor, "6")
     assert last.params["mode"] == "safe"
 
 

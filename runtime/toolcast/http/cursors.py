@@ -33,7 +33,8 @@ _CONTAINERS = re.compile(
 _NEXT_URL = re.compile(r"(odata_)?next(_page|_records)?(_url|_uri|_link|_href)?")
 _POSITION = re.compile(
     r"(.*_)?(cursor|marker|offset|position|continuation)|skiptoken|continue|bookmark|scroll_id"
-    r"|(.*_)?(page|paging|pagination|continuation|next|skip|start|starting)_(token|key)"
+    r"|(.*_)?(page|paging|pagination|continuation|resumption|next|skip|start|starting|after)"
+    r"_(token|key)"
     r"|page_info|(after|since|max)_id|since|last_evaluated_key"
     r"|((page|search|start|starting)_)?after|next_page|" + "|".join((*PAGE_NUMBERS, *OFFSETS))
 )

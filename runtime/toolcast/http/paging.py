@@ -72,16 +72,27 @@ class Page:
     total: int | None = None
     is_first: bool = True  # The request gave no position, or the first one.
     looks_cut: bool = False  # It is as long as the limit, or has a `next` that leads nowhere known.
-    item_keys: list[int] = field(default_factory=list, repr=False)  # To notice a repeat.
+    items: list[Any] = field(default_factory=list, repr=False)
     request: Request | None = field(default=None, repr=False)  # The stub's request for `next`.
+
+    @cached_property
+    def item_keys(self) -> list[int]:
+        """Checksums by which a walk notices a repeat. Most replies are in none, and need none."""
+        return _keys_of(self.items)
 
     def to_json(self) -> dict[str, Any]:
         """Return what a paused program needs in order to go on. The request may hold secrets."""
-        return asdict(replace(self, request=None))
+        saved = asdict(replace(self, request=None, items=[]))
+        del saved["items"]
+        return saved | {"item_keys": self.item_keys}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(**{**saved, "next": saved["next"] and NextPage(**saved["next"])})
+        fields: dict[str, Any] = {**saved, "next": saved["next"] and NextPage(**saved["next"])}
+        item_keys = fields.pop("item_keys")
+        page = cls(**fields)
+        vars(page)["item_keys"] = item_keys
+        return page
 
     @property
     def next_request(self) -> Request | None:
@@ -120,7 +131,7 @@ class Pager:
             page = self._inferred(envelope, page, would_say=has_links or envelope.has_empty_next)
         if page.more == "no sign" and not self._positions and not self._has_undeclared:
             return page  # No other page can come before or after this one.
-        return replace(page, is_first=self._is_first, item_keys=_keys_of(envelope.items or []))
+        return replace(page, is_first=self._is_first, items=envelope.items or [])
 
     def _stated(
         self, envelope: Envelope, link: str | None, sent_url: httpx2.URL, page: Page
