@@ -200,3 +200,5 @@ def test_a_stub_takes_a_path_or_bytes(generate, tmp_path):
     ]
     assert tools.send(stubs.raw(body=path)).ok
     assert api.sent[1].content == b"hello"
+    with pytest.raises(TypeError, match="`body` takes a Path or bytes, not str"):
+        tools.send(stubs.raw(body=str(path)))

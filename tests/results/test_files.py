@@ -55,6 +55,13 @@ def test_a_download_is_uploaded_through_another_toolset_by_its_user_alone(api, u
     )
 
 
+def test_a_download_keeps_its_media_type_under_a_name_that_tells_none(api, uploads):
+    tools = toolcast.combine(downloading(api), uploads.toolset())
+    file = {"handle": fetch(tools)["binary"]["handle"], "filename": "logo"}
+    assert tools.dispatch("send", {"file": file}, plain=True).ok
+    assert b'filename="logo"\r\nContent-Type: image/png' in uploads.sent[-1].content
+
+
 def test_each_user_has_their_own_files(uploads):
     held = {"a": {"report": b"of a"}, "b": {}}
     tools = uploads.toolset(files=lambda context: held[context["user"]])

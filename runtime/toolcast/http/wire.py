@@ -5,6 +5,7 @@ import mimetypes
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote, unquote
@@ -28,7 +29,7 @@ from toolcast.package.model import (
 )
 from toolcast.package.options import Options
 from toolcast.package.requests import UNSET, Request
-from toolcast.results.files import File, FindFile, name_of
+from toolcast.results.files import UNKNOWN_TYPE, File, FindFile, name_of
 from toolcast.results.masking import MASK, Secrets
 from toolcast.schema.view import Schema
 
@@ -218,8 +219,8 @@ def _encode_body(
         case "multipart", _:
             return _multipart(media_type, list(_parts(value, body, files, declared)))
         case "file", _:
-            filename, content = _read_file("body", value, files)
-            return _file_type(media_type, filename), content
+            file = _read_file("body", value, files)
+            return _file_type(media_type, file), file.data
         case "form", dict():
             text = styles.form_text(value, body.fields, declared)
         case "lines", _:
@@ -304,44 +305,44 @@ def _part(value: Any, style: WireStyle) -> tuple[None, bytes, str | None]:
     return None, text.encode(), media_type
 
 
-def _file_part(name: str, file: Any, style: WireStyle, files: FindFile) -> tuple[str, bytes, str]:
-    filename, content = _read_file(name, file, files)
-    return filename, content, _file_type(style.media_type or "", filename)
+def _file_part(name: str, value: Any, style: WireStyle, files: FindFile) -> tuple[str, bytes, str]:
+    file = _read_file(name, value, files)
+    return name_of(file), file.data, _file_type(style.media_type or "", file)
 
 
 def _is_file(value: Any) -> bool:
-    if isinstance(value, os.PathLike | bytes):  # From the application. JSON can hold neither.
-        return True
-    return isinstance(value, dict) and all(
-        key in _FILE_KEYS and isinstance(item, str) for key, item in value.items()
-    )
+    if isinstance(value, dict):
+        return all(key in _FILE_KEYS and isinstance(item, str) for key, item in value.items())
+    return isinstance(value, File | os.PathLike | bytes | bytearray)  # JSON can hold none of these.
 
 
-def _read_file(name: str, file: Any, files: FindFile) -> tuple[str, bytes]:
-    """Return the name and the content of a file argument."""
-    if isinstance(file, bytes):
-        return name, file
-    if isinstance(file, os.PathLike):
-        return Path(file).name, Path(file).read_bytes()
-    if len(file.keys() & _CONTENT_KEYS) != 1:
+def _read_file(name: str, value: Any, files: FindFile) -> File:
+    """Return a file argument as a file: the application's own object, or what a model wrote."""
+    if isinstance(value, File):
+        return value
+    if isinstance(value, bytes | bytearray):
+        return File(bytes(value), filename=name)
+    if isinstance(value, os.PathLike):
+        return File(Path(value).read_bytes(), filename=Path(value).name)
+    if not isinstance(value, Mapping):
+        raise TypeError(f"`{name}` takes a Path or bytes, not {type(value).__name__}.")
+    if len(value.keys() & _CONTENT_KEYS) != 1:
         raise ArgumentError(f"`{name}` needs exactly one of `text`, `base64` and `handle`.")
-    filename = file.get("filename")
-    if "handle" in file:
-        if (held := files(file["handle"])) is None:
+    filename = value.get("filename")
+    if "handle" in value:
+        if (held := files(value["handle"])) is None:
             raise ArgumentError(f"`{name}.handle` is not the handle of a file you were given.")
-        if isinstance(held, File):
-            return filename or name_of(held), held.data
-        if isinstance(held, bytes):
-            return filename or file["handle"], held
-        return filename or Path(held).name, Path(held).read_bytes()
+        file = _read_file(value["handle"], Path(held) if isinstance(held, str) else held, files)
+        return replace(file, filename=filename or file.filename)
     if not filename:
         raise ArgumentError(f"`{name}.filename` is required with `text` or `base64`.")
-    if "text" in file:
-        return filename, file["text"].encode()
+    if "text" in value:
+        return File(value["text"].encode(), filename=filename)
     try:
-        return filename, base64.b64decode("".join(file["base64"].split()), validate=True)
+        data = base64.b64decode("".join(value["base64"].split()), validate=True)
     except ValueError:
         raise ArgumentError(f"`{name}.base64` is not valid base64. For text, use `text`.") from None
+    return File(data, filename=filename)
 
 
 def _concrete(media_type: str) -> str | None:
@@ -354,8 +355,9 @@ def _concrete_types(declared: str) -> list[str]:
     return [name.strip() for name in declared.split(",") if _concrete(name.strip())]
 
 
-def _file_type(declared: str, filename: str) -> str:
+def _file_type(declared: str, file: File) -> str:
+    """Return the media type that the document demands, or else the best that is known of a file."""
     # Only the suffix is passed on, since mimetypes reads a name like "data:..." as a data URL.
-    guessed, _ = mimetypes.guess_type(f"file{PurePosixPath(filename).suffix}")
-    listed = _concrete_types(declared)
-    return _concrete(declared) or guessed or (listed[0] if listed else "application/octet-stream")
+    guessed, _ = mimetypes.guess_type(f"file{PurePosixPath(file.filename or '').suffix}")
+    known = guessed or (file.media_type != UNKNOWN_TYPE and _concrete(file.media_type))
+    return _concrete(declared) or known or next(iter(_concrete_types(declared)), UNKNOWN_TYPE)
