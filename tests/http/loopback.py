@@ -16,6 +16,7 @@ HANG, HANG_UP = "hang", "hang up"
 DRIP_HEADERS = b"HTTP/1.1 200 OK\r\nX-Slow: "
 DRIP_BODY = b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n"
 DRIP_EVENTS = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+ONE_EVENT = DRIP_EVENTS + b"data: one\n\n"  # Silence follows.
 
 
 @dataclass
@@ -72,8 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
         port = self.client_address[1]
         server.received.append(Received(self.command, target, self.headers, content, port))
         step = server.script.pop(0) if server.script else (200, {}, b"{}")
-        if step in (HANG, HANG_UP):
-            server.stopping.wait(None if step == HANG else 0)
+        if step in (HANG, HANG_UP, ONE_EVENT):
+            self.wfile.write(step if step == ONE_EVENT else b"")
+            server.stopping.wait(0 if step == HANG_UP else None)
             self.close_connection = True
             return
         if step in (DRIP_HEADERS, DRIP_BODY, DRIP_EVENTS):

@@ -78,6 +78,8 @@ XML = '<?xml version="1.0" encoding="ISO-8859-1"?><town>Malmö</town>'
         ("application/xml", XML.encode("latin-1"), XML, str),
         ("text/csv; charset=utf-8", "é,b".encode("utf-16"), "é,b", str),
         ("application/json", "[1]".encode("utf-16"), [1], list),
+        ("text/html", '["<meta charset=koi8-r>é"]'.encode(), ["<meta charset=koi8-r>é"], str),
+        ("application/octet-stream", '["\ufffd"]'.encode(), ["\ufffd"], bytes),
         (
             "application/json",
             '["<meta charset=koi8-r>é"]'.encode(),
@@ -99,13 +101,24 @@ def test_json_under_another_label_has_its_next_page(result_of):
 
 def test_declared_headers_reach_the_model_if_they_say_something(generate):
     shown = {"etag": '"9f86d081884c7d659a2f"', "operation-location": "/jobs/7", "x-id": "4711"}
+    shown |= {"x-resource-version": "12"}
     hidden = {"set-cookie": "a=b", "x-auth-token": "abc", "x-ratelimit-limit": "5", "date": "today"}
-    hidden |= {"x-next": "eyJhbGciOiJub25lIn0.e30.x"}
+    hidden |= {"x-next": "eyJhbGciOiJub25lIn0.e30.x", "set-cookie2": "a=b", "api-version": "2"}
     declared = {name.title(): {"schema": STRING} for name in [*shown, *hidden, "absent"]}
     api = generate(document({"/things": get("send", responses={"202": {"headers": declared}})}))
     reply = httpx2.Response(202, headers=shown | hidden | {"x-undeclared": "1"})
     output = api.toolset(answer=lambda _: reply).dispatch("send", "{}").output
     assert json.loads(output) == {"status": 202, "headers": shown}
+
+
+def test_a_credential_that_the_server_renews_is_not_shown(generate):
+    reply = {"200": {"headers": {"X-Access": {"schema": STRING}}}}
+    scheme = {"Key": {"type": "apiKey", "in": "header", "name": "X-Access"}}
+    paths = {"/things": get("send", responses=reply)}
+    api = generate(document(paths) | {"components": {"securitySchemes": scheme}})
+    renewed = httpx2.Response(200, headers={"X-Access": "the-new-one"})
+    tools = api.toolset(answer=lambda _: renewed, credentials={"Key": "the-old-one"})
+    assert tools.dispatch("send", "{}").output == '{"status":200}'
 
 
 @pytest.mark.parametrize(
@@ -132,6 +145,14 @@ def test_a_failure_inside_a_200(helpdesk, dispatch, body, ok):
     assert (result.ok, result.status, json.loads(result.output)["body"]) == (ok, 200, body)
 
 
+def test_is_failure_cannot_be_async(helpdesk):
+    async def is_failure(body):
+        return False
+
+    with pytest.raises(TypeError, match="is_failure must not be an async function"):
+        helpdesk.toolset(is_failure=is_failure)
+
+
 def test_raise_for_error(result_of):
     result = result_of(200)
     assert (result.raise_for_error(), result.content) == (result, b"")
@@ -150,6 +171,7 @@ def test_numbers_keep_their_digits_and_a_lone_surrogate_is_replaced(result_of):
         ("image/png", PICTURE, "image/png"),
         ("image/png;charset=UTF-8", PICTURE, "image/png"),
         (None, PICTURE, "image/png"),
+        ("application/octet-stream", b"%PDF-1.4\n1 0 obj\n", "application/octet-stream"),
         (None, b"\xff\0", "application/octet-stream"),
     ],
 )
@@ -157,14 +179,20 @@ def test_a_binary_reply_is_described(result_of, media_type, content, shown):
     result = result_of(200, content, media_type)
     binary = json.loads(result.output)["binary"]
     assert (binary["media_type"], binary["bytes"]) == (shown, len(content))
-    assert result.value == content
+    assert (result.value, "body" in json.loads(result.output)) == (content, False)
 
 
-@pytest.mark.parametrize("media_type", ["application/pdf", "image/png; charset=utf-8"])
-def test_a_download_that_answers_in_json_is_read(result_of, media_type):
-    result = result_of(404, b'{"reason": "Expired."}', media_type)
-    assert json.loads(result.output)["body"] == {"reason": "Expired."}
-    assert result.value == b'{"reason": "Expired."}'
+@pytest.mark.parametrize(
+    ("status", "media_type", "content", "body", "kind"),
+    [
+        (200, "application/pdf", b'{"reason": "Expired."}', {"reason": "Expired."}, bytes),
+        (404, "image/png; charset=utf-8", b'{"reason": "Expired."}', {"reason": "Expired."}, str),
+        (404, "application/pdf", b"No such report.", "No such report.", bytes),
+    ],
+)
+def test_the_error_of_a_download_is_read(result_of, status, media_type, content, body, kind):
+    result = result_of(status, content, media_type)
+    assert (json.loads(result.output)["body"], type(result.value)) == (body, kind)
 
 
 def test_an_error_status(result_of):

@@ -9,7 +9,7 @@ import pytest
 
 import toolcast
 from tests.http.documents import every_method
-from tests.http.loopback import DRIP_EVENTS, clients
+from tests.http.loopback import DRIP_EVENTS, ONE_EVENT, clients
 
 GET = {"type": "function_call", "call_id": "a", "name": "get", "arguments": "{}"}
 REPLY = {"object": "response", "status": "completed", "output": [GET]}
@@ -41,6 +41,10 @@ def falling_silent(api, media_type, start, error=httpx2.ReadTimeout):
         ("text/plain", "Listening on port 80\n"),
         ("application/octet-stream", "[info]\tListening on port 80\n"),
         ("", "Listening on port 80\n"),
+        ("application/json", '\n\n{"seq":1}\n{"seq":2}\n'),
+        ("application/json", "data: one\n\n"),
+        ("application/octet-stream", "\x1b[32mListening\x1b[0m\n"),
+        ("application/x-log", "Listening on port 80\n"),
     ],
 )
 def test_a_stream_that_falls_silent(api, name, media_type, start):
@@ -72,6 +76,22 @@ def test_a_busy_stream_ends_before_the_deadline(api, server, is_async):
     items = answer(REPLY, call_timeout=2)
     output = json.loads((asyncio.run(items) if is_async else items)[0]["output"])
     assert (output["incomplete"], output["body"][:2], len(server.received)) == (True, "xx", 1)
+
+
+def test_a_stream_that_stops_inside_a_character_is_still_text(api):
+    tools = falling_silent(api, "application/octet-stream", "up\né".encode()[:-1])
+    assert json.loads(tools.dispatch("get", "{}").output)["body"] == "up\n\ufffd"
+
+
+def test_a_silent_stream_on_a_connection_that_the_application_opened(api, server):
+    server.reply(200)
+    server.script.append(ONE_EVENT)
+    with httpx2.Client(verify=False, timeout=60) as client:
+        client.get(server.url)
+        tools = api.module.toolset(base_url=server.url, http_client=client)
+        output = json.loads(tools.answer(REPLY, call_timeout=2)[0]["output"])
+    assert output == {"status": 200, "incomplete": True, "body": "data: one\n\n"}
+    assert len({request.client_port for request in server.received}) == 1
 
 
 def test_a_stream_is_never_a_whole_list(api, monkeypatch):

@@ -346,7 +346,7 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
         )
     if "user" in options and not callable(options["user"]):
         raise TypeError('user must be a function of the context, such as lambda c: c["user_id"].')
-    for name in ("user", "files"):
+    for name in ("user", "files", "is_failure"):
         if inspect.iscoroutinefunction(options.get(name)):
             raise TypeError(f"{name} must not be an async function.")
     if options.get("max_output", MIN_LIMIT) < MIN_LIMIT:

@@ -16,24 +16,26 @@ from toolcast.http.cursors import total_in
 from toolcast.http.paging import Pager
 from toolcast.http.sender import Exchange, retry_after
 from toolcast.http.styles import text_of
-from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.http.transfer import NOT_IN_TEXT, Download
+from toolcast.names import has_credential_format, is_credential_name
 from toolcast.package.model import SAFE_METHODS, RequestParameter, bare_media_type
 from toolcast.package.requests import Request
-from toolcast.results.files import file_of
+from toolcast.results.files import File, file_of, viewable
 from toolcast.results.masking import MASK, Secrets
 from toolcast.results.result import OUTCOME_UNKNOWN
 from toolcast.results.writer import LARGE_TEXT, Report
 
 _TEXT_TYPE = re.compile(r"text/|json|[+/]xml|yaml|javascript|urlencoded")
 _MEDIA_TYPE = re.compile(r"(image|audio|video|font)/|application/pdf")
-_NOT_IN_TEXT = re.compile("[\0-\6\x0e-\x1a\ufffd]")
+_MARKUP_START = re.compile(rb"\s*<")
 _JSON_START = re.compile(r"\s*[\[{]")
 _MAX_ERROR_PAGE = 2_000  # Characters. A proxy's page of HTML has little to tell a model.
 _MAX_HEADER = 2_000  # Characters.
 # These are about the connection, caching, browsers or tracing, or are read for other keys.
 _ROUTINE_HEADER = re.compile(
     r"content-(type|length|encoding|language|security.*)|transfer-encoding|connection|keep-alive"
-    r"|date|age|expires|cache-control|pragma|vary|via|server|link|.*version|.*authenticate"
+    r"|date|age|expires|cache-control|pragma|vary|via|server|link|.*authenticate|.*cookie.*"
+    r"|(.*api|odata|x-ms|x-aspnet)-?version"
     r"|access-control-.*|strict-transport-security|referrer-policy"
     r"|x-(frame-options|xss-protection|content-type-options|powered-by|runtime)"
     r"|.*rate-?limit.*|.*(request|correlation|trace)-?id|traceparent"
@@ -59,7 +61,7 @@ class HttpReply:
         response, raw = download.response, bytes(download.content)
         status, headers = response.status_code, response.headers
         media_type = bare_media_type(headers.get("content-type", ""))
-        text, body, value = _read_body(response, raw, media_type)
+        text, body, value = _read_body(download, raw, media_type)
         problem = _problem(response, self.exchange) or self._problem_in(body)
         page = self.pager.read(None if problem else body, headers, response.request.url)
         content = dict(self._head(response, problem)) | page.for_model()
@@ -110,8 +112,19 @@ class HttpReply:
             used.add(total[0])
             yield "total", total[1]
         declared = (name for name in self.pager.spec.route.reply_headers if name not in used)
-        if names := [name for name in declared if _says_something(name, headers.get(name, ""))]:
+        if names := [name for name in declared if self._says_something(name, response)]:
             yield "headers", {name: self._without_hidden(headers[name]) for name in names}
+
+    def _says_something(self, name: str, response: httpx2.Response) -> bool:
+        """Say whether a declared header is of use to a model, and is no credential."""
+        value = response.headers.get(name, "")
+        if not 0 < len(value) <= _MAX_HEADER or _ROUTINE_HEADER.fullmatch(name):
+            return False
+        # A server may renew a credential in the header that it came in, whatever its name.
+        if self.exchange.secrets.appear_in(response.request.headers.get(name, "")):
+            return False
+        # A random value is taken for an id here, so only a well-known format gives it away.
+        return not (is_credential_name(name, is_header=True) or has_credential_format(value))
 
     def _without_hidden(self, url: str) -> str:
         """Return a header's value, such as a URL, with hidden and pinned parameters masked."""
@@ -127,14 +140,6 @@ class HttpReply:
             url = re.sub(rf"([?&]{name}=)[^&#]*", rf"\g<1>{MASK}", url)
         hidden.add(*AliasFinder(spec).hidden_texts({"query": self.request.query}))
         return hidden.mask(url)
-
-
-def _says_something(name: str, value: str) -> bool:
-    """Say whether a declared header is of use to a model, and is no credential."""
-    if not 0 < len(value) <= _MAX_HEADER or _ROUTINE_HEADER.fullmatch(name):
-        return False
-    # A random value is taken for an id here, so only a well-known format gives a credential away.
-    return not (is_credential_name(name, is_header=True) or looks_like_credential(value, "id"))
 
 
 def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
@@ -155,34 +160,36 @@ def _problem(response: httpx2.Response, exchange: Exchange) -> str | None:
     return " ".join([f"{reason}.", *notes]) if notes else reason
 
 
-def _read_body(response: httpx2.Response, raw: bytes, media_type: str) -> tuple[Any, Any, Any]:
+def _read_body(download: Download, raw: bytes, media_type: str) -> tuple[Any, Any, Any]:
     """Return a body's text or None, what the model gets of it, and what the application gets.
 
     The model gets JSON or text, whatever the media type says. The application gets JSON, text or
     bytes, as the media type says.
     """
-    body = text = _text(response, raw, media_type)
+    response, says_text = download.response, _TEXT_TYPE.search(media_type)
+    # A download often keeps its media type when it answers with an error.
+    may_be_error = not response.is_success or raw.startswith((b"{", b"["))
+    is_media = (_MEDIA_TYPE.match(media_type) and not may_be_error) or viewable(File(raw))
+    if not raw or (is_media and not says_text):
+        return None, None, raw or None
+    body = text = _decoded(raw, response.charset_encoding)
     says_json = "json" in media_type or not media_type
-    if text is not None and (says_json or _JSON_START.match(text)):
+    if says_json or _JSON_START.match(text):
         with suppress(ValueError):
             body = jsontext.parse(text)
-    has_charset = response.charset_encoding and not _MEDIA_TYPE.match(media_type)
-    if text is None or not (says_json or has_charset or _TEXT_TYPE.search(media_type)):
-        return text, body, raw or None
-    return text, body, body if says_json else text
+    # A stream may stop in the middle of a character.
+    is_known_text = says_text or body is not text or download.is_start_of_stream
+    if not is_known_text and NOT_IN_TEXT.search(text):
+        return None, None, raw
+    if says_json:
+        return text, body, body
+    return text, body, text if says_text or response.charset_encoding else raw
 
 
-def _text(response: httpx2.Response, content: bytes, media_type: str) -> str | None:
-    """Return the body as text, or None if it is empty or binary."""
-    is_declared_text = _TEXT_TYPE.search(media_type)
-    # A download often keeps its media type when it answers with an error in JSON.
-    is_media = _MEDIA_TYPE.match(media_type) and not content.startswith((b"{", b"["))
-    if not content or (is_media and not is_declared_text):
-        return None
+def _decoded(raw: bytes, charset: str | None) -> str:
+    """Decode a body by its byte order mark, its `charset` or its own declaration, or as UTF-8."""
     from w3lib.encoding import html_to_unicode  # Imported on use, for a quick start.
 
     # Only markup can name its own encoding. In JSON, a `<meta charset>` is just part of a string.
-    is_markup = content.startswith((b"<?xml", b"<!")) or media_type.endswith(("xml", "html"))
-    charset = response.charset_encoding or (None if is_markup else "utf-8")
-    _, text = html_to_unicode(charset and f"text/plain; charset={charset}", content)
-    return text if is_declared_text or not _NOT_IN_TEXT.search(text) else None
+    charset = charset or (None if _MARKUP_START.match(raw) else "utf-8")
+    return html_to_unicode(charset and f"text/plain; charset={charset}", raw)[1]

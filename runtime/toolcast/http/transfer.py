@@ -8,6 +8,7 @@ So a child opens its own clients, and empties the pools of the application's.
 import copy
 import math
 import os
+import re
 import threading
 import time
 from collections.abc import AsyncGenerator, Callable
@@ -22,9 +23,7 @@ from toolcast import jsontext
 from toolcast.concurrency import Deadline, current_deadline
 from toolcast.errors import SetupError
 from toolcast.http.auth import NamedValue, named_values
-from toolcast.package.model import bare_media_type
 from toolcast.package.options import Options
-from toolcast.results.files import UNKNOWN_TYPE
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -202,6 +201,8 @@ if hasattr(os, "register_at_fork"):
 MAX_REPLY_BYTES = 32 * 2**20
 MAX_REPLY_SECONDS = 300  # A client's timeout is for each read, so it never ends a stream of events.
 _MAX_EVENT_BYTES = 2**18  # A longer first line is a document, and not worth parsing twice.
+_FIRST_LINE = re.compile(rb"\s*+(.+)\n")  # Blank lines before it only keep a connection alive.
+NOT_IN_TEXT = re.compile("[\0-\6\x0e-\x1a\ufffd]")
 _STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq", "stream+json", "stream=")
 _LOG_TYPES = ("text/plain", "text/x-log", "application/vnd.docker.raw-stream")
 _CONNECTED = (".connect_tcp.complete", ".connect_unix_socket.complete", ".start_tls.complete")
@@ -272,37 +273,36 @@ class Download:
         self.error: Exception | None = None  # Why the rest of the body did not arrive.
         self._started = time.monotonic()
         content_type = response.headers.get("content-type", "").lower()
-        self._is_open_ended = response.is_success and "content-length" not in response.headers
+        is_open_ended = response.is_success and "content-length" not in response.headers
         self._has_stream_type = any(word in content_type for word in _STREAM_TYPES)
-        is_file = "content-disposition" in response.headers
-        self._is_unlabelled = bare_media_type(content_type) in ("", UNKNOWN_TYPE) and not is_file
-        self.may_stay_open = self._is_open_ended and (
+        self._says_json = "json" in content_type
+        self._awaits_first_line = is_open_ended
+        self.may_stay_open = is_open_ended and (
             self._has_stream_type or content_type.startswith(_LOG_TYPES)
         )
         """Whether this is a stream of events, a log or JSON lines, any start of which is of use."""
 
     def add(self, chunk: bytes) -> None:
         """Add a piece of the body. Raises if the reply is over a limit."""
-        ends_first_line = self._is_open_ended and b"\n" in chunk and b"\n" not in self.content
         self.content += chunk
-        if ends_first_line and not self.may_stay_open:
-            end = self.content.index(b"\n")
-            self.may_stay_open = end < _MAX_EVENT_BYTES and self._starts_stream(self.content[:end])
+        if self._awaits_first_line and b"\n" in chunk:
+            if line := _FIRST_LINE.match(self.content, 0, _MAX_EVENT_BYTES):
+                self.may_stay_open |= self._starts_stream(line[1].decode(errors="replace").strip())
+            self._awaits_first_line = not line and len(self.content) < _MAX_EVENT_BYTES
         _require_time()
         if len(self.content) > MAX_REPLY_BYTES:
             raise OverLimit(f"{MAX_REPLY_BYTES // 2**20} MiB")
         if time.monotonic() - self._started > MAX_REPLY_SECONDS:
             raise OverLimit(f"{MAX_REPLY_SECONDS} seconds")
 
-    def _starts_stream(self, first_line: bytearray) -> bool:
+    def _starts_stream(self, line: str) -> bool:
         """Go by the first line, since a watch is often labelled as JSON, and a log as bytes."""
-        try:
-            line = first_line.decode().strip()
-            if self._is_unlabelled and line.replace("\t", " ").isprintable():
-                return bool(line.strip("[]{}")) and not line.startswith(("<", "%PDF"))
-            return isinstance(jsontext.parse(line), dict | list)
-        except ValueError:
-            return False
+        with suppress(ValueError):
+            jsontext.parse(line)
+            return True
+        opens_json = line.startswith(("[", "{")) and (self._says_json or not line.strip("[{"))
+        is_file = "content-disposition" in self.response.headers or NOT_IN_TEXT.search(line)
+        return not (opens_json or is_file or line.startswith(("<", "%PDF")))
 
     @property
     def is_start_of_stream(self) -> bool:
@@ -326,6 +326,8 @@ def transfer(attempt: RequestAttempt) -> Download | Exception:
         _require_time(NotSentInTime)
         response = client.send(attempt.request, **attempt.options)
         with closing(response), ExitStack() as stack:
+            # The application's client may have opened this connection outside any call.
+            _hold_to_deadline(response.extensions.get("network_stream"))
             download, chunks, sooner = Download(response), response.iter_bytes(), None
             while True:
                 if download.may_stay_open and not sooner:
@@ -428,11 +430,13 @@ class _Trace:
 
 
 def _hold_to_deadline(stream: Any) -> None:
-    """Make each read and write of a new connection end by the deadline of the call that uses it.
+    """Make each read and write of a connection end by the deadline of the call that uses it.
 
     httpcore starts its timeout again for every read, so headers that drip in would never time out.
     Outside a call there is no deadline, and the connection works as before.
     """
+    if stream is None or "read" in vars(stream):  # There is no connection, or it is held already.
+        return
     read, write = stream.read, stream.write
     stream.read = lambda max_bytes, timeout=None: read(max_bytes, _within_deadline(timeout))
     stream.write = lambda buffer, timeout=None: write(buffer, _within_deadline(timeout))
