@@ -1,7 +1,7 @@
 """Looks inside the application's own objects: those of a context, and those that tools return."""
 
 import base64
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta, tzinfo
@@ -19,9 +19,12 @@ SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timed
 _MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
 _PLAIN_TYPES = {NoneType, bool, int, float, str}  # These hold no secret, and are the most common.
 _MAX_RECORD_DEPTH = 4
-_IDENTITY_WORDS = frozenset(
-    "id pk uid uuid sub name username login email user tenant account owner customer org "
-    "organization member current subject principal workspace team number handle slug".split()
+_PARTIES = frozenset(
+    "user username tenant account owner customer org organization member principal workspace team "
+    "company project merchant shop seller actor caller who sudo".split()
+)
+_IDENTITY_WORDS = _PARTIES.union(
+    "id pk uid uuid sub name login email current subject number handle slug".split()
 )
 
 
@@ -51,7 +54,12 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 
 def is_identity_name(name: str) -> bool:
-    return _IDENTITY_WORDS.issuperset(snake(name).split("_"))
+    """Whether a name says for whom something is done: `email`, `Stripe-Account`, `X-Shop-Id`."""
+    name = snake(name)
+    words = name.removeprefix("x_").split("_")
+    if _IDENTITY_WORDS.issuperset(words) or name.endswith(("on_behalf_of", "act_as")):
+        return True
+    return name.removesuffix("_id").rpartition("_")[2] in _PARTIES
 
 
 def identity_of(
@@ -88,10 +96,15 @@ def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterat
     if isinstance(value, dict):
         yield from ((str(key), item) for key, item in list(value.items()))
         return
+    if isinstance(value, Mapping):  # It may be a cache or a store, so not every key counts.
+        yield from ((key, value[key]) for key in value if isinstance(key, str) and identifies(key))
+    kind = type(value)
     if is_dataclass(value):
         names = [field.name for field in fields(value) if field.compare]
-    elif hasattr(type(value), "__pydantic_fields__"):
-        names = list(type(value).__pydantic_fields__)
+    elif hasattr(kind, "__pydantic_fields__"):
+        names = [*kind.__pydantic_fields__, *(getattr(value, "__pydantic_extra__", None) or ())]
+    elif hasattr(kind, "__attrs_attrs__"):
+        names = [field.name for field in kind.__attrs_attrs__ if field.eq]
     else:  # A session or a client has counters and settings, which differ in each process.
         names = [name for name in dir(value) if not name.startswith("_") and identifies(name)]
     for name in names:

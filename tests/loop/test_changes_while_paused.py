@@ -3,9 +3,10 @@
 import hashlib
 import json
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import httpx2
 import pytest
@@ -143,12 +144,36 @@ def test_a_credential_that_is_chosen_for_another_user(generate):
     assert not runs(paused, tools, context={"user": "bo", "request_id": 1})
 
 
-def test_another_account_in_a_header(generate):
+def test_a_credential_that_is_chosen_for_another_account_of_one_user(generate):
+    options = {"user": lambda c: c["user"], "credentials": {"Token": lambda c: c["merchant_id"]}}
+    tools = generate(api()).toolset(**options)
+    paused = pause(tools, context={"user": "ada", "merchant_id": "one"})
+    assert runs(paused, tools, context={"user": "ada", "merchant_id": "one"})
+    assert not runs(paused, tools, context={"user": "ada", "merchant_id": "two"})
+
+
+def test_a_resource_that_is_chosen_for_another_tenant(generate, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    package = generate(FUNCTION, name="refunds_by_tenant.py")
+    tools = package.module.toolset(resources={"log": lambda c: nullcontext([c["tenant"]])})
+    paused = pause(tools, context={"user": "ada", "tenant": "one"})
+    assert runs(paused, tools, context={"user": "ada", "tenant": "one"})
+    assert not runs(paused, tools, context={"user": "ada", "tenant": "two"})
+
+
+@pytest.mark.parametrize("name", ["Stripe-Account", "X-Merchant-Id", "X-On-Behalf-Of", "Sudo"])
+@pytest.mark.parametrize("source", ["text", "function", "client"])
+def test_another_account_in_a_header(generate, name, source):
     package = generate(api())
 
     def tools(account, version):
         others = dict.fromkeys(["User-Agent", "X-Request-Id", "X-Api-Key"], version)
-        return package.toolset(headers={"Stripe-Account": account, **others})
+        if source == "client":
+            transport = httpx2.MockTransport(lambda _: httpx2.Response(200))
+            client = httpx2.Client(transport=transport, headers={name: account, **others})
+            return package.toolset(http_client=client)
+        value = account if source == "text" else lambda _: account
+        return package.toolset(headers={name: value, **others})
 
     paused = pause(tools("ada", "1"))
     assert runs(paused, tools("ada", "2"))
@@ -244,6 +269,10 @@ class Account(BaseModel):
     number: int
 
 
+class Claims(BaseModel, extra="allow"):
+    scope: str = "all"
+
+
 class Slotted:
     __slots__ = ("_nick",)
 
@@ -268,6 +297,9 @@ class Row:
         (Account(number=1), Account(number=1), True),
         ({"who": "ada"}, {"who": "bo"}, False),
         (Row(1), Row(2), False),
+        (MappingProxyType({"id": 1}), MappingProxyType({"id": 2}), False),
+        (Claims(sub="ada"), Claims(sub="bo"), False),
+        (SimpleNamespace(name="A", shop_id=1), SimpleNamespace(name="A", shop_id=2), False),
         (SimpleNamespace(userId=1, opened=1), SimpleNamespace(userId=2, opened=1), False),
         (SimpleNamespace(userId=1, opened=1), SimpleNamespace(userId=1, opened=2), True),
         (Slotted("ada"), Slotted("bo"), False),

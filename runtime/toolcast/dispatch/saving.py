@@ -8,8 +8,10 @@ of an existing fact must never change.
 
 import hashlib
 import hmac
+import inspect
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +20,7 @@ from urllib.parse import urlsplit
 
 from toolcast import jsontext
 from toolcast.dispatch.job import PAUSE, Job, State, Verdict, denial
+from toolcast.dispatch.tool import Resource
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
 from toolcast.names import snake
@@ -199,12 +202,16 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)
-        yield from _whose_request(options, job.call.context)
+        yield from _identity_headers(options, job.call.context)
         if spec.route.body and spec.route.body.files:
             find = partial(job.tool.package.file, job.caller)
             yield "files", list(_file_hashes(call.get("body"), find))
         call = {"query": {}, "header": {}, "cookie": {}, "body": {}, **call}
     yield from _defaults(call, spec.schema, SchemaView(spec.named_schemas), "default ")
+    if _is_chosen_by_context(job):
+        for key in filter(is_identity_name, job.call.context):
+            if not ("user" in options and "user" in snake(key)):  # The option has the last word.
+                yield f"identity {key}", identity_of(job.call.context[key])
     for key, value in job.injected_values().items():
         # A mutable object, such as a session, is another one in each process. A secret may be
         # renewed: its text is always asterisks.
@@ -214,19 +221,23 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
             yield f"state of {key}", identity_of(object.__getstate__(value))
 
 
-def _whose_request(options: Options, context: Context) -> Iterator[tuple[str, Any]]:
-    """Yield what says for whom a request is sent. Its credentials may have been renewed."""
-    headers = options.get("headers", {})
-    for name, value in headers.items():
-        subject = snake(name).removesuffix("_id").rpartition("_")[2]  # As in X-Tenant-Id.
-        if isinstance(value, str) and is_identity_name(subject):
-            yield f"header {name.lower()}", value
-    chosen_by_context = any(
-        map(callable, [*options.get("credentials", {}).values(), *headers.values()])
-    )
-    if chosen_by_context and "user" not in options:
-        for key in filter(is_identity_name, context):
-            yield f"identity {key}", identity_of(context[key])
+def _identity_headers(options: Options, context: Context) -> Iterator[tuple[str, str]]:
+    """Yield the headers that say for whom a request is sent. Any other may have been renewed."""
+    client = options.get("http_client") or options.get("async_http_client")
+    given = [*(client.headers.items() if client else ()), *options.get("headers", {}).items()]
+    for name, value in given:
+        if is_identity_name(name) and not inspect.iscoroutinefunction(value):
+            with suppress(Exception):  # If the function fails, so will the call.
+                if isinstance(text := value(context) if callable(value) else value, str):
+                    yield f"header {name.lower()}", text
+
+
+def _is_chosen_by_context(job: Job) -> bool:
+    """Whether a function of the context gives a call its credential, a header or a resource."""
+    assert job.tool is not None
+    options = job.tool.package.options
+    given = [*options.get("credentials", {}).values(), *options.get("headers", {}).values()]
+    return any(map(callable, given)) or Resource in map(type, job.keywords.values())
 
 
 def _server(route: HttpRoute, options: Options) -> list[str]:
