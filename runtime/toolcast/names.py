@@ -18,9 +18,9 @@ _KINDS_OF_KEY = (
     "|subscription|webhook"
 )
 _CREDENTIAL = re.compile(
-    rf"(token|secret|passw(or)?d|passphrase|({_KINDS_OF_KEY})_?key"
+    rf"(token|secret|passw(or)?ds?|pass(phrase|code)|({_KINDS_OF_KEY})_?key|api_?keys"
     r"|(^|_)(jwt|pwd|pat|bearer|credentials?|auth|authori[sz]ation|cookie|connection_string))"
-    r"(_(value|header|string|b64|base64|v?\d+))?$"
+    r"(_(value|header|string|pem|b64|base64|v?\d+))?$"
 )
 _CREDENTIAL_IN_HEADER = re.compile(
     r"(key|token|secret|passw(or)?d|signature|session_?(id)?|sessid)(_|$)"
@@ -31,7 +31,8 @@ _NOT_A_CREDENTIAL = re.compile(
     r"|delta|idempotency|client|request|stop|eos|bos|pad)_?token$"
     r"|(^|_)(idempotency|sort|partition|routing|cache|public|project|tenant|space)_key$"
     r"|^(is|has|use|with|include|requires?)_"
-    r"|_(email|user_id|account|tenant|org|type|mode|method|scheme|region|provider)$"
+    r"|_(user|account|tenant|org)(_id)?$"
+    r"|_(email|name|username|role|issuer|type|mode|method|scheme|region|environment|provider)$"
 )
 _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|account|org|organi[sz]ation|project|tenant|workspace|team|customer|user"
@@ -47,6 +48,7 @@ _KNOWN_FORMAT = re.compile(
 )
 _OPAQUE = re.compile(r"[\w.~+/=:-]{16,}", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_LONG_HEX = re.compile(r"[0-9a-f]{32}")
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 
 
@@ -103,4 +105,5 @@ def looks_like_credential(value: str, name: str = "") -> bool:
     if not _OPAQUE.fullmatch(value) or "://" in value or _UUID.search(value):
         return False
     changes = len(_CHANGE_OF_KIND.findall(value))  # Between letters and digits, or into capitals.
-    return changes >= max(4, len(value) / 6) and not _IDENTIFIER.search(snake(name))
+    is_random = changes >= max(4, len(value) / 6) or bool(changes and _LONG_HEX.search(value))
+    return is_random and not _IDENTIFIER.search(snake(name))

@@ -75,6 +75,7 @@ ROUTES = [
     f"r, s = APIRouter(), APIRouter({CHECKS})\n@r.get('/a')\ndef bad(): ...\n"
     "s.include_router(r)\napp.include_router(s)",
     "r = APIRouter()\n@r.get('/a')\ndef bad(): ...",
+    "@app.get('/a')\ndef bad(_: Annotated[None, Depends(_user)] = None): ...",
 ]
 
 
@@ -173,7 +174,8 @@ def test_secret_defaults_of_an_application_are_left_out(write, importable, monke
 class Body(BaseModel): b: str = os.environ["SECRET"] + "b"
 def _inner(c: str = os.environ["SECRET"] + "c"): ...
 @app.post("/", dependencies=[Depends(_inner)])
-def send(body: Body, a: str = Query(os.getenv("SECRET")), order: str = "kept"): ..."""
+def send(body: Body, a: str = Query(os.getenv("SECRET")), order: str = "kept",
+         source: str = "Server=db;Password=s3cret"): ..."""
     write("service.py", HEAD + code)
     package = generate_into(importable, Path("service:app"))
     text = "".join(file.read_text() for file in package.folder.iterdir() if file.is_file())

@@ -147,6 +147,13 @@ def test_a_package_that_offers_a_bound_argument_still_loads(write, importable):
     [
         ("", "api_key: str = VALUE"),
         ("", "accessToken: str | None = VALUE"),
+        ("", "maps_key: str = VALUE"),
+        ("", "db_pass: str = VALUE"),
+        ("", "api_keys: list[str] = [VALUE]"),
+        ("", "a: str = f'https://a.example/?v=1&api_key={VALUE}'"),
+        ("", "a: str = f'https://a.example/{VALUE}/9fQ2xT7mZpL4aB3dE5gH7jK9'"),
+        ("", "a: str = f'Server=db;User Id=sa;Password={VALUE};'"),
+        ("", "a: list[tuple[str, str]] = [('Authorization', VALUE)]"),
         ("", "a: SecretStr = VALUE"),
         ("", "a: SecretStr | None = SecretStr(VALUE)"),
         ("", "a: str = Field(VALUE, repr=False)"),

@@ -80,3 +80,16 @@ def test_a_secret_is_found_in_a_reply_that_is_full_of_escapes(api, secret):
     for found in ({secret: 1}, [int(secret) if secret.isdigit() else secret]):
         body = {"text": '"\n' * 5000, "found": found}
         assert "***" in json.dumps(echoed(api, body, unquote(secret))["found"])
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_masked"),
+    [
+        ("X-Auth-User", "alice.smith", False),
+        ("X-Auth-Tenant-Id", "12345678", False),
+        ("X-Api-Key-Name", "production", False),
+        ("X-Custom", "0123456789abcdef0123456789abcdef", True),
+    ],
+)
+def test_a_header_is_masked_only_if_it_is_a_credential(api, name, value, is_masked):
+    assert echoed(api, [value], headers={name: value}) == ["***" if is_masked else value]

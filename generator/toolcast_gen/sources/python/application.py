@@ -14,7 +14,8 @@ from typing import Any, Self
 
 from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.documents.openapi import document_of
-from toolcast.functions.signature import innermost
+from toolcast.functions.marks import is_dependency
+from toolcast.functions.signature import EMPTY, innermost
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.model import Candidate, Source
 from toolcast_gen.sources.python.secrets import secret_defaults
@@ -95,7 +96,16 @@ def guarded_routes() -> dict[object, str]:
         if isinstance(holder, fastapi.FastAPI):
             reasons.pop(_function_of(route), None)
     guarded = "It is a route with dependencies, which a direct call would not run."
-    return reasons | {_function_of(route): guarded for _, route in routes if route.dependencies}
+    return reasons | {_function_of(route): guarded for _, route in routes if _is_guarded(route)}
+
+
+def _is_guarded(route: Any) -> bool:
+    """Say whether a route has a dependency outside its signature, or one with a default."""
+    names = {dependency.name for dependency in route.dependant.dependencies}
+    return bool(route.dependencies) or any(
+        name in names and parameter.default is not EMPTY and not is_dependency(parameter.default)
+        for name, parameter in inspect.signature(route.endpoint).parameters.items()
+    )
 
 
 def _routes(holder: Any) -> Iterable[Any]:

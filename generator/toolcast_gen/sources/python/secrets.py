@@ -7,6 +7,7 @@ result is the same on every machine.
 
 import ast
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -19,6 +20,8 @@ from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.schema.view import Schema
 
 _ENVIRONMENT = {"environ", "getenv", "BaseSettings"}
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s/]{8,}")
+_SETTING = re.compile(r"(?:^|[?&;\s])([\w-]++)(?:=|: )[^&;\s]")
 
 
 def holds_secret(value: Any, name: str = "") -> bool:
@@ -34,10 +37,23 @@ def holds_secret(value: Any, name: str = "") -> bool:
             (_has_text(item) and _is_declared_secret(type(value), name)) or holds_secret(item, name)
             for name, item in items.items()
         )
+    if isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[0], str):
+        return holds_secret(value[0], name) or holds_secret({value[0]: value[1]})  # As a header.
     if isinstance(value, list | tuple | set | frozenset):
         return any(holds_secret(item, name) for item in value)
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return hasattr(value, "get_secret_value") or looks_like_credential(text, name)
+    return hasattr(value, "get_secret_value") or _is_secret_text(text, name)
+
+
+def _is_secret_text(text: str, name: str) -> bool:
+    """Also look at the parts of a URL or a connection string."""
+    # `key` or `pass` alone is an ordinary name, until its value is no word.
+    if is_credential_name(name, is_header=True) and _LETTERS_AND_DIGITS.fullmatch(text):
+        return True
+    if any(map(is_credential_name, _SETTING.findall(text))):
+        return True
+    parts = re.split("[/@?&=]", text) if "://" in text else []
+    return any(looks_like_credential(part, name) for part in [text, *parts])
 
 
 def secret_defaults(function: Any) -> Iterator[Any]:
@@ -51,7 +67,9 @@ def secret_defaults(function: Any) -> Iterator[Any]:
         fields = (field for _, field in nested_types(parameter.annotation) if field)
         defaults += [(field.owner, field.name, field.default) for field in fields]
         for owner, name, default in defaults:
-            if _has_text(default) and _is_declared_secret(owner, name):
+            if not _has_text(default):
+                continue
+            if _is_declared_secret(owner, name) or holds_secret(default, name):
                 yield default
 
 
