@@ -23,6 +23,7 @@ PHRASES = api(
     "GET /a read_config_map Read a ConfigMap.",
     "GET /b read_config Read the configuration.",
     "GET /c read_map Read a map.",
+    "GET /c/proxy connect_get_map_proxy Connect GET requests to the proxy of a map.",
     "GET /d list_webhooks List webhooks.",
     "GET /e list_pulls List pull requests.",
     "GET /f get_pull Get a pull request.",
@@ -72,6 +73,7 @@ by_route, by_phrase, by_language = map(searcher, [ROUTES, PHRASES, LANGUAGES])
         ("stop order", "op_f"),
         ("which notes does the order have", "op_g"),
         ("new order note", "op_h"),
+        ("note an order", "op_h"),
         ("change policy", "op_i"),
         ("set up a policy", "op_j"),
         ("payroll", "op_k"),
@@ -86,6 +88,7 @@ def test_the_route_tells_what_a_tool_does(by_route, query, best):
     [
         ("get configmap", "read_config_map"),
         ("web hooks", "list_webhooks"),
+        ("get map", "read_map"),
         ("merge PR", "merge_pull"),
         ("list prs", "list_pulls"),
         ("fork repository", "fork_repo"),

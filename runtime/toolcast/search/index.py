@@ -31,6 +31,7 @@ from toolcast.search.words import (
     actions_named,
     actions_of_route,
     agreement,
+    is_plural,
     is_verb,
     roots_of,
     words_of,
@@ -55,6 +56,13 @@ class SearchEntry:
     def writes_by_its_method(self) -> bool:
         spec = self._spec
         return isinstance(spec, HttpToolSpec) and not (spec.read_only or self._is_filter)
+
+    def makes(self, query: Sequence[str]) -> bool:
+        """Whether a query's verb is what it writes, as `fork repo` is for `POST /{repo}/forks`."""
+        if not self.writes_by_its_method or "delete" in self.actions or len(query) < 2:
+            return False
+        is_noun = is_plural(query[0]) or query[1] == "of"
+        return not is_noun and roots_of(query[:1]) == roots_of(self.segment_words[-1][-1:])
 
     @cached_property
     def _is_filter(self) -> bool:
@@ -170,7 +178,8 @@ class LexicalIndex:
         words = [word for word in written if word not in STOP_WORDS] or written
         parts = self._phrases.split(words)
         mentioned = [*words, *parts, *self._phrases.other_spellings(written)]
-        scores = self._bm25(mentioned)
+        # Where an API says `read`, the few names with `get` in them would win every such query.
+        scores = self._bm25([word for word in mentioned if word != "get"] or mentioned)
         if len(query.split()) > _MAX_TITLE_WORDS:
             return scores
         action = action_asked(written)
@@ -182,8 +191,9 @@ class LexicalIndex:
             shared = tuple(self._subjects[name] & mentioned_roots)
             found = (root.startswith(shared) for root in wanted)
             relevance = sum(found) / max(len(wanted), 1)
-            same_action = agreement(action, self._entries[name].actions)
-            if action in READING and self._entries[name].writes_by_its_method:
+            entry = self._entries[name]
+            same_action = agreement(action, entry.actions) if action else entry.makes(written)
+            if action in READING and entry.writes_by_its_method:
                 same_action /= 2  # It may be named like a read, but a real read is a safer guess.
             focus = self._focus(name, mentioned_roots)
             scores[name] += _TITLE_WEIGHT * relevance * (same_action + focus)
