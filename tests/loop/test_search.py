@@ -165,6 +165,24 @@ def test_at_openai_the_server_keeps_found_tools_with_its_history(many, state):
     assert [added(request["input"]) for request in model.requests] == [[], [["paint_fence"]], []]
 
 
+def test_found_tools_go_with_a_chain_to_any_server(many):
+    model = ScriptedModel(searching("paint"), "Ready.", "Still.", PAINT, "Done.")
+    loop, last = Loop("responses", "run"), None
+    for _ in range(3):
+        request = {"previous_response_id": last and last.response_id}
+        last = loop(model, many, search="local", request=request, approve=lambda call: PAUSE)
+    loop(model, many, Resume(last.state, {last.pending[0].id: True}))
+    assert {tuple(own_tools(r)) for r in model.requests[1:]} == {("search_tools", "paint_fence")}
+
+
+def test_at_openai_a_chain_gets_the_tools_that_its_last_turn_found(many):
+    model = at_openai(ScriptedModel(searching("paint"), "Done."))
+    loop = Loop("responses", "run")
+    first = loop(model, many, search="local", request={"previous_response_id": None}, max_turns=1)
+    loop(model, many, search="local", request={"previous_response_id": first.response_id})
+    assert added(model.requests[1]["input"]) == [["paint_fence"]]
+
+
 def test_at_openai_chat_still_gets_found_tools_in_its_tools(many):
     model = at_openai(ScriptedModel(searching("paint"), "Done."))
     Loop("chat", "run")(model, many, search="local")

@@ -159,7 +159,7 @@ class Conversation:
                 results += (job.result for job in jobs)
                 items = result_items(self.adapter, self._reply, jobs)
                 self._history.add(self._reply, items)
-                self.run.response_id = response_id(self._reply, items)
+                self.run.response_id = response_id(self._reply, items, self._tools.not_added())
                 self.run.calls += (job.call for job in jobs)
                 self.run.results += results
 

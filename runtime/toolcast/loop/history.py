@@ -25,13 +25,14 @@ _SMALL_OUTPUT = 50  # Tokens. The line in its place would save nothing.
 
 
 class ResponseId(str):
-    """The id of a reply, with the items after it that the server was never sent.
+    """The id of a reply, with what the run that chains to it needs and the server does not have.
 
     A run that ends at `stop_at` or `max_turns` makes no request with its last results. The server
-    refuses a chain without them, so the run that chains to this id sends them first.
+    refuses a chain without them, so the next run sends them first. Nor does it keep `tools`.
     """
 
     unsent: list[Item]
+    found_tools: list[str]
 
 
 class History:
@@ -40,7 +41,9 @@ class History:
     def __init__(self, adapter: Adapter, input: str | Sequence[Any], request: Item) -> None:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else input
         items = [_as_json(item if isinstance(item, Mapping) else as_dict(item)) for item in given]
+        self.found_tools: list[str] = []  # Those of earlier runs that the server does not hold.
         if isinstance(previous := request.get("previous_response_id"), ResponseId):
+            self.found_tools = previous.found_tools
             answered = {item.get(adapter.result_id_key) for item in items}
             items[:0] = (i for i in previous.unsent if i[adapter.result_id_key] not in answered)
         self._adapter = adapter
@@ -171,12 +174,12 @@ class History:
         return chained or bool(state.get("conversation"))
 
 
-def response_id(reply: ModelReply, results: list[Item]) -> str | None:
+def response_id(reply: ModelReply, results: list[Item], found_tools: list[str]) -> str | None:
     """Return the id to which a later run can chain, if this reply turns out to be the last."""
-    if not (reply.response_id and results):
+    if not (reply.response_id and (results or found_tools)):
         return reply.response_id
     chainable = ResponseId(reply.response_id)
-    chainable.unsent = results
+    chainable.unsent, chainable.found_tools = results, found_tools
     return chainable
 
 

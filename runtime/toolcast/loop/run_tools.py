@@ -93,14 +93,19 @@ class RunTools:
 
     def request(self) -> Item:
         """Return the next request's `tools` and `tool_choice`. Found tools may join the history."""
-        if self._searcher and self._can_add_tools:
-            known = {*self._always_loaded, *self._history.added_tools()}
-            if found := [name for name in self._found() if name not in known]:
-                self._history.add_tools([deepcopy(self._own[name].definition) for name in found])
+        if self._can_add_tools and (found := self.not_added()):
+            self._history.add_tools([deepcopy(self._own[name].definition) for name in found])
         functions = self._visible() + ([self._reader.definition] if self._reader else [])
         # Before it sends a request, the SDK scans every list in it for large media, but no tuple.
         offered = (*map(self._adapter.definition, functions), *self._other_tools())
         return {"tools": offered, **self._choice.request(self._helpers())} if offered else {}
+
+    def not_added(self) -> list[str]:
+        """Return the tools that a local search found, and that no item of the history holds."""
+        if not self._searcher:
+            return []
+        known = {*self._always_loaded, *self._history.added_tools()}
+        return [name for name in self._found() if name not in known]
 
     @cached_property
     def namespaces(self) -> dict[str, Namespace]:
@@ -143,6 +148,7 @@ class RunTools:
             "always_loaded": self._always_loaded,
             "users": sorted(self._user_hashes(salt)),
             "omissions": self._saved_omissions + omissions,
+            **({"found": self._history.found_tools} if self._history.found_tools else {}),
         }
 
     def restore(self, saved: Mapping[str, Any], salt: str) -> None:
@@ -157,6 +163,7 @@ class RunTools:
         for omitted in self._saved_omissions if self._dispatcher.packages else ():
             store = self._dispatcher.packages[0].store_of(self._caller)
             store.remember(Omissions.from_json(omitted))
+        self._history.found_tools = saved.get("found", [])
         self._choice.relax()  # The first turn is over, even if the option is given again.
         names = dict.fromkeys([*saved["always_loaded"], *self._always_loaded])
         self._always_loaded = [name for name in names if name in self._own]
@@ -206,7 +213,7 @@ class RunTools:
 
     def _found(self) -> list[str]:
         """Return the tools that the latest searches loaded, in this run or in an earlier one."""
-        found: list[str] = []
+        found = [name for name in self._history.found_tools if name in self._own]
         for output in self._history.outputs_of(discovery.NAME):
             loaded = [name for name in discovery.loaded_by(output) if name in self._own]
             found = [*(name for name in found if name not in loaded), *loaded]
