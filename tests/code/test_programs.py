@@ -125,6 +125,22 @@ def test_a_slip_is_refused_before_the_first_call(library, slip, words):
     assert library.sent == []
 
 
+@pytest.mark.parametrize(
+    "value", ["{'a': 1}.keys()", "range(3)", "map(str, [1])", "re.search('a', 'a')", "lambda: 1"]
+)
+def test_an_object_is_not_sent_as_its_repr(library, value):
+    error = execute(library.code(), f"import re\nedit_book(id=1, blurb={value})")["error"]
+    assert ("must be JSON data" in error, library.sent) == (True, [])
+
+
+def test_a_printed_text_that_was_cut_cannot_be_written_back(library):
+    library.books[1]["blurb"] = " ".join(f"word{n}" for n in range(4000))
+    code = library.code()
+    part = execute(code, "print(get_book(id=1)['blurb'])")["printed"][:-20]
+    assert "only a part" in execute(code, f"edit_book(id=1, blurb={part!r})")["error"]
+    assert "writes" in execute(code, "edit_book(id=1, blurb=get_book(id=1)['blurb'] + '.')")
+
+
 def test_a_programs_own_names_and_newer_syntax_are_no_slips(library):
     program = """
 def edit_book(n): return {"id": n}

@@ -188,3 +188,50 @@ def test_a_numbered_enum_has_its_names_in_arguments_and_in_the_reply(generate, f
     assert "level?: 1(Low)|2(High)" in whole
     assert "-> {state: 1(Low)|2(High)|null}" in whole
     assert "11(K)|12(L)" in months
+
+
+def test_a_signature_marks_what_a_caller_would_get_wrong(generate):
+    same = {"type": "string", "description": "A day, in UTC."}
+    fields = {
+        "title": {"type": "string"},
+        "blob": {"type": "string", "format": "byte"},
+        "old": {"type": "integer", "deprecated": True, "maximum": 2**31 - 1},
+        "prices": {"type": "array", "items": {"type": "integer", "description": "In cents."}},
+        "sort": {"type": "string", "description": "Sorts. Valid values are new, old and top."},
+        "mode": {"type": "integer", "enum": [0, 1], "description": "0: Off. 1: On."},
+        "since": same,
+        "until": same,
+    }
+    source = posting({"properties": fields, "required": ["title"]}, required=False)
+    head, _, *notes = find(toolcast.code_mode(generate(source).toolset()), "send")[0].splitlines()
+    assert "blob?: string(base64), old?: integer (deprecated), " in head
+    assert notes == [
+        "title: Required if any body field is given.",
+        "prices: In cents.",
+        "sort: Valid values are new, old and top.",
+        "mode: 0: Off. 1: On.",
+        "since, until: A day, in UTC.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("media_type", "reply"),
+    [
+        ("text/csv", "string"),
+        ("application/x-ndjson", "string"),
+        ("application/zip", "string|{handle, media_type, bytes, body?}"),
+        ("application/problem+json", ""),
+    ],
+)
+def test_a_reply_that_is_not_json_is_described(generate, media_type, reply):
+    responses = {"200": {"description": "", "content": {media_type: {}}}}
+    source = document({"/a": {"get": {"operationId": "get_a", "responses": responses}}})
+    (found,) = find(toolcast.code_mode(generate(source).toolset()), "get_a")
+    assert found.splitlines()[0].partition(" -> ")[2] == reply
+
+
+def test_a_record_without_an_id_starts_with_what_stands_for_one(generate):
+    fields = {name: {"type": "string"} for name in ("state", "note", "run_id")}
+    source = document({"/a": {"get": {"operationId": "get_a", **replying({"properties": fields})}}})
+    code = toolcast.code_mode(generate(source).toolset())
+    assert find(code, "get_a")[0].startswith("get_a() -> {run_id, state, note}")

@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import contextmanager
 
+import httpx2
 import pytest
 
 import toolcast
@@ -41,7 +42,7 @@ FUNCTIONS = '''
     @read_only
     def chart() -> File:
         """Draw a chart."""
-        return File(b"drawn", "image/png")
+        return File(b"GIF89a drawn", "image/gif")
 
     def note(text: str, db: Injected[list], token: Injected[str]) -> None:
         """Keep a note."""
@@ -75,6 +76,48 @@ def test_a_file_is_its_description_and_can_be_uploaded(functions, generate):
     assert "handle" in code.dispatch("find_functions", {"queries": ["chart"]}).output
     execute(code, "send(file={'handle': chart()['handle']})")
     assert b"drawn" in uploads.sent[0].content
+
+
+def test_an_image_is_shown_if_the_program_returns_it_and_its_toolset_allows(functions, generate):
+    other = generate(posting({})).toolset(max_output=2000)
+
+    def shown(program, media):
+        code = toolcast.code_mode(toolcast.combine(functions.toolset(media=media), other))
+        return [file.data for file in code.dispatch("run_code", {"code": program}).media]
+
+    assert shown("{'charts': [chart()]}", True) == [b"GIF89a drawn"]
+    assert shown("chart()['bytes']", True) == shown("chart()", False) == []
+
+
+def reading(generate, reply, declared, **options):
+    """Code mode over one function, `read(id)`, which gets this reply."""
+    parameter = {"name": "id", "in": "query", "schema": {"type": "integer"}}
+    responses = {"200": {"description": "", **declared}}
+    operation = {"operationId": "read", "parameters": [parameter], "responses": responses}
+    package = generate(document({"/a": {"get": operation}}))
+    tools = package.toolset(answer=lambda _: httpx2.Response(200, **reply), **options)
+    return toolcast.code_mode(tools)
+
+
+def test_a_readable_file_has_its_text_and_declared_json_stays_json(generate):
+    label = {"content-type": "application/octet-stream"}
+    code = reading(generate, {"content": b"a,b", "headers": label}, {})
+    file = execute(code, "read()")["result"]
+    assert (file["body"], "handle" in file) == ("a,b", True)
+    declared = {"content": {"application/json": {"schema": {"properties": {"a": {}}}}}}
+    code = reading(generate, {"content": b'{"a": 1}', "headers": label}, declared)
+    assert execute(code, "read()") == {"result": {"a": 1}}
+
+
+@pytest.mark.parametrize("max_output", [400, 16_000])
+def test_headers_beside_a_body_reach_the_model(generate, max_output):
+    reply = {"json": {"id": "r1"}, "headers": {"ETag": "v7", "X-Record": "r1"}}
+    declared = {"headers": {"ETag": {}, "X-Record": {}}}
+    code = reading(generate, reply, declared, max_output=max_output)
+    headers = {"read(id=1)": {"etag": "v7"}}
+    assert execute(code, "read(id=1)") == {"result": {"id": "r1"}, "headers": headers}
+    many = code.dispatch("run_code", {"code": "print([read(id=n) for n in range(99)])"}).output
+    assert (len(many) <= max_output, "id=98" in many, "id=88" in many) == (True, True, False)
 
 
 @pytest.mark.parametrize("is_async", [False, True])

@@ -18,6 +18,7 @@ from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.tool import LoadedTool
 from toolcast.errors import ToolError
 from toolcast.prose import excerpt
+from toolcast.schema.view import Schema
 
 ALL_ITEMS, EACH = "all_items", "each"
 MAX_PROGRAM_CHARACTERS = 1_000_000
@@ -58,6 +59,11 @@ class Function:
         written = plain_names(self.tool.spec)
         by_keyword = {self.parameters[name]: plain for name, plain in written.items()}
         return {plain: plain for plain in written.values()} | by_keyword
+
+    @property
+    def reply(self) -> Schema | None:
+        """The shape of its reply, if the package has one."""
+        return self.tool.package.spec.replies.of(self.tool.spec.name)
 
     def takes(self, key: str) -> bool:
         return key in self._plain_names

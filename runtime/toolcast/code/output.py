@@ -4,6 +4,7 @@
      "writes": {"made": {"update_order": [{"id": 7}]}, "unknown": {"update_order": [{"id": 8}]}}}
 
 Only the result may become a digest. The rest is fitted here, and the writes get their room first.
+A function returns only a body, so a header beside one, such as an ETag, is reported here too.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,16 +15,20 @@ from toolcast.dispatch.job import Job
 from toolcast.dispatch.saving import may_have_written
 from toolcast.errors import ToolError
 from toolcast.results.result import CUT, log, start_of
+from toolcast.results.write_back import Omissions
 from toolcast.results.writer import Report
 
 _MAX_SHOWN_VALUE = 40  # Characters of an argument.
+_MAX_CALLS_WITH_HEADERS = 10
 _KEYS_ROOM = len('{"result":,"printed":,"writes":}')
 _DIGEST_ROOM = 130  # The least that a digest needs, with its note and its id.
 
 _Arguments = dict[str, Any]
 
 
-def report(outcome: Any, printed: str, jobs: Iterable[Job], max_output: int) -> Report:
+def report(
+    outcome: Any, printed: str, jobs: Iterable[Job], max_output: int, headers: Mapping[str, Any]
+) -> Report:
     """Return a program's output. `outcome` is its value or an exception, and `jobs` its calls."""
     error = outcome if isinstance(outcome, Exception) else None
     room = (
@@ -31,18 +36,46 @@ def report(outcome: Any, printed: str, jobs: Iterable[Job], max_output: int) -> 
     )
     writes = _writes(jobs, min(room, max_output // 2))
     room -= len(jsontext.dump(writes))
+    latest = dict([*headers.items()][-_MAX_CALLS_WITH_HEADERS:])
+    while latest and len(jsontext.dump({"headers": latest})) > room // 4:
+        del latest[next(iter(latest))]
+    room -= len(jsontext.dump({"headers": latest})) if latest else 0
     content: dict[str, Any] = {"body": outcome}
     if isinstance(error, ToolError):
         content = {"error": _within(str(error), room * 2 // 3 if printed else room)}
     elif error:
         log.error("A program failed", exc_info=error)
         content = {"error": "It was stopped by an internal error."}
+    omissions = Omissions()
     if printed:
         # A program that has no result answers with what it prints.
         content["printed"] = _within(printed, room if outcome is None else room // 3)
+        omissions.add_cuts(content["printed"], printed)  # So that no write sends the part back.
     if writes:
         content["writes"] = writes
-    return Report(content, None if error else outcome, error, body_key="result")
+    if latest:
+        content["headers"] = latest
+    return Report(
+        content, None if error else outcome, error, body_key="result", omissions=omissions
+    )
+
+
+def headers_in(shown: Mapping[str, Any], output: str) -> dict[str, str]:
+    """Return the headers in a call's output that its body does not repeat.
+
+    Those of a page are left out, since they are mostly about paging.
+    """
+    if "total" in shown or "next_page" in shown:
+        return {}
+    found = {"location": shown.get("location"), **shown.get("headers", {})}
+    return {
+        name: text for name, text in found.items() if text and output.count(jsontext.dump(text)) < 2
+    }
+
+
+def call_text(name: str, job: Job) -> str:
+    keywords = (f"{key}={value!r}" for key, value in brief(arguments_of(job)).items())
+    return f"{name}({', '.join(keywords)})"
 
 
 def arguments_of(job: Job) -> _Arguments:

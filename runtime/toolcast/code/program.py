@@ -17,7 +17,7 @@ from typing import Any
 
 from toolcast import concurrency, jsontext
 from toolcast.code.functions import ALL_ITEMS, EACH, Function, Functions
-from toolcast.code.output import arguments_of, brief
+from toolcast.code.output import arguments_of, brief, call_text, headers_in
 from toolcast.code.sandbox import CallFailed, Misuse, Sandbox, as_json
 from toolcast.concurrency import current_deadline
 from toolcast.dispatch.job import Job, Suspended, current_call
@@ -45,6 +45,7 @@ class Program:
     def __init__(self, functions: Functions, sandbox: Sandbox, job: Job) -> None:
         self._functions, self._sandbox, self._job = functions, sandbox, job
         self._made = 0  # Its calls so far. While the job has more, they are being replayed.
+        self.headers: dict[str, Any] = {}  # By call: those that a reply had beside its body.
 
     def run(self, code: str) -> Any:
         """Return the code's value as JSON data, or the exception that ended it. A pause raises."""
@@ -84,7 +85,7 @@ class Program:
     def _each(self, function: Function, calls: Sequence[Any]) -> list[Any]:
         jobs = self._run(function, calls)
         if all(job.result.ok for job in jobs):
-            return [_value_of(job.result) for job in jobs]
+            return [self._value_of(function, job) for job in jobs]
         if len(jobs) == 1:
             raise CallFailed(f"{function.name} failed: {_failure_of(jobs[0])}")
         causes = _invalid(jobs) or [job for job in jobs if not job.result.ok]
@@ -97,6 +98,26 @@ class Program:
         )
         counts = f"{len(causes)} of {len(jobs)} calls of {function.name} failed, and {others}."
         raise CallFailed(" ".join([counts, *details]))
+
+    def _value_of(self, function: Function, job: Job) -> Any:
+        """Return what a function gives the program: the body, or what stands for a missing one."""
+        result = job.result
+        shown = jsontext.parse(result.output, max_depth=jsontext.MAX_DEPTH + 1)
+        if result.status is None:  # A Python function's value.
+            match shown:
+                case {"binary": {"media_type": _, "bytes": _} as file} if len(shown) == 1:
+                    return file
+            return shown
+        del shown["status"]
+        body = {"body": shown["body"]} if "body" in shown else {}
+        # A file may be readable, and a server may label its declared JSON as a file.
+        if "binary" in shown and not (function.reply and isinstance(body.get("body"), dict | list)):
+            return shown["binary"] | body
+        if not body or result.incomplete:  # The start of a stream must not pass for the whole.
+            return shown or None
+        if headers := headers_in(shown, result.output):
+            self.headers[call_text(function.name, job)] = headers
+        return shown["body"]
 
     def _all_items(self, function: Function, keywords: dict[str, Any]) -> list[Any]:
         (job,) = self._run(function, [keywords])
@@ -193,19 +214,6 @@ def _drop(jobs: Iterable[Job]) -> None:
 def _failure_of(job: Job) -> str:
     shown = jsontext.parse(job.result.output)
     return excerpt(shown["error"] if list(shown) == ["error"] else job.result.output, _MAX_FAILURE)
-
-
-def _value_of(result: Result) -> Any:
-    """Return what a function gives the program: the body, or what stands for a missing one."""
-    shown = jsontext.parse(result.output, max_depth=jsontext.MAX_DEPTH + 1)
-    match shown:
-        case {"binary": {"media_type": _, "bytes": _} as file} if result.status or len(shown) == 1:
-            return file
-    if result.status is None:  # A Python function's value.
-        return shown
-    del shown["status"]
-    # The start of a stream must not pass for the whole of it.
-    return shown["body"] if "body" in shown and not result.incomplete else shown or None
 
 
 def _items_in(function: Function, result: Result) -> list[Any]:

@@ -8,6 +8,7 @@ program cannot catch being stopped: it just never gets that answer.
 import hashlib
 import math
 import os
+import re
 import signal
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -40,6 +41,11 @@ _MAX_INTEGER = 10**MAX_NUMBER_LENGTH
 _MAX_MESSAGE, _MAX_SOURCE_LINE = 2_000, 100
 _MAX_SECONDS = 10**6  # The sandbox takes no infinite limit.
 _SLEEP_STEP = 0.05  # Seconds between two looks at the deadline.
+# The sandbox hands over these objects as their `repr`, which would then be sent as a text.
+_UNCONVERTED = re.compile(
+    r"dict_(keys|values|items)\(\[.*\]\)|range\(-?\d+(, -?\d+){1,2}\)"
+    r"|<(map|filter|\w+_iterator|itertools\.\w+|re\.Match) object(; .*)?>|<function .* at 0x\w+>"
+)
 
 
 @dataclass(frozen=True)
@@ -228,13 +234,14 @@ def as_json(value: Any, *, is_argument: bool) -> Any:
             return [convert(inner, depth + 1) for inner in item]
         if isinstance(item, date | time_of_day):
             return item.isoformat()
-        if isinstance(item, str | int | None) or (
+        if isinstance(item, int | None) or (
             isinstance(item, float | Decimal) and math.isfinite(item)
         ):
             return item
-        if is_argument:
-            raise Misuse(f"An argument must be JSON data, and not {excerpt(repr(item), 60)}.")
-        return repr(item)
+        text = item if isinstance(item, str) else repr(item)
+        if is_argument and (text is not item or _UNCONVERTED.fullmatch(text)):
+            raise Misuse(f"An argument must be JSON data, and not {excerpt(text, 60)}.")
+        return text
 
     return convert(value, 0)
 

@@ -16,12 +16,21 @@ from typing import Any, NamedTuple
 
 from toolcast import jsontext, prose
 from toolcast.code.functions import Function, Functions
+from toolcast.dialects.descriptions import is_uninformative, required_in_part_note
 from toolcast.dialects.plain import arguments_schema
 from toolcast.names import words
+from toolcast.package.model import BodyField, HttpToolSpec
 from toolcast.results.columns import Role, role_of_key
-from toolcast.schema.paths import fields_in, parse_path, schemas_at, split_path, values_in
+from toolcast.schema.paths import (
+    argument_schema,
+    fields_in,
+    parse_path,
+    schemas_at,
+    split_path,
+    values_in,
+)
 from toolcast.schema.sketch import Sketcher, enum_literals, field_name, literal
-from toolcast.schema.view import NamedSchemas, Schema, choice_of
+from toolcast.schema.view import NamedSchemas, Schema, SchemaChoice, choice_of
 from toolcast.search.words import READING, actions_named
 
 MAX_QUERIES = 20
@@ -41,6 +50,9 @@ _STATE = 2
 _IDENTIFYING = {Role.IDENTIFIER: 0, Role.NAME: 1, Role.TITLE: 1, Role.STATE: _STATE}
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 _USUAL_BOUNDS = {("minimum", 0), ("minimum", 1)}
+# The server's own label decides which of the two it is.
+_TEXT_OR_FILE = "string|{handle, media_type, bytes, body?}"
+_LISTS_VALUES = re.compile(r"(?i)\b((supported|possible|valid|allowed) values|one of)\b.+,")
 
 
 def find(functions: Functions, queries: Sequence[str], max_output: int) -> list[str]:
@@ -111,7 +123,20 @@ def signature(
     listed = _listed(fields, max(room - len(reply) - len(about), room // 2))
     reply = min(reply, next(_same_replies(function, shown), reply), key=len)
     head = f"{function.name}({listed}){reply and ' -> '}{reply}"
-    return _with_notes([head, about.strip()], fields, room, function.name, common)
+    lines = [head, about.strip(), _required_in_body(function, schema["required"])]
+    return _with_notes(lines, fields, room, function.name, common)
+
+
+def _required_in_body(function: Function, required: Collection[str]) -> str:
+    """Name the fields that an optional body requires. Documents often forget to require a body."""
+    spec = function.tool.spec
+    names = [
+        function.parameters[argument.name]
+        for argument in spec.arguments
+        if isinstance(argument.place, BodyField) and argument.name not in required
+        if argument.place.name in argument_schema(spec.schema, ("body",)).get("required", ())
+    ]
+    return f"{', '.join(names)}: {required_in_part_note('body')}" if names else ""
 
 
 def _inside(function: Function, path: str) -> str:
@@ -124,7 +149,7 @@ def _inside(function: Function, path: str) -> str:
         return _inside_argument(f"{function.name}.{path}", found, spec.named_schemas)
     if path.partition(".")[0].rstrip("[]") != "reply":
         return _unknown_path(function, path, roots, spec.named_schemas)
-    if (shape := replies.of(spec.name)) is None:
+    if (shape := function.reply) is None:
         return f"The reply of {function.name} is not described. Call it to see one."
     roots = [{"type": "object", "properties": {"reply": shape}}]
     if not (found := _at(roots, path, replies.named_schemas)):
@@ -165,13 +190,7 @@ def _inside_argument(path: str, schemas: list[Schema], named_schemas: NamedSchem
     named = choice_of({"anyOf": [*schemas, *items]}, named_schemas)
     listed = "|".join(_as_many_as_fit(enum_literals(values, named), room))
     lines = [head, "" if listed in head else f"Values: {listed}"]
-    lines.append(
-        " ".join(
-            _as_many_as_fit(
-                _sentences(choice.annotations.get("description", "")), room // 2, more=""
-            )
-        )
-    )
+    lines.append(" ".join(_as_many_as_fit(whole.sentences, room // 2, more="")))
     return _with_notes(lines, whole.inner(), room, path)
 
 
@@ -194,20 +213,35 @@ class _Field:
             text += "|null"
         only = choice.only or {}
         for keyword, sign in _BOUNDS.items():
-            if keyword in only and (keyword, only[keyword]) not in _USUAL_BOUNDS:
+            is_told = keyword in only and (keyword, only[keyword]) not in _USUAL_BOUNDS
+            if is_told and not is_uninformative(keyword, only[keyword]):
                 text += f" {sign}{only[keyword]}"
         default = choice.annotations.get("default")
         if default not in (None, False, "", [], {}) and len(literal(default)) < 30:
             text += f" = {literal(default)}"
+        text += " (deprecated)" * bool(choice.annotations.get("deprecated"))
         return f"{self.name}{'' if self.is_required else '?'}: {text}"
+
+    @property
+    def sentences(self) -> list[str]:
+        """Its description, and that of its items if it is a list."""
+        choice = choice_of(self.schema, self.named_schemas)
+        items = choice_of((choice.only or {}).get("items", {}), self.named_schemas)
+        described = [choice, *[items] * ("object" not in items.types)]
+        texts = (each.annotations.get("description", "") for each in described)
+        return [*dict.fromkeys(sentence for text in texts for sentence in _sentences(text))]
 
     def note(self, known: str) -> "_Note":
         """Return what the description says beyond the `known` words."""
         choice = choice_of(self.schema, self.named_schemas)
-        first, *later = _sentences(choice.annotations.get("description", "")) or [""]
+        first, *later = self.sentences or [""]
+        if _has_unnamed_numbers(choice):
+            return _Note(self.name, " ".join([first, *later]), True)
         essential = [sentence for sentence in (first, *later) if self._is_essential(sentence)]
         says_more = not prose.repeats(first, f"{' '.join(words(self.name))} {known} name id to")
         opening = [first] if says_more and len(first) <= _MAX_NOTE else []
+        if "enum" not in (choice.only or {}):
+            opening += [s for s in later if len(s) <= _MAX_NOTE and _LISTS_VALUES.search(s)][:1]
         text = " ".join(dict.fromkeys([*opening, *essential[:2]]))
         return _Note(self.name, text, bool(essential))
 
@@ -226,6 +260,14 @@ class _Field:
             _Field(name, {"anyOf": schemas}, False, self.named_schemas, is_inner=True)
             for name, schemas in found
         ]
+
+
+def _has_unnamed_numbers(choice: SchemaChoice) -> bool:
+    """Whether only its description says what the numbers of an enum mean."""
+    values = [value for schema in choice.schemas for value in schema.get("enum", ())]
+    told = set(re.findall(r"-?\d+", choice.annotations.get("description", "")))
+    numbers = choice.types == {"integer"} and len(values) > 1
+    return numbers and told.issuperset(enum_literals(values, choice))
 
 
 class _ArgumentSketcher(Sketcher):
@@ -292,7 +334,10 @@ def _with_notes(
             kept.add(note)
         elif note.is_essential:
             missing.append(note.name)
-    lines += (f"{note.name}: {note.text}" for note in (*notes, *nested) if note in kept)
+    by_text: dict[str, list[str]] = {}
+    for note in (note for note in (*notes, *nested) if note in kept):
+        by_text.setdefault(note.text, []).append(note.name)
+    lines += (f"{', '.join(names)}: {text}" for text, names in by_text.items())
     if missing := [*missing, *(note.name for note in nested[fitting:])]:
         names = ", ".join(_as_many_as_fit(missing, 150))
         lines.append(f"If you set one of these, first query its path: {names}")
@@ -333,11 +378,11 @@ def _reply_room(function: Function) -> int:
 def _same_replies(function: Function, shown: Iterable[Function]) -> Iterator[str]:
     """Yield ways to write a reply by pointing to one that was shown in at least as much detail."""
     package = function.tool.package
-    if (shape := package.spec.replies.of(function.tool.spec.name)) is None:
+    if (shape := function.reply) is None:
         return
     for other in shown:
         if other.tool.package is package and _reply_room(other) >= _reply_room(function):
-            known = package.spec.replies.of(other.tool.spec.name) or {}
+            known = other.reply or {}
             if shape == known:
                 yield f"as for {other.name}"
             elif shape == known.get("items"):
@@ -345,9 +390,14 @@ def _same_replies(function: Function, shown: Iterable[Function]) -> Iterator[str
 
 
 def _reply(function: Function, room: int) -> str:
-    replies = function.tool.package.spec.replies
-    shape = replies.of(function.tool.spec.name)
-    return "" if shape is None else _ReplySketcher(replies.named_schemas, room).sketch(shape)
+    spec, replies = function.tool.spec, function.tool.package.spec.replies
+    if function.reply is not None:
+        return _ReplySketcher(replies.named_schemas, room).sketch(function.reply)
+    accepted = (isinstance(spec, HttpToolSpec) and spec.route.accept) or "*/*"
+    if re.search(r"\*/\*|[/+]json\b(?!-)", accepted):
+        return ""
+    is_text = re.fullmatch(r"text/[^,]*|[^,]*json[^,]*", accepted)
+    return "string" if is_text else _TEXT_OR_FILE
 
 
 class _ReplySketcher(Sketcher):
@@ -374,11 +424,12 @@ class _ReplySketcher(Sketcher):
 
     def object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
         properties: Mapping[str, Schema] = schema.get("properties", {})
-        names = sorted(properties, key=_importance)
+        ranks = _ranks(properties)
+        names = sorted(properties, key=ranks.__getitem__)
         if not names:
             return super().object(schema, tag, depth)
         if not self._room:
-            identifying = [name for name in names if _importance(name) < _STATE] or names
+            identifying = [name for name in names if ranks[name] < _STATE] or names
             shown = list(map(field_name, identifying[:_MAX_IDENTIFYING]))
             return f"{{{', '.join(shown + ['…'] * (len(names) > len(shown)))}}}"
         for with_types in (True, False):
@@ -408,6 +459,15 @@ class _ReplySketcher(Sketcher):
         for name, weight in weights.items():
             if (share := spare * weight // sum(weights.values())) > _LEAST_SHARE:
                 yield name, share
+
+
+def _ranks(names: Collection[str]) -> dict[str, int]:
+    """Rank a record's fields. Without an `id` or a `name`, those such as `run_id` identify it."""
+    ranks = {name: _importance(name) for name in names}
+    if min(ranks.values(), default=0) >= _STATE:
+        ids = [name for name in names if role_of_key(name) is Role.REFERENCE]
+        ranks |= dict.fromkeys(ids[:_MAX_IDENTIFYING], 0)
+    return ranks
 
 
 def _importance(name: str) -> int:

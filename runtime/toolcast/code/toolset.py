@@ -1,6 +1,6 @@
 """The toolset of code mode: `find_functions` and `run_code`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,10 +12,12 @@ from toolcast.code.program import Program
 from toolcast.code.sandbox import Limits, Sandbox
 from toolcast.dispatch.dispatcher import BuiltInTool, Dispatcher
 from toolcast.dispatch.job import Job, current_job
+from toolcast.dispatch.tool import Caller, LoadedPackage
 from toolcast.dispatch.toolset import Toolset, dispatcher_of
 from toolcast.errors import ArgumentError
 from toolcast.results.result import Result
-from toolcast.results.writer import Report
+from toolcast.results.store import UserStore
+from toolcast.results.writer import Report, ResultWriter
 
 _MAX_INLINE_CHARACTERS = 6_750  # About 1,500 tokens.
 
@@ -30,6 +32,7 @@ _RUN = (
     "each(f, [args, ...]) is for bulk writes. You can import json, re, datetime, base64 and the "
     "like. No yield, del, or API calls in map() or key=. Nothing is kept between programs."
 )
+_MEDIA = " To see an image or a PDF, return it."
 _QUERIES = {"type": "array", "items": {"type": "string"}}
 
 # Another thread reports a program that has timed out, and finds here what it printed.
@@ -46,7 +49,7 @@ def code_toolset(tools: Toolset, limits: Limits) -> Toolset:
     )
     runner = _CodeRunner.of(
         "run_code",
-        _RUN + _all_signatures(functions),
+        _RUN + _MEDIA * bool(_showing_media(functions)) + _all_signatures(functions),
         _arguments(code={"type": "string"}),
         partial(_run, functions, limits),
         packages,
@@ -60,9 +63,13 @@ def code_toolset(tools: Toolset, limits: Limits) -> Toolset:
 class _CodeRunner(BuiltInTool):
     """`run_code`. It needs no approval, because each call that a program makes gets its own."""
 
+    def writer(self, caller: Caller) -> ResultWriter:
+        # A result holds files only from the packages that show them.
+        return replace(super().writer(caller), shows_media=True)
+
     def cut_short(self, job: Job, error: Exception) -> Result:
         printed = _sandboxes[job].printed if job in _sandboxes else ""
-        outcome = report(error, printed, job.inner_jobs, self.max_output)
+        outcome = report(error, printed, job.inner_jobs, self.max_output, {})
         return self.writer(job.caller).write(outcome)
 
 
@@ -77,9 +84,31 @@ def _find(functions: Functions, queries: list[str]) -> Report:
 def _run(functions: Functions, limits: Limits, code: str) -> Report:
     job = current_job()
     assert job.tool is not None
-    sandbox = _sandboxes[job] = Sandbox(limits, job.checkpoint, max_printed=job.tool.max_output)
-    outcome = Program(functions, sandbox, job).run(code)
-    return report(outcome, sandbox.printed, job.inner_jobs, job.tool.max_output)
+    sandbox = _sandboxes[job] = Sandbox(limits, job.checkpoint, max_printed=2 * job.tool.max_output)
+    program = Program(functions, sandbox, job)
+    outcome = program.run(code)
+    told = report(outcome, sandbox.printed, job.inner_jobs, job.tool.max_output, program.headers)
+    if stores := [package.store_of(job.caller) for package in _showing_media(functions)]:
+        told.content, told.has_files = _with_files(told.content, stores), True
+    return told
+
+
+def _showing_media(functions: Functions) -> list[LoadedPackage]:
+    return [package for package in functions.dispatcher.packages if package.options.get("media")]
+
+
+def _with_files(value: Any, stores: list[UserStore]) -> Any:
+    """Put each file in the place of its description, so that the model is shown it."""
+    match value:
+        case {"media_type": _, "bytes": _, "handle": str(handle), **rest} if {*rest} <= {
+            "filename"
+        }:
+            return next(filter(None, (store.file(handle) for store in stores)), value)
+        case dict():
+            return {key: _with_files(inner, stores) for key, inner in value.items()}
+        case list():
+            return [_with_files(inner, stores) for inner in value]
+    return value
 
 
 def _all_signatures(functions: Functions) -> str:

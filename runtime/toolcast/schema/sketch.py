@@ -15,7 +15,7 @@ from toolcast.schema.view import (
 )
 
 _MAX_DEPTH = 3
-_ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^'[^']*'$")  # A container or a constant.
+_ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^('[^']*'|-?\d+(\(\w+\))?)$")  # A container or a constant.
 _MAX_ENUM_VALUES = 8
 _NUMBER_SIZES = {"int32", "int64", "float", "double"}
 
@@ -65,8 +65,8 @@ class Sketcher:
         if values := schema.get("enum"):
             more = ["…"] if len(values) > _MAX_ENUM_VALUES else []
             return "|".join([*enum_literals(values[:_MAX_ENUM_VALUES], choice), *more])
-        has_format = "format" in schema and schema["format"] not in _NUMBER_SIZES
-        return f"{kind}({schema['format']})" if has_format else kind
+        stated = "base64" if schema.get("format") == "byte" else schema.get("format")
+        return f"{kind}({stated})" if stated and stated not in _NUMBER_SIZES else kind
 
     def object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
         fields = []
