@@ -13,6 +13,7 @@ import toolcast
 from tests.hosts.drivers import FRAMEWORKS, AsyncLoop, Loop
 from tests.services.conftest import eventually
 from tests.services.hosts import HOSTS, WITH_APPROVAL, aanswer, answer, in_a_program, reply
+from tests.support import HELPDESK
 
 FAILURES = ["refuse", "crash", "exit", "not_json", "bad_commit"]
 INTERNAL = {"error": "The tool failed with an internal error."}
@@ -257,6 +258,12 @@ def test_a_connection_that_is_taken_at_once_is_given_back(
 def test_a_value_that_is_no_context_manager_is_named(shop):
     error = shop.toolset(resources={"db": lambda _: []}).dispatch(*ordering("a")).error
     assert str(error) == "resources['db'] returned a list, not a context manager."
+
+
+def test_a_hidden_argument_cannot_be_a_resource(generate):
+    api = generate(HELPDESK, "--hide", "ticketId")
+    with pytest.raises(ValueError, match="no injected parameter named 'ticketId'"):
+        api.toolset(resources={"ticketId": nullcontext})
 
 
 @each_caller

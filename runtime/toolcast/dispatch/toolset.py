@@ -333,9 +333,14 @@ def _check_options(spec: PackageSpec, options: Options) -> None:
         servers = [tool.route.server for tool in spec.tools if isinstance(tool, HttpToolSpec)]
         variables = dict.fromkeys(PLACEHOLDER.findall(" ".join(servers)))
         _require_known("server variable", given, variables, ValueError)
-    if named := [*options.get("thread_safe", ()), *options.get("resources", ())]:
-        keys = {value.context_key for tool in spec.tools for value in tool.supplied}
-        _require_known("injected parameter", named, sorted(filter(None, keys)), ValueError)
+    supplied = [value for tool in spec.tools for value in tool.supplied]
+    injected = [value for value in supplied if value.kind == "injected"]
+    for named, values in (
+        (options.get("thread_safe", ()), supplied),
+        (options.get("resources", {}), injected),
+    ):
+        keys = sorted({value.context_key for value in values if value.context_key})
+        _require_known("injected parameter", named, keys, ValueError)
     if both := options.get("resources", {}).keys() & options.get("context", {}):
         raise ValueError(f"{min(both)!r} is in both context and resources. Give it in one.")
     embed = options.get("embed")
