@@ -31,8 +31,8 @@ _NOT_A_CREDENTIAL = re.compile(
     r"|delta|idempotency|client|request|stop|eos|bos|pad)_?token$"
     r"|(^|_)(idempotency|sort|partition|routing|cache|public|project|tenant|space)_key$"
     r"|^(is|has|use|with|include|requires?)_"
-    r"|_(user|account|tenant|org)(_id)?$"
-    r"|_(email|name|username|role|issuer|type|mode|method|scheme|region|environment|provider)$"
+    r"|_(email|user_id|(account|tenant|org)(_id)?|key_name|role|issuer|provider)$"
+    r"|_(type|mode|method|scheme|region|environment)$"
 )
 _IDENTIFIER = re.compile(
     r"(^|_)(id|uuid|account|org|organi[sz]ation|project|tenant|workspace|team|customer|user"

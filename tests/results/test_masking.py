@@ -85,7 +85,7 @@ def test_a_secret_is_found_in_a_reply_that_is_full_of_escapes(api, secret):
 @pytest.mark.parametrize(
     ("name", "value", "is_masked"),
     [
-        ("X-Auth-User", "alice.smith", False),
+        ("X-Auth-Role", "administrator", False),
         ("X-Auth-Tenant-Id", "12345678", False),
         ("X-Api-Key-Name", "production", False),
         ("X-Custom", "0123456789abcdef0123456789abcdef", True),
