@@ -5,6 +5,7 @@ Nothing is sent. Logs are read a line at a time and only counts are kept, so a l
 """
 
 import copy
+import io
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,8 +43,8 @@ from toolcast_gen.diff.packages import PackageVersion, ToolVersion
 from toolcast_gen.text.reporting import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")  # Of the files that are read in a folder.
-# The keys under which replies, requests, messages and batch results hold further items.
-_CONTAINERS = ("output", "input", "choices", "message", "messages", "content", "response", "body")
+# The keys under which replies, requests, messages, batch results and pages hold further items.
+_CONTAINERS = "output input choices message messages content response body data items".split()
 _MAX_SHOWN = 300  # Characters of a call, an error or an edit to a request.
 _PLACEHOLDER_SERVER = "http://server.invalid"
 _FAILS, _CHANGED = "recorded-call-fails", "recorded-call-changed"
@@ -280,16 +281,15 @@ def read_logs(paths: Iterable[Path]) -> Iterator[tuple[str, list[LoggedCall]]]:
         # macOS leaves a `._name` beside each file that it copies to another kind of disk.
         files = sorted(file for file in inside if file.is_file() and file.name[0] != ".")
         for file in files if path.is_dir() else [path]:
-            try:
-                for number, text in _json_texts(file):
-                    yield f"{file}:{number}", _calls_in_text(text, file, number)
-            except UnicodeDecodeError:
-                raise Fatal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+            for number, text in _json_texts(file):
+                yield f"{file}:{number}", _calls_in_text(text, file, number)
 
 
 def _json_texts(file: Path) -> Iterator[tuple[int, str]]:
     """Yield each line with its number, or all of a file that holds one indented value."""
-    with file.open(encoding="utf-8-sig") as lines:
+    with file.open("rb") as data:
+        # Windows saves UTF-16, or a code page that no file names. Its letters are replaced.
+        lines = io.TextIOWrapper(data, json.detect_encoding(data.peek()), errors="replace")
         is_first = True
         for number, line in enumerate(lines, start=1):
             is_indented = is_first and line.strip() in ("{", "[")

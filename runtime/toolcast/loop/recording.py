@@ -129,7 +129,7 @@ def write_recording(recording: Recording) -> str:
 
 def is_recording(value: object) -> bool:
     """Whether parsed JSON claims to be a recording, and so is no reply, item or saved state."""
-    return isinstance(value, dict) and "format" in value and "turns" in value
+    return isinstance(value, dict) and type(value.get("format")) is int and "turns" in value
 
 
 def read_recording(text: str | bytes) -> Recording:
@@ -146,7 +146,7 @@ def read_recording(text: str | bytes) -> Recording:
 
 def checked_recording(value: Any) -> Recording:
     """Return parsed JSON as a recording. Raises ValueError if this release cannot read it."""
-    if not is_recording(value) or type(value["format"]) is not int:
+    if not is_recording(value):
         raise ValueError("This is not a recording. Save the text of run.recording.")
     if not 1 <= value["format"] <= FORMAT:
         raise ValueError(
