@@ -58,6 +58,7 @@ def test_a_method_is_read_in_any_case(tmp_path):
         {"x-yc-apigateway-any-method": {"operationId": "proxy"}},
         {"ANY": {}},
         {"propfind": {"responses": {}}},
+        {"connect": {"summary": "Open a tunnel."}},
     ],
 )
 def test_an_operation_without_a_method_is_skipped_with_a_warning(tmp_path, item):
@@ -66,6 +67,42 @@ def test_an_operation_without_a_method_is_skipped_with_a_warning(tmp_path, item)
     assert "unknown-method" in package.printed
     assert len(package.read("manifest.json")["skipped"]) == 1
     assert "warning" not in generate_into(tmp_path, source, "--exclude", "path:/y").printed
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "  /y:\n  get: {summary: Lost}",
+        "  /y:\n    /z: {get: {summary: Lost}}",
+        "  /y: [{get: {summary: Lost}}]",
+        "  /y: {allOf: [{get: {summary: Lost}}]}",
+        "      post: {summary: Lost}",
+        "/y: {get: {summary: Lost}}",
+    ],
+)
+def test_a_misplaced_operation_is_reported(tmp_path, rest):
+    package = generate_into(tmp_path, f"{HEAD}paths:\n  /x:\n    get:\n      summary: Kept\n{rest}")
+    assert "misplaced-operation" in package.printed
+    assert "1 tool, 1 warning" in package.printed
+
+
+def test_paths_beside_a_reference_are_read(tmp_path):
+    text = HEAD + "x-more: {/y: {get: {}}}\npaths: {$ref: '#/x-more', /x: {get: {}}}"
+    assert "2 tools;" in generate_into(tmp_path, text).printed
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        {"parameters": {"name": "a", "in": "query"}},
+        {"parameters": [{"name": "a", "in": "body"}, {"name": "b", "in": "body"}]},
+        {"parameters": [{"name": "a", "in": "formData"}, {"name": "b", "in": "body"}]},
+        {"parameters": [{"name": "a", "in": "formData"}], "requestBody": {"content": {}}},
+        {"requestBody": {"schema": {"type": "string"}}},
+    ],
+)
+def test_an_argument_that_cannot_be_sent_is_reported(tmp_path, operation):
+    assert "dropped" in generate_into(tmp_path, document({"/x": {"post": operation}})).printed
 
 
 def test_operations_under_x_ms_paths_send_their_query_once(tmp_path):

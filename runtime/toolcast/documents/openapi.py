@@ -9,6 +9,9 @@ from pathlib import Path
 from toolcast.documents.nodes import DocumentError, DocumentFiles, Node
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_SECTIONS = ("paths", "x-ms-paths")
+# These may stand in a path item, and resemble an operation.
+_NOT_OPERATIONS = ("additionalOperations", "parameters", "servers", "externalDocs", "requestBody")
 # Azure's generators add a query such as `?_overload=copy` to make a key of `x-ms-paths` unique.
 _OVERLOAD = re.compile(r"[?&](\w*(?:overload|disambiguat|dummy)[^&]*)$", re.IGNORECASE)
 
@@ -67,21 +70,49 @@ def operations(
             return []
 
     origins: Counter[tuple[str, str]] = Counter()
-    for section in ("paths", "x-ms-paths"):
-        for paths in chain(section, root[section])[-1:]:
-            for key, written in paths.entries():
-                if key.startswith("x-"):
-                    continue
-                path = key if section == "paths" else _OVERLOAD.sub(r"#\1", key)
-                items = tuple(chain(path, written) or [written])
-                for method, member, is_method in _members(items):
-                    # A fragment is never sent, so it can tell apart two operations of one route.
-                    origins[method, path] += 1
-                    count = origins[method, path]
-                    unique = path if count == 1 else f"{path}#{count}"
-                    if nodes := chain(f"{method} {unique}", member):
-                        is_overload = section == "x-ms-paths"
-                        yield Operation(method, unique, nodes[-1], items, is_method, is_overload)
+    for section in _SECTIONS:
+        is_overload = section == "x-ms-paths"
+        for key, written in _path_items(chain(section, root[section])).items():
+            path = _OVERLOAD.sub(r"#\1", key) if is_overload else key
+            items = tuple(chain(path, written) or [written])
+            for method, member, is_method in _members(items):
+                # A fragment is never sent, so it can tell apart two operations of one route.
+                origins[method, path] += 1
+                count = origins[method, path]
+                unique = path if count == 1 else f"{path}#{count}"
+                if nodes := chain(f"{method} {unique}", member):
+                    yield Operation(method, unique, nodes[-1], items, is_method, is_overload)
+
+
+def misplaced_operations(root: Node) -> Iterator[Node]:
+    """Yield each operation that `operations` misses, as after a wrong indent."""
+    for key, node in root.entries():
+        if key.startswith("/"):
+            yield from _operations_inside(node)
+    for section in _SECTIONS:
+        for key, written in _path_items([root[section].followed_or_empty()]).items():
+            item = written.followed_or_empty()
+            if key.lower() in METHODS and not _members((item,)) and _is_operation(key, item):
+                yield item
+            yield from _operations_inside(item, is_path_item=True)
+
+
+def _operations_inside(node: Node, *, is_path_item: bool = False) -> Iterator[Node]:
+    """Search lists, paths and other operations. A path item's own operations are left out."""
+    for element in node.elements():
+        yield from _operations_inside(element)
+    for key, inner in node.entries():
+        is_method = key.lower() in METHODS
+        if is_method and not is_path_item and _is_operation(key, inner):
+            yield inner
+        if is_method or key.startswith("/") or key == "allOf":
+            yield from _operations_inside(inner)
+
+
+def _path_items(chain: list[Node]) -> dict[str, Node]:
+    """Return the path items in a section, and in those that its `$ref` leads to."""
+    entries = (entry for section in reversed(chain) for entry in section.entries())
+    return {key: node for key, node in entries if not key.startswith(("x-", "$ref"))}
 
 
 def _members(items: tuple[Node, ...]) -> list[tuple[str, Node, bool]]:
@@ -92,7 +123,7 @@ def _members(items: tuple[Node, ...]) -> list[tuple[str, Node, bool]]:
         methods = sorted((key for key in keys if key.lower() in METHODS), key=_method_order)
         own = [(key.upper(), item[key], True) for key in methods]
         own += [(key, node, True) for key, node in item["additionalOperations"].entries()]
-        others = (key for key in keys if key not in methods and key != "additionalOperations")
+        others = (key for key in keys if key not in (*methods, *_NOT_OPERATIONS) and key[:1] != "/")
         own += [(key, item[key], False) for key in others if _is_operation(key, item[key])]
         # What stands beside a `$ref` overrides its target.
         overridden = {key for key, _, _ in own}
@@ -105,6 +136,9 @@ def _method_order(key: str) -> tuple[int, bool]:
 
 
 def _is_operation(key: str, node: Node) -> bool:
-    """Say whether a path item's unknown key holds an operation, as a gateway's any-method does."""
+    """Say whether a key that is not read holds an operation, as a gateway's any-method does."""
     is_any_method = key.lower() in ("any", "all", "*") or key.lower().endswith("any-method")
-    return is_any_method or "operationId" in node or "responses" in node
+    signs = ["operationId", "responses"]
+    if not key.lower().startswith("x-"):  # An extension may have these for a purpose of its own.
+        signs += ["summary", "description", "parameters", "requestBody"]
+    return is_any_method or any(sign in node for sign in signs)

@@ -71,6 +71,7 @@ def read_body(
         written = _from_request_body(document, operation, wanted)
     else:
         written = _from_parameters(document, operation, declared, wanted)
+    _warn_of_other_bodies(document, operation, declared)
     if written is None and wanted:
         raise Fatal(f"{operation.origin} has no body, so it cannot have a media type.")
     if written is None or written.schema == NEVER:
@@ -94,6 +95,18 @@ def read_body(
     return RequestBody(wire, with_description(schema, written.holder), flat=False)
 
 
+def _warn_of_other_bodies(
+    document: Document, operation: Operation, declared: DeclaredParameters
+) -> None:
+    """Warn of the body and form parameters that a `requestBody` or a later body takes over from."""
+    bodies = [node for (location, _), node in declared.items() if location == "body"]
+    form = [node for (location, _), node in declared.items() if location == "formData"]
+    bodies += [operation.node["requestBody"]] if "requestBody" in operation.node else []
+    for node in [*bodies[:-1], *form] if bodies else ():
+        message = "The operation has another body, so the parameter is dropped."
+        document.diagnostics.warn("malformed-parameter", node, message)
+
+
 def _has_fields(schema: Schema) -> bool:
     """Say whether a body's fields become arguments. A map or a file stays one argument."""
     if schema.get("type") != "object" or "patternProperties" in schema:
@@ -111,6 +124,9 @@ def _from_request_body(
         return _DeclaredBody(_JSON, {}, False, written, {})
     content = dict(holder["content"].entries())
     if not content:
+        if "schema" in holder or "properties" in holder:
+            message = "The body's schema is not under `content` and a media type, so it is dropped."
+            document.diagnostics.warn("malformed-keyword", holder, message)
         return None
     media_type = _chosen_media_type(content, wanted, operation)
     multipart = next((name for name in content if bare_media_type(name) == _MULTIPART), None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from toolcast import jsontext
 from toolcast.documents.nodes import DocumentError, Node
-from toolcast.documents.openapi import Operation, operations
+from toolcast.documents.openapi import Operation, misplaced_operations, operations
 from toolcast.names import unused
 from toolcast.package.model import (
     SAFE_METHODS,
@@ -50,6 +50,8 @@ def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
         skipped.append(Skipped(origin, "Its $ref cannot be followed."))
 
     candidates = [_candidate(document, operation) for operation in operations(root, broken)]
+    for node in misplaced_operations(root):
+        diagnostics.warn("misplaced-operation", node, "The operation is not read here.")
     title = " ".join(root["info"].text("title").split()) or root.file.stem
     return Source(
         root.file.name, title, candidates, document.named_schemas, document.schemes, skipped
