@@ -18,6 +18,8 @@ def both_dialects(package):
     [
         {"x-enumNames": ["Calm", "Urgent"]},
         {"x-enum-varnames": ["Calm", "Urgent"]},
+        {"x-enumNames": {"0": "Calm", "5": "Urgent"}},
+        {"x-enumNames": {"Calm": 0, "Urgent": 5}},
         {"x-ms-enum": {"values": [{"value": 0, "name": "Calm"}, {"value": 5, "name": "Urgent"}]}},
     ],
 )
@@ -27,6 +29,27 @@ def test_a_numbered_enum_shows_its_names(generate, names, flags):
     package = generate(posting(body, schemas={"Level": level}), *flags)
     for schema in both_dialects(package):
         assert schema["properties"]["level"]["description"].endswith(" 0 = Calm, 5 = Urgent.")
+
+
+LEVELS, NAMES = COUNT | {"enum": [0, 5]}, {"x-enum-varnames": ["Calm", "Urgent"]}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "said"),
+    [
+        ({"schema": LEVELS} | NAMES, "0 = Calm, 5 = Urgent."),
+        ({"schema": {"type": "array", "items": LEVELS} | NAMES}, "0 = Calm, 5 = Urgent."),
+        ({"schema": ref("Level") | NAMES}, "0 = Calm, 5 = Urgent."),
+        ({"schema": {"allOf": [ref("Level")]} | NAMES}, "0 = Calm, 5 = Urgent."),
+        ({"schema": {"allOf": [LEVELS | NAMES, {"enum": [5]}]}}, "5 = Urgent."),
+    ],
+    ids=["parameter", "list", "reference", "allOf", "fewer values"],
+)
+def test_names_may_stand_outside_their_enum(generate, parameter, said):
+    operation = {"operationId": "send", "parameters": [{"name": "n", "in": "query"} | parameter]}
+    source = document({"/a": {"get": operation}}, components={"schemas": {"Level": LEVELS}})
+    for dialect in both_dialects(generate(source)):
+        assert dialect["properties"]["n"]["description"] == said
 
 
 @pytest.mark.parametrize(
@@ -50,6 +73,21 @@ def test_a_shared_shape_is_named_for_all_its_uses(generate, fields, name):
     tags = {"type": "array", "items": obj(key=TEXT, value=TEXT)}
     package = generate(posting(obj(**dict.fromkeys(fields, tags))))
     assert list(package.parameters()["$defs"]) == [name]
+
+
+@pytest.mark.parametrize(
+    ("fields", "target", "names"),
+    [
+        (["tags_to_add", "tags_to_delete"], "TagsToAdd", ["Tags", "Value"]),
+        (["allow", "deny"], "Rules/properties/allow", ["Value", "Value"]),
+        (["user", "owner"], "User", ["User", "User"]),
+    ],
+)
+def test_a_referenced_shape_is_not_named_after_one_use(generate, fields, target, names):
+    tags = {"type": "array", "items": obj(**{f"field_{n}": TEXT for n in range(12)})}
+    schemas = {"TagsToAdd": tags, "User": tags, "Rules": obj(allow=tags)}
+    package = generate(posting(obj(**dict.fromkeys(fields, ref(target))), schemas=schemas))
+    assert [name for dialect in both_dialects(package) for name in dialect["$defs"]] == names
 
 
 @pytest.mark.parametrize("schema", [{"type": ["string", "null"]}, ref("Id")])

@@ -81,9 +81,7 @@ def test_new_words_that_only_the_definition_has_are_shown(generate):
     old, new = (generate(getting(summary="Find.")).folder for _ in range(2))
     file = new / "responses.json"
     file.write_text(file.read_text().replace("Find.", "Find. Then refund."))
-    assert (
-        "added `Then refund.` at the end. [definition-changed]" in toolcast("diff", old, new).stdout
-    )
+    assert "also reads `Then refund.`. [definition-changed]" in toolcast("diff", old, new).stdout
 
 
 def test_a_new_condition_is_shown(tmp_path):
@@ -225,3 +223,21 @@ def test_another_change_does_not_hide_the_new_label_of_a_branch(tmp_path, old_ti
     after = source({"title": "By id, with the password"}, note=STRING)
     text = report(tmp_path, source(old_title), after)
     assert "A label in `user` changed" in text and "with the password" in text
+
+
+def test_a_path_parameter_that_stops_offering_null_breaks_nothing(generate):
+    source = getting({"name": "id", "in": "path", "schema": STRING}, path="/things/{id}")
+    old, new = (generate(source).folder for _ in range(2))
+    manifest = json.loads((old / "manifest.json").read_text())
+    [tool] = manifest["tools"]
+    tool["schema"]["properties"]["path"]["properties"]["id"] = {"anyOf": [STRING, {"type": "null"}]}
+    (old / "manifest.json").write_text(json.dumps(manifest))
+    assert toolcast("diff", old, new, "--fail-on", "breaking").exit_code == 0
+
+
+def test_a_shared_shape_with_another_name_is_reported_as_that(generate):
+    tags = {"type": "array", "items": record(key=STRING, value=STRING)}
+    old, new = (generate(posting(record(allow=tags, deny=tags))).folder for _ in range(2))
+    for file in (old / "responses.json", old / "manifest.json"):
+        file.write_text(file.read_text().replace("Value", "Allow"))
+    assert "with other names for its shared shapes" in toolcast("diff", old, new).stdout

@@ -27,6 +27,7 @@ from toolcast_gen.diff.schemas import (
     item_pairs,
 )
 from toolcast_gen.diff.unions import Union, counterparts
+from toolcast_gen.schemas.flat import without_null
 
 T = TypeVar("T")
 
@@ -201,6 +202,8 @@ def _schema(spec: ToolSpec, argument: ArgumentSpec) -> Schema:
     schema = argument_schema(spec.schema, argument.place.keys)
     if isinstance(argument.place, OtherBodyFields):
         return {"type": "object", "additionalProperties": schema["additionalProperties"]}
+    if argument.place.keys[0] == "path":  # Before format 3 null was offered, but always refused.
+        return without_null(schema, spec.named_schemas)
     return schema
 
 

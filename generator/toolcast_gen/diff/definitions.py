@@ -19,12 +19,14 @@ from toolcast.package.model import ToolSpec
 from toolcast.prose import join_sentences, split_sentences
 from toolcast.schema.paths import EACH_ITEM
 from toolcast.schema.view import TITLE, Schema, SchemaView, item_schemas, reachable
-from toolcast_gen.diff.changes import Change, listed, reworded
+from toolcast_gen.diff.changes import Change, listed
 from toolcast_gen.diff.packages import ToolVersion
 from toolcast_gen.diff.schemas import fields_of
 from toolcast_gen.lowering.folding import folded_paths, real_paths
 
 _RULE = "definition-changed"
+_DIFFERENT = "The model sees a different definition of the same calls"
+_NEW_TEXT = "The model now also reads {}."
 _MAX_FOLDED_NAMED = 8
 _PLAIN_NAME = re.compile(r"\S{1,64}")  # Any other name of a field could be a sentence.
 # Other keywords of a definition say the same in several ways, or hold further schemas.
@@ -105,18 +107,11 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
     pairs = list(zip(was.dialects, now.dialects, strict=True))
     if (old.spec.abridged is None) != (new.spec.abridged is None):
         del pairs[1:]  # Before format 3, a package does not record all of its plain text.
-    template = "The model sees a different definition of the same calls"
     if not found:
-        for (before, after), what in zip(pairs, ("definition", "plain definition"), strict=False):
-            # As text, because a model writes the properties in the order that it reads them.
-            if dump(before) != dump(after):
-                texts = [" ".join(_descriptions(definition)) for definition in (before, after)]
-                # One setting can shorten every tool, so edits are shown only with new words.
-                if set(texts[1].split()) <= set(texts[0].split()):
-                    yield Change(_RULE, (), f"{template}.")
-                else:
-                    yield reworded(_RULE, (), f"The text of the {what}", *texts)
-                return
+        # As text, because a model writes the properties in the order that it reads them.
+        differing = next((pair for pair in pairs if dump(pair[0]) != dump(pair[1])), None)
+        if differing:
+            yield _difference(*differing)
         return
     sentences = _sentences_in_both(old.spec, new.spec)
     reported = "\n".join(
@@ -124,14 +119,32 @@ def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> 
     )
     shown = [s for s in sentences if now.shows(s) and not was.shows(s) and s not in reported]
     if shown:
-        yield Change(_RULE, (), "The model now also reads {}.", (" ".join(shown),))
+        yield Change(_RULE, (), _NEW_TEXT, (" ".join(shown),))
     elif all(change.level == "compatible" for change in found):  # A worse one draws a look anyway.
         touched = {step for change in found for step in change.path if isinstance(step, str)}
         touched |= was.spellings_of(touched) | now.spellings_of(touched)
         if any(was.shows(text) and not now.shows(text) for text in sentences) or any(
             _differ(before["parameters"], after["parameters"], touched) for before, after in pairs
         ):
-            yield Change(_RULE, (), f"{template}.")
+            yield Change(_RULE, (), f"{_DIFFERENT}.")
+
+
+def _difference(old: Schema, new: Schema) -> Change:
+    """Describe two definitions of the same calls, in words that many tools can share."""
+    was, now = (
+        dict.fromkeys(
+            sentence for text in _descriptions(side) for sentence in split_sentences(text)
+        )
+        for side in (old, new)
+    )
+    added = " ".join(sentence for sentence in now if sentence not in was)
+    # One setting can shorten every tool, so a text is shown only if it has new words.
+    if not set(added.split()) <= set(" ".join(was).split()):
+        return Change(_RULE, (), _NEW_TEXT, (added,))
+    names = [list(side["parameters"].get("$defs", ())) for side in (old, new)]
+    if was == now and names[0] != names[1] and len(names[0]) == len(names[1]):
+        return Change(_RULE, (), f"{_DIFFERENT}, with other names for its shared shapes.")
+    return Change(_RULE, (), f"{_DIFFERENT}.")
 
 
 class _Definitions:

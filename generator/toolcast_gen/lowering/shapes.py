@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from toolcast.dialects.descriptions import is_named_for_one_use
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import pointer
 from toolcast.names import unused
@@ -39,6 +40,7 @@ class Shape:
     items: Slot | None = None
     branches: list[Slot] = field(default_factory=list)
     other_names: set[str] = field(default_factory=set)  # Of its later uses.
+    fields: set[str] = field(default_factory=set)  # Those that hold it, also under a schema's name.
 
     @property
     def kind(self) -> str:
@@ -193,7 +195,10 @@ def _name_for_all_uses(shape: Shape) -> str:
     `tags_to_add` and `tags_to_delete` give `Tags`. Uses with no word in common give `Value`.
     """
     first = naming.words(short_title(shape.name))
-    others = [{w.lower() for w in naming.words(short_title(name))} for name in shape.other_names]
+    uses = shape.other_names
+    if is_named_for_one_use(shape.name, shape.fields):
+        uses = uses | shape.fields
+    others = [{word.lower() for word in naming.words(short_title(name))} for name in uses]
     shared = [word for word in first if all(word.lower() in words for words in others)]
     if len(shared) < len(first):
         shared = [word for word in shared if word.lower() not in _LINKING_WORDS]

@@ -157,7 +157,7 @@ class Lowering:
     def _alternative(self, variant: Alternative, context: ValueContext) -> Slot:
         """Lower a value of one type. The slot's description holds only its constraints."""
         schema, kind = variant.schema, variant.schema["type"]
-        context = context._replace(name=variant.name) if variant.name else context
+        field, context = context.name, context._replace(name=variant.name or context.name)
         rewritten = kind == "object" or constraints.needs_positions(schema)
         enforcing = None if rewritten else self.options.dialect
         split = constraints.split(constraints.bounded(schema), enforcing)
@@ -170,6 +170,7 @@ class Lowering:
             return self._json("object", context, split.notes)
         is_container = kind in ("object", "array")
         shape = self._container(shape, variant, context) if is_container else self._intern(shape)
+        shape.fields.add(field)
         text = prose.join_sentences(*split.notes.values())
         return Slot(shape, text, described=tuple(split.notes))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, NamedSchemas, Schema, resolve
+from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, NamedSchemas, Schema, choice_of, resolve
 
 
 class SchemaName(NamedTuple):
@@ -64,6 +64,15 @@ def any_of(branches: Iterable[Schema]) -> Schema:
     if any(branch.get("type") == "null" for branch in opened):
         kept.append(NULL)
     return {"anyOf": kept} if len(kept) > 1 else kept[0] if kept else NEVER
+
+
+def without_null(schema: Schema, named_schemas: NamedSchemas) -> Schema:
+    """Return a schema that does not allow null, unless it allows nothing else."""
+    choice = choice_of(schema, named_schemas)
+    if not (choice.nullable and choice.alternatives):
+        return schema
+    branches = (branch.schema | branch.annotations for branch in choice.alternatives)
+    return any_of(branches) | choice.annotations
 
 
 def _repeats(branch: Schema, kept: list[Schema]) -> bool:

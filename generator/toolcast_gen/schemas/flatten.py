@@ -24,7 +24,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from toolcast.schema.view import DEFS_PREFIX, NEVER, NULL, TITLE, Schema
+from toolcast.schema.view import DEFS_PREFIX, ENUM_NAMES, NEVER, NULL, TITLE, Schema
 from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.schemas import keywords, merge, references
 from toolcast_gen.schemas.conditions import ConditionWriter
@@ -286,4 +286,7 @@ def _with_annotations(schema: Schema, parts: Sequence[SchemaPart]) -> Schema:
         annotations |= part.annotations
     if "default" in annotations and (types := merge.types_allowed(included_parts(parts))):
         annotations["default"] = keywords.as_type(annotations["default"], types)
+    if ENUM_NAMES in annotations and "enum" in schema:  # Another part may allow fewer values.
+        pairs = annotations[ENUM_NAMES]
+        annotations[ENUM_NAMES] = [pair for pair in pairs if pair[0] in schema["enum"]]
     return schema | annotations if annotations else schema

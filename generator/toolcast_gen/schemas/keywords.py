@@ -27,6 +27,9 @@ from toolcast.schema.view import (
 from toolcast_gen.diagnostics import Diagnostics
 from toolcast_gen.text import markdown
 
+_NAMING_KEYWORDS = ("x-enumNames", "x-enum-varnames", "x-enum-names", "enumNames", "x-ms-enum")
+_NUMBER = re.compile(r"-?[\d.]+")
+_MAX_STEPS_TO_AN_ENUM = 6
 _BESIDE_A_LEGACY_REFERENCE = {
     *("$ref", "description", "default", "deprecated"),
     *("readOnly", "writeOnly", "nullable", "x-nullable"),
@@ -185,33 +188,47 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
                 found["default"] = normalized(default)
         else:
             diagnostics.warn("invalid-default", node["default"], "The default has the wrong type.")
-    found |= enum_names(node, own)
+    found |= enum_names(node)
     for flag in ("deprecated", NULL_IS_DEFAULT):
         if node.flag(flag):
             found[flag] = True
     return found
 
 
-def enum_names(node: Node, own: Schema) -> Schema:
-    """Return the annotation that pairs an enum's numbers with the names that extensions give."""
-    written = node.get("enum")
-    if "enum" not in own or not isinstance(written, list):
+def enum_names(node: Node) -> Schema:
+    """Return the annotation that pairs an enum's numbers with the names that extensions give.
+
+    They may stand a little outside the enum: on its parameter, on its list or beside its `$ref`.
+    """
+    if node.value.keys().isdisjoint(_NAMING_KEYWORDS) or not (holder := _enum_holder(node)):
         return {}
+    own, written = constraints(holder, Diagnostics()), holder.get("enum")
     entries = node["x-ms-enum"]["values"].elements()
-    pairs = [(entry.get("value"), entry.get("name")) for entry in entries]
-    for keyword in ("x-enumNames", "x-enum-varnames", "x-enum-names"):
-        names = node.get(keyword)
+    pairs = [(e.get("value"), e.get("name") or e.get("description")) for e in entries]
+    for names in map(node.get, _NAMING_KEYWORDS):
+        if not pairs and isinstance(names, dict):  # Some map values to names, and some the reverse.
+            pairs = [*names.items(), *((value, name) for name, value in names.items())]
         # A nullable enum may list null, which has no name.
         for values in (written, [value for value in written if value is not None]):
             if not pairs and isinstance(names, list) and len(names) == len(values):
                 pairs = list(zip(values, names, strict=True))
-    typed = ((as_type(value, own.get("type", TYPES)), name) for value, name in pairs)
+    numbers = {str(value): value for value in own.get("enum", ()) if _NUMBER.fullmatch(str(value))}
     named = [
-        [normalized(value), markdown.clean(name)]
-        for value, name in typed
-        if value in own["enum"] and isinstance(name, str) and re.fullmatch(r"-?[\d.]+", str(value))
+        [numbers[text], markdown.clean(name)]
+        for value, name in pairs
+        if (text := str(normalized(value))) in numbers and isinstance(name, str)
     ]
     return {ENUM_NAMES: named} if named else {}
+
+
+def _enum_holder(node: Node) -> Node | None:
+    """Return the schema that lists the values of a parameter, a list or a wrapped reference."""
+    for _ in range(_MAX_STEPS_TO_AN_ENUM):
+        if isinstance(node.get("enum"), list):
+            return node
+        inner = (node[keyword] for keyword in ("schema", "items") if keyword in node)
+        node = next(inner, None) or next(node["allOf"].elements(), node.followed_or_empty())
+    return None
 
 
 def _holds_credential(default: Any, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -134,6 +134,16 @@ def tag_to_describe(schema: Schema, annotations: Schema, named_schemas: NamedSch
     declared = schema.get("properties", {}).get(annotations[TAG][0], {})
     field = choice_of(declared, named_schemas).only or {}
     return list(annotations[TAG]) if "type" in field and not is_constant(field) else []
+
+
+def is_named_for_one_use(name: str, fields: Collection[str]) -> bool:
+    """Say whether a named schema has the name of one of several fields that hold it.
+
+    `TagsToAdd` would then mislead about `tags_to_delete`. One word that a document chose, such as
+    `User` for `user` and `owner`, names a kind of thing.
+    """
+    title, uses = names.snake(short_title(name)), set(map(names.snake, fields))
+    return len(uses) > 1 and title in uses and ("_" in title or "@" in name)
 
 
 def variant_labels(variants: Sequence[Alternative], named: NamedSchemas) -> list[str]:

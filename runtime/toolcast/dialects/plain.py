@@ -137,7 +137,7 @@ class _PlainWriter:
             self._has_budget = abridged.length is not None
         self._root = [Position(strict, spec.plan)] if self._has_budget else []
         self._parts: list[Schema] = []
-        self._titles: dict[int, str] = {}
+        self._names: dict[int, str] = {}  # Of the parts that are named schemas.
         self._numbers: dict[int | str, int] = {}  # By a named schema's `id()`, or by JSON text.
         self._unwritten: deque[tuple[int, Schema, list[Position]]] = deque()
 
@@ -198,7 +198,7 @@ class _PlainWriter:
             if id(schema) not in self._numbers:  # It may contain itself, so write it later.
                 number = self._numbers[id(schema)] = len(self._parts)
                 self._parts.append({})
-                self._titles[number] = short_title(alternative.name)
+                self._names[number] = alternative.name
                 self._unwritten.append((number, schema, positions))
             use = {"$ref": self._numbers[id(schema)]}
             return {"anyOf": [use, dict(NULL)]} if nullable else use, ""
@@ -312,12 +312,20 @@ class _PlainWriter:
     def _lay_out(self, root: Schema) -> dict[str, Schema]:
         """Replace each part's number by the part or by a reference, and return the `$defs`."""
         uses: Counter[int] = Counter()
-        found = [root]
-        for schema in found:
-            found += subschemas(schema)
+        fields: dict[int, set[str]] = {}  # Those that hold each part.
+        found = [(root, "")]
+        for schema, field in found:
+            keys = {id(child): key for key, child in schema.get("properties", {}).items()}
+            found += [(child, keys.get(id(child), field)) for child in subschemas(schema)]
             if (number := schema.get("$ref")) is not None:
-                found += [] if uses[number] else [self._parts[number]]
+                found += [] if uses[number] else [(self._parts[number], field)]
                 uses[number] += 1
+                fields.setdefault(number, set()).add(field)
+        titles = {
+            number: re.sub(r"\W", "", short_title(name), flags=re.ASCII)
+            for number, name in self._names.items()
+            if not descriptions.is_named_for_one_use(name, fields.get(number, ()))
+        }
         repeated = {number: dump(self._parts[number]) for number in uses if uses[number] > 1}
         names: dict[int, str] = {}
         named_schemas: dict[str, Schema] = {}
@@ -327,10 +335,8 @@ class _PlainWriter:
                 part, text = self._parts[number], repeated.get(number, "")
                 if len(text) > _MAX_REPEATED or '"$ref"' in text or depth > _MAX_INLINE_DEPTH:
                     if number not in names:
-                        title = re.sub(r"\W", "", self._titles.get(number, ""), flags=re.ASCII)
-                        names[number] = unused(
-                            title or "Value", named_schemas, max_length=_MAX_NAME_LENGTH
-                        )
+                        title = titles.get(number) or "Value"
+                        names[number] = unused(title, named_schemas, max_length=_MAX_NAME_LENGTH)
                         named_schemas[names[number]] = part
                         pending.append((part, 0))
                     schema["$ref"] = DEFS_PREFIX + names[number]

@@ -15,7 +15,7 @@ from toolcast.schema.paths import objects_in
 from toolcast.schema.view import NEVER, Schema, SchemaChoice, branches_of, choice_of, compile_with
 from toolcast_gen.model import is_free_text
 from toolcast_gen.schemas import keywords
-from toolcast_gen.schemas.flat import any_of
+from toolcast_gen.schemas.flat import without_null
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.text import markdown
 
@@ -62,7 +62,11 @@ def declared_parameters(document: Document, operation: Operation) -> DeclaredPar
     """Collect the parameters of a path item and its operation. The operation's win."""
     found: DeclaredParameters = {}
     for holder in (*reversed(operation.items), operation.node):
-        for written in holder["parameters"].followed_or_empty().elements():
+        listed = holder["parameters"].followed_or_empty()
+        if listed.value and not isinstance(listed.value, list):
+            message = "The parameters are not a list, so they are dropped."
+            document.diagnostics.warn("malformed-parameter", listed, message)
+        for written in listed.elements():
             if not (node := document.follow(written, "The parameter is dropped.")):
                 continue
             location, name = node.text("in"), node.text("name")
@@ -107,8 +111,8 @@ def read_parameters(
             document.diagnostics.warn("unused-path-parameter", node, message)
         elif not _set_by_the_application(document, operation, location, name):
             schema = parameter_schema(document, node)
-            if location == "path" and "content" not in node:
-                schema = _without_null(schema, document)
+            if location == "path":  # A path has no way to write null.
+                schema = without_null(schema, document.named_schemas)
             is_selector = location == "query" and name in selectors
             required = location == "path" or is_selector or node.flag("required")
             if schema != NEVER:
@@ -118,15 +122,6 @@ def read_parameters(
                     style = replace(style, multi_segment=True)
                 parameters.append(OperationParameter(place, name, schema, required, style))
     return path, parameters
-
-
-def _without_null(schema: Schema, document: Document) -> Schema:
-    """Return a path parameter's schema without null, since a path has no way to write one."""
-    choice = choice_of(schema, document.named_schemas)
-    if not (choice.nullable and choice.alternatives):
-        return schema
-    branches = (branch.schema | branch.annotations for branch in choice.alternatives)
-    return any_of(branches) | choice.annotations
 
 
 def parameter_schema(document: Document, node: Node) -> Schema:
@@ -149,6 +144,7 @@ def _parameter_schema(document: Document, node: Node) -> Schema:
         written = node.with_value({"type": "string"} | node.value) if untyped else node
     if (schema := document.schema(written)) == NEVER:
         return NEVER
+    schema = schema | keywords.enum_names(node)
     if is_credential_name(node.text("name")) and is_free_text(schema, document.named_schemas):
         # Its default or its example may be a working credential.
         return {
