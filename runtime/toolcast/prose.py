@@ -45,17 +45,22 @@ _UNITS_AND_FORMATS = [
 _UNIT_OR_FORMAT = rf"(?i)(?<![/-])\b(?:{'|'.join(_UNITS_AND_FORMATS)})\b"
 
 _LOSE = r"delete|remove|clear|erase|discard|purge|destroy|wipe|unset|reset|drop|revoke|lose"
-_LOST = r"deleted|removed|cleared|erased|discarded|purged|destroyed|wiped|reset|dropped|lost"
+_LOST = r"deleted|removed|cleared|erased|discarded|purged|destroyed|wiped|reset|dropped|lost|unset"
 _WARNINGS = [
     rf"(?:{_LOSE}|replace)s(?! (?:of|is|are|for)\b)|overwrit(?:e|es|ing|ten)",
-    rf"(?:will|would|also|permanently)(?: \w+ly)? (?:{_LOSE}|replace)",
-    rf"(?:is|are|gets?|(?:will|would|may)(?: also| all)? be)(?: \w+ly| also| all| then)? "
-    rf"(?:{_LOST}|replaced)",
+    rf"(?:will|would|also|permanently|(?:this|it) (?:may|can))(?: \w+ly)? (?:{_LOSE}|replace)",
+    rf"(?:is|are|gets?|(?:will|would|may)(?: also| all)? be)(?: \w+ly| also| all| then| being)? "
+    rf"(?:{_LOST}|replaced|emptied)",
+    rf"(?:causes?|results? in)\b[^.]{{0,60}}\b(?:to be (?:{_LOST})|deletion|removal|loss)",
+    r"(?:existing|previous|old)\b[^.]{0,40}\b(?:not (?:be )?(?:kept|preserved|retained)|overridden)",
+    r"(?:supersedes|overrides) (?:the|all|any) (?:existing|stored|previous)|lose access",
+    r"(?:omit\w*|leave out|left out)\b[^.]{0,30}\b(?:reverts? to|(?:is|are|be) set to null)",
     r"(?:replac|overrid|delet|remov|clear)(?:e|es|s|ing)? (?:the |an? |its |your )?"
     r"(?:all|any|every|existing|current|previous|entire|whole)",
     r"to [_*]*replace[_*]* (?:the|this|its)",
     rf"(?:empty|null|omit\w*)\b[^.]{{0,60}}\bto (?:{_LOSE})",
     r"(?:full|complete) replacement|irreversibl[ey]|destructive|data loss|is permanent",
+    r"not reversible|no undo|permanent (?:deletion|removal)|cascades? to",
     r"(?:cannot|can not|can.t) be (?:undone|recovered|restored|reversed)",
 ]
 _WARNING = rf"(?i)(?<!not )(?<!never )(?<!n't )(?<![/-])\b(?:{'|'.join(_WARNINGS)})\b"

@@ -204,6 +204,26 @@ def test_a_cookie_header_cannot_set_a_hidden_cookie(generate):
     package.refusal({"Cookie": "a=b; tenant=theirs"}, "find", context={"tenant": "mine"})
 
 
+@pytest.mark.parametrize("flag", ["hide", "pin"])
+@pytest.mark.parametrize(
+    ("location", "media_type", "body"),
+    [
+        ("query", "application/json", {"TenantId": "theirs"}),
+        ("query", FORM, "word=w&tenant_id=theirs"),
+        ("path", FORM, {"tenant_id": "theirs"}),
+    ],
+)
+def test_a_body_cannot_set_a_parameter(generate, flag, location, media_type, body):
+    source = posting(STRING if isinstance(body, str) else ANYTHING, media_type=media_type)
+    item = source["paths"].pop("/things")
+    item["parameters"] = [query("tenant_id") | {"in": location, "required": True}]
+    source["paths"]["/{tenant_id}" if location == "path" else "/things"] = item
+    tools = generate(source, FLAGS[flag].format("tenant_id")).toolset(context=CONTEXT)
+    assert "not allowed" in tools.dispatch("send", {"body": body}, plain=True).output
+    harmless = "word=tenant_id" if isinstance(body, str) else {"word": "w"}
+    assert tools.dispatch("send", {"body": harmless}, plain=True).ok
+
+
 def test_a_parameter_with_brackets_cannot_be_set_through_an_object(generate):
     source = getting(query("by[tenant]"), query("by", mapping(STRING), **STYLES["deep"]))
     tools = generate(source, "--drop", "by[tenant]").toolset()

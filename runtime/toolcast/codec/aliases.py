@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl, unquote_plus
 
 from toolcast.caching import cached_property
 from toolcast.errors import Path
@@ -34,11 +34,12 @@ class _Match(NamedTuple):
 
 
 class _WireName(NamedTuple):
-    """A name that a query, a form or the cookies are sent with."""
+    """A name in a query, a form or the cookies, or a key at the top of a JSON body."""
 
     location: str
     name: str
     path: Path  # Where it comes from in the call.
+    is_in_text: bool = False  # Whether it is one of several pairs in the text at that path.
 
 
 class AliasFinder:
@@ -105,16 +106,17 @@ class AliasFinder:
             if found.path == own_path:
                 continue
             if found.location == location:
+                if not is_sent_as_text(route, keys):  # The search of a JSON body has found it.
+                    continue
                 # The search has already judged the keys beside the value's own.
                 is_beside = found.path[:-1] == own_path[:-1]
                 is_alias = not is_beside and _may_mean(found.name, sent_as[0])
                 if is_alias or (sent_as[1:] and _segments(found.name) == list(sent_as)):
                     yield found.path
-            # Many frameworks merge the query with the body.
             elif (
-                {found.location, location} == {"query", "body"}
+                _are_merged(route, location, found.location)
                 and _may_mean(found.name, sent_as[0])
-                and not self._is_declared(found.path)
+                and (found.is_in_text or not self._is_declared(found.path))
             ):
                 yield found.path
         # A parameter that is named `filter[tenant]` is also the key `tenant` of `filter`.
@@ -202,15 +204,34 @@ def is_sent_as_text(route: HttpRoute, path: Sequence[str | int]) -> bool:
 def _wire_names(route: HttpRoute, call: Mapping[str, Any]) -> Iterator[_WireName]:
     for location in ("query", "cookie", "body"):
         part = call.get(location)
-        if isinstance(part, Mapping) and is_sent_as_text(route, (location,)):
+        is_text = is_sent_as_text(route, (location,))
+        if isinstance(part, str) and route.body and route.body.media_type.endswith("urlencoded"):
+            pairs = parse_qsl(part, keep_blank_values=True)
+            yield from (_WireName(location, name, (location,), True) for name, _ in pairs)
+        elif isinstance(part, Mapping):
             for name, value in part.items():
-                if isinstance(value, Mapping) and _spreads(route, location, name, value):
+                if (
+                    is_text
+                    and isinstance(value, Mapping)
+                    and _spreads(route, location, name, value)
+                ):
                     yield from (_WireName(location, key, (location, name, key)) for key in value)
                 else:
                     yield _WireName(location, name, (location, name))
     for name, value in call.get("header", {}).items():
         for cookie in str(value).split(";") if name.lower() == "cookie" else ():
             yield _WireName("cookie", cookie.partition("=")[0], ("header", name))
+
+
+def _are_merged(route: HttpRoute, own: str, other: str) -> bool:
+    """Say whether a name in another part of a request could stand for one in a value's own part.
+
+    Many frameworks put the query and the body in one map of parameters. Some look for a path's
+    parameter in the query and the form too.
+    """
+    if own == "path":
+        return other != "cookie" and is_sent_as_text(route, (other,))
+    return {own, other} == {"query", "body"}
 
 
 def _spreads(route: HttpRoute, location: str, name: str, value: Any = None) -> bool:

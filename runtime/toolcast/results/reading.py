@@ -152,6 +152,7 @@ _SUM_DIGITS = 10_000
 _COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 _COMPARISONS |= {"eq": operator.eq, "ne": operator.ne}
 _QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
+_DECIMAL = re.compile(r"\s*[-+]?\d*\.\d+([eE][-+]?\d+)?\s*", re.ASCII)
 _FUNCTIONS = Functions()
 _CURRENT: Any = {"type": "current", "children": []}
 
@@ -262,8 +263,8 @@ class _BoundedInterpreter(TreeInterpreter):
                 return "number"
             case "to_number", [Decimal() as number]:
                 return number
-            case "to_number", [str(text)] if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+", text, re.ASCII):
-                return parse(text)
+            case "to_number", [str(text)] if _DECIMAL.fullmatch(text):
+                return parse(str(Decimal(text)))
             case "abs", [Decimal() as number]:
                 return number.copy_abs()
             case "ceil" | "floor", [Decimal() as number]:
