@@ -52,7 +52,7 @@ _WARNINGS = [
     rf"(?:is|are|gets?|(?:will|would|may)(?: also| all)? be)(?: \w+ly| also| all| then| being)? "
     rf"(?:{_LOST}|replaced|emptied)",
     rf"(?:causes?|results? in)\b[^.]{{0,60}}\b(?:to be (?:{_LOST})|deletion|removal|loss)",
-    r"(?:existing|previous|old)\b[^.]{0,40}\b(?:not (?:be )?(?:kept|preserved|retained)|overridden)",
+    r"(?:existing|previous|old)\b[^.]{0,40}\b(?:not (?:kept|preserved|retained)|overridden)",
     r"(?:supersedes|overrides) (?:the|all|any) (?:existing|stored|previous)|lose access",
     r"(?:omit\w*|leave out|left out)\b[^.]{0,30}\b(?:reverts? to|(?:is|are|be) set to null)",
     r"(?:replac|overrid|delet|remov|clear)(?:e|es|s|ing)? (?:the |an? |its |your )?"

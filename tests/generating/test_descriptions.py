@@ -115,6 +115,10 @@ def test_compact_keeps_a_sentence_that_gives_a_unit_or_a_format(generate, senten
         "Pass an empty list to clear it.",
         "Pass one or more labels to replace the set of labels.",
         "The old file is overwritten, and this cannot be undone.",
+        "Existing tags are not preserved.",
+        "Omitted fields revert to their defaults.",
+        "This results in the deletion of its tasks.",
+        "This action is not reversible.",
     ],
 )
 def test_a_warning_of_loss_survives_every_cut(generate, flags, warning):

@@ -134,6 +134,16 @@ def test_a_resumed_call_needs_the_person_and_the_hook(
     assert paid(bank) == ([(5, "ada")] if verdict is PAUSE else [])
 
 
+@pytest.mark.parametrize("driver", [drivers.Loop, drivers.OpenAIAgents, *drivers.GRAPHS[:4]])
+def test_without_its_hook_a_call_that_nobody_answered_keeps_waiting(driver, bank):
+    run = paying(driver, bank, 5, 5000).start(ADA)
+    run.options = {}
+    run.resume({"c0": False}, ADA)
+    assert (run.waiting, paid(bank)) == (["c1"], [])
+    run.resume({"c1": True}, ADA)
+    assert paid(bank) == [(5000, "ada")]
+
+
 def test_a_paused_run_resumes_in_another_process(bank, tmp_path):
     runs = []
     for amount, driver in enumerate(

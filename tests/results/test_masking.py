@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from tests.pipeline.support import getting, query
 from tests.results.support import fetch, serving
+from toolcast import combine
 
 KEY = "sk-live-9fQ2x?T7m>Zp~L4>>>"
 
@@ -93,3 +94,8 @@ def test_a_secret_is_found_in_a_reply_that_is_full_of_escapes(api, secret):
 )
 def test_a_header_is_masked_only_if_it_is_a_credential(api, name, value, is_masked):
     assert echoed(api, [value], headers={name: value}) == ["***" if is_masked else value]
+
+
+def test_the_secret_of_a_combined_toolset_is_masked(api, generate):
+    other = generate(getting(query("q"))).toolset(headers={"X-Api-Key": KEY})
+    assert fetch(combine(serving(api, [KEY]), other))["body"] == ["***"]

@@ -74,6 +74,7 @@ class HostedTools:
         shares_context: bool = True,
     ) -> None:
         self.dispatcher = dispatcher_of(tools).in_dialect(plain).with_reader
+        self.has_hook = approve is not None
         self._scheduler = Scheduler(approve, timeout=call_timeout)
         self._context = context
         self._shares_context = shares_context

@@ -29,6 +29,7 @@ from toolcast.concurrency import Claim, current_deadline
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedTool, Resource
 from toolcast.dispatch.tracing import MAX_NAME, Span, start_call_span
 from toolcast.errors import APIError, OutcomeUnknown, ToolError
+from toolcast.http.auth import fixed_secrets
 from toolcast.names import is_credential_name
 from toolcast.objects import secret_texts
 from toolcast.package.requests import Request
@@ -258,6 +259,9 @@ class Job:
 
     def _secrets(self) -> Secrets:
         secrets = self._tool.package.sender.secrets_for(self.call.decoded)
+        for package in self.caller.packages:  # One API may hold the credential of another.
+            if package is not self._tool.package:
+                secrets.add(*fixed_secrets(package.spec.schemes, package.options))
         for value in self.injected_values().values():
             secrets.add(*secret_texts(value))
         for key, value in self.call.context.items():  # Also those that this call does not send.

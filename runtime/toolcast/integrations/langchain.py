@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import PrivateAttr
 
 from toolcast.dispatch.hosting import Answer, HostedTools, context_from, fingerprint
-from toolcast.dispatch.job import Approve, Job, State
+from toolcast.dispatch.job import PAUSE, Approve, Job, State
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.toolset import Toolset
 from toolcast.errors import OutcomeUnknown, needing_extra
@@ -114,7 +114,7 @@ class _ToolcastTool(BaseTool):
         if journal.get("started"):
             return _earlier_content(journal)
         job = self._prepare(arguments, call_id, config)
-        self._hosted.decide(job, _answer(journal))
+        self._hosted.decide(job, self._answer(job, journal))
         interrupt = _note_verdict(journal, job)
         journal.save()
         if interrupt:
@@ -133,7 +133,7 @@ class _ToolcastTool(BaseTool):
             if journal.get("started"):
                 return _earlier_content(journal)
             job = self._prepare(arguments, call_id, config)
-            await self._hosted.adecide(job, _answer(journal))
+            await self._hosted.adecide(job, self._answer(job, journal))
             interrupt = _note_verdict(journal, job)
             await journal.asave()
             if interrupt:
@@ -146,15 +146,19 @@ class _ToolcastTool(BaseTool):
         history = partial(tool_outputs, config)
         return self._hosted.prepare(self.name, arguments, config, call_id=call_id, history=history)
 
+    def _answer(self, job: Job, journal: Journal) -> Answer | None:
+        """Return a person's answer. With no hook to ask again, an open question keeps waiting."""
+        if journal.answer is not None:
+            return Answer(journal.answer, journal.get("shown"))
+        if journal.get("question") and not self._hosted.has_hook:
+            job.judge(PAUSE)
+        return None
+
     def _journal(
         self, arguments: Arguments, call_id: str, config: RunnableConfig
     ) -> Journal | None:
         call = json.dumps([call_id, self.name, arguments], sort_keys=True, default=str)
         return Journal.of(config, call)
-
-
-def _answer(journal: Journal) -> Answer | None:
-    return None if journal.answer is None else Answer(journal.answer, journal.get("shown"))
 
 
 def _note_verdict(journal: Journal, job: Job) -> GraphInterrupt | None:
