@@ -261,7 +261,7 @@ class UserStore:
             entry = _Remembered(omissions, self._lasting_owner, store.identity, store.login)
             store.omissions.put(entry, omissions.size, self._owner)
 
-    def omissions(self) -> list[Omissions]:
+    def omissions(self, most: int = _MAX_CHECKED_OUTPUTS) -> list[Omissions]:
         """Return what the user's latest outputs cut or masked, the newest first."""
         store, found = self._store, []
         entries = store.omissions.with_hash(self._owner.hash) if store.omissions.size else ()
@@ -275,6 +275,6 @@ class UserStore:
                 found.append(omissions)
             elif lasting and self._lasting_owner and lasting.matches(self._lasting_owner):
                 found.append(replace(omissions, result_id=None))  # A refusal must not name it.
-            if len(found) == _MAX_CHECKED_OUTPUTS:
+            if len(found) == most:
                 break
         return found

@@ -40,6 +40,7 @@ _MIN_SHOWN_KEYS, _MIN_WHOLE_KEYS = 30, 200
 _MAX_VALUES_PER_ITEM, _MAX_VALUES_PER_SAMPLE = 50, 8
 _SURROUNDING = 8  # How many characters beside a mask are remembered with it.
 _MAX_MASKS = 1_000
+_MAX_COMPARED_PARTS = 50  # With a whole result. Every such call pays for them.
 _EMPHASIS = re.compile(r"(?<![\w=])\*\*\*(\w[^*\n]*(?<=[\w.!?]))\*\*\*")  # In Markdown.
 _OTHER_ASTERISKS = re.compile(r"\*{4,}|\n\*\*\*(?=\r?\n)")  # A longer run, or a rule in Markdown.
 _ESCAPED_MASK = re.compile("(?:%2[Aa]){3}")  # In a URL.
@@ -306,8 +307,9 @@ def refuse_write_back(
 
 def note_whole_values(body: Any, remembered: Sequence[Omissions]) -> None:
     """Let the values of a body that was shown whole be written, even if they look like a part."""
-    if any(omissions.parts for omissions in remembered):
-        for _, length, part, _ in _find_parts(_values_in(body, decode=True), remembered):
+    if parts := [part for omissions in remembered for part in omissions.parts]:
+        latest = Omissions(parts=parts[:_MAX_COMPARED_PARTS])
+        for _, length, part, _ in _find_parts(_values_in(body, decode=True), [latest]):
             part.lookalikes.append(length)
 
 

@@ -174,7 +174,7 @@ class ResultWriter:
             omissions.add_own_marks(report.content.get("body"), set(with_masks))
         omissions.add_masks(with_masks, report.content)
         if whole and len(whole) <= self.max_output and not (report.is_fitted or report.error):
-            note_whole_values(report.content.get("body"), self.store.omissions())
+            note_whole_values(report.content.get("body"), self.store.omissions(most=20))
         self.store.remember(omissions)
         is_shown = self.shows_media and report.error is None
         result: Result = Result(
