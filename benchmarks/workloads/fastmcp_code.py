@@ -19,6 +19,7 @@ client = httpx2.AsyncClient(base_url=base_url, headers=headers, verify=False, ti
 server = FastMCP(transforms=[CodeMode(max_tool_calls=500)])  # As many as toolcast allows.
 for path in documents:
     document = json.loads(Path(path).read_bytes())
-    # Real replies stray from their documents, and would be refused.
-    server.mount(FastMCP.from_openapi(document, client=client, validate_output=False))
+    # By default it refuses a reply that strays from its document, and a file's path as a value.
+    options = {"validate_output": False, "allow_path_slashes": True}
+    server.mount(FastMCP.from_openapi(document, client=client, **options))
 server.run(show_banner=False)
