@@ -121,6 +121,13 @@ def is_essential(sentence: str) -> bool:
     return bool(_units(sentence)) or is_warning(sentence)
 
 
+@lru_cache(maxsize=16_384)
+def unit_in(text: str) -> str:
+    """Return the words of a text that give a unit or a format, such as `in cents`."""
+    found = (words for words in re.findall(_UNIT_OR_FORMAT, text) if not words.endswith(" the"))
+    return " ".join([*dict.fromkeys(found)][:2]).lower()
+
+
 @lru_cache(maxsize=16_384)  # The search is slow, and documents repeat whole sentences.
 def is_warning(sentence: str) -> bool:
     """Say whether a sentence warns that a call replaces or deletes something."""

@@ -235,3 +235,13 @@ def test_a_record_without_an_id_starts_with_what_stands_for_one(generate):
     source = document({"/a": {"get": {"operationId": "get_a", **replying({"properties": fields})}}})
     code = toolcast.code_mode(generate(source).toolset())
     assert find(code, "get_a")[0].startswith("get_a() -> {run_id, state, note}")
+
+
+def test_a_reply_has_the_units_that_only_its_descriptions_give(generate):
+    fields = {
+        "total": {"type": ["integer", "null"], "description": "What is owed, in cents."},
+        "blob": {"type": "string", "description": "Base64 of the content."},
+    }
+    source = document({"/a": {"get": {"operationId": "get_a", **replying({"properties": fields})}}})
+    (found,) = find(toolcast.code_mode(generate(source).toolset()), "get_a")
+    assert "{total: integer(cents)|null, blob: string(base64)}" in found

@@ -16,6 +16,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from toolcast import prose
 from toolcast.package.model import CUT, StoredReplies
 from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import (
@@ -104,7 +105,7 @@ class _Shapes:
 
     def _shape(self, schema: Schema, reply: ReplySchema, title: str, paths: _Paths) -> Schema:
         """Convert a schema. If it is an object without a name, its name starts with `title`."""
-        shape = self._inline(schema, reply, title, paths)
+        shape = _with_unit(self._inline(schema, reply, title, paths), schema.get("description", ""))
         if "properties" in shape:
             name = f"{naming.pascal(title)[:40]}@{naming.short_hash(json.dumps(shape), 10)}"
             self._shapes[name] = shape
@@ -180,6 +181,17 @@ def _annotations(schema: Schema) -> Schema:
     has_few_names = len(schema.get(ENUM_NAMES, ())) <= _MAX_ENUM_VALUES
     kept = (TAG, ENUM_NAMES) if has_few_names else (TAG,)
     return {key: schema[key] for key in kept if key in schema}
+
+
+def _with_unit(shape: Schema, description: str) -> Schema:
+    """Store the unit or the encoding that only a value's description gives, as its format."""
+    if description and "anyOf" in shape:
+        return shape | {"anyOf": [_with_unit(branch, description) for branch in shape["anyOf"]]}
+    if shape.keys() != {"type"} or not (unit := prose.unit_in(description)):
+        return shape
+    if shape["type"] == "string" and "base64" in unit:
+        return shape | {"format": "base64"}
+    return shape | {"format": unit[:40]} if shape["type"] in ("integer", "number") else shape
 
 
 def _scalar(schema: Schema) -> Schema:

@@ -195,6 +195,13 @@ def annotations(node: Node, own: Schema, diagnostics: Diagnostics) -> Schema:
     return found
 
 
+def unit_description(node: Node) -> Schema:
+    """Return the description of a number or of a base64 text, for the unit that it may give."""
+    text = node.text("description")
+    is_wanted = text and (re.search("integer|number", str(node.get("type"))) or "ase64" in text)
+    return {"description": text} if is_wanted else {}
+
+
 def enum_names(node: Node) -> Schema:
     """Return the annotation that pairs an enum's numbers with the names that extensions give.
 

@@ -174,8 +174,8 @@ class PartReader:
         part = SchemaPart(node, self, keywords.constraints(node, self._diagnostics))
         if self._with_annotations:
             part.annotations = keywords.annotations(node, part.constraints, self._diagnostics)
-        else:  # Without their names, nobody can read a reply's numbers.
-            part.annotations = keywords.enum_names(node)
+        else:  # Without names or a unit, nobody can read a reply's numbers.
+            part.annotations = keywords.enum_names(node) or keywords.unit_description(node)
         if written.keys() <= keywords.COMMON:
             return part
         if not _WITH_CHILDREN.isdisjoint(written):

@@ -445,7 +445,9 @@ class _ReplySketcher(Sketcher):
     def _field(self, name: str, schema: Schema, room: int, depth: int, with_type: bool) -> str:
         text = _ReplySketcher(self.named_schemas, room).sketch(schema, depth)
         # An encoding or a structure cannot be guessed from a name, nor can the values of a state.
-        is_telling = re.search(r"[{\[]|base64|unix", text) or _importance(name) == _STATE
+        is_telling = (
+            re.search(r"[{\[]|base64|(integer|number)\(", text) or _importance(name) == _STATE
+        )
         is_shown = text != "string" and (with_type or is_telling)
         return f"{field_name(name)}: {text}" if is_shown else field_name(name)
 

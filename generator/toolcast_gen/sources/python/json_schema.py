@@ -274,6 +274,10 @@ class _ResultSchemas(GenerateJsonSchema):
             return {"type": "object", "properties": fields, "required": ["media_type", "bytes"]}
         return {} if _is_runtime_type(schema["cls"]) else super().dataclass_schema(schema)
 
+    def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
+        names = [member.name for member in schema["members"]]
+        return super().enum_schema(schema) | {"x-enumNames": names}
+
     def field_is_required(self, field: Any, total: bool) -> bool:
         """A model's or a dataclass's field is in the JSON even if it has a default."""
         if field["type"] == "typed-dict-field" or field.get("serialization_exclude_if"):
