@@ -81,7 +81,6 @@ FORMS = {
     "Anthropic's": lines({"content": [{"type": "tool_use", "name": "find", "input": {"n": 70}}]}),
     "saved on Windows": f"\ufeff{json.dumps(item(n=70))}\r\n\r\n",
     "saved by PowerShell": lines({}, item(n=70)).replace("\n", "\r\n").encode("utf-16"),
-    "in a code page": '{"content": "é"}\n'.encode("cp1252") + lines(item(n=70)).encode(),
     "a page of items": lines({"object": "list", "data": [item(n=70)]}),
     "beside a look-alike": lines({"format": "chat", "turns": 3}, item(n=70)),
     "indented": json.dumps({"output": [item(n=70)]}, indent=2),
@@ -124,11 +123,11 @@ def test_a_log_without_calls_to_these_tools_says_so(check, log, form):
     [
         (lines(item(n=1)) + "\nINFO started\n", "log.jsonl:3: not valid JSON"),
         ('\n{\n  "output": [\n  oops\n', "log.jsonl:4: not valid JSON"),
-        (b"\x1f\x8b\x08\x00\xff", "log.jsonl:1: not valid JSON"),
+        ('{"content": "é"}'.encode("cp1252"), "log.jsonl is not UTF-8"),
         (lines({"format": 99, "turns": []}), "log.jsonl:1: The recording has format 99"),
         ("[" * 5_000 + "]" * 5_000, "log.jsonl:1: it nests more than"),
     ],
-    ids=["text", "indented", "binary", "newer", "deep"],
+    ids=["text", "indented", "code page", "newer", "deep"],
 )
 def test_a_log_that_cannot_be_read(check, log, said):
     done = check(log)

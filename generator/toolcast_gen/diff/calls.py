@@ -281,15 +281,17 @@ def read_logs(paths: Iterable[Path]) -> Iterator[tuple[str, list[LoggedCall]]]:
         # macOS leaves a `._name` beside each file that it copies to another kind of disk.
         files = sorted(file for file in inside if file.is_file() and file.name[0] != ".")
         for file in files if path.is_dir() else [path]:
-            for number, text in _json_texts(file):
-                yield f"{file}:{number}", _calls_in_text(text, file, number)
+            try:
+                for number, text in _json_texts(file):
+                    yield f"{file}:{number}", _calls_in_text(text, file, number)
+            except UnicodeDecodeError:
+                raise Fatal(f"{file} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 
 
 def _json_texts(file: Path) -> Iterator[tuple[int, str]]:
     """Yield each line with its number, or all of a file that holds one indented value."""
     with file.open("rb") as data:
-        # Windows saves UTF-16, or a code page that no file names. Its letters are replaced.
-        lines = io.TextIOWrapper(data, json.detect_encoding(data.peek()), errors="replace")
+        lines = io.TextIOWrapper(data, json.detect_encoding(data.peek()))
         is_first = True
         for number, line in enumerate(lines, start=1):
             is_indented = is_first and line.strip() in ("{", "[")
