@@ -19,7 +19,7 @@ REMEDIES = {
     "unknown-security-scheme": "Declare the scheme, or pass headers= to toolset().",
     "unusable-operation": "Fix it, or leave it out with --exclude.",
     "unknown-method": "Copy it to get, post and so on, as an overlay can, or use --exclude.",
-    "misplaced-operation": "Put it directly under a path in `paths`. Check the indentation.",
+    "misplaced-operation": "Put it, or a $ref to it, directly under a path. Check the indentation.",
     "size-limit": "To keep more structure, choose arguments with --keep or --drop.",
     "over-budget": "Raise --budget, or remove arguments with --keep, --drop or --pin.",
     "name-clash": "Choose names with --rename, or give each operation its own operationId.",

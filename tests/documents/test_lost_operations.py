@@ -76,6 +76,7 @@ def test_an_operation_without_a_method_is_skipped_with_a_warning(tmp_path, item)
         "  /y:\n    /z: {get: {summary: Lost}}",
         "  /y: [{get: {summary: Lost}}]",
         "  /y: {allOf: [{get: {summary: Lost}}]}",
+        "  /y: ./y.yaml",
         "      post: {summary: Lost}",
         "/y: {get: {summary: Lost}}",
     ],

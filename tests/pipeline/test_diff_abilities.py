@@ -30,6 +30,11 @@ ABILITIES = {
     "no longer hidden": ((ONE, *HIDING), ONE, True),
     "no longer pinned": ((ONE, "--pin", 'a="x"'), ONE, True),
     "marked read-only": (ONE, (ONE, "--mark-read-only", "send"), True),
+    "another method": (
+        ONE,
+        document({"/things": {"delete": ONE["paths"]["/things"]["post"]}}),
+        True,
+    ),
     "a lost enum value": (sending(one_of("x", "y")), sending(one_of("x")), False),
     "a looser bound": (sending(INTEGER | {"maximum": 1}), sending(INTEGER), False),
     "a hidden value's enum": (

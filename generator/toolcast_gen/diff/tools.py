@@ -65,7 +65,11 @@ def _name_and_origin(old: ToolVersion, new: ToolVersion) -> Iterator[Change]:
         yield Change("tool-renamed", (), "The tool was named {}.", (was.name,))
     if was.origin != now.origin:
         what = "The route" if new.route else "The function"
-        yield changed("route-changed", (), what, was.origin, now.origin)
+        change = changed("route-changed", (), what, was.origin, now.origin)
+        # A write that was a PATCH and is now a DELETE does something that it could not before.
+        has_new_method = old.route and new.route and old.route.method != new.route.method
+        is_ability = has_new_method and not (was.read_only or now.read_only)
+        yield replace(change, gain="ability") if is_ability else change
 
 
 def _removed(tool: ToolVersion) -> Change:

@@ -94,6 +94,8 @@ def misplaced_operations(root: Node) -> Iterator[Node]:
             item = written.followed_or_empty()
             if key.lower() in METHODS and not _members((item,)) and _is_operation(key, item):
                 yield item
+            elif key.startswith("/") and item.value and isinstance(item.value, str):
+                yield item  # It names a file, without a `$ref`.
             yield from _operations_inside(item, is_path_item=True)
 
 
