@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.loop.support import own_tools, results_in, serving
-from tests.support import HELPDESK, ROOT, document, toolcast, write_source
+from tests.support import HELPDESK, ROOT, document, generate_into, toolcast, write_source
 from toolcast.testing import ScriptedModel, Turn
 
 TICKETS = ROOT / "generated" / "helpdesk"
@@ -161,3 +161,19 @@ def test_run_reports_bad_flags(run, flags, words):
 def test_run_needs_a_key_or_a_server():
     done = toolcast("run", TICKETS, "Go.", "--model", "m", *MOCK)
     assert (done.exit_code, "OPENAI_API_KEY" in done.stderr) == (2, True)
+
+
+def serving_tenant(folder, tenant):
+    """A package whose server has a variable, with this default."""
+    variables = {"tenant": {"default": tenant}}
+    servers = [{"url": "https://{tenant}.example.invalid", "variables": variables}]
+    source = document({"/things": {"get": {"operationId": "get"}}}) | {"servers": servers}
+    return generate_into(folder, source).folder
+
+
+def test_a_secret_is_not_shared_by_servers_that_differ_in_a_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", "very-secret-key")
+    folders = [serving_tenant(tmp_path, tenant) for tenant in "ab"]
+    done = toolcast("serve", *folders, "--header", "X-Key=KEY", input="")
+    assert done.exit_code == 2
+    assert "say which package it is for" in done.output

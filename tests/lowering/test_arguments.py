@@ -9,7 +9,7 @@ from types import MappingProxyType
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, obj
-from tests.support import document, posting
+from tests.support import document, generate_into, posting
 
 
 def test_names_that_clash_get_their_location(generate):
@@ -186,3 +186,14 @@ def test_a_folded_integer_is_sent_without_a_fraction(generate):
     arguments = {"ports": '[{"number": 80.0, "weight": 1.0}]'}
     assert tools.dispatch("send", arguments).ok
     assert package.sent[-1].content == b'{"ports":[{"number":80,"weight":1.0}]}'
+
+
+@pytest.mark.parametrize(
+    ("media_type", "offered"), [("application/json", True), ("text/plain", False)]
+)
+def test_set_null_is_offered_only_for_a_parameter_that_can_send_null(tmp_path, media_type, offered):
+    content = {media_type: {"schema": {"type": ["string", "null"]}}}
+    parameter = {"name": "q", "in": "query", "content": content}
+    operation = {"operationId": "send", "parameters": [parameter]}
+    package = generate_into(tmp_path, document({"/things": {"get": operation}}))
+    assert ("set_null" in package.parameters()["properties"]) == offered

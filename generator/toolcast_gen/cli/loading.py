@@ -150,7 +150,7 @@ class _Package:
         """Return where the package's requests go. A relative address is unique to the package."""
         tools = dispatcher_of(self.toolset()).tools.values()
         servers = {
-            self._options.get("base_url", tool.spec.route.server)
+            self._options.get("base_url", tool.spec.route.server_url())
             for tool in tools
             if isinstance(tool.spec, HttpToolSpec)
         }

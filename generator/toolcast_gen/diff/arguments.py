@@ -9,23 +9,16 @@ from toolcast.jsontext import dump
 from toolcast.package.model import (
     ArgumentSpec,
     BodyField,
-    OtherBodyFields,
+    Requirement,
     SuppliedValue,
     ToolSpec,
     WireStyle,
 )
-from toolcast.schema.paths import ANY_KEY, Keys, argument_schema, fields_in, keys_in_other_values
+from toolcast.schema.paths import ANY_KEY, Keys, fields_in, format_path, keys_in_other_values
 from toolcast.schema.view import Schema, SchemaView
 from toolcast_gen.diff.changes import Change, changed, setting_changed
 from toolcast_gen.diff.packages import ToolVersion
-from toolcast_gen.diff.schemas import (
-    Requirement,
-    SchemaDiff,
-    WithText,
-    compare_presence,
-    fields_of,
-    item_pairs,
-)
+from toolcast_gen.diff.schemas import SchemaDiff, WithText, compare_presence, fields_of, item_pairs
 from toolcast_gen.diff.unions import Union, counterparts
 from toolcast_gen.schemas.flat import without_null
 
@@ -66,14 +59,14 @@ class CallDiff:
         for was, now in self._arguments:
             if was and now:
                 path = (now.name,)
-                yield from compare_presence(_requirement(old, was), _requirement(new, now), path)
+                yield from compare_presence(old.requirement(was), new.requirement(now), path)
                 if was.name != now.name:
                     yield Change("argument-renamed", path, "{path} was named {}.", (was.name,))
                 # Each argument has its own walk, so that a shared schema is reported for each.
                 walk = SchemaDiff(*self._views, self._with_text)
                 yield from walk.compare(_schema(old, was), _schema(new, now), path)
             elif was:
-                yield from compare_presence(_requirement(old, was), None, (was.name,))
+                yield from compare_presence(old.requirement(was), None, (was.name,))
             elif now:
                 yield self._added(now)
         if _has_body_fields(old) and _has_body_fields(new):
@@ -81,7 +74,7 @@ class CallDiff:
             yield from SchemaDiff(*self._views).constraints(before, after, ("body",))
 
     def _added(self, argument: ArgumentSpec) -> Change:
-        requirement = _requirement(self._new.spec, argument)
+        requirement = self._new.spec.requirement(argument)
         (change,) = compare_presence(None, requirement, (argument.name,))
         had_body = "body" in self._old.spec.schema["properties"]
         if requirement is Requirement.REQUIRED_WITH_A_BODY and not had_body:
@@ -120,10 +113,8 @@ class CallDiff:
                 found = SchemaDiff(*self._views).compare(before, after, path)
                 yield from (replace(c, gain=None) for c in found if c.rule != "description-changed")
         if was.argument and now.argument:
-            needs = (
-                _requirement(self._old.spec, was.argument),
-                _requirement(self._new.spec, now.argument),
-            )
+            old, new = self._old.spec, self._new.spec
+            needs = old.requirement(was.argument), new.requirement(now.argument)
             yield from compare_presence(*needs, path)
 
     def _places(
@@ -162,7 +153,7 @@ class CallDiff:
         named = {keys for _, keys, _ in values}
         keys_in_body = (("body", key) for key in _body_keys(old, new))
         values = values + [
-            (keys, keys, ".".join(keys)) for keys in keys_in_body if keys not in named
+            (keys, keys, format_path(keys)) for keys in keys_in_body if keys not in named
         ]
         for old_keys, new_keys, name in values:
             if (was := _way_sent(old, old_keys)) != (now := _way_sent(new, new_keys)):
@@ -199,22 +190,10 @@ def _has_body_fields(spec: ToolSpec) -> bool:
 
 
 def _schema(spec: ToolSpec, argument: ArgumentSpec) -> Schema:
-    schema = argument_schema(spec.schema, argument.place.keys)
-    if isinstance(argument.place, OtherBodyFields):
-        return {"type": "object", "additionalProperties": schema["additionalProperties"]}
+    schema = spec.schema_of(argument)
     if argument.place.keys[0] == "path":  # Before format 3 null was offered, but always refused.
         return without_null(schema, spec.named_schemas)
     return schema
-
-
-def _requirement(spec: ToolSpec, argument: ArgumentSpec) -> Requirement:
-    *parts, key = argument.place.keys
-    call = spec.schema
-    holder = call["properties"][parts[0]] if parts else call
-    if isinstance(argument.place, OtherBodyFields) or key not in holder.get("required", ()):
-        return Requirement.OPTIONAL
-    in_optional_body = parts and parts[0] not in call.get("required", ())
-    return Requirement.REQUIRED_WITH_A_BODY if in_optional_body else Requirement.REQUIRED
 
 
 def _body_keys(old: ToolVersion, new: ToolVersion) -> list[str]:
@@ -249,7 +228,7 @@ def _sends_empty_body(tool: ToolVersion) -> bool | None:
     """Say whether a call that gives no body sends an empty one. None if there is no such call."""
     spec, body = tool.spec, tool.route and tool.route.body
     in_body = [argument for argument in spec.parameters if argument.place.keys[:1] == ("body",)]
-    if any(_requirement(spec, argument) is Requirement.REQUIRED for argument in in_body):
+    if any(spec.requirement(argument) is Requirement.REQUIRED for argument in in_body):
         return None
     if any(value.pin and value.keys[0] == "body" for value in spec.supplied):
         return None

@@ -23,13 +23,7 @@ from toolcast.codec.strict_calls import StrictCodec
 from toolcast.errors import ArgumentError, SetupError
 from toolcast.http.wire import RequestBuilder
 from toolcast.loop.recording import MAX_DEPTH, checked_recording, is_recording, recorded_calls
-from toolcast.package.model import (
-    PLACEHOLDER,
-    HttpToolSpec,
-    OtherBodyFields,
-    SuppliedValue,
-    ToolSpec,
-)
+from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
 from toolcast.package.requests import Request
 from toolcast.prose import excerpt
 from toolcast.providers import ADAPTERS
@@ -216,14 +210,12 @@ class _Caller:
         no_credentials: dict[str, dict[str, str]] = {"header": {}, "query": {}, "cookie": {}}
         request = Request[Any](spec.name, spec.origin, **call)
         built = builder.build(request, no_credentials, self._client, Secrets())
-        variables = spec.route.server_variables
-        server = PLACEHOLDER.sub(lambda name: variables.get(name[1], name[0]), spec.route.server)
         headers = (
             f"{name}: {value}"
             for name, value in sorted(built.headers.items())
             if name not in ("host", "content-length") and self._client.headers.get(name) != value
         )
-        url = server.rstrip("/") + built.url.raw_path.decode()
+        url = spec.route.server_url().rstrip("/") + built.url.raw_path.decode()
         content = built.content.decode(errors="backslashreplace")
         text = " ".join([built.method, url, *headers, content]).rstrip()
         boundary = built.headers.get("content-type", "").partition("boundary=")[2]

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 from toolcast.dialects.descriptions import enum_names_note, variant_labels
 from toolcast.errors import Path
 from toolcast.jsontext import dump
+from toolcast.package.model import Requirement
 from toolcast.prose import join_sentences
 from toolcast.schema.paths import ANY_KEY, EACH_ITEM
 from toolcast.schema.view import (
@@ -38,15 +38,6 @@ _COUNTS = {
     **dict.fromkeys(["minLength", "minItems", "minProperties"], (0, _LOWER)),
     **dict.fromkeys(["maxLength", "maxItems", "maxProperties"], (math.inf, _UPPER)),
 }
-
-
-class Requirement(IntEnum):
-    OPTIONAL = 1
-    REQUIRED_WITH_A_BODY = 2  # A required field of an optional body.
-    REQUIRED = 3
-
-    def __str__(self) -> str:
-        return self.name.lower().replace("_", " ")
 
 
 def compare_presence(

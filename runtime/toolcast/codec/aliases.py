@@ -198,6 +198,7 @@ class _PathSearch:
 
 def is_sent_as_text(route: HttpRoute, path: Sequence[str | int]) -> bool:
     """Say whether a place in a call is outside a JSON body, so that values there have no type."""
+    # Unlike `BodyFormat.is_json`, this counts `json_or_text` as text, since it sends a string bare.
     return path[0] != "body" or not route.body or route.body.encoding not in ("json", "lines")
 
 

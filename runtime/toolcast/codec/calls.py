@@ -476,5 +476,5 @@ def _carries_null(spec: ToolSpec, argument: ArgumentSpec) -> bool:
     if not isinstance(spec, HttpToolSpec):
         return True
     if isinstance(place := argument.place, RequestParameter):
-        return spec.route.style_of(place.location, place.name).media_type is not None
-    return not spec.route.body or spec.route.body.encoding in ("json", "json_or_text", "lines")
+        return spec.route.style_of(place.location, place.name).is_json
+    return not spec.route.body or spec.route.body.is_json

@@ -16,8 +16,7 @@ from toolcast.dialects.descriptions import Describer
 from toolcast.dialects.plan import Position, children_of
 from toolcast.jsontext import dump
 from toolcast.names import unused
-from toolcast.package.model import ArgumentSpec, OtherBodyFields, ToolSpec
-from toolcast.schema.paths import argument_schema
+from toolcast.package.model import OtherBodyFields, Requirement, ToolSpec
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
     CONSTRAINTS,
@@ -67,12 +66,10 @@ def arguments_schema(spec: ToolSpec) -> Schema:
     """Return the flattened schema of what a model writes: one object, by argument name."""
     properties, required = {}, []
     for argument in spec.arguments:
-        keys = argument.place.keys
-        schema = argument_schema(spec.schema, keys)
+        schema = spec.schema_of(argument)
         if isinstance(argument.place, OtherBodyFields):
-            schema = {"type": "object", "additionalProperties": schema["additionalProperties"]}
             schema["description"] = argument.description
-        elif all(_required_keys(spec, argument)):
+        elif spec.requirement(argument) is Requirement.REQUIRED:
             required.append(argument.name)
         properties[argument.name] = schema
     return {"type": "object", "properties": properties, "required": required}
@@ -83,7 +80,7 @@ def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     schema = _PlainWriter(spec, strict).write(arguments_schema(spec))
     fields = schema["properties"]
     for argument in spec.arguments:
-        if _required_keys(spec, argument) == [False, True]:
+        if spec.requirement(argument) is Requirement.REQUIRED_WITH_A_BODY:
             note = descriptions.required_in_part_note(argument.place.keys[0])
             text = fields[argument.name].get("description", "")
             fields[argument.name]["description"] = prose.join_sentences(text, note)
@@ -92,13 +89,6 @@ def plain_schema(spec: ToolSpec, strict: Schema) -> Schema:
     if "required" in schema:
         schema["required"] = [names[name] for name in schema["required"]]
     return schema
-
-
-def _required_keys(spec: ToolSpec, argument: ArgumentSpec) -> list[bool]:
-    """Say of each key on the way to an argument whether it is required: `body`, then `name`."""
-    keys = argument.place.keys
-    holders = (argument_schema(spec.schema, keys[:depth]) for depth in range(len(keys)))
-    return [key in holder.get("required", ()) for key, holder in zip(keys, holders, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
 from toolcast.names import snake
 from toolcast.objects import identity_of, is_identity_name, is_scalar, parts_of, user_identity
-from toolcast.package.model import PLACEHOLDER, HttpRoute, HttpToolSpec
+from toolcast.package.model import HttpRoute, HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.files import File, FindFile
 from toolcast.results.result import Call, Result, failed, log
@@ -242,10 +242,7 @@ def _is_chosen_by_context(job: Job) -> bool:
 
 def _server(route: HttpRoute, options: Options) -> list[str]:
     """Return where a request goes, without the URL's user and query, which may be credentials."""
-    values = {**route.server_variables, **options.get("server_variables", {})}
-    server = options.get(
-        "base_url", PLACEHOLDER.sub(lambda found: values.get(found[1], ""), route.server)
-    )
+    server = options.get("base_url", route.server_url(options.get("server_variables"), unset=""))
     client = options.get("http_client") or options.get("async_http_client")
     if client and "://" not in server:
         server = f"{str(client.base_url).partition('?')[0].rstrip('/')}/{server.lstrip('/')}"

@@ -119,18 +119,18 @@ def form_text(
         if style.style:
             found += pairs(name, value, style, taken)
             continue
-        for item in items_of(value, style):
-            text = jsontext.dump(item) if is_json(style) else text_of(item)
+        for item in form_values(value, style):
+            text = jsontext.dump(item) if style.is_json else text_of(item)
             found.append((escape(name), escape(text)))
     return "&".join(map("=".join, found))
 
 
-def items_of(value: Any, style: WireStyle) -> list[Any]:
+def form_values(value: Any, style: WireStyle) -> list[Any]:
     """Return the values that a form field without a style is sent as: one for each list item.
 
     A list whose content type is JSON stays whole, unless `explode` says otherwise.
     """
-    stays_whole = is_json(style) and not style.explode
+    stays_whole = style.is_json and not style.explode
     return list(value) if isinstance(value, list | tuple) and not stays_whole else [value]
 
 
@@ -175,11 +175,6 @@ def read_query(name: str, style: WireStyle, query: Mapping[str, list[str]], shap
     return items if shape is list else dict(zip(items[::2], items[1::2], strict=False))
 
 
-def is_json(style: WireStyle) -> bool:
-    """Return whether the value is written as JSON text."""
-    return "json" in (style.media_type or "").lower()
-
-
 def require_free(name: str, key: str, taken: Collection[str]) -> None:
     """Raise ArgumentError if a key of the object `name` would be read as another parameter."""
     # Many servers read `owner[]` as `owner`.
@@ -193,7 +188,7 @@ def _prepared(name: str, value: Any, style: WireStyle) -> Any:
         return _inner_lists_joined(name, value, style.nested)
     if "urlencoded" in style.media_type and isinstance(value, dict):
         return form_text(value, style.fields)
-    return jsontext.dump(value) if is_json(style) else text_of(value)
+    return jsontext.dump(value) if style.is_json else text_of(value)
 
 
 def _inner_lists_joined(name: str, value: Any, styles: Sequence[str]) -> Any:

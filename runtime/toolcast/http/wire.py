@@ -107,12 +107,11 @@ class RequestBuilder:
     def _server(self) -> str:
         if "base_url" in self._options:
             return self._options["base_url"]
-        values = {**self._route.server_variables, **self._options.get("server_variables", {})}
-        if missing := [
-            name for name in PLACEHOLDER.findall(self._route.server) if name not in values
-        ]:
-            raise SetupError(f"Pass server_variables={{{missing[0]!r}: ...}} to toolset().")
-        return PLACEHOLDER.sub(lambda placeholder: values[placeholder[1]], self._route.server)
+        url = self._route.server_url(self._options.get("server_variables"))
+        for variable in PLACEHOLDER.finditer(self._route.server):
+            if variable[0] in url:
+                raise SetupError(f"Pass server_variables={{{variable[1]!r}: ...}} to toolset().")
+        return url
 
     def _given(self, request: Request, location: str) -> Iterator[tuple[str, Any, WireStyle]]:
         """Yield the name, value and style of each parameter that is sent in a location."""
@@ -120,7 +119,7 @@ class RequestBuilder:
             style = self._route.style_of(location, name)
             # Only JSON has a way to say null. Otherwise it is left out, or sent empty if required.
             is_required = name in self._declared(location).get("required", ())
-            if value is not None or styles.is_json(style) or is_required:
+            if value is not None or style.is_json or is_required:
                 yield name, value, style
 
     def _fill(self, template: str, request: Request) -> str:
@@ -287,7 +286,7 @@ def _field_parts(
         for key, text in styles.pairs(name, value, style, taken, str):
             yield key, _part(text, WireStyle())
     else:
-        for item in styles.items_of(value, style):
+        for item in styles.form_values(value, style):
             yield name, _part(item, style)
 
 

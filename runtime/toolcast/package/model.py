@@ -7,12 +7,13 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict
 
 from toolcast.caching import cached_property
 from toolcast.errors import SetupError
-from toolcast.schema.paths import ANY_KEY
+from toolcast.schema.paths import ANY_KEY, argument_schema
 from toolcast.schema.view import NamedSchemas, Schema, or_null
 
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}
@@ -36,6 +37,11 @@ class WireStyle:
     fields: Mapping[str, "WireStyle"] = field(default_factory=dict)  # If the value is a form.
 
     @property
+    def is_json(self) -> bool:
+        """Whether the value is written as JSON text. No other style has a way to write null."""
+        return "json" in (self.media_type or "").lower()
+
+    @property
     def explodes(self) -> bool:
         """Whether each item or field is sent by itself, in a query, a cookie or a form."""
         return self.style in (None, "form", "cookie") if self.explode is None else self.explode
@@ -55,6 +61,11 @@ class BodyFormat:
     required: bool
     fields: Mapping[str, WireStyle] = field(default_factory=dict)  # By name, or by list index.
     files: Sequence[str] = ()  # The fields that hold files.
+
+    @property
+    def is_json(self) -> bool:
+        """Whether the body can be written as JSON. No other encoding has a way to write null."""
+        return self.encoding in ("json", "json_or_text", "lines")
 
     def style_of(self, name: str) -> WireStyle:
         return self.fields.get(name, WireStyle())
@@ -89,6 +100,15 @@ class HttpRoute:
         """Whether null in the body removes what the server has, as it does in an update."""
         is_patch = self.body is not None and "patch" in self.body.media_type
         return is_patch or self.method in ("PUT", "PATCH")
+
+    def server_url(
+        self, variables: Mapping[str, str] | None = None, *, unset: str | None = None
+    ) -> str:
+        """Fill in the server's variables. One without a value becomes `unset`, or else stays."""
+        values = {**self.server_variables, **(variables or {})}
+        return PLACEHOLDER.sub(
+            lambda found: values.get(found[1], found[0] if unset is None else unset), self.server
+        )
 
     def style_of(self, location: str, name: str) -> WireStyle:
         return self.styles.get(location, {}).get(name, WireStyle())
@@ -238,6 +258,17 @@ class ArgumentSpec:
     description: str = ""  # Only for `OtherBodyFields`. The schema has any other's.
 
 
+class Requirement(IntEnum):
+    """Whether a call must give an argument or a field. A greater value demands more."""
+
+    OPTIONAL = 1
+    REQUIRED_WITH_A_BODY = 2  # A required field of an optional body.
+    REQUIRED = 3
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
 @dataclass(frozen=True)
 class SuppliedValue:
     """A value that the application decides and a model cannot set: an argument, or a field in one.
@@ -333,6 +364,20 @@ class ToolSpec:
         """Every parameter of the stub. One for the other body fields comes last."""
         every = [*self.arguments, *(value.argument for value in self.supplied if value.argument)]
         return sorted(every, key=lambda argument: isinstance(argument.place, OtherBodyFields))
+
+    def schema_of(self, argument: ArgumentSpec) -> Schema:
+        schema = argument_schema(self.schema, argument.place.keys)
+        if isinstance(argument.place, OtherBodyFields):
+            return {"type": "object", "additionalProperties": schema["additionalProperties"]}
+        return schema
+
+    def requirement(self, argument: ArgumentSpec) -> Requirement:
+        *part, key = argument.place.keys
+        required = argument_schema(self.schema, part).get("required", ())
+        if isinstance(argument.place, OtherBodyFields) or key not in required:
+            return Requirement.OPTIONAL
+        in_optional_body = part and part[0] not in self.schema.get("required", ())
+        return Requirement.REQUIRED_WITH_A_BODY if in_optional_body else Requirement.REQUIRED
 
     @classmethod
     def with_deferred_fields(cls, values: dict[str, Any], read: Callable[[str], Any]) -> Self:

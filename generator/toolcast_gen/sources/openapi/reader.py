@@ -130,7 +130,7 @@ def _flat_arguments(
     """List parameters and body fields together, renaming any whose names clash."""
     arguments = []
     for parameter in parameters:
-        name, carries_null = parameter.name, parameter.style.media_type is not None
+        name, carries_null = parameter.name, parameter.style.is_json
         place = RequestParameter(parameter.location, name)
         arguments.append(Argument(name, place, parameter.schema, parameter.required, carries_null))
     arguments += _body_arguments(body) if body else []
@@ -161,7 +161,7 @@ def _call_schema(parameters: list[OperationParameter], body: RequestBody | None)
 
 
 def _body_arguments(body: RequestBody) -> Iterator[Argument]:
-    carries_null = body.wire.encoding in ("json", "json_or_text", "lines")
+    carries_null = body.wire.is_json
     if not body.flat:
         yield Argument("body", WholeBody(), body.schema, body.wire.required, carries_null)
         return
