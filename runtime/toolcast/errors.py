@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from toolcast.schema.paths import format_path
-
-Path = tuple[str | int, ...]
-"""The keys and indexes that lead from the top of a tool's arguments to one value."""
+from toolcast.schema.paths import ValuePath, format_path
 
 
 class ToolError(Exception):
@@ -19,11 +16,13 @@ class ToolError(Exception):
 class ArgumentError(ToolError, ValueError):
     """A call names no tool, or its arguments do not fit the tool."""
 
-    problems: Sequence[tuple[Path, str]] = ()
+    problems: Sequence[tuple[ValuePath, str]] = ()
     """The path of each faulty value, and what to change there."""
 
 
-def mismatches(problems: Iterable[tuple[Path, str]], hints: Iterable[str] = ()) -> ArgumentError:
+def mismatches(
+    problems: Iterable[tuple[ValuePath, str]], hints: Iterable[str] = ()
+) -> ArgumentError:
     """Return the error that tells a model what is wrong at some paths of its arguments."""
     distinct = list(dict.fromkeys(problems))
     sentences = [f"`{format_path(path) or 'arguments'}` {problem}" for path, problem in distinct]
@@ -32,7 +31,7 @@ def mismatches(problems: Iterable[tuple[Path, str]], hints: Iterable[str] = ()) 
     return error
 
 
-def mismatch(path: Path, problem: str) -> ArgumentError:
+def mismatch(path: ValuePath, problem: str) -> ArgumentError:
     return mismatches([(path, problem)])
 
 

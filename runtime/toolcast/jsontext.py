@@ -56,7 +56,7 @@ def dump(value: Any) -> str:
         raise
 
 
-def tokens(value: Any) -> float:
+def estimate_tokens(value: Any) -> float:
     """Estimate the tokens that a model reads for a value."""
     return len(dump(value).encode(errors="replace")) / BYTES_PER_TOKEN
 

@@ -33,7 +33,7 @@ def is_scalar(value: object) -> bool:
     return isinstance(value, SCALARS) or hasattr(type(value), "get_secret_value")
 
 
-def parts_of(value: Any) -> Iterator[Any]:
+def leaves_of(value: Any) -> Iterator[Any]:
     """Yield the scalars and the mutable objects in a value, looking inside immutable containers."""
     kind = type(value)
     if isinstance(value, tuple):
@@ -50,7 +50,7 @@ def parts_of(value: Any) -> Iterator[Any]:
         yield value
         return
     for child in children:
-        yield from parts_of(child)
+        yield from leaves_of(child)
 
 
 def is_identity_name(name: str) -> bool:
@@ -65,7 +65,7 @@ def is_identity_name(name: str) -> bool:
 def identity_of(
     value: Any, identifies: Callable[[str], bool] = is_identity_name, depth: int = _MAX_RECORD_DEPTH
 ) -> Any:
-    """Return what says whom a value stands for, such as the fields of a user. A session has none.
+    """Return the fields that identify an object, such as a user's id. A session has none.
 
     That is every field of a record, and of any other object the attributes whose name `identifies`.
     A list or a set is left out, since it is usually a collection that other calls change.

@@ -93,7 +93,7 @@ def join_sentences(*texts: str) -> str:
     return " ".join([*ended, last])
 
 
-def truncated(text: str, limit: int) -> str:
+def cut_at_sentence(text: str, limit: int) -> str:
     """Cut a text to `limit` characters, after a sentence if possible and otherwise at a word."""
     if len(text) <= limit:
         return text
@@ -138,42 +138,46 @@ def is_warning(sentence: str) -> bool:
 def warnings_in(text: str) -> tuple[str, ...]:
     """Return a text's warnings. A very long one is cut to the clauses that warn."""
     found = dict.fromkeys(filter(is_warning, split_sentences(text)))
-    return tuple(_essence(sentence, 0) for sentence in found)
+    return tuple(_essential_clauses(sentence, 0) for sentence in found)
 
 
 def summary(text: str) -> str:
     """Return the first sentence, and the later ones that add a unit, a format or a warning."""
     first, later = _essentials(text)
-    return " ".join([first, *(_essence(sentence, _MAX_UNIT_LENGTH) for sentence in later)])
+    return " ".join(
+        [first, *(_essential_clauses(sentence, _MAX_UNIT_LENGTH) for sentence in later)]
+    )
 
 
 @lru_cache(maxsize=16_384)
-def shortened(text: str, length: int) -> str:
+def shorten_keeping_essentials(text: str, length: int) -> str:
     """Cut a text to about `length` characters. Its units and warnings stay, even at length 0."""
     if len(text) <= length:
         return text
-    start = truncated(text, length) if length else ""
+    start = cut_at_sentence(text, length) if length else ""
     first, later = _essentials(text)
     lost = [
         sentence
         for sentence in (first, *later)
         if _units(sentence) - _units(start) or (is_warning(sentence) and sentence not in start)
     ]
-    if lost and lost[0] == first and _essence(first, 2 * length) == first:
+    if lost and lost[0] == first and _essential_clauses(first, 2 * length) == first:
         start, lost = first, lost[1:]
-    return " ".join(filter(None, [start, *(_essence(sentence, length) for sentence in lost)]))
+    return " ".join(
+        filter(None, [start, *(_essential_clauses(sentence, length) for sentence in lost)])
+    )
 
 
-def limited(text: str, limit: int) -> str:
+def cut_keeping_warnings(text: str, limit: int) -> str:
     """Cut a text to at most `limit` characters, giving up other sentences before its warnings."""
     if len(text) <= limit:
         return text
     for room in range(limit, limit // 4, -max(limit // 16, 1)):
-        start = truncated(text, room)
+        start = cut_at_sentence(text, room)
         kept = " ".join([start, *(lost for lost in warnings_in(text) if lost not in start)])
         if len(kept) <= limit:
             break
-    return truncated(kept, limit)
+    return cut_at_sentence(kept, limit)
 
 
 @lru_cache(maxsize=8192)
@@ -193,7 +197,7 @@ def _units(text: str) -> frozenset[str]:
     return frozenset(found.lower() for found in re.findall(_UNIT_OR_FORMAT, text))
 
 
-def _essence(sentence: str, length: int) -> str:
+def _essential_clauses(sentence: str, length: int) -> str:
     """Return an essential sentence, or if it is too long only the clauses that make it so."""
     warns = is_warning(sentence)
     if len(sentence) <= (max(length, _MAX_WARNING_LENGTH) if warns else length):

@@ -9,8 +9,8 @@ from tests.support import ROOT
 from toolcast import Options, RunOptions
 from toolcast.dialects import strict
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL
+from toolcast.http.clients import _DEFAULT_TIMEOUT_SECONDS
 from toolcast.http.sender import DEFAULT_MAX_RETRIES
-from toolcast.http.transfer import _DEFAULT_TIMEOUT_SECONDS
 from toolcast.loop.interface import DEFAULT_MAX_TURNS
 from toolcast.results.result import DEFAULT_MAX_OUTPUT
 from toolcast_gen import diagnostics

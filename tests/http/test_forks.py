@@ -11,7 +11,7 @@ import pytest
 
 import toolcast
 from toolcast.codec.strict_calls import StrictCodec
-from toolcast.http.transfer import _empty_pools
+from toolcast.http.clients import _empty_pools
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here."),

@@ -14,7 +14,7 @@ from toolcast.dispatch.pages import PageWalk, body_of
 from toolcast.dispatch.scheduler import Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import dispatcher_of
-from toolcast.http.cursors import items_of
+from toolcast.http.cursors import page_items
 
 ROWS = [{"id": f"r{number}"} for number in range(7)]
 TOOLS = {
@@ -53,7 +53,7 @@ def read(request, api):
             return by_jobs(tools, name, arguments)
         stub = getattr(api.module.stubs, name)(**arguments)
         pages = tools.pages(stub) if request.param == "sync" else asyncio.run(collect(tools, stub))
-        return [item for page in pages for item in items_of(page.value) or ()]
+        return [item for page in pages for item in page_items(page.value) or ()]
 
     return run
 
@@ -65,14 +65,14 @@ async def collect(tools, stub):
 def by_jobs(tools, name, arguments):
     """Read a list as a program does."""
     dispatcher, walk, items = dispatcher_of(tools).plain, PageWalk(), []
-    job = dispatcher.prepare_arguments(name, arguments, Caller(takes_whole_results=True))
+    job = dispatcher.prepare_arguments(name, arguments, Caller(is_program=True))
     while job:
         Scheduler().run([job])
         if page := job.result._page:  # A resumed program has only what was saved.
             saved = json.loads(json.dumps(page.to_json()))
             job.result = replace(job.result, _page=type(page).from_json(saved))
         if walk.add(job):
-            items += items_of(body_of(job.result)) or ()
+            items += page_items(body_of(job.result)) or ()
         job = walk.next_job(dispatcher, job, "next")
     return items
 
@@ -216,4 +216,4 @@ def test_a_handlers_own_page_is_not_taken_for_the_whole_list(api):
     ],
 )
 def test_the_items_of_a_body(body, items):
-    assert items_of(body) == items
+    assert page_items(body) == items

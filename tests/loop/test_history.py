@@ -7,7 +7,7 @@ import pytest
 
 from tests.loop.support import Loop, Server, calling, items_of, outputs, results_in, user
 from toolcast import PAUSE, Resume, RunError
-from toolcast.jsontext import tokens
+from toolcast.jsontext import estimate_tokens
 from toolcast.testing import ScriptedModel, Turn
 
 SEARCHED = {"type": "web_search_call", "id": "ws_1", "status": "completed", "action": {"x": 1}}
@@ -207,7 +207,7 @@ LOOKS = [calling(f"look key{number}") for number in range(30)]
 def test_old_results_give_way_in_a_few_large_steps(each_api, notes):
     model, tools = ScriptedModel(*LOOKS, "Done."), long_results(notes)
     run = each_api(model, tools, max_turns=31, history_budget=12_000)
-    assert max(tokens(items_of(request)) for request in model.requests) <= 12_000
+    assert max(estimate_tokens(items_of(request)) for request in model.requests) <= 12_000
     assert 0 < len(model.cache_misses) <= 4
     assert [result.value for result in run.results] == [[f"key{n}"] * 500 for n in range(30)]
     assert outputs(run)[-1] == ["key29"] * 500

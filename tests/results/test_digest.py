@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.results.support import ISSUES, VALUES, fetch, issue, serving
 from tests.support import document
 
-CUT = "[cut]…"
+CUT_MARK = "[cut]…"
 FILLER = {f"detail_{n}": f"https://a.example/{'x' * 80}" for n in range(12)}
 
 
@@ -195,7 +195,7 @@ def test_a_single_object_keeps_its_small_fields_and_shares_the_rest_among_texts(
     assert shown["body"].items() <= record.items()
     assert shown["body"].keys() == record.keys() - {"body", "patch"}
     assert len(texts[0]) == len(texts[1]) > 6000
-    assert f"of patch are left out, from offset {len(texts[1]) - len(CUT)}" in shown["note"]
+    assert f"of patch are left out, from offset {len(texts[1]) - len(CUT_MARK)}" in shown["note"]
 
 
 def test_a_text_is_not_taken_for_a_cursor_because_of_its_name(digest):
@@ -206,7 +206,7 @@ def test_a_long_text_keeps_its_start(api):
     text = 'A "line".\n' * 9000
     shown = fetch(api.toolset(answer=lambda _: httpx2.Response(200, text=text)))
     assert len(shown["body"]) > 10_000
-    start = shown["body"].removesuffix(CUT)
+    start = shown["body"].removesuffix(CUT_MARK)
     assert text.startswith(start)
     assert f"from offset {len(start)}" in shown["note"]
 
@@ -240,4 +240,4 @@ def test_the_note_says_that_records_are_not_fit_to_write_back(digest, limit):
 def test_a_list_that_was_cut_inside_an_item_ends_with_the_mark(digest):
     teams = [{"id": n, "members": [f"user{m}" for m in range(2000 * n + 1)]} for n in range(3)]
     whole, *cut = column(digest(teams)["body"], "members")
-    assert (whole, [members[-1] for members in cut]) == (["user0"], [CUT, CUT])
+    assert (whole, [members[-1] for members in cut]) == (["user0"], [CUT_MARK, CUT_MARK])

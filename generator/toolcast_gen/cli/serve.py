@@ -75,7 +75,8 @@ def serve_command(
     if no_auth and token is not None:
         raise click.UsageError("Give --token or --no-auth, not both.")
     try:
-        from toolcast.mcp import HttpListener, StandardStreams, server
+        from toolcast.mcp import server
+        from toolcast_gen.cli.transports import HttpListener, StandardStreams
     except ImportError as error:
         raise Fatal(str(error)) from None
 

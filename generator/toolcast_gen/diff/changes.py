@@ -12,9 +12,8 @@ from difflib import SequenceMatcher
 from itertools import count, takewhile
 from typing import Any, Literal, NamedTuple
 
-from toolcast.errors import Path
 from toolcast.jsontext import dump
-from toolcast.schema.paths import format_path
+from toolcast.schema.paths import ValuePath, format_path
 
 # Users match on these ids and levels, so a released one never changes. The worst level is first.
 RULES = {
@@ -108,14 +107,14 @@ class Change:
     """
 
     rule: str
-    path: Path  # From an argument, or from the top of the reply. Empty for the tool itself.
+    path: ValuePath  # From an argument, or from the top of the reply. Empty for the tool itself.
     template: str
     values: tuple[Value, ...] = ()
     gain: Gain | None = None
     tool: str = ""
     # What the model reads of something new: its own text, and that of each path inside it.
     text: str = ""
-    inner_texts: tuple[tuple[Path, str], ...] = field(default=(), compare=False)
+    inner_texts: tuple[tuple[ValuePath, str], ...] = field(default=(), compare=False)
 
     @property
     def level(self) -> str:
@@ -127,14 +126,14 @@ class Change:
         return self.template.format(*values, path=code(subject or format_path(self.path)))
 
 
-def changed(rule: str, path: Path, what: str, old: Any, new: Any) -> Change:
+def changed(rule: str, path: ValuePath, what: str, old: Any, new: Any) -> Change:
     """Return a change from one JSON value to another. None stands for no value."""
     values = (v if v is None or isinstance(v, str) else dump(v) for v in (old, new))
     return Change(rule, path, f"{what} changed from {{}} to {{}}.", tuple(values))
 
 
 def setting_changed(
-    rule: str, path: Path, what: str, old: str | None, new: str | None, *names: str
+    rule: str, path: ValuePath, what: str, old: str | None, new: str | None, *names: str
 ) -> Change:
     """Return a change of a value that the user sets, given as JSON text. `names` fill `what`."""
     was, now = ("not set" if text is None else "{}" for text in (old, new))
@@ -143,7 +142,7 @@ def setting_changed(
     )
 
 
-def reworded(rule: str, path: Path, what: str, old: str | None, new: str | None) -> Change:
+def reworded(rule: str, path: ValuePath, what: str, old: str | None, new: str | None) -> Change:
     """Return a change of a text, which shows every edit, and shows it whole."""
     if not (old and new):
         return changed(rule, path, what, old or None, new or None)

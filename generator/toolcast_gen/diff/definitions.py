@@ -13,11 +13,10 @@ from typing import Any
 from toolcast.dialects.descriptions import Describer
 from toolcast.dialects.plain import plain_names, plain_schema
 from toolcast.dialects.plan import Position
-from toolcast.errors import Path
 from toolcast.jsontext import dump
 from toolcast.package.model import ToolSpec
 from toolcast.prose import join_sentences, split_sentences
-from toolcast.schema.paths import EACH_ITEM
+from toolcast.schema.paths import EACH_ITEM, ValuePath
 from toolcast.schema.view import TITLE, Schema, SchemaView, item_schemas, reachable
 from toolcast_gen.diff.changes import Change, listed
 from toolcast_gen.diff.packages import ToolVersion
@@ -48,9 +47,9 @@ class NewText:
         own = join_sentences(*(text for path, text in texts if not path))
         return replace(change, text=own, inner_texts=tuple(pair for pair in texts if pair[0]))
 
-    def _texts(self, spec: ToolSpec, top: Schema) -> Iterator[tuple[Path, str | None]]:
+    def _texts(self, spec: ToolSpec, top: Schema) -> Iterator[tuple[ValuePath, str | None]]:
         view, describer = SchemaView(spec.named_schemas), _describer(spec)
-        pending: deque[tuple[Schema, Path]] = deque([(top, ())])
+        pending: deque[tuple[Schema, ValuePath]] = deque([(top, ())])
         while pending:
             schema, path = pending.popleft()
             choice = view.choice(schema)

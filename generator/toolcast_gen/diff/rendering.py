@@ -13,8 +13,7 @@ from pathlib import Path
 
 import click
 
-from toolcast.errors import Path as Steps
-from toolcast.schema.paths import ANY_KEY, EACH_ITEM, format_path
+from toolcast.schema.paths import ANY_KEY, EACH_ITEM, ValuePath, format_path
 from toolcast_gen.diff.calls import CallCounts, check_calls
 from toolcast_gen.diff.changes import LEVEL_OF, LEVELS, Change, code
 from toolcast_gen.diff.packages import PackageVersion
@@ -175,7 +174,7 @@ def _sharing_key(change: Change) -> Hashable:
     return change.rule, change.template, change.values, change.gain, change.text, name
 
 
-def _field_name(path: Steps) -> str:
+def _field_name(path: ValuePath) -> str:
     """Return the end of a path: `count` for `lines[].count`, or `tags.*` for `issue.tags.*`."""
     unnamed = (ANY_KEY, EACH_ITEM, MAP_KEYS)
     names = [i for i, step in enumerate(path) if isinstance(step, str) and step not in unnamed]

@@ -8,9 +8,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from toolcast.errors import Path
 from toolcast.package.model import CUT, Replies
-from toolcast.schema.paths import ANY_KEY, EACH_ITEM
+from toolcast.schema.paths import ANY_KEY, EACH_ITEM, ValuePath
 from toolcast.schema.view import Schema, SchemaChoice, SchemaView, declares
 from toolcast_gen.diff.changes import Change, changed
 from toolcast_gen.diff.packages import ToolVersion
@@ -25,7 +24,7 @@ class _Level:
     """One level of an old and a new array or object. Its paths are one step long."""
 
     changes: list[Change] = field(default_factory=list)
-    inside: list[tuple[Path, "_Level"]] = field(default_factory=list)
+    inside: list[tuple[ValuePath, "_Level"]] = field(default_factory=list)
     unread: tuple[Schema, list[Schema]] | None = None  # The old shape, and what it may have become.
     is_same: bool = False  # Nothing has changed in it, at any depth.
 
@@ -61,7 +60,7 @@ class ReplyDiff:
     def _walk(self, top: _Level) -> list[Change]:
         """Collect the changes under a level, each by its shortest path."""
         found: list[Change] = []
-        pending: deque[tuple[Path, _Level]] = deque([((), top)])
+        pending: deque[tuple[ValuePath, _Level]] = deque([((), top)])
         seen = {top}
         while pending:
             path, level = pending.popleft()
@@ -92,7 +91,7 @@ class ReplyDiff:
         if before and after:
             self._add_value(level, (ANY_KEY,), before, after)
 
-    def _add_value(self, level: _Level, step: Path, old: Schema, new: Schema) -> None:
+    def _add_value(self, level: _Level, step: ValuePath, old: Schema, new: Schema) -> None:
         """Compare the types of one value, and link the level to the arrays and objects in it."""
         was, now = Union.of(old, self._old_view), Union.of(new, self._new_view)
         if was.choice.free or any(CUT in b.schema and b.kind == "any" for b in now.branches):
@@ -124,7 +123,7 @@ def _types(union: Union) -> str:
     return union_text(kinds, nullable=union.choice.nullable)
 
 
-def _is_kept(path: Path, fields: Sequence[Sequence[str]]) -> bool:
+def _is_kept(path: ValuePath, fields: Sequence[Sequence[str]]) -> bool:
     """Say whether `--fields` keeps a path of a reply, or something inside it."""
     names = [step for step in path if isinstance(step, str) and step != EACH_ITEM]
     return not fields or any(

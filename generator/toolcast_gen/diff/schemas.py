@@ -8,11 +8,10 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from toolcast.dialects.descriptions import enum_names_note, variant_labels
-from toolcast.errors import Path
 from toolcast.jsontext import dump
 from toolcast.package.model import Requirement
 from toolcast.prose import join_sentences
-from toolcast.schema.paths import ANY_KEY, EACH_ITEM
+from toolcast.schema.paths import ANY_KEY, EACH_ITEM, ValuePath
 from toolcast.schema.view import (
     TAG,
     TITLE,
@@ -41,7 +40,7 @@ _COUNTS = {
 
 
 def compare_presence(
-    old: Requirement | None, new: Requirement | None, path: Path
+    old: Requirement | None, new: Requirement | None, path: ValuePath
 ) -> Iterator[Change]:
     """Report an addition, a removal or a changed requirement. None means absent."""
     if old == new:
@@ -87,15 +86,15 @@ class SchemaDiff:
     ) -> None:
         self._old, self._new = old, new
         self._with_text = with_text
-        self._pending: deque[tuple[Schema, Schema, Path]] = deque()
+        self._pending: deque[tuple[Schema, Schema, ValuePath]] = deque()
         self._entered: set[tuple[int, int]] = set()
 
-    def compare(self, old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+    def compare(self, old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
         self._pending.append((old, new, path))
         while self._pending:
             yield from self._value(*self._pending.popleft())
 
-    def constraints(self, old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+    def constraints(self, old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
         """Compare the constraints and conditions on a value, but not its fields or items."""
         yield from _enum(old.get("enum"), new.get("enum"), path)
         if "enum" not in new:  # An enum lists every valid value, so other constraints add nothing.
@@ -110,7 +109,7 @@ class SchemaDiff:
             else:
                 yield changed(rule, path, "The conditions on {path}", before, after)
 
-    def _value(self, old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+    def _value(self, old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
         was, now = Union.of(old, self._old), Union.of(new, self._new)
         pairs = counterparts(was, now)
         for before, after in _annotation_pairs(was, now, pairs):
@@ -127,7 +126,7 @@ class SchemaDiff:
             yield from self._branch(old_branch.schema, new_branch.schema, path)
 
     def _types(
-        self, old: Union, new: Union, pairs: dict[Branch, Branch], path: Path
+        self, old: Union, new: Union, pairs: dict[Branch, Branch], path: ValuePath
     ) -> Iterator[Change]:
         """Report the types and the branches that a value gained or lost."""
         added = [branch for branch in new.branches if branch not in pairs.values()]
@@ -149,7 +148,7 @@ class SchemaDiff:
             change = Change("type-widened", path, "{path} now also takes {}.", values, gain)
             yield self._with_text(change, added_schema)
 
-    def _discriminators(self, pairs: dict[Branch, Branch], path: Path) -> Iterator[Change]:
+    def _discriminators(self, pairs: dict[Branch, Branch], path: ValuePath) -> Iterator[Change]:
         """Report the values that a branch starts or stops refusing because they select another."""
         narrowed = _newly_refused(pairs.items(), self._old, self._new)
         widened = _newly_refused([(now, was) for was, now in pairs.items()], self._new, self._old)
@@ -164,7 +163,7 @@ class SchemaDiff:
             yield Change(rule, path, f"{{path}} with {{}} {result}.", (f"{name}: {value}",))
 
     def _labels(
-        self, old: Union, new: Union, pairs: dict[Branch, Branch], path: Path
+        self, old: Union, new: Union, pairs: dict[Branch, Branch], path: ValuePath
     ) -> Iterator[Change]:
         """Report a new title of a union's branch, if the model reads it as the branch's label."""
         for before, after in pairs.items():
@@ -175,7 +174,7 @@ class SchemaDiff:
             if now and now != was and len(old.branches) > 1:
                 yield reworded("description-changed", path, "A label in {path}", was, now)
 
-    def _branch(self, old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+    def _branch(self, old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
         kind = old.get("type")
         if kind in ("array", "object"):
             if (id(old), id(new)) in self._entered:
@@ -187,7 +186,7 @@ class SchemaDiff:
         elif kind == "object":
             yield from self._fields(old, new, path)
 
-    def _fields(self, old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+    def _fields(self, old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
         before, after = fields_of(old), fields_of(new)
         for name in before | after:
             was = _requirement(old, name) if name in before else None
@@ -205,7 +204,9 @@ def _requirement(holder: Schema, name: str) -> Requirement:
     return Requirement.REQUIRED if name in holder.get("required", ()) else Requirement.OPTIONAL
 
 
-def _retyped(old: Union, new: Union, path: Path, *, narrowed: bool, gain: Gain | None) -> Change:
+def _retyped(
+    old: Union, new: Union, path: ValuePath, *, narrowed: bool, gain: Gain | None
+) -> Change:
     was, now = (
         union_text((branch.label for branch in union.branches), nullable=union.choice.nullable)
         for union in (old, new)
@@ -245,7 +246,7 @@ def _annotation_pairs(
     return [(was.annotations | whole[0], now.annotations | whole[1]) for was, now in pairs.items()]
 
 
-def _annotations(old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+def _annotations(old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
     texts = [_description(old), _description(new)]
     if texts[0] != texts[1]:
         yield reworded("description-changed", path, "The description of {path}", *texts)
@@ -267,7 +268,7 @@ def _conditions(schema: Schema, named_schemas: NamedSchemas) -> set[str]:
     return {dump([rule, reachable(rule, named_schemas)]) for rule in schema.get("allOf", ())}
 
 
-def _enum(old: list[Any] | None, new: list[Any] | None, path: Path) -> Iterator[Change]:
+def _enum(old: list[Any] | None, new: list[Any] | None, path: ValuePath) -> Iterator[Change]:
     if old is not None and new is not None:
         if lost := listed(value for value in old if value not in new):
             yield Change("enum-narrowed", path, "{path} no longer takes {}.", (lost,))
@@ -280,7 +281,7 @@ def _enum(old: list[Any] | None, new: list[Any] | None, path: Path) -> Iterator[
         yield Change("enum-widened", path, template, gain="ability")
 
 
-def _keywords(old: Schema, new: Schema, path: Path) -> Iterator[Change]:
+def _keywords(old: Schema, new: Schema, path: ValuePath) -> Iterator[Change]:
     if (was := old.get("format")) != (now := new.get("format")):
         yield changed("format-changed", path, "The format of {path}", was, now)
     for compare in (_bounds, _counts, _multiple_of, _unordered, _key_patterns):

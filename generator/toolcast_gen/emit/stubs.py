@@ -85,7 +85,7 @@ class Stub:
         """A summary, and what a reviewer must know that the tool's definition does not say."""
         sentence = prose.first_sentence(self.tool.description or self.tool.origin)
         notes = [f"access: {'read' if self.tool.read_only else 'write'}", *shaping_notes(self.tool)]
-        return code.docstring(prose.truncated(sentence, _MAX_SUMMARY), notes)
+        return code.docstring(prose.cut_at_sentence(sentence, _MAX_SUMMARY), notes)
 
     @property
     def heading(self) -> str:

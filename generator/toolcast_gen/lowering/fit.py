@@ -185,9 +185,9 @@ def _notes_on_body(tool: Tool) -> list[str]:
 
 def _joined_within(limit: int, text: str, notes: list[str]) -> str:
     """Join a tool's description and its notes in at most `limit` characters."""
-    ending = prose.truncated(prose.join_sentences(*notes), limit // 2)
+    ending = prose.cut_at_sentence(prose.join_sentences(*notes), limit // 2)
     room = limit - (len(ending) + 2 if ending else 0)
-    return prose.join_sentences(prose.limited(text, room), ending)
+    return prose.join_sentences(prose.cut_keeping_warnings(text, room), ending)
 
 
 def _within_limits(whole: Lowering, fits: Callable[[LoweringOptions], bool]) -> LoweringOptions:

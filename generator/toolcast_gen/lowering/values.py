@@ -166,7 +166,7 @@ class Lowering:
             split.notes["enum"] = enum_note(schema["enum"])
         if kind == "object" and self._is_json_string(schema):
             if names := ", ".join(schema.get("properties", ())):
-                split.notes["properties"] = f"Fields: {prose.truncated(names, 300)}"
+                split.notes["properties"] = f"Fields: {prose.cut_at_sentence(names, 300)}"
             return self._json("object", context, split.notes)
         is_container = kind in ("object", "array")
         shape = self._container(shape, variant, context) if is_container else self._intern(shape)

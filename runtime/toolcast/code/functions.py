@@ -50,7 +50,9 @@ class Function:
         """The keyword for each argument, by the argument's own name."""
         written = plain_names(self.tool.spec)
         arguments = [argument for argument in self.tool.spec.arguments if argument.name in written]
-        keywords = _spellable({written[each.name]: each.parameter for each in arguments})
+        keywords = _spellable(
+            {written[argument.name]: argument.parameter for argument in arguments}
+        )
         return {name: keywords[plain] for name, plain in written.items()}
 
     @cached_property
@@ -99,8 +101,10 @@ class Functions:
             node.id: node for node in nodes if isinstance(node, ast.Name) and node.id not in own
         }
         # After `import *`, and for `__file__` and the like, only the sandbox knows what exists.
-        pythons = [name for name in used if name in _BUILTINS or "*" in own or name[:2] == "__"]
-        known = {*self.names, *pythons}
+        builtin_names = [
+            name for name in used if name in _BUILTINS or "*" in own or name[:2] == "__"
+        ]
+        known = {*self.names, *builtin_names}
         unknown = (node for name, node in used.items() if name not in known)
         problems = [_no_such(node, {*self.names, *own}) for node in islice(unknown, _MAX_PROBLEMS)]
         for node in nodes:
@@ -112,7 +116,10 @@ class Functions:
         if problems:
             shown = " ".join(list(dict.fromkeys(problems))[:_MAX_PROBLEMS])
             raise ToolError(f"The program did not run. {shown}")
-        return [*_needs(nodes), *(name for name in pythons if name not in self.names)]
+        return [
+            *_sandbox_probes(nodes),
+            *(name for name in builtin_names if name not in self.names),
+        ]
 
     def _problems_of(self, call: ast.Call, own: set[str]) -> Iterator[str]:
         """Yield what is wrong with the arguments of a call, as far as the code spells them out."""
@@ -175,7 +182,7 @@ def _walk(tree: ast.AST) -> list[ast.AST]:
     return nodes
 
 
-def _needs(nodes: Sequence[ast.AST]) -> Iterator[str]:
+def _sandbox_probes(nodes: Sequence[ast.AST]) -> Iterator[str]:
     """Yield each import that no `try` guards, and each subclass of a built-in, as a statement."""
     guarded = {line for node in nodes if isinstance(node, ast.Try) for line in node.body}
     for node in nodes:

@@ -14,7 +14,7 @@ from toolcast import jsontext
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.saving import may_have_written
 from toolcast.errors import ToolError
-from toolcast.results.result import CUT, log, start_of
+from toolcast.results.result import CUT_MARK, log, start_of
 from toolcast.results.write_back import Omissions
 from toolcast.results.writer import Report
 
@@ -98,7 +98,9 @@ def _writes(jobs: Iterable[Job], room: int) -> dict[str, Any]:
     for job in tuple(jobs):
         if outcome := _outcome_of(job):
             groups.setdefault(outcome, {}).setdefault(job.call.name, []).append(arguments_of(job))
-    forms = {outcome: list(_ever_shorter(calls)) for outcome, calls in sorted(groups.items())}
+    forms = {
+        outcome: list(_summaries_by_length(calls)) for outcome, calls in sorted(groups.items())
+    }
     shown = {outcome: shorter.pop(0) for outcome, shorter in forms.items()}
     while len(jsontext.dump(shown)) > room:
         longest = max(shown, key=lambda outcome: len(jsontext.dump(shown[outcome])))
@@ -119,11 +121,11 @@ def _outcome_of(job: Job) -> str | None:
     return None
 
 
-def _ever_shorter(calls: dict[str, list[_Arguments]]) -> Iterator[Any]:
+def _summaries_by_length(calls: dict[str, list[_Arguments]]) -> Iterator[Any]:
     """Yield each function's calls by their arguments, then by one of those, and then as counts."""
     distinct = {name: _differences(arguments) for name, arguments in calls.items()}
     yield distinct
-    yield {name: _most_telling(arguments) for name, arguments in distinct.items()}
+    yield {name: _most_distinct_argument(arguments) for name, arguments in distinct.items()}
     yield {name: len(arguments) for name, arguments in calls.items()}
     yield sum(map(len, calls.values()))
 
@@ -139,11 +141,15 @@ def _differences(calls: list[_Arguments]) -> list[_Arguments]:
     return list(map(brief, shown if any(shown) else calls))
 
 
-def _most_telling(calls: list[_Arguments]) -> list[Any]:
+def _most_distinct_argument(calls: list[_Arguments]) -> list[Any]:
     """Return the values of the argument that tells the most calls apart."""
     columns = ([call.get(key) for call in calls] for key in calls[0] or [""])
     return max(columns, key=lambda values: len(set(map(repr, values))))
 
 
 def _within(text: str, room: int) -> str:
-    return text if len(jsontext.dump(text)) <= room else start_of(text, room - len(CUT)) + CUT
+    return (
+        text
+        if len(jsontext.dump(text)) <= room
+        else start_of(text, room - len(CUT_MARK)) + CUT_MARK
+    )

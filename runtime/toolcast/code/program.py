@@ -24,7 +24,7 @@ from toolcast.dispatch.job import Job, Suspended, current_call
 from toolcast.dispatch.pages import PageWalk, body_of
 from toolcast.dispatch.saving import MAX_LOG_CHARACTERS, is_too_large_to_save
 from toolcast.errors import ToolError
-from toolcast.http.cursors import items_of
+from toolcast.http.cursors import page_items
 from toolcast.prose import excerpt
 from toolcast.results.result import Result, failed
 
@@ -52,16 +52,18 @@ class Program:
         self._job.on_abandon += [self._sandbox.kill, partial(_drop, self._job.inner_jobs)]
         self._job.failures = (Exception,)  # An `approve` hook may exit, as for a direct call.
         try:
-            needs = self._functions.check(code)
-            value = self._sandbox.run(code, needs, self._functions.names, self._call, self._replays)
-            if self._replays():
+            probes = self._functions.check(code)
+            value = self._sandbox.run(
+                code, probes, self._functions.names, self._call, self._is_replaying
+            )
+            if self._is_replaying():
                 raise ToolError(_DIVERGED)
             return as_json(value, is_argument=False)
         except Exception as error:  # Whatever it is, the model must still learn of the writes.
             _drop(self._job.inner_jobs)
             return error
 
-    def _replays(self) -> bool:
+    def _is_replaying(self) -> bool:
         return self._made < len(self._job.inner_jobs)
 
     def _call(self, name: str, positional: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -141,9 +143,9 @@ class Program:
         """Make some calls as one turn, and return their finished jobs."""
         self._require_room(len(calls))
         arguments = [function.plain_arguments(item) for item in as_json(calls, is_argument=True)]
-        caller = replace(self._job.caller, takes_whole_results=True)
+        caller = replace(self._job.caller, is_program=True)
         prepare = partial(self._functions.dispatcher.prepare_arguments, function.tool.spec.name)
-        jobs = [self._add(prepare(each, caller, call_id=self._next_id())) for each in arguments]
+        jobs = [self._add(prepare(call, caller, call_id=self._next_id())) for call in arguments]
         if _invalid(jobs):  # Half of a batch would be harder to put right than none of it.
             _drop(jobs)
         self._schedule(jobs)
@@ -162,7 +164,7 @@ class Program:
     def _add(self, job: Job) -> Job:
         """Make a job the program's next call. On a replay, it gets its saved verdict or result."""
         jobs = self._job.inner_jobs
-        if self._replays():
+        if self._is_replaying():
             logged = jobs[self._made].call
             if (job.call.name, job.call.arguments) != (logged.name, logged.arguments):
                 raise ToolError(_DIVERGED)
@@ -217,6 +219,6 @@ def _failure_of(job: Job) -> str:
 
 
 def _items_in(function: Function, result: Result) -> list[Any]:
-    if (items := items_of(body_of(result))) is None:
+    if (items := page_items(body_of(result))) is None:
         raise ToolError(f"The reply is not one list. Call {function.name} itself.")
     return items

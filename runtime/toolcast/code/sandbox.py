@@ -58,7 +58,7 @@ class Limits:
 
 
 class Checkpoint(TypedDict):
-    """What makes a program do the same again, beside its calls. A paused run stores it."""
+    """The random seed and the clock readings, so that a resumed program repeats its first run."""
 
     seed: str
     clock: list[float]  # Each reading, in seconds since the epoch.
@@ -94,7 +94,7 @@ class Sandbox:
     def run(
         self,
         code: str,
-        needs: list[str],
+        probes: list[str],
         names: Collection[str],
         call: HostCall,
         is_replaying: Callable[[], bool],
@@ -125,7 +125,7 @@ class Sandbox:
                 self._process_id = session.worker_pid
                 try:
                     _require_time()  # An earlier `kill` found no process.
-                    _require(session, needs)
+                    _require(session, probes)
                     stop = session.feed_start(code, print_callback=self._print)
                     while not isinstance(stop, monty.MontyComplete):
                         stop = self._answer(stop, names, call, is_replaying)

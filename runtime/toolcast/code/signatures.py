@@ -228,7 +228,7 @@ class _Field:
         choice = choice_of(self.schema, self.named_schemas)
         items = choice_of((choice.only or {}).get("items", {}), self.named_schemas)
         described = [choice, *[items] * ("object" not in items.types)]
-        texts = (each.annotations.get("description", "") for each in described)
+        texts = (inner.annotations.get("description", "") for inner in described)
         return [*dict.fromkeys(sentence for text in texts for sentence in _sentences(text))]
 
     def note(self, known: str) -> "_Note":
@@ -246,7 +246,7 @@ class _Field:
         return _Note(self.name, text, bool(essential))
 
     def _is_essential(self, sentence: str) -> bool:
-        """An inner field's unit counts only if its name and its type do not give it."""
+        """Say whether a sentence warns, or gives a unit that the field's name and type lack."""
         if prose.is_warning(sentence) or not self.is_inner:
             return prose.is_essential(sentence)
         only = choice_of(self.schema, self.named_schemas).only or {}
@@ -369,7 +369,7 @@ def _as_many_as_fit(texts: Iterable[str], room: int, more: str = "+{} more") -> 
 
 
 def _reply_room(function: Function) -> int:
-    """A write's reply is seldom read, but a search by POST is called for nothing else."""
+    """Return the characters for a reply's sketch: more for a read or a search than for a write."""
     spec = function.tool.spec
     reads = spec.read_only or not READING.isdisjoint(actions_named(words(spec.name), ()))
     return _REPLY_ROOM if reads else _WRITE_REPLY_ROOM

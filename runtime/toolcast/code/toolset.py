@@ -55,7 +55,9 @@ def code_toolset(tools: Toolset, limits: Limits) -> Toolset:
         packages,
     )
     # Hosts go by this mark, as when an MCP client decides whether to ask its user.
-    runner.spec.read_only = all(each.tool.spec.read_only for each in functions.by_name.values())
+    runner.spec.read_only = all(
+        function.tool.spec.read_only for function in functions.by_name.values()
+    )
     return Toolset(Dispatcher.of_toolset([finder, runner]))
 
 

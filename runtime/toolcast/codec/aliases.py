@@ -16,9 +16,15 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote_plus
 
 from toolcast.caching import cached_property
-from toolcast.errors import Path
 from toolcast.package.model import HttpRoute, HttpToolSpec, ToolSpec, WireStyle
-from toolcast.schema.paths import ANY_KEY, Keys, keys_in_other_values, objects_in, schemas_at
+from toolcast.schema.paths import (
+    ANY_KEY,
+    Keys,
+    ValuePath,
+    keys_in_other_values,
+    objects_in,
+    schemas_at,
+)
 from toolcast.schema.view import NamedSchemas, Schema, declares, undeclared_values
 
 _HOLDS_JSON_OBJECT = re.compile(r"[\s\ufeff]*(\{|\[.*\{)", re.DOTALL)
@@ -29,7 +35,7 @@ _MAX_SEGMENTS = 32  # Of one name, such as `a[b][c]`.
 class _Match(NamedTuple):
     """A place in a call that may set the value."""
 
-    path: Path
+    path: ValuePath
     holder: Any = None  # The object around it, if it has the value's own name.
 
 
@@ -38,7 +44,7 @@ class _WireName(NamedTuple):
 
     location: str
     name: str
-    path: Path  # Where it comes from in the call.
+    path: ValuePath  # Where it comes from in the call.
     is_in_text: bool = False  # Whether it is one of several pairs in the text at that path.
 
 
@@ -54,13 +60,13 @@ class AliasFinder:
         """Return the objects of a call that have the last key of a path, under its own name."""
         return [match.holder for match in self._search(keys).matches(call, ()) if match.holder]
 
-    def readable_as(self, keys: Keys, call: Mapping[str, Any]) -> Iterator[Path]:
+    def readable_as(self, keys: Keys, call: Mapping[str, Any]) -> Iterator[ValuePath]:
         """Yield each place in a call that could set the value at `keys`, its own included."""
         yield from (match.path for match in self._search(keys).matches(call, ()))
         if self._route and keys[1:]:
             yield from self._in_other_parameters(self._route, keys, call)
 
-    def commas_beside(self, keys: Keys, call: Mapping[str, Any]) -> Iterator[Path]:
+    def commas_beside(self, keys: Keys, call: Mapping[str, Any]) -> Iterator[ValuePath]:
         """Yield the fields that have a comma, in an object that is sent as `key,value,key,value`.
 
         Most servers unescape such a parameter before they split it, so a comma starts a new key.
@@ -97,7 +103,7 @@ class AliasFinder:
 
     def _in_other_parameters(
         self, route: HttpRoute, keys: Keys, call: Mapping[str, Any]
-    ) -> Iterator[Path]:
+    ) -> Iterator[ValuePath]:
         location, parameter, *inside = keys
         is_spread = bool(inside) and _spreads(route, location, parameter)
         own_path = keys[: 3 if is_spread else 2]
@@ -125,7 +131,7 @@ class AliasFinder:
             nested = self._search((location, first, *rest, *inside)).matches(call, ())
             yield from (match.path for match in nested if match.path[1:2] == (first,))
 
-    def _is_declared(self, path: Path) -> bool:
+    def _is_declared(self, path: ValuePath) -> bool:
         keys = [str(key) for key in path]
         return bool(schemas_at([self._spec.source_schema], keys, self._spec.named_schemas))
 
@@ -140,7 +146,7 @@ class _PathSearch:
         self._objects = objects_in(schemas, named)
         self._declared = {name for holder in self._objects for name in holder.get("properties", ())}
 
-    def matches(self, value: Any, path: Path) -> Iterator[_Match]:
+    def matches(self, value: Any, path: ValuePath) -> Iterator[_Match]:
         if isinstance(value, list | tuple):
             for index, item in enumerate(value):
                 yield from self.matches(item, (*path, index))
@@ -151,7 +157,7 @@ class _PathSearch:
             for name, item in value.items():
                 yield from self._matches_at(value, name, item, (*path, name))
 
-    def _matches_at(self, holder: Any, name: str, item: Any, path: Path) -> Iterator[_Match]:
+    def _matches_at(self, holder: Any, name: str, item: Any, path: ValuePath) -> Iterator[_Match]:
         key = self._keys[0]
         # In a map on the way to the value, any key is only a label.
         may_be_field = key in self._declared or self._in_map is None
@@ -167,7 +173,7 @@ class _PathSearch:
         elif self._in_map:
             yield from self._in_map.matches(item, path)
 
-    def _reads_as_object(self, text: str, path: Path) -> bool:
+    def _reads_as_object(self, text: str, path: ValuePath) -> bool:
         """Say whether text in place of the object is sent as one: as JSON, or as pairs."""
         if not self._route or not is_sent_as_text(self._route, path):
             return False

@@ -18,10 +18,10 @@ from typing import Any
 from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.explain import explain
-from toolcast.codec.supplying import CONFLICT, Supplier, hidden_value
+from toolcast.codec.supplying import CONFLICT, CallCompleter, hidden_value
 from toolcast.dialects.plain import arguments_schema, plain_names
 from toolcast.dialects.plan import Position
-from toolcast.errors import ArgumentError, Path, SetupError, mismatch, mismatches
+from toolcast.errors import ArgumentError, SetupError, mismatch, mismatches
 from toolcast.package.model import (
     ArgumentSpec,
     BodyField,
@@ -32,7 +32,7 @@ from toolcast.package.model import (
 )
 from toolcast.prose import excerpt
 from toolcast.results.masking import unmarked
-from toolcast.schema.paths import format_path
+from toolcast.schema.paths import ValuePath, format_path
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
     NULL_IS_DEFAULT,
@@ -54,7 +54,7 @@ _STARTS_WITH_A_LABEL = re.compile(r"\s*(?:\[[^\W\d][\w .-]*\]\s*[^\s,\]]|\{+ ?[\
 _WORDS_AFTER_A_NUMBER = re.compile(r"\s*(?:NaN|-?Infinity|-?[0-9.]+[eE][0-9]++)\s*\S")
 
 
-def parse(text: str, path: Path = ()) -> Any:
+def parse(text: str, path: ValuePath = ()) -> Any:
     """Parse JSON text, or raise ArgumentError for the value at `path`."""
     try:
         return _parse(text, path)
@@ -76,7 +76,7 @@ def parse_container(value: Any) -> Any:
     return value
 
 
-def parse_untyped(text: str, path: Path) -> Any:
+def parse_untyped(text: str, path: ValuePath) -> Any:
     """Parse a value that may be of any type. Text that is not an attempt at JSON is a string."""
     if _WORDS_AFTER_A_NUMBER.match(text):
         return text
@@ -111,7 +111,7 @@ def _with_dicts(value: Any) -> Any:
     return [_with_dicts(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _parse(text: str, path: Path) -> Any:
+def _parse(text: str, path: ValuePath) -> Any:
     """Raise JSONDecodeError for bad syntax, and ArgumentError for JSON that we do not take."""
     if len(text) > _MAX_ARGUMENT_CHARACTERS:
         raise mismatch(path, f"is over {_MAX_ARGUMENT_CHARACTERS:,} characters long. Send less.")
@@ -145,7 +145,7 @@ class PlainCodec:
         self._root = Position(strict, spec.plan)
         self._spec = spec
         self._schemas = SchemaView(spec.named_schemas)
-        self.supplier = Supplier(spec, self._schemas)
+        self.completer = CallCompleter(spec, self._schemas)
         # The stub's parameters that have a place in a call: the model's, and the hidden ones.
         self._placed = [argument for argument in spec.parameters if argument.place.keys]
         self._hidden = {
@@ -194,7 +194,7 @@ class PlainCodec:
         if not self._spec.supplied:
             return call
         try:
-            call = self.supplier.complete(call, context, from_model=True)
+            call = self.completer.complete(call, context, from_model=True)
         except ArgumentError as error:
             raise mismatches((self._as_shown(at), text) for at, text in error.problems) from None
         for path, problem in self._problems(call, self._spec.source_schema):
@@ -214,7 +214,7 @@ class PlainCodec:
             given = parse(jsontext.dump(dict(call)))
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"The call is not JSON: {error}") from None
-        for supplied, value in self.supplier.remove_fields(given):
+        for supplied, value in self.completer.remove_fields(given):
             if supplied.pin is not None and value != parse(supplied.pin):
                 raise mismatch((supplied.path,), "is pinned to another value.")
         values = self._values_of(given)
@@ -233,7 +233,7 @@ class PlainCodec:
         if not self._spec.supplied:
             return values
         call = self._changed({}, values)
-        self.supplier.remove_fields(call)
+        self.completer.remove_fields(call)
         return self._values_of(call)
 
     def model_part(self, call: dict[str, Any]) -> dict[str, Any]:
@@ -295,7 +295,7 @@ class PlainCodec:
                 values[argument.name] = value
         return values
 
-    def _left_out(self, call: dict[str, Any], rebuilt: dict[str, Any]) -> Iterator[Path]:
+    def _left_out(self, call: dict[str, Any], rebuilt: dict[str, Any]) -> Iterator[ValuePath]:
         """Yield the places of a call that were lost in rebuilding it from its arguments."""
         for key, given in call.items():
             may_be_empty = key in self._parts or isinstance(self._spec, HttpToolSpec)
@@ -315,7 +315,7 @@ class PlainCodec:
         if problems:
             raise mismatches(problems)
 
-    def _problems(self, call: dict[str, Any], schema: Schema) -> list[tuple[Path, str]]:
+    def _problems(self, call: dict[str, Any], schema: Schema) -> list[tuple[ValuePath, str]]:
         # A part is there, though empty, only if the schema requires it.
         required: dict[str, Any] = {n: {} for n in schema.get("required", ()) if n in self._parts}
         given = {name: part for name, part in call.items() if part != {} or name not in self._parts}
@@ -325,12 +325,12 @@ class PlainCodec:
         found = explain(whole, schema, self._spec.named_schemas)
         return list(found) or [((), "do not fit the tool.")]
 
-    def _as_shown(self, path: Path) -> Path:
+    def _as_shown(self, path: ValuePath) -> ValuePath:
         """Return a path of the call as the model knows it, from the name of an argument."""
         argument = self._argument_at(path)
         return (argument.name, *path[len(argument.place.keys) :]) if argument else path
 
-    def _argument_at(self, path: Path) -> ArgumentSpec | None:
+    def _argument_at(self, path: ValuePath) -> ArgumentSpec | None:
         """Return the argument that holds a path of the call, if one does."""
         for argument in self._placed:
             keys = argument.place.keys
@@ -376,10 +376,10 @@ class PlainCodec:
             problems = [(self._as_written(path), problem) for path, problem in error.problems]
             raise mismatches(problems, shapes[:_MAX_SKETCHES]) from None
 
-    def _as_written(self, path: Path) -> Path:
+    def _as_written(self, path: ValuePath) -> ValuePath:
         return (self._names.get(str(path[0]), path[0]), *path[1:]) if path else path
 
-    def _shape_around(self, path: Path) -> str:
+    def _shape_around(self, path: ValuePath) -> str:
         """Return a sentence that sketches the nearest object around a folded path."""
         shape = self._sketch(path)
         while "{" not in shape and self._root.is_folded(path[:-1]):  # A lone type says too little.
@@ -387,7 +387,7 @@ class PlainCodec:
             shape = self._sketch(path)
         return shape and f"The shape of `{format_path(self._as_written(path))}` is {shape}."
 
-    def _sketch(self, path: Path) -> str:
+    def _sketch(self, path: ValuePath) -> str:
         schemas = [self._schema]
         for key in path:
             schemas = child_schemas(schemas, key, self._spec.named_schemas)
@@ -406,9 +406,9 @@ class _Normalizer:
         self._schemas = schemas
         self._without_null = without_null
         # Outcomes are cached, or a recursive union would take exponential time.
-        self._tried: dict[tuple[int, Path], Any] = {}
+        self._tried: dict[tuple[int, ValuePath], Any] = {}
 
-    def value(self, value: Any, schema: Schema, path: Path) -> Any:
+    def value(self, value: Any, schema: Schema, path: ValuePath) -> Any:
         if not isinstance(value, dict | list | float | Decimal):
             return value
         choice = self._schemas.choice(schema)
@@ -427,7 +427,7 @@ class _Normalizer:
             raise outcome
         return outcome
 
-    def in_branch(self, value: Any, branch: Schema, path: Path) -> Any:
+    def in_branch(self, value: Any, branch: Schema, path: ValuePath) -> Any:
         if jsontext.kind_of(value) != branch["type"]:
             return value
         if isinstance(value, list):
@@ -445,7 +445,7 @@ class _Normalizer:
                 normalized[key] = self.value(item, schema, inside)
         return normalized
 
-    def _in_union(self, value: Any, schema: Schema, path: Path) -> Any:
+    def _in_union(self, value: Any, schema: Schema, path: ValuePath) -> Any:
         finder = self._schemas.finder(schema)
         if (meant := finder.meant(value)) is None:
             return value
@@ -460,12 +460,12 @@ class _Normalizer:
                         return normalized
             raise
 
-    def _null_is_absent(self, schema: Schema, path: Path) -> bool:
+    def _null_is_absent(self, schema: Schema, path: ValuePath) -> bool:
         means_absent = schema.get(NULL_IS_DEFAULT) or path[0] in self._without_null
         return bool(means_absent) and self._schemas.choice(schema).nullable
 
 
-def unknown_field(path: Path, known: Iterable[str]) -> ArgumentError:
+def unknown_field(path: ValuePath, known: Iterable[str]) -> ArgumentError:
     """Return the error for a key that an object does not have. `known` are those that it has."""
     shown = (*path[:-1], str(path[-1])[:MAX_QUOTED])
     return mismatch(shown, f"is not a known field. The fields are: {', '.join(known) or 'none'}.")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from toolcast import jsontext
-from toolcast.errors import Path
 from toolcast.prose import excerpt
+from toolcast.schema.paths import ValuePath
 from toolcast.schema.view import (
     NamedSchemas,
     Schema,
@@ -51,13 +51,15 @@ _REMEDIES = {
 class _Fault(NamedTuple):
     """One way in which a value breaks its schema."""
 
-    path: Path
+    path: ValuePath
     keyword: str
     details: dict[str, Any]  # The validator's, such as the `limit` of a `minimum`.
     message: str = ""  # The validator's own, which quotes the value.
 
 
-def explain(value: Any, schema: Schema, named_schemas: NamedSchemas) -> Iterator[tuple[Path, str]]:
+def explain(
+    value: Any, schema: Schema, named_schemas: NamedSchemas
+) -> Iterator[tuple[ValuePath, str]]:
     """Yield the path and the remedy for each of the first few faults in a value."""
     faults = _FaultFinder(named_schemas).faults(value, schema, ())
     for place, keyword, details, message in islice(faults, MAX_PROBLEMS):
@@ -83,10 +85,10 @@ class _FaultFinder:
         self._named_schemas = named_schemas
         self._view = SchemaView(named_schemas)
         self._validators: dict[tuple[int, bool], Draft202012Validator] = {}
-        self._found: dict[tuple[str, Path], list[_Fault]] = {}
+        self._found: dict[tuple[str, ValuePath], list[_Fault]] = {}
 
     def faults(
-        self, value: Any, schema: Schema, path: Path, is_flat: bool = True
+        self, value: Any, schema: Schema, path: ValuePath, is_flat: bool = True
     ) -> Iterator[_Fault]:
         """Yield a value's faults. A condition in `allOf` is the source's own, and so not flat."""
         is_valid = True
@@ -97,7 +99,7 @@ class _FaultFinder:
             yield from _faults(self._validator(schema, whole=True).iter_errors(value), path)
 
     def _faults_by_level(
-        self, value: Any, schema: Schema, path: Path, is_flat: bool
+        self, value: Any, schema: Schema, path: ValuePath, is_flat: bool
     ) -> Iterator[_Fault]:
         yield from _faults(self._validator(schema, whole=False).iter_errors(value), path)
         for condition in schema.get("allOf", ()):
@@ -119,7 +121,7 @@ class _FaultFinder:
             if child := child_schema(schema, key):
                 yield from self.faults(value[key], child, (*path, key), is_flat)
 
-    def _in_union(self, value: Any, union: Schema, path: Path) -> Iterator[_Fault]:
+    def _in_union(self, value: Any, union: Schema, path: ValuePath) -> Iterator[_Fault]:
         """Yield the faults of the branch that was meant. A wrong tag gets every branch's values."""
         choice, finder = self._view.choice(union), self._view.finder(union)
         if (index := finder.meant(value)) is None:
@@ -160,7 +162,7 @@ def _first(faults: Iterable[_Fault]) -> list[_Fault]:
     return list(islice(faults, _MAX_COUNTED))
 
 
-def _faults(errors: Iterable[ValidationError], base: Path) -> Iterator[_Fault]:
+def _faults(errors: Iterable[ValidationError], base: ValuePath) -> Iterator[_Fault]:
     """Convert the validator's errors. Of a condition's options, take the one with the fewest."""
     for error in errors:
         if error.kind.name == "anyOf" and (options := getattr(error.kind, "context", ())):

@@ -23,7 +23,8 @@ from toolcast.codec.calls import (
     unknown_field,
 )
 from toolcast.dialects.plan import Position
-from toolcast.errors import ArgumentError, Path, mismatch
+from toolcast.errors import ArgumentError, mismatch
+from toolcast.schema.paths import ValuePath
 from toolcast.schema.view import has_type
 
 
@@ -60,7 +61,7 @@ class StrictCodec(PlainCodec):
         return {name: name for name in self._schema["properties"]}
 
 
-def _decode(value: Any, position: Position, path: Path = ()) -> Any:
+def _decode(value: Any, position: Position, path: ValuePath = ()) -> Any:
     """Undo the plan's steps on the value at one position, or raise ArgumentError.
 
     `path` leads from the top of the arguments to the value, and is used in error messages.
@@ -97,7 +98,7 @@ def _stands_for_its_text(value: Any, position: Position) -> bool:
     return is_wanted and not any(has_type(value, branch.types) for branch in position.branches)
 
 
-def _branch(value: Any, position: Position, path: Path) -> Position:
+def _branch(value: Any, position: Position, path: ValuePath) -> Position:
     """Return the branch of a union that a value was written for. Null has been ruled out."""
     if branch := position.branch_meant(value):
         return branch
@@ -116,7 +117,7 @@ def _expected_type(position: Position) -> str:
     return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
 
 
-def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) -> None:
+def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: ValuePath) -> None:
     for key in value:
         if key not in position.properties:
             if key in position.step.grouped:
@@ -124,7 +125,7 @@ def _refuse_unknown_keys(value: dict[str, Any], position: Position, path: Path) 
             raise unknown_field((*path, key), position.properties)
 
 
-def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
+def _object(value: dict[str, Any], position: Position, path: ValuePath) -> Any:
     """Decode an object: restore its keys and nulls, and merge in the keys that lowering added."""
     _refuse_unknown_keys(value, position, path)
     step = position.step
@@ -160,7 +161,7 @@ def _object(value: dict[str, Any], position: Position, path: Path) -> Any:
     return decoded | others
 
 
-def _json(text: str, position: Position, path: Path) -> Any:
+def _json(text: str, position: Position, path: ValuePath) -> Any:
     """Parse a string that holds JSON. What is inside it is validated later, with the call."""
     try:
         return parse_untyped(text, path) if position.step.json == "any" else parse(text, path)
@@ -174,7 +175,7 @@ def _reminder(position: Position) -> str:
     return f" It takes: {description}" if description else ""
 
 
-def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> dict[str, Any]:
+def _group(value: dict[str, Any], key: str, position: Position, path: ValuePath) -> dict[str, Any]:
     """Return the optional fields that the budget folded into one string."""
     fields = _decode_added_key(value, key, position, path)
     if fields is None:
@@ -191,7 +192,7 @@ def _group(value: dict[str, Any], key: str, position: Position, path: Path) -> d
 
 
 def _decode_added_key(
-    value: dict[str, Any], key: str | None, position: Position, path: Path
+    value: dict[str, Any], key: str | None, position: Position, path: ValuePath
 ) -> Any:
     """Decode a key that lowering added, if the object has one and it is set."""
     if key is None or value.get(key) is None:
@@ -199,7 +200,7 @@ def _decode_added_key(
     return _decode(value[key], position.properties[key], (*path, key))
 
 
-def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: Path) -> list[Any]:
+def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: ValuePath) -> list[Any]:
     """Return the list that a tuple's object stands for. `rest` holds its further items."""
     if not isinstance(rest, list):
         raise mismatch((*path, str(position.step.others)), "must hold a JSON array.")
@@ -210,7 +211,7 @@ def _tuple(decoded: dict[str, Any], rest: Any, position: Position, path: Path) -
     return [*decoded.values(), *rest]
 
 
-def _map(pairs: list[Any], position: Position, path: Path) -> dict[str, Any]:
+def _map(pairs: list[Any], position: Position, path: ValuePath) -> dict[str, Any]:
     """Return the object that a list of `{key, value}` pairs stands for."""
     decoded: dict[str, Any] = {}
     for index, item in enumerate(pairs):
@@ -232,7 +233,7 @@ class _Encoder:
         # its value alive, so that Python cannot reuse the id.
         self._tried: dict[tuple[str, int], tuple[Any, Any]] = {}
 
-    def encode(self, value: Any, position: Position, path: Path = ()) -> Any:
+    def encode(self, value: Any, position: Position, path: ValuePath = ()) -> Any:
         """Return the strict form of a value at one position, or raise ArgumentError."""
         attempt = (position.at, id(value))
         if attempt not in self._tried:
@@ -245,7 +246,7 @@ class _Encoder:
             raise outcome
         return outcome
 
-    def _choose(self, value: Any, position: Position, path: Path) -> Any:
+    def _choose(self, value: Any, position: Position, path: ValuePath) -> Any:
         """Encode a value with the first branch of a union that can express it."""
         branches = position.branches
         if value is None and "any" not in position.json_types:
@@ -261,7 +262,7 @@ class _Encoder:
                 return encoded
         raise mismatch(path, "fits no alternative by its declared fields alone.")
 
-    def _single(self, value: Any, position: Position, path: Path) -> Any:
+    def _single(self, value: Any, position: Position, path: ValuePath) -> Any:
         """Encode a value at a position that is not a union."""
         step = position.step
         if step.tag is not None:
@@ -287,7 +288,9 @@ class _Encoder:
             raise mismatch(path, "is not one of the allowed values.")
         return next((alias for alias, meant in aliases.items() if meant == value), value)
 
-    def _object(self, value: dict[str, Any], others: Any, position: Position, path: Path) -> Any:
+    def _object(
+        self, value: dict[str, Any], others: Any, position: Position, path: ValuePath
+    ) -> Any:
         """Encode an object's declared fields. `others` holds its undeclared keys or items."""
         step = position.step
         encoded: dict[str, Any] = dict.fromkeys(position.properties)

@@ -1,7 +1,7 @@
 """Puts the application's values into a call, and checks that the finished call holds to them.
 
-A hidden, pinned or dropped value is a boundary, such as between tenants. `Supplier.complete` is the
-one place that guards it, for a model's call and for a stub's request alike:
+A hidden, pinned or dropped value is a boundary, such as between tenants. `CallCompleter` is the one
+place that guards it, for a model's call and for a stub's request alike:
 
 1. It adds each value wherever its path leads: in every item of a list or a map, in the branch of a
    union that was meant, and in an optional object that was left out.
@@ -27,12 +27,12 @@ from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.aliases import AliasFinder, is_sent_as_text
 from toolcast.codec.explain import explain
-from toolcast.errors import Path, SetupError, mismatch, mismatches, missing_from_context
+from toolcast.errors import SetupError, mismatch, mismatches, missing_from_context
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.objects import secret_texts
 from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
 from toolcast.results.masking import SecretText, unmarked
-from toolcast.schema.paths import Keys, keys_in_other_values, schemas_at
+from toolcast.schema.paths import Keys, ValuePath, keys_in_other_values, schemas_at
 from toolcast.schema.view import Schema, SchemaView, child_schema, declares, is_forbidden
 
 CONFLICT = "does not fit the values that the application adds to this call."
@@ -45,14 +45,14 @@ class _Addition(NamedTuple):
 
 
 @dataclass
-class _Pass:
-    """One pass over a value, and what it did. Each branch of a union is tried in its own pass."""
+class _Changes:
+    """What completing a value wrote, and what it would lose. Each branch of a union has its own."""
 
     overwrites: bool  # Whether an addition replaces a value that is already there.
-    written: set[Path] = field(default_factory=set)
-    losses: list[tuple[Path, str]] = field(default_factory=list)
+    written: set[ValuePath] = field(default_factory=set)
+    losses: list[tuple[ValuePath, str]] = field(default_factory=list)
 
-    def wrote(self, call: Any, path: Path) -> bool:
+    def wrote(self, call: Any, path: ValuePath) -> bool:
         """Say whether a place is a supplied value, is inside one, or holds nothing but those."""
         if any(path[:end] in self.written for end in range(1, len(path) + 1)):
             return True
@@ -61,7 +61,7 @@ class _Pass:
         return bool(keys) and all(self.wrote(call, (*path, key)) for key in keys)
 
 
-class Supplier:
+class CallCompleter:
     """Completes and checks the calls of one tool. An error's paths start at the top of a call."""
 
     def __init__(self, spec: ToolSpec, view: SchemaView) -> None:
@@ -85,7 +85,7 @@ class Supplier:
         """
         if not self._values:
             return call
-        done = _Pass(overwrites=not from_model)
+        done = _Changes(overwrites=not from_model)
         additions = []
         for value in self._values:
             if value.argument and _has(call, value.keys):
@@ -141,7 +141,12 @@ class Supplier:
         return self._view.is_valid(unmarked(value), schema)
 
     def _add(
-        self, value: Any, schema: Schema, additions: list[_Addition], path: Path, done: _Pass
+        self,
+        value: Any,
+        schema: Schema,
+        additions: list[_Addition],
+        path: ValuePath,
+        done: _Changes,
     ) -> Any:
         """Return a copy of a value, with the additions made wherever their paths lead."""
         if not additions:
@@ -161,7 +166,12 @@ class Supplier:
         return self._add_in_branch(value, branch, additions, path, done)
 
     def _add_in_branch(
-        self, value: Any, branch: Schema, additions: list[_Addition], path: Path, done: _Pass
+        self,
+        value: Any,
+        branch: Schema,
+        additions: list[_Addition],
+        path: ValuePath,
+        done: _Changes,
     ) -> Any:
         def added(key: str | int, item: Any, inside: list[_Addition]) -> Any:
             child = child_schema(branch, key) if inside else None
@@ -196,7 +206,7 @@ class Supplier:
         return value
 
     def _add_in_union(
-        self, value: Any, union: Schema, additions: list[_Addition], path: Path, done: _Pass
+        self, value: Any, union: Schema, additions: list[_Addition], path: ValuePath, done: _Changes
     ) -> Any:
         """Make the additions in the branch that was meant, or in one that also fits and takes them.
 
@@ -204,39 +214,41 @@ class Supplier:
         not be a way around them.
         """
         finder = self._view.finder(union)
-        passes = {index: _Pass(done.overwrites) for index in finder.candidates(value)}
+        by_branch = {index: _Changes(done.overwrites) for index in finder.candidates(value)}
         results = {
             index: self._add_in_branch(value, finder.branches[index], additions, path, attempt)
-            for index, attempt in passes.items()
+            for index, attempt in by_branch.items()
         }
         meant = finder.meant(unmarked(value))
         keys = value if isinstance(value, dict) else ()
-        known = {i: sum(declares(finder.branches[i], key) for key in keys) for i in passes}
+        known = {i: sum(declares(finder.branches[i], key) for key in keys) for i in by_branch}
 
         def preference(index: int) -> tuple[int, ...]:
-            result, written = results[index], len(passes[index].written)
+            result, written = results[index], len(by_branch[index].written)
             is_named = index in (finder.named(result) or [index])
             fits = is_named and self._is_valid(result, finder.branches[index])
             return fits, known[index], written, index == meant
 
-        best = max(passes, key=preference)
+        best = max(by_branch, key=preference)
         # A field of the wrong type must not turn an object into a map that has no such value.
-        takers = [index for index in passes if passes[index].written and known[index] > known[best]]
-        if takers and not passes[best].written:
+        takers = [
+            index for index in by_branch if by_branch[index].written and known[index] > known[best]
+        ]
+        if takers and not by_branch[best].written:
             best = max(takers, key=known.__getitem__)
-        done.written |= passes[best].written
-        done.losses += passes[best].losses
-        if any(attempt.written - passes[best].written for attempt in passes.values()):
+        done.written |= by_branch[best].written
+        done.losses += by_branch[best].losses
+        if any(attempt.written - by_branch[best].written for attempt in by_branch.values()):
             # A server may know other names for a branch, so an unknown one could select any.
             for name, tags in finder.unknown_tags(results[best]).items():
                 done.losses.append(((*path, name), f"must be one of {jsontext.dump(tags)}."))
         return results[best]
 
-    def _is_part_of_request(self, path: Path) -> bool:
+    def _is_part_of_request(self, path: ValuePath) -> bool:
         """Say whether a path is a request's body, one of its parameters, or a group of those."""
         return isinstance(self._spec, HttpToolSpec) and len(path) <= (1 if path[0] == "body" else 2)
 
-    def _erases(self, value: Any, path: Path) -> bool:
+    def _erases(self, value: Any, path: ValuePath) -> bool:
         """Say whether a value in place of an object takes away what the object should hold.
 
         Null in the JSON of a POST does not. It says that there is no such object, as leaving it

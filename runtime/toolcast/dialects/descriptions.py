@@ -40,7 +40,7 @@ class Describer:
 
     def shortened(self, text: str) -> str:
         text = prose.summary(text) if self.compact else text
-        return text if self.length is None else prose.shortened(text, self.length)
+        return text if self.length is None else prose.shorten_keeping_essentials(text, self.length)
 
     def description(
         self, annotations: Schema, note: str, tag: Sequence[Any] = (), *, required: bool = True
@@ -68,7 +68,7 @@ class Describer:
         With no room for descriptions, even the list of its names is cut.
         """
         shape = sketch(schema, named_schemas, self.sketch_length)
-        shape = shape if self.length else prose.truncated(shape, _TERSE_SKETCH_LENGTH)
+        shape = shape if self.length else prose.cut_at_sentence(shape, _TERSE_SKETCH_LENGTH)
         warned = (
             f"{name}: {warning}"
             for name, fields in fields_in([schema], named_schemas).items()
@@ -173,4 +173,4 @@ def _label(variant: Alternative, named: NamedSchemas, *, is_alone: bool) -> str:
     known = " ".join([variant.annotations.get("description", ""), *constants])
     label_words, known_words = (" ".join(names.words(text)) for text in (label, known))
     is_new = not label.isascii() or not prose.repeats(label_words, known_words)
-    return prose.truncated(label, _MAX_LABEL) if is_new else ""
+    return prose.cut_at_sentence(label, _MAX_LABEL) if is_new else ""

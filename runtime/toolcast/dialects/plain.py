@@ -167,7 +167,7 @@ class _PlainWriter:
             tag = descriptions.tag_to_describe(variant.schema, variant.annotations, named_schemas)
             text = self._describer.description(variant.annotations, note, tag)
             branches.append(described(plain, prose.join_sentences(label, text)))
-        return self._part({"anyOf": branches + [dict(NULL)] * choice.nullable})
+        return self._numbered({"anyOf": branches + [dict(NULL)] * choice.nullable})
 
     def _alternative(
         self, alternative: Alternative, positions: list[Position], nullable: bool
@@ -198,7 +198,10 @@ class _PlainWriter:
         if "pattern" in plain and not compiles_in_python(plain["pattern"]):
             note = prose.join_sentences(note, f"Must match {plain.pop('pattern')}")
         plain = or_null(plain) if nullable else plain
-        return self._part(plain) if kind in ("object", "array") or "enum" in plain else plain, note
+        return self._numbered(plain) if kind in (
+            "object",
+            "array",
+        ) or "enum" in plain else plain, note
 
     def _typed(self, schema: Schema, positions: list[Position]) -> Schema:
         """Write the constraints and the members of a schema that has one type."""
@@ -293,7 +296,7 @@ class _PlainWriter:
             room -= len(shape) if is_shown else 0
         return written
 
-    def _part(self, schema: Schema) -> Schema:
+    def _numbered(self, schema: Schema) -> Schema:
         number = self._numbers.setdefault(dump(schema), len(self._parts))
         if number == len(self._parts):
             self._parts.append(schema)

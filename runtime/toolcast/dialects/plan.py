@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from toolcast.caching import cached_property
-from toolcast.errors import Path
 from toolcast.jsontext import pointer
 from toolcast.package.model import UNCHANGED, PlanStep
+from toolcast.schema.paths import ValuePath
 from toolcast.schema.view import BranchFinder, Schema, SchemaView, resolve, types_of
 
 
@@ -82,7 +82,7 @@ class Position:
         """Say whether a value is valid against this position's strict schema."""
         return self._view.is_valid(value, self.schema)
 
-    def is_folded(self, path: Path) -> bool:
+    def is_folded(self, path: ValuePath) -> bool:
         """Say whether a path in the source's terms leads to a folded value, or into one."""
         positions = [self]
         for key in path:

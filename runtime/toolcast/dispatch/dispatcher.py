@@ -106,7 +106,7 @@ class Dispatcher:
         """Return the context of a call. Raises SetupError if it is unclear whose a secret is."""
         package, per_call = tool.package, caller.context
         # A program shares the context with the toolsets that its own was combined with.
-        sharing = caller.packages if caller.takes_whole_results else self.packages
+        sharing = caller.packages if caller.is_program else self.packages
         if per_call and (caller.shares_context or len(sharing) > 1) and not tool.is_built_in:
             own = package.options.get("context", {})
             refuse_replaced_secrets(own, per_call, package.spec.source)
@@ -166,7 +166,7 @@ class Dispatcher:
         return packages[0].store_of(caller).put_output(output) if self.reader and packages else None
 
     def _completed(self, caller: Caller) -> Caller:
-        """Return a caller with what it gets from having these tools."""
+        """Add this dispatcher's packages to a caller, and note whether it has `read_result`."""
         can_read = caller.can_read_results or self.reader is not None
         packages = list(dict.fromkeys([*self.packages, *caller.packages]))
         return replace(caller, packages=packages, can_read_results=can_read)

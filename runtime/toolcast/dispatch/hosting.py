@@ -114,12 +114,12 @@ class HostedTools:
 
     def decide(self, job: Job, answer: Answer | None = None) -> None:
         """Approve, deny or pause a job, from the hook's verdict and a person's answer."""
-        _refuse_unless_approved_as_it_is(job, answer)
+        _deny_if_refused_or_changed(job, answer)
         self._scheduler.ask([job])
         _lift_pause(job, answer)
 
     async def adecide(self, job: Job, answer: Answer | None = None) -> None:
-        _refuse_unless_approved_as_it_is(job, answer)
+        _deny_if_refused_or_changed(job, answer)
         await self._scheduler.aask([job])
         _lift_pause(job, answer)
 
@@ -144,7 +144,7 @@ def _finds_its_result(reading: Job) -> bool:
     return any(store.has(reading.keywords["result_id"]) for store in stores)
 
 
-def _refuse_unless_approved_as_it_is(job: Job, answer: Answer | None) -> None:
+def _deny_if_refused_or_changed(job: Job, answer: Answer | None) -> None:
     if answer is None or job.state is State.DONE:
         return
     if answer.verdict is not True:

@@ -25,7 +25,8 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from toolcast import concurrency
-from toolcast.concurrency import Claim, current_deadline
+from toolcast.concurrency import current_deadline
+from toolcast.dispatch.claims import Claim
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedTool, Resource
 from toolcast.dispatch.tracing import MAX_NAME, Span, start_call_span
 from toolcast.errors import APIError, OutcomeUnknown, ToolError
@@ -386,7 +387,9 @@ class Execution:
         result = None
         try:
             with ExitStack() as stack:
-                result = self._call({key: _enter(stack, each) for key, each in self._managers()})
+                result = self._call(
+                    {key: _enter(stack, manager) for key, manager in self._managers()}
+                )
                 _raise_failure(result)
             return result
         except self.job.failures as error:
@@ -396,7 +399,7 @@ class Execution:
         result = None
         try:
             async with AsyncExitStack() as stack:
-                entered = {key: await _aenter(stack, each) for key, each in self._managers()}
+                entered = {key: await _aenter(stack, manager) for key, manager in self._managers()}
                 result = await self._acall(entered)
                 _raise_failure(result)
             return result

@@ -111,7 +111,7 @@ class PageWalk:
         envelope = Envelope(body_of(job.result), {})
         arguments = job.tool.spec.parameters if job.tool else ()
         can_page = any(is_position(argument.name) for argument in arguments)
-        has_next = envelope.says_more or envelope.tokens() or any(envelope.next_urls())
+        has_next = envelope.says_more or envelope.possible_cursors() or any(envelope.next_urls())
         is_all = envelope.says_last or envelope.has_empty_next or not envelope.items
         if has_next or (can_page and not is_all):
             raise self._error(f"{job.call.name} may have more, so call it for each page yourself")

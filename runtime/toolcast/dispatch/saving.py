@@ -24,7 +24,7 @@ from toolcast.dispatch.tool import Resource
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
 from toolcast.names import snake
-from toolcast.objects import identity_of, is_identity_name, is_scalar, parts_of, user_identity
+from toolcast.objects import identity_of, is_identity_name, is_scalar, leaves_of, user_identity
 from toolcast.package.model import HttpRoute, HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.files import File, FindFile
@@ -215,14 +215,14 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     for key, value in job.injected_values().items():
         # A mutable object, such as a session, is another one in each process. A secret may be
         # renewed: its text is always asterisks.
-        yield f"context {key}", [part if is_scalar(part) else "object" for part in parts_of(value)]
-        yield f"fields of {key}", [identity_of(part) for part in parts_of(value)]
+        yield f"context {key}", [part if is_scalar(part) else "object" for part in leaves_of(value)]
+        yield f"fields of {key}", [identity_of(part) for part in leaves_of(value)]
         if is_identity_name(key) and identity_of(value) == {}:  # No attribute is named like an id.
             yield f"state of {key}", identity_of(object.__getstate__(value))
 
 
 def _identity_headers(options: Options, context: Context) -> Iterator[tuple[str, str]]:
-    """Yield the headers that say for whom a request is sent. Any other may have been renewed."""
+    """Yield the headers that identify the user or the tenant. Any other may have been renewed."""
     client = options.get("http_client") or options.get("async_http_client")
     given = [*(client.headers.items() if client else ()), *options.get("headers", {}).items()]
     for name, value in given:

@@ -11,7 +11,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from toolcast import concurrency
-from toolcast.concurrency import Claim, Deadline, current_deadline, shared_objects
+from toolcast.concurrency import Deadline, current_deadline
+from toolcast.dispatch.claims import Claim, shared_objects
 from toolcast.dispatch.job import Approve, Job, State
 from toolcast.errors import ToolError
 from toolcast.results.result import log
@@ -189,7 +190,7 @@ class _Turn:
                 self.running[job] = deadline = Deadline(self._rules.timeout)
                 job.start()
                 yield job, deadline
-            elif has_given_up or job.claim.is_hopeless():
+            elif has_given_up or job.claim.would_wait_forever():
                 del self._waiting[job]
                 job.claim.release()
                 job.deny(ToolError(_STILL_IN_USE))

@@ -80,11 +80,11 @@ class LoadedPackage:
             return UserStore(self.store, {"user": user})
         context = self.context(caller.context)
 
-        def lasting() -> object:
+        def stable_identity() -> object:
             names = identity_of(context, lambda n: is_identity_name(n) or is_credential_name(n))
             return [names, caller.scope]
 
-        return UserStore(self.store, [context, caller.scope], lasting)
+        return UserStore(self.store, [context, caller.scope], stable_identity)
 
     def file(self, caller: Caller, handle: str) -> File | Path | bytes | None:
         """Find a file to upload: one of the `files` option, or one that the caller downloaded."""
@@ -118,8 +118,8 @@ class Caller:
     can_read_results: bool = False
     """Whether the model is offered `read_result`. Only then is a large result stored."""
 
-    takes_whole_results: bool = False
-    """True for a program, which never gets a digest."""
+    is_program: bool = False
+    """Whether a program of code mode makes the call. It never gets a digest."""
 
 
 @dataclass(frozen=True)
@@ -191,7 +191,7 @@ class LoadedTool:
             self.spec.fields,
             can_read_results=caller.can_read_results and package.read_results is not False,
             shows_media=package.options.get("media", False),
-            is_whole=caller.takes_whole_results,
+            is_whole=caller.is_program,
         )
 
     def cut_short(self, job: Job, error: Exception) -> Result:
@@ -230,7 +230,7 @@ class HttpTool(LoadedTool):
         """Return a checked copy of a request, with the supplied values that a stub leaves out."""
         if not self.spec.supplied:
             return request
-        return replace(request, **self.codec.supplier.complete(self.call_in(request), context))
+        return replace(request, **self.codec.completer.complete(self.call_in(request), context))
 
     def call_in(self, request: Request) -> dict[str, Any]:
         """Return a request as a decoded call."""

@@ -15,9 +15,10 @@ from toolcast.caching import cached_property
 from toolcast.codec.aliases import AliasFinder
 from toolcast.codec.explain import MAX_PROBLEMS
 from toolcast.codec.supplying import CONFLICT
-from toolcast.errors import Path, SetupError, mismatches, missing_from_context
+from toolcast.errors import SetupError, mismatches, missing_from_context
 from toolcast.functions.signature import SourceFunction, arguments_model, parameters_of
 from toolcast.package.model import FunctionToolSpec, InjectedParameter
+from toolcast.schema.paths import ValuePath
 from toolcast.schema.view import Schema, branches_of, child_schemas, types_of
 
 
@@ -57,7 +58,7 @@ class Binding:
             problems = dict.fromkeys(self._problem(details, call) for details in error.errors())
             raise mismatches(list(problems)[:MAX_PROBLEMS]) from error
 
-    def _problem(self, problem: ErrorDetails, call: Mapping[str, Any]) -> tuple[Path, str]:
+    def _problem(self, problem: ErrorDetails, call: Mapping[str, Any]) -> tuple[ValuePath, str]:
         """Describe an error for the model. A validator's message may quote a hidden field."""
         path, complaint = _path_of(problem, call), _complaint(problem)
         for supplied in self._spec.supplied:
@@ -133,7 +134,7 @@ def _values(model: BaseModel) -> dict[str, Any]:
     return {str(fields[f].validation_alias): getattr(model, f) for f in model.model_fields_set}
 
 
-def _path_of(problem: ErrorDetails, call: Mapping[str, Any]) -> Path:
+def _path_of(problem: ErrorDetails, call: Mapping[str, Any]) -> ValuePath:
     """Return an error's place in the call, without the union branches that pydantic names."""
     path: list[str | int] = []
     value: Any = call

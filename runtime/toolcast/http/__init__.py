@@ -3,6 +3,6 @@
 A call goes through these stages:
 
 - `auth` and `wire` write the request, with `styles` for its parameters.
-- `sender` decides on retries and redirects, and `transfer` does the I/O.
+- `sender` decides on retries and redirects, and `transfer` does the I/O on one of the `clients`.
 - `replies` reads the reply. `paging` finds the next page, from what `cursors` reads in it.
 """

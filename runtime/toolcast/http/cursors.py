@@ -75,7 +75,7 @@ def links_in(header: str) -> dict[str, str]:
     return links
 
 
-def items_of(body: Any) -> list[Any] | None:
+def page_items(body: Any) -> list[Any] | None:
     """Return the items of a page: the body if it is a list, or else the one list in its envelope.
 
     Returns None if the body is a record, or if it has several lists that could be meant.
@@ -91,7 +91,7 @@ def items_of(body: Any) -> list[Any] | None:
         holders = [name for name, value in fields.items() if isinstance(value, dict)]
         inner = [name for name in holders if name in (*_ITEMS, "embedded", "d")]
         if len(inner) == 1 and not any(lists.values()):
-            return items_of(fields[inner[0]])
+            return page_items(fields[inner[0]])
         if not lists:
             lists = {
                 f"{name}.{key}": items
@@ -124,7 +124,7 @@ class Envelope:
     """
 
     def __init__(self, body: Any, headers: Mapping[str, str]) -> None:
-        self.items = items_of(body)
+        self.items = page_items(body)
         self.fields: dict[str, Any] = {}
         for name, value in _fields_in(body):
             # A name with two values could mean either, so it means nothing.
@@ -172,7 +172,7 @@ class Envelope:
                 if _is_url(value):
                     yield value
 
-    def tokens(self) -> dict[str, Any]:
+    def possible_cursors(self) -> dict[str, Any]:
         """Return the fields that may hold the next page's cursor, though no rule is sure of it."""
         return {
             name: value

@@ -122,18 +122,18 @@ class Pager:
         envelope, links = Envelope(body, headers), cursors.links_in(headers.get("link", ""))
         count = len(envelope.items or ())
         page = Page("yes", count=count, total=envelope.total)
-        if found := self._stated(envelope, links.get("next"), sent_url, page):
+        if found := self._from_link_or_cursor(envelope, links.get("next"), sent_url, page):
             page = found
         elif envelope.says_last or (envelope.pages_left is not None and envelope.pages_left <= 0):
             page = replace(page, more="no")
         else:
             has_links = "prev" in links or "link" in self.spec.route.reply_headers
-            page = self._inferred(envelope, page, would_say=has_links or envelope.has_empty_next)
+            page = self._guess_next(envelope, page, would_say=has_links or envelope.has_empty_next)
         if page.more == "no sign" and not self._positions and not self._has_undeclared:
             return page  # No other page can come before or after this one.
         return replace(page, is_first=self._is_first, items=envelope.items or [])
 
-    def _stated(
+    def _from_link_or_cursor(
         self, envelope: Envelope, link: str | None, sent_url: httpx2.URL, page: Page
     ) -> Page | None:
         """Return the page if a link or a cursor names the next one, even one out of reach."""
@@ -196,7 +196,7 @@ class Pager:
             and (cursors.is_position(key) or not is_credential_name(key) or key == "token")
         }
 
-    def _inferred(self, envelope: Envelope, page: Page, *, would_say: bool) -> Page:
+    def _guess_next(self, envelope: Envelope, page: Page, *, would_say: bool) -> Page:
         """Work out the next page of a reply that names none, from counts and the tool's arguments.
 
         `would_say` is true if the reply has a place to name one.
@@ -205,7 +205,7 @@ class Pager:
         size = envelope.size or next(filter(None, sizes), None)
         says_more = envelope.says_more or bool(envelope.pages_left)
         has_next = any("?" in url for url in envelope.next_urls()) or any(
-            name.startswith("next") for name in envelope.tokens()
+            name.startswith("next") for name in envelope.possible_cursors()
         )
         is_full = page.count == size
         page = replace(page, more="yes" if says_more else "maybe", looks_cut=is_full or has_next)
@@ -215,7 +215,7 @@ class Pager:
         # or nothing would show where the list ends.
         if self.spec.route.method in (*SAFE_METHODS, "POST") and (says_more or page.count):
             for name in self._positions:
-                if (guess := self._counted(name, envelope, page, size)) and guess.next:
+                if (guess := self._advance_counter(name, envelope, page, size)) and guess.next:
                     return guess
             if (guess := self._by_token(envelope, page)).next:
                 return guess
@@ -223,13 +223,15 @@ class Pager:
         callers = {snake(name) for name in names if not self._is_opaque(name)}
         is_short = 0 < page.count < (size or 0)
         could_be_cut = not is_short and not callers.isdisjoint(_CALLERS_POSITIONS)
-        has_sign = says_more or has_next or envelope.tokens()
+        has_sign = says_more or has_next or envelope.possible_cursors()
         has_token = any(map(self._is_opaque, self._positions))  # Its absence marks the last page.
         if has_sign or (not has_token and (could_be_cut or is_full)):
             return page
         return replace(page, more="no sign")
 
-    def _counted(self, name: str, envelope: Envelope, page: Page, size: int | None) -> Page | None:
+    def _advance_counter(
+        self, name: str, envelope: Envelope, page: Page, size: int | None
+    ) -> Page | None:
         """Advance a page number or an offset, if `name` is one."""
         sent, total, kind = self._number(name), page.total or 0, snake(name)
         if self._is_opaque(name) or (sent is None and self._sent(name) is not None):
@@ -256,7 +258,11 @@ class Pager:
 
     def _by_token(self, envelope: Envelope, page: Page) -> Page:
         """Try a field that looks like a cursor, or the last item's id, in the likely argument."""
-        tokens = {key: value for key, value in envelope.tokens().items() if type(value) is not dict}
+        tokens = {
+            key: value
+            for key, value in envelope.possible_cursors().items()
+            if type(value) is not dict
+        }
         for name in self._positions:
             value = tokens.get(snake(name).removeprefix("x_"))
             if value is None and len(tokens) == len(self._positions) == 1:

@@ -34,17 +34,15 @@ from toolcast.http.auth import (
     named_values,
     secrets_in,
 )
+from toolcast.http.clients import AnyClient, Clients, for_one_call
 from toolcast.http.transfer import (
     MAX_REPLY_SECONDS,
-    AnyClient,
-    Clients,
     DeadlinePassed,
     Download,
     NotSentInTime,
     OverLimit,
     RequestAttempt,
     atransfer,
-    for_one_call,
     transfer,
 )
 from toolcast.http.wire import RequestBuilder

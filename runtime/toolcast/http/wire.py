@@ -16,8 +16,8 @@ from toolcast import jsontext
 from toolcast.errors import ArgumentError, SetupError
 from toolcast.http import styles
 from toolcast.http.auth import AuthValues, named_values, secrets_in
+from toolcast.http.clients import AnyClient
 from toolcast.http.styles import escape, escape_cookie, text_of
-from toolcast.http.transfer import AnyClient
 from toolcast.package.model import (
     OTHER_FIELDS,
     PLACEHOLDER,

@@ -185,7 +185,7 @@ def _earlier_content(journal: Journal) -> Content:
 
 def _outcome(result: Result) -> dict[str, Any]:
     """Return a result as JSON, for the journal and for `_content`."""
-    media = [_media_block(file) for file in files.within(result.media)]
+    media = [_media_block(file) for file in files.accepted_by_host(result.media)]
     return {"ok": result.ok, "output": result.output, "media": media}
 
 

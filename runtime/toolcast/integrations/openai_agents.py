@@ -100,7 +100,7 @@ class _Calls:
             job = self._prepare(name, run, arguments, run.tool_call_id)
             await self.hosted.adecide(job, self._answer(job, run))
         result = await self.hosted.arun(job)
-        media = [_media_output(file) for file in files.within(result.media)]
+        media = [_media_output(file) for file in files.accepted_by_host(result.media)]
         return [ToolOutputText(text=result.output), *media] if media else result.output
 
     def _answer(self, job: Job, run: ToolContext[Any]) -> Answer | None:

@@ -130,7 +130,7 @@ class _Toolcast(AbstractToolset[Any]):
         result = await self._hosted.arun(job)
         if not result.ok:
             raise ToolFailed(result.output)  # ModelRetry would end the run at the second failure.
-        shown = files.within(result.media)
+        shown = files.accepted_by_host(result.media)
         media = [BinaryContent(file.data, media_type=file.media_type) for file in shown]
         return [result.output, *media] if media else result.output
 

@@ -189,7 +189,7 @@ def _tokens(value: Any) -> float:
     def as_read(part: Any) -> Any:
         return _LIKE_AN_IMAGE if isinstance(part, str) and _DATA_URL.match(part) else part
 
-    return jsontext.tokens(jsontext.map_scalars(value, as_read))
+    return jsontext.estimate_tokens(jsontext.map_scalars(value, as_read))
 
 
 def _as_json(value: Any) -> Any:

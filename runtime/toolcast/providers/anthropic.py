@@ -45,7 +45,7 @@ class Anthropic:
         )
 
     def with_result(self, item: Item, result: Result) -> Item:
-        media = [_media_block(file) for file in files.within(result.media)]
+        media = [_media_block(file) for file in files.accepted_by_host(result.media)]
         content = [{"type": "text", "text": result.output}, *media] if media else result.output
         return {**item, "content": content, "is_error": not result.ok}
 

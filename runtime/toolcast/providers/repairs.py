@@ -90,7 +90,7 @@ def _starts_call(fragment: Fragment, call: Fragment, *, interleaved: bool) -> bo
 
 
 def _without_leftovers(calls: list[Fragment]) -> list[Fragment]:
-    """Join what looked like the start of a call, but never got a name or arguments of its own."""
+    """Merge a fragment with no name or no arguments into the call before it."""
     kept = calls[:1]
     for call in calls[1:]:
         last = kept[-1]

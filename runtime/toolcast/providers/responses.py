@@ -82,7 +82,9 @@ class Responses:
         )
 
     def with_result(self, item: Item, result: Result) -> Item:
-        media = [_media_part(file) for file in files.within(result.media, files.OPENAI_LIMITS)]
+        media = [
+            _media_part(file) for file in files.accepted_by_host(result.media, files.OPENAI_LIMITS)
+        ]
         parts = [{"type": "input_text", "text": result.output}, *media]
         return {**item, self.output_key: parts if media else result.output}
 

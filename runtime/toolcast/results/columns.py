@@ -19,12 +19,12 @@ from typing import Any
 from toolcast import names
 from toolcast.caching import cached_property
 from toolcast.jsontext import dump
-from toolcast.results.result import CUT
+from toolcast.results.result import CUT_MARK
 
 _MAX_FIELDS = 1_000  # An object with more keys is treated as a map.
 _MAX_NESTED_OBJECTS = 100  # So is one with more values, if they are all objects.
 _MIN_MAP_ENTRIES = 5
-_MARK_SIZE = len(dump(CUT))
+_MARK_SIZE = len(dump(CUT_MARK))
 
 
 class Column:
@@ -128,7 +128,7 @@ class Column:
         return is_cut and isinstance(collection, list) and len(self.values) > 1
 
     def is_cut_at(self, text_length: int) -> bool:
-        return self.longest_text > text_length + len(CUT)
+        return self.longest_text > text_length + len(CUT_MARK)
 
     def lineage(self) -> Iterator[Column]:
         """Yield this column, then each one that contains it."""
@@ -166,8 +166,8 @@ class Column:
 
 def cut(value: Any, text_length: int) -> Any:
     """Return a scalar as it is, or the start of a longer text with the mark."""
-    is_long = isinstance(value, str) and len(value) > text_length + len(CUT)
-    return value[:text_length] + CUT if is_long else value
+    is_long = isinstance(value, str) and len(value) > text_length + len(CUT_MARK)
+    return value[:text_length] + CUT_MARK if is_long else value
 
 
 def _have_same_keys(objects: list[dict[str, Any]]) -> bool:
@@ -240,7 +240,7 @@ _LINK = re.compile(r"[a-z][a-z+]*://\S+$")
 _PROSE = re.compile(r"[^!-~]")  # A space, or a script that is written without spaces.
 
 
-def words_of(key: str | None) -> tuple[str, ...]:
+def key_words(key: str | None) -> tuple[str, ...]:
     """Split `created_at` or `createdAt` into lower-case words."""
     return tuple(map(str.lower, names.words((key or "")[-64:])))
 
@@ -250,19 +250,19 @@ def own_words(column: Column) -> tuple[str, ...]:
 
     `display_name` is a `name`, and in a list called `orders`, `order_id` is an `id`.
     """
-    words, items = words_of(column.key), column.parent
+    words, items = key_words(column.key), column.parent
     if words in _OTHER_WORDS_FOR_NAME:
         return words[-1:]
     if len(words) < 2 or not items or items.key is not None or not items.parent:
         return words
-    noun, plural = "".join(words[:-1]), "".join(words_of(items.parent.key))
+    noun, plural = "".join(words[:-1]), "".join(key_words(items.parent.key))
     forms = (noun, f"{noun}s", f"{noun}es", f"{noun[:-1]}ies", f"{noun}list")
     return words[-1:] if plural.endswith(forms) else words
 
 
 def role_of_key(key: str | None) -> Role:
     """Return the role that a field's name suggests. The last word decides: `due_date` is a date."""
-    return _role_of_words(words_of(key))
+    return _role_of_words(key_words(key))
 
 
 def _role_of_words(words: tuple[str, ...]) -> Role:
@@ -301,9 +301,9 @@ def is_prose(column: Column) -> bool:
 
 def is_for_paging(column: Column) -> bool:
     """Say whether a column, or the object around it, is named like a cursor or a count."""
-    if not _CURSOR_WORDS.isdisjoint(words_of(column.key)):
+    if not _CURSOR_WORDS.isdisjoint(key_words(column.key)):
         return True
-    words = {word for part in islice(column.lineage(), 2) for word in words_of(part.key)}
+    words = {word for part in islice(column.lineage(), 2) for word in key_words(part.key)}
     is_text = column.longest_text > _LONG_TEXT and any(map(_PROSE.search, _sample_texts(column)))
     return not is_text and not words.isdisjoint(_CURSOR_WORDS | _PAGING_WORDS)
 
@@ -321,7 +321,7 @@ def has_label(column: Column) -> bool:
 
 def is_content(column: Column) -> bool:
     """Say whether a column is named like the content of an envelope, such as `data`."""
-    words = words_of(column.key)
+    words = key_words(column.key)
     return len(words) == 1 and words[0] in _CONTENT_WORDS
 
 
@@ -331,7 +331,7 @@ def wrapped_value(column: Column) -> Column | None:
     Examples are `state: {code, name}`, `title: {rendered}` and `names: ["web"]`.
     """
     role = role_of_key(column.key)
-    if not column.repeats or len(words_of(column.key)) != 1:
+    if not column.repeats or len(key_words(column.key)) != 1:
         return None
     if role is Role.IDENTIFIER:
         roles = [role, Role.REFERENCE]
@@ -341,13 +341,13 @@ def wrapped_value(column: Column) -> Column | None:
         return None
     inner: Column | None = column
     for _ in range(_MAX_WRAPPING):
-        inner = inner and _part_of(inner, roles)
+        inner = inner and _inner_column(inner, roles)
         if inner and inner.scalars and not (inner.is_empty or inner.records or inner.collections):
             return inner if role is Role.TITLE or inner.longest_text <= _LONGEST_TOKEN else None
     return None
 
 
-def _part_of(column: Column, roles: list[Role]) -> Column | None:
+def _inner_column(column: Column, roles: list[Role]) -> Column | None:
     """Return a short list's items, an object's only field, or its field with the earliest role."""
     if column.longest_collection:
         return None if column.is_map or column.longest_collection > _MAX_PARTS else column.items

@@ -14,7 +14,7 @@ from typing import Any
 
 from toolcast.jsontext import dump
 from toolcast.results.columns import Column, Role, cut, has_identifier, has_label, is_for_paging
-from toolcast.results.result import CUT, shorten_text, start_of
+from toolcast.results.result import CUT_MARK, shorten_text, start_of
 from toolcast.results.tiers import WHOLE, RankedColumn, Tier, essentials, name_of, outline
 
 # These bound the time for a value with very many lists. The ones nearest its top come first.
@@ -175,10 +175,10 @@ class Selection:
             fields = ((key, column.fields.get(key)) for key in value)
             return {key: self._written(value[key], c) for key, c in fields if c and c in self.shown}
         if column.items not in self.shown:
-            return CUT
+            return CUT_MARK
         if isinstance(value, list):
             items = [self._written(item, column.items) for item in value[: column.max_items]]
-            return [*items, CUT] if column.marks_end_of(value) else items
+            return [*items, CUT_MARK] if column.marks_end_of(value) else items
         entries = islice(value.items(), column.max_items)
         return {key: self._written(item, column.items) for key, item in entries}
 
@@ -288,12 +288,12 @@ def _text_digest(text: str, room: int) -> tuple[Any, str]:
     def describe(length: int) -> str:
         return f"{len(text) - length} more characters are left out, from offset {length}."
 
-    room -= len(CUT)
+    room -= len(CUT_MARK)
     note_size = len(dump(describe(0))) + len(str(room))
     if room < note_size + _MIN_BODY:
-        return start_of(text, room - _MIN_NOTE) + CUT, _SHORTEST_NOTE
+        return start_of(text, room - _MIN_NOTE) + CUT_MARK, _SHORTEST_NOTE
     start = start_of(text, room - note_size)
-    return start + CUT, describe(len(start))
+    return start + CUT_MARK, describe(len(start))
 
 
 def _fitted(head: dict[str, Any], room: int) -> dict[str, Any]:

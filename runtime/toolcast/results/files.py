@@ -82,7 +82,7 @@ def viewable(file: File) -> File | None:
     return File(file.data, media_type, file.filename) if media_type else None
 
 
-def within(files: Iterable[File], limits: MediaLimits = COMMON_LIMITS) -> list[File]:
+def accepted_by_host(files: Iterable[File], limits: MediaLimits = COMMON_LIMITS) -> list[File]:
     """Return the images and PDFs that a host with these limits takes in one result."""
     kept, room = [], limits.total_bytes
     for file in files:

@@ -22,7 +22,7 @@ from toolcast.errors import ArgumentError
 from toolcast.jsontext import dump, kind_of, parse
 from toolcast.prose import excerpt
 from toolcast.results.digest import Selection, step
-from toolcast.results.result import CUT, start_of
+from toolcast.results.result import CUT_MARK, start_of
 from toolcast.results.store import ParsedBody, UserStore
 from toolcast.results.write_back import Omissions
 from toolcast.results.writer import Report
@@ -111,18 +111,18 @@ def _large_item(value: Any, keys: list[str], index: int, limit: int, query: str)
     head = _next_offset(value, index + 1)
     if isinstance(value, list):
         part: Any = [value[index]]
-        placeholder: Any = [CUT]
+        placeholder: Any = [CUT_MARK]
         head["rest_query"] = _then(query, f"[{index}]", limit)
     else:
         key = keys[index]
-        part, placeholder = {key: value[key]}, {key: CUT}
+        part, placeholder = {key: value[key]}, {key: CUT_MARK}
         if len(dump(step(key))) > _query_room(limit) // 2:
             head["key_query"] = _then(query, f"keys(@)[{index}]", limit // 2)
             head["rest_query"] = _then(query, f"values(@)[{index}]", limit // 2)
             return {"body": {}, **head}
         head["rest_query"] = _then(query, step(key), limit)
     shown = Selection(part, limit - len(dump({"body": 0, **head})), spare=0).value()
-    return {"body": placeholder if shown in (None, {}, CUT) else shown, **head}
+    return {"body": placeholder if shown in (None, {}, CUT_MARK) else shown, **head}
 
 
 def _next_offset(value: Any, end: int) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from toolcast.results.masking import masked
 
 MIN_LIMIT = 200
 """The smallest `max_output` that leaves room for a digest's own keys."""
-CUT = "[cut]…"
+CUT_MARK = "[cut]…"
 """Ends a value that a digest cut, or stands for it. A write that holds this mark is refused."""
 
 
@@ -41,7 +41,7 @@ def shorten_text(text: str, room: int) -> str:
     """Fit a text in `room` characters as a JSON string. If cut, it says how much is missing."""
     if len(jsontext.dump(text)) <= room:
         return text
-    ending = CUT + " ({} more characters left out)"
+    ending = CUT_MARK + " ({} more characters left out)"
     kept = start_of(text, room - len(ending.format(len(text))))
     return kept + ending.format(len(text) - len(kept))
 

@@ -161,9 +161,9 @@ class ParsedBody:
 @dataclass(frozen=True)
 class _Remembered:
     omissions: Omissions
-    lasting: Owner | None  # See `UserStore`.
+    stable_identity: Owner | None  # See `UserStore`.
     toolset: object
-    login: bytes
+    credentials_hash: bytes
 
 
 _omissions_by_package: weakref.WeakKeyDictionary[object, _Store[_Remembered]]
@@ -183,7 +183,7 @@ class ResultStore:
         secrets: Set[str] = frozenset(),
         max_bytes: int = _MAX_RESULT_BYTES,
     ) -> None:
-        self.identity, self.login = object(), Owner(secrets).hash
+        self.identity, self.credentials_hash = object(), Owner(secrets).hash
         self.results: _Store[bytes | File] = _Store(max_bytes)  # JSON texts, and downloads.
         # These have their own bound, so that a few large results cannot make a write unguarded.
         own: _Store[_Remembered] = _Store(_MAX_OMISSION_BYTES)
@@ -203,21 +203,21 @@ class ResultStore:
 class UserStore:
     """One user's part of a `ResultStore`. `identity` is any value that says who the user is.
 
-    If that is a whole context, a new session in it makes the same person another owner, who could
-    write back what the last request cut. `lasting` then returns the part that outlasts a request.
-    Callers who agree in it, and in all plain data, share omissions, but no result and no file.
+    Without a `user` option the identity is the whole context, which may hold a new session in each
+    request. Omissions are therefore also matched by `stable_identity`, which returns the context's
+    ids and credentials. Results and files are not.
     """
 
     def __init__(
-        self, store: ResultStore, identity: Any, lasting: Callable[[], Any] | None = None
+        self, store: ResultStore, identity: Any, stable_identity: Callable[[], Any] | None = None
     ) -> None:
         self._store = store
         self._identity = identity
-        self._lasting = lasting
+        self._stable_identity = stable_identity
 
     @cached_property
-    def _lasting_owner(self) -> Owner | None:
-        return Owner(self._lasting()) if self._lasting else None
+    def _stable_owner(self) -> Owner | None:
+        return Owner(self._stable_identity()) if self._stable_identity else None
 
     @cached_property
     def _owner(self) -> Owner:
@@ -258,7 +258,9 @@ class UserStore:
     def remember(self, omissions: Omissions) -> None:
         if omissions.size:
             store = self._store
-            entry = _Remembered(omissions, self._lasting_owner, store.identity, store.login)
+            entry = _Remembered(
+                omissions, self._stable_owner, store.identity, store.credentials_hash
+            )
             store.omissions.put(entry, omissions.size, self._owner)
 
     def omissions(self, most: int = _MAX_CHECKED_OUTPUTS) -> list[Omissions]:
@@ -266,14 +268,18 @@ class UserStore:
         store, found = self._store, []
         entries = store.omissions.with_hash(self._owner.hash) if store.omissions.size else ()
         for owner, entry in entries:
-            omissions, lasting = entry.omissions, entry.lasting
-            if entry.login != store.login:
+            omissions, stable_identity = entry.omissions, entry.stable_identity
+            if entry.credentials_hash != store.credentials_hash:
                 continue
             if entry.toolset is not store.identity:
                 omissions = omissions.for_another_toolset()
             if owner.matches(self._owner):
                 found.append(omissions)
-            elif lasting and self._lasting_owner and lasting.matches(self._lasting_owner):
+            elif (
+                stable_identity
+                and self._stable_owner
+                and stable_identity.matches(self._stable_owner)
+            ):
                 found.append(replace(omissions, result_id=None))  # A refusal must not name it.
             if len(found) == most:
                 break

@@ -17,10 +17,10 @@ from toolcast.results.columns import (
     is_content,
     is_for_paging,
     is_prose,
+    key_words,
     own_words,
     role_of,
     role_of_key,
-    words_of,
     wrapped_value,
 )
 
@@ -192,7 +192,7 @@ def _summary_of(related: Column) -> Iterator[RankedColumn]:
     if related.key is None and related.parent:
         is_alone = related.parent.longest_collection == 1
         for field in related.fields.values():
-            if len(words_of(field.key)) == 1 and field.scalars and role_of(field) is Role.STATE:
+            if len(key_words(field.key)) == 1 and field.scalars and role_of(field) is Role.STATE:
                 if is_alone:
                     yield RankedColumn(field, Role.STATE, Tier.LABEL, WHOLE)
                 elif name:
@@ -205,7 +205,7 @@ def name_of(related: Column) -> RankedColumn | None:
     fields = [field for c in named if c.scalars and (field := _ranked(c)).role in _NAMING_ROLES]
     return min(
         fields,
-        key=lambda f: (_NAMING_ROLES.index(f.role), words_of(f.column.key)[-1] != "name", f.tier),
+        key=lambda f: (_NAMING_ROLES.index(f.role), key_words(f.column.key)[-1] != "name", f.tier),
         default=None,
     )
 
@@ -303,7 +303,7 @@ def _is_long_identifier(field: RankedColumn) -> bool:
 
 
 def _is_uuid(field: RankedColumn) -> bool:
-    return "".join(words_of(field.column.key)).endswith("uid")
+    return "".join(key_words(field.column.key)).endswith("uid")
 
 
 def _is_own_name(field: RankedColumn) -> bool:
@@ -311,7 +311,7 @@ def _is_own_name(field: RankedColumn) -> bool:
 
 
 def _is_own_link(field: RankedColumn) -> bool:
-    return any(words_of(column.key) == ("self",) for column in field.column.lineage())
+    return any(key_words(column.key) == ("self",) for column in field.column.lineage())
 
 
 def _is_unique(field: RankedColumn) -> bool:

@@ -3,7 +3,7 @@
 Say that a digest shows 655 of a list's 2,000 members. The model adds one and sends the list back,
 and the server deletes the other 1,345. Three things prevent that:
 
-- A text that a digest cut ends with the mark `CUT`. Finding it needs no memory, so it also works
+- A text that a digest cut ends with `CUT_MARK`. Finding it needs no memory, so it also works
   after a restart.
 - A list, a page of `read_result` and a mask carry no mark of their own, and a model may drop one.
   So each output's `Omissions` are remembered. For the list above, they hold samples of the 655
@@ -28,7 +28,7 @@ from toolcast.errors import ArgumentError
 from toolcast.names import is_credential_name, snake
 from toolcast.prose import excerpt
 from toolcast.results.masking import MASK
-from toolcast.results.result import CUT
+from toolcast.results.result import CUT_MARK
 
 _SAMPLES = 12
 _SAMPLE_LENGTH = 32  # Characters.
@@ -52,14 +52,14 @@ _MASKED_SETTING = re.compile(
     r"""(?:^|[?&{,;\n]) *+["']?([\w.-]++)["']? ?[:=] ?["']?(?:\w+ )?\*\*\*(?![*\w])"""
 )
 _LONE_MASK = re.compile(r"\s*(\*\*\*[^*]*|\S{1,20} ?\*\*\*\W*)")  # First, or after one word.
-_SIGNS_OF_OMISSION = (CUT, MASK, '"cut":', '"next_offset":')
+_SIGNS_OF_OMISSION = (CUT_MARK, MASK, '"cut":', '"next_offset":')
 
 Sample = Sequence[Any]
 """A few characters of a text, or the hashes of an item's values. Finding any one is a match."""
 
 
 @dataclass(frozen=True)
-class _Part:
+class _ShownRange:
     """A part of a text or a list that was shown, without what follows it or comes before it."""
 
     kind: str
@@ -79,7 +79,7 @@ class _Part:
     """The lengths of other values that are much like this part, but were shown whole."""
 
     def covers(self, other: Self) -> bool:
-        """Say whether another is the same part, and no more certain."""
+        """Say whether `other` describes the same range, and adds no certainty."""
         is_same = self.length == other.length and [*self.inside[-1]] == [*other.inside[-1]]
         return is_same and self.is_doubtful <= other.is_doubtful
 
@@ -110,13 +110,13 @@ class Omissions:
 
     result_id: str | None = None
     """Where `read_result` finds the whole, if it can."""
-    parts: list[_Part] = field(default_factory=list)
+    parts: list[_ShownRange] = field(default_factory=list)
     previews: dict[str, str] = field(default_factory=dict)
     """The short starts of texts that were shown, each with the next character if it is known."""
     masks: set[str] = field(default_factory=set)
     """Each mask, with the characters on one side of it."""
     own_marks: set[str] = field(default_factory=set)
-    """The same for text of the data's own that looks like a mask or like the mark `CUT`."""
+    """The same for text of the data's own that looks like a mask or like `CUT_MARK`."""
     lone_masks: set[tuple[str, str]] = field(default_factory=set)
     """The key and the text of each value or setting that is a mask and hardly anything else."""
 
@@ -132,7 +132,7 @@ class Omissions:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        parts = [_Part(**part) for part in saved["parts"]]
+        parts = [_ShownRange(**part) for part in saved["parts"]]
         marks = set(saved["masks"]), set(saved["own_marks"])
         lone_masks = {(name, text) for name, text in saved["lone_masks"]}
         return cls(saved["result_id"], parts, saved["previews"], *marks, lone_masks)
@@ -158,7 +158,7 @@ class Omissions:
     def add_own_marks(self, body: Any, masked_texts: Container[str]) -> None:
         texts = [text for _, text in _texts_in(body)]
         unmasked = _possible_masks(text for text in texts if text not in masked_texts)
-        self.own_marks.update(islice(_surroundings(texts, CUT), _MAX_MASKS))
+        self.own_marks.update(islice(_surroundings(texts, CUT_MARK), _MAX_MASKS))
         self.own_marks.update(islice(_surroundings(unmasked, MASK), _MAX_MASKS))
 
     def add_output(self, output: Any) -> None:
@@ -175,15 +175,15 @@ class Omissions:
                 wholes = {count["shown"]: int(count["of"]) for count in counts}
         for _, value in _values_in(output):
             if isinstance(value, str):
-                if value.endswith(CUT):
-                    self._add_start(start := value.removesuffix(CUT), len(start))
+                if value.endswith(CUT_MARK):
+                    self._add_start(start := value.removesuffix(CUT_MARK), len(start))
                     if len(start) >= _MAX_PREVIEW and (file := _file_in(start)):
                         self._add_start(file, len(file))
             elif len(value) in wholes:
                 self._add_start(value, len(value), wholes[len(value)])
 
     def without(self, known: Sequence["Omissions"]) -> Self:
-        """Return what `known` says nothing of. Made from whole values, it is the better judge."""
+        """Drop the entries that `known` covers. Those come from whole values, so they are exact."""
         own_marks = set().union(*(other.own_marks for other in known))
         parts = [part for other in known for part in other.parts]
         return replace(
@@ -197,12 +197,12 @@ class Omissions:
         """Compare what was shown of a value, from `offset` on, with the whole value."""
         if isinstance(shown, str) and isinstance(whole, str):
             if shown != whole:
-                self._add_text(shown.removesuffix(CUT), whole, offset)
+                self._add_text(shown.removesuffix(CUT_MARK), whole, offset)
                 # A model may decode the part of a file that it saw, in order to edit it.
                 if len(shown) >= _MAX_PREVIEW and not offset and (file := _file_in(whole)):
                     self._add_text(file[: len(file) * len(shown) // len(whole)], file, 0)
         elif isinstance(shown, list) and isinstance(whole, list):
-            items = shown[:-1] if shown[-1:] == [CUT] else shown
+            items = shown[:-1] if shown[-1:] == [CUT_MARK] else shown
             self._add_items("array", items, whole, offset)
             for item, original in zip(items, whole[offset : offset + len(items)], strict=False):
                 self.add_cuts(item, original)
@@ -230,7 +230,7 @@ class Omissions:
             texts = dict.fromkeys(whole[max(at - half, 0) : at + half] for at in positions)
             beyond = [_text_sample(text) for text in texts if text not in shown]
             lengths = len(shown), length_to_cut, len(whole)
-            self.parts.append(_Part("string", inside, beyond, *lengths))
+            self.parts.append(_ShownRange("string", inside, beyond, *lengths))
 
     def _add_items(self, kind: str, shown: list[Any], whole: list[Any], start: int) -> None:
         end, is_few = start + len(shown), len(shown) < _FEW_ITEMS
@@ -241,7 +241,7 @@ class Omissions:
         for positions, length_to_cut in _missing_sides(start, end, len(whole), 1):
             beyond = [found for at in positions if (found := _sample(whole[at], counts, 0))]
             lengths = len(shown), length_to_cut, len(whole)
-            self.parts.append(_Part(kind, inside, beyond, *lengths, needs_records))
+            self.parts.append(_ShownRange(kind, inside, beyond, *lengths, needs_records))
 
     def _add_start(self, shown: Any, end: int, whole_length: int | None = None) -> None:
         """Note a part that ends at `end`, of a value of which nothing more is at hand."""
@@ -256,7 +256,9 @@ class Omissions:
             return
         needs_records = kind == "array" and len(shown) < _FEW_ITEMS and isinstance(shown[0], dict)
         if kind != "object" or _is_map(len(shown), lengths[-1]):
-            self.parts.append(_Part(kind, inside, [], *lengths, needs_records, not whole_length))
+            self.parts.append(
+                _ShownRange(kind, inside, [], *lengths, needs_records, not whole_length)
+            )
 
 
 class EarlierOutputs:
@@ -301,7 +303,7 @@ def refuse_write_back(
     for name, _, _, result_id in _find_parts(values, remembered):
         raise _was_cut(name, result_id)
     for name, text in texts:
-        if CUT in text and not all(_matches(text, CUT, own_marks)):
+        if CUT_MARK in text and not all(_matches(text, CUT_MARK, own_marks)):
             raise _was_cut(name, None)
 
 
@@ -356,7 +358,7 @@ def _is_small_edit(before: str, after: str) -> bool:
 
 def _find_parts(
     values: Iterable[tuple[str, Any]], remembered: Sequence[Omissions]
-) -> Iterator[tuple[str, int, _Part, str | None]]:
+) -> Iterator[tuple[str, int, _ShownRange, str | None]]:
     """Yield the name and length of each value that is a part, with that part and its result."""
     parts = [(part, omissions.result_id) for omissions in remembered for part in omissions.parts]
     of_texts = [found for found in parts if found[0].kind == "string"]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolcast import jsontext
 from toolcast.results.files import File, files_inside, returned_file, viewable, with_files
 from toolcast.results.masking import MASK, masked, masked_texts
-from toolcast.results.result import CUT, Result, log
+from toolcast.results.result import CUT_MARK, Result, log
 from toolcast.results.store import UserStore
 from toolcast.results.write_back import Omissions, note_whole_values
 from toolcast.schema.paths import ANY_KEY
@@ -170,7 +170,7 @@ class ResultWriter:
         omissions = report.omissions = report.omissions or Omissions()
         output = whole or self._digest(report, omissions)
         text, with_masks = whole or report.text or output, masked_texts()
-        if not report.is_fitted and (CUT in text or MASK in text):
+        if not report.is_fitted and (CUT_MARK in text or MASK in text):
             omissions.add_own_marks(report.content.get("body"), set(with_masks))
         omissions.add_masks(with_masks, report.content)
         if whole and len(whole) <= self.max_output and not (report.is_fitted or report.error):

@@ -26,6 +26,9 @@ from toolcast.schema.view import (
 Keys = tuple[str, ...]
 """A parsed path: the names of fields, and `ANY_KEY` where it must say that it enters a map."""
 
+ValuePath = tuple[str | int, ...]
+"""The keys and indexes that lead from the top of a tool's arguments to one value."""
+
 ANY_KEY = "*"
 EACH_ITEM = "[]"
 _LAST_INDEX = re.compile(r"\[\d*\]$")

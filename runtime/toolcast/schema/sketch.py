@@ -95,6 +95,6 @@ def enum_literals(values: Sequence[Any], choice: SchemaChoice) -> list[str]:
     """Write some of a choice's enum values. A number has its name, if any, as in `2(High)`."""
     annotations = [*(inner.annotations for inner in choice.alternatives), choice.annotations]
     names = {
-        literal(v): f"({name})" for each in annotations for v, name in each.get(ENUM_NAMES, ())
+        literal(v): f"({name})" for found in annotations for v, name in found.get(ENUM_NAMES, ())
     }
     return [text + names.get(text, "") for text in map(literal, values)]

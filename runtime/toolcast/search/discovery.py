@@ -94,7 +94,7 @@ def _fitting(best: list[str], definition: Callable[[str], object], room: float) 
     """Return the best match, and those of the others whose definitions fit beside it."""
     loaded: list[str] = []
     for name in best:
-        size = jsontext.tokens(definition(name))
+        size = jsontext.estimate_tokens(definition(name))
         if size <= room or not loaded:
             loaded.append(name)
             room -= size

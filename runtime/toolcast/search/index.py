@@ -34,7 +34,7 @@ from toolcast.search.words import (
     is_plural,
     is_verb,
     roots_of,
-    words_of,
+    search_words,
 )
 
 _MAX_SUMMARY = 200
@@ -84,11 +84,11 @@ class SearchEntry:
 
     @cached_property
     def name_words(self) -> list[str]:
-        return words_of(self.name)
+        return search_words(self.name)
 
     @cached_property
     def summary_words(self) -> list[str]:
-        return words_of(self.summary)
+        return search_words(self.summary)
 
     @cached_property
     def segment_words(self) -> list[Sequence[str]]:
@@ -97,7 +97,7 @@ class SearchEntry:
             return []
         path = _NOT_A_RESOURCE.sub("", self._spec.route.path.rstrip("/"))
         segments = path.split("/")[: -1 if self._is_filter else None]
-        return [words_of(segment) for segment in segments]
+        return [search_words(segment) for segment in segments]
 
     @property
     def path_words(self) -> list[str]:
@@ -105,7 +105,7 @@ class SearchEntry:
 
     @property
     def tag_words(self) -> list[str]:
-        return words_of(" ".join(self._spec.tags))
+        return search_words(" ".join(self._spec.tags))
 
     @property
     def argument_text(self) -> str:
@@ -174,7 +174,7 @@ class LexicalIndex:
 
     def scores(self, query: str) -> dict[str, float]:
         """Return a positive score for each tool that shares a word with the query."""
-        written = words_of(self._phrases.spelled_out(query))[:_MAX_QUERY_WORDS]
+        written = search_words(self._phrases.spelled_out(query))[:_MAX_QUERY_WORDS]
         words = [word for word in written if word not in STOP_WORDS] or written
         parts = self._phrases.split(words)
         mentioned = [*words, *parts, *self._phrases.other_spellings(written)]
@@ -239,7 +239,7 @@ class LexicalIndex:
         known = roots_of(headline)
         route = dict.fromkeys([*self._phrases.split(entry.path_words), *entry.tag_words])
         added = [word for word in route if not roots_of([word]) <= known]
-        prose = words_of(f"{entry.description} {entry.argument_text}")
+        prose = search_words(f"{entry.description} {entry.argument_text}")
         return {
             "name": entry.name_words,
             "headline": [*headline, *added],
@@ -373,7 +373,7 @@ class Index:
         meaning = self._meaning(query) if query.strip() else {}
         if not meaning:
             return lexical
-        action = action_asked(words_of(query))
+        action = action_asked(search_words(query))
         best = max(lexical.values(), default=1)
         # A combined toolset may have tools with no embedding. Their words stand in for it.
         meaning = {name: score / best for name, score in lexical.items()} | meaning

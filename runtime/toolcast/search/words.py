@@ -24,7 +24,7 @@ _TOKEN = re.compile(rf"([{_CJK}]+)|[^\W_{_CJK}]+")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 
 
-def words_of(text: str) -> list[str]:
+def search_words(text: str) -> list[str]:
     """Return a text's words in lower case, without numbers.
 
     Chinese and Japanese have no spaces, and Korean joins particles to its words. In these
