@@ -10,6 +10,7 @@ BYTES_PER_TOKEN = 4.5  # In compact JSON.
 MAX_DEPTH = 100
 MAX_NUMBER_LENGTH = 4_300  # Python's default limit for the digits of an integer.
 _LONG_TEXT = 2**20  # Characters.
+_CONTAINERS = (dict, list, tuple)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -75,6 +76,17 @@ def kind_of(value: Any) -> str:
         case list() | tuple():
             return "array"
     return "number"
+
+
+def scalars_in(value: Any, *, with_keys: bool = False) -> list[Any]:
+    """Return each part of a value that is no list or object, the outermost first."""
+    found = [value]
+    for part in found:  # The list grows as the walk goes deeper.
+        if isinstance(part, _CONTAINERS):
+            if isinstance(part, dict):
+                part = [*part, *part.values()] if with_keys else part.values()
+            found += part
+    return [part for part in found if not isinstance(part, _CONTAINERS)]
 
 
 def map_scalars(value: Any, convert: Callable[[Any], Any]) -> Any:

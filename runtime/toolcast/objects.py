@@ -92,6 +92,17 @@ def user_identity(user: Any) -> Any:
     return identity_of(user) or identity_of(object.__getstate__(user)) or str(user)
 
 
+def user_kind(user: Any) -> list[Any]:
+    """Return what `user_identity` misses of objects: the name of a class, and private ids."""
+    if is_scalar(user):
+        return []
+    if type(user) in (dict, list, tuple):
+        return [found for child in children_of(user) for found in user_kind(child)]
+    private = {name: item for name, item in getattr(user, "__dict__", {}).items() if name[0] == "_"}
+    ids = {name: identity_of(private[name]) for name in private if is_identity_name(name)}
+    return [type(user).__name__, ids]
+
+
 def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         yield from ((str(key), item) for key, item in list(value.items()))

@@ -379,3 +379,19 @@ def test_the_core_does_not_load_it_and_a_missing_sandbox_names_the_extra():
         [sys.executable, "-c", script], capture_output=True, text=True, env=os.environ
     )
     assert (done.stdout, 'toolcast[code]"' in done.stderr) == ("loaded\n", True)
+
+
+def passing_on(library, name, make_request):
+    """Code mode over a handler that sends a request of the list, and returns its result."""
+    tools = library.package.toolset(answer=library.answer, credentials={"Token": TOKEN})
+    return library.code(handlers={name: lambda **given: tools.send(make_request(**given))})
+
+
+def test_all_items_follows_the_pages_that_a_handler_passes_on(library):
+    code = passing_on(library, "list_books", library.package.module.stubs.list_books)
+    assert execute(code, "len(all_items(list_books))") == {"result": 25}
+
+
+def test_all_items_refuses_the_first_page_of_another_tool(library):
+    code = passing_on(library, "get_book", lambda id: library.package.module.stubs.list_books())
+    assert "not whole" in execute(code, "all_items(get_book, id=1)")["error"]

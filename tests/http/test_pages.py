@@ -10,11 +10,12 @@ import pytest
 import toolcast
 from tests.http.documents import INTEGER, STRING, get, parameter
 from tests.support import document
-from toolcast.dispatch.pages import PageWalk, body_of
+from toolcast.dispatch.pages import PageWalk
 from toolcast.dispatch.scheduler import Scheduler
 from toolcast.dispatch.tool import Caller
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.http.cursors import page_items
+from toolcast.results.result import body_of
 
 ROWS = [{"id": f"r{number}"} for number in range(7)]
 TOOLS = {
@@ -217,3 +218,18 @@ def test_a_handlers_own_page_is_not_taken_for_the_whole_list(api):
 )
 def test_the_items_of_a_body(body, items):
     assert page_items(body) == items
+
+
+@pytest.mark.parametrize("max_output", [200, 16_000])
+def test_a_handler_passes_on_the_bytes_and_the_next_page_of_a_reply(api, max_output):
+    def answer(_):
+        return httpx2.Response(200, json=ROWS * 9, headers={"Link": '<?page=2>; rel="next"'})
+
+    sent = api.toolset(answer=answer, max_output=max_output).send(api.module.stubs.paged())
+    result = api.toolset(handlers={"paged": lambda: sent}).dispatch("paged", "{}")
+    assert json.loads(result.content) == ROWS * 9
+    assert result.next_page == api.module.stubs.paged(page=2)
+
+    edited = replace(sent, output='{"status":200,"body":[]}', incomplete=True)
+    result = api.toolset(handlers={"paged": lambda: edited}).dispatch("paged", "{}")
+    assert (result.output, result.incomplete) == (edited.output, True)

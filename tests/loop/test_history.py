@@ -218,6 +218,15 @@ def test_old_results_give_way_in_a_few_large_steps(each_api, notes):
     assert later.results[0].value == ["key0"] * 500
 
 
+@pytest.mark.parametrize("status", ["open", 200])
+def test_a_removed_value_is_kept_whole_even_if_it_looks_like_a_reply(responses, notes, status):
+    issue = {"id": 7, "status": status, "body": "Text. " * 100}
+    tools = notes.module.toolset(handlers={"look": lambda key: issue})
+    run = responses(ScriptedModel(*LOOKS[:2], "Done."), tools, history_budget=10)
+    asking = Turn(calls=[("read_result", {"result_id": outputs(run)[0]["result_id"]})])
+    assert responses(ScriptedModel(asking, "Done."), tools).results[0].value == issue
+
+
 def test_a_result_stays_until_the_model_has_seen_it(each_api, notes):
     model = ScriptedModel(calling("look a", "look b"), calling("look c"), "Done.")
     each_api(model, long_results(notes, read_results=False), history_budget=10)

@@ -4,7 +4,9 @@ import gc
 import json
 import os
 import weakref
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -141,6 +143,60 @@ def test_a_user_reads_a_result_in_a_later_request(api):
 class Member:
     def __init__(self, name):
         self.id = name
+
+
+class Admin(Member):
+    pass
+
+
+def member(name, **attributes):
+    vars(made := Member(name)).update(attributes)
+    return made
+
+
+def test_a_user_with_an_id_and_no_equality_reads_a_result_in_a_later_request(api):
+    tools = serving(api, ISSUES, read_results=True, user=lambda context: context["user"])
+    result_id = fetch(tools, context={"user": Member("a")})["result_id"]
+    gc.collect()
+    assert read(tools, result_id, context={"user": Member("a")}).ok
+
+
+OTHER_USERS = [
+    (1, True),
+    (1, "1"),
+    (Member(1), Member(True)),
+    (Member(1), Admin(1)),
+    (namedtuple("Buyer", "id")(1), namedtuple("Seller", "id")(1)),
+    (member(1, _tenant="a"), member(1, _tenant="b")),
+    ([Member(1)], [Admin(1)]),
+]
+LOOKALIKES = [
+    (Member(None), Member(None)),
+    (Session(), Session()),
+    (member(1, key="a"), member(1, key="b")),
+    (member(1, _db=Session()), member(1, _db=Session())),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), OTHER_USERS + LOOKALIKES)
+def test_a_user_who_only_looks_the_same_reads_nothing(api, first, second):
+    tools = serving(api, ISSUES, read_results=True, user=lambda context: context["user"])
+    result_id = fetch(tools, context={"user": first})["result_id"]
+    assert read(tools, result_id, context={"user": first}).ok
+    assert not read(tools, result_id, context={"user": second}).ok
+
+
+@pytest.mark.parametrize(("first", "second"), OTHER_USERS)
+def test_an_approved_call_does_not_run_for_a_user_who_only_looks_the_same(api, first, second):
+    def run(input, user, turn="Done."):
+        tools, client = serving(api, [1], user=lambda _: user), ScriptedModel(turn).client()
+        return toolcast.run(client, tools, model="m", input=input, approve=lambda _: toolcast.PAUSE)
+
+    paused = run("Go.", first, Turn(calls=[("fetch", {})]))
+    resume = toolcast.Resume(paused.state, {paused.pending[0].id: True})
+    assert run(resume, first).results[0].ok
+    with suppress(ValueError):
+        assert not run(resume, second).results[0].ok
 
 
 @pytest.mark.parametrize("form", [str, Member, SecretStr, lambda name: ["acme", name]])

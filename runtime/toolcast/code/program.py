@@ -21,12 +21,12 @@ from toolcast.code.output import arguments_of, brief, call_text, headers_in
 from toolcast.code.sandbox import CallFailed, Misuse, Sandbox, as_json
 from toolcast.concurrency import current_deadline
 from toolcast.dispatch.job import Job, Suspended, current_call
-from toolcast.dispatch.pages import PageWalk, body_of
+from toolcast.dispatch.pages import PageWalk
 from toolcast.dispatch.saving import MAX_LOG_CHARACTERS, is_too_large_to_save
 from toolcast.errors import ToolError
 from toolcast.http.cursors import page_items
 from toolcast.prose import excerpt
-from toolcast.results.result import Result, failed
+from toolcast.results.result import Result, body_of, failed, parsed_output
 
 _MAX_SHOWN_FAILURES = 3
 _MAX_FAILURE = 1_500  # Characters.
@@ -104,7 +104,7 @@ class Program:
     def _value_of(self, function: Function, job: Job) -> Any:
         """Return what a function gives the program: the body, or what stands for a missing one."""
         result = job.result
-        shown = jsontext.parse(result.output, max_depth=jsontext.MAX_DEPTH + 1)
+        shown = parsed_output(result.output)
         if result.status is None:  # A Python function's value.
             match shown:
                 case {"binary": {"media_type": _, "bytes": _} as file} if len(shown) == 1:
@@ -214,7 +214,7 @@ def _drop(jobs: Iterable[Job]) -> None:
 
 
 def _failure_of(job: Job) -> str:
-    shown = jsontext.parse(job.result.output)
+    shown = parsed_output(job.result.output)
     return excerpt(shown["error"] if list(shown) == ["error"] else job.result.output, _MAX_FAILURE)
 
 

@@ -15,6 +15,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote_plus
 
+from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.package.model import HttpRoute, HttpToolSpec, ToolSpec, WireStyle
 from toolcast.schema.paths import (
@@ -82,18 +83,14 @@ class AliasFinder:
             yield from ((location, name, key) for key in value if "," in f"{key}{value[key]}")
 
     def hidden_texts(self, call: Mapping[str, Any]) -> Iterator[str]:
-        """Yield each string and number in the hidden fields of a finished call, as text."""
-        pending = [
+        """Return each string and number in the hidden fields of a finished call, as text."""
+        hidden = [
             holder[value.keys[-1]]
             for value in self._spec.supplied
             if value.kind == "hidden" and not value.argument
             for holder in self.holders_of(value.keys, call)
         ]
-        for found in pending:  # The list grows as the search goes deeper.
-            if isinstance(found, dict | list):
-                pending += found.values() if isinstance(found, dict) else found
-            elif found != "":
-                yield str(found)
+        return (str(found) for found in jsontext.scalars_in(hidden) if found != "")
 
     def _search(self, keys: Keys) -> "_PathSearch":
         if keys not in self._searches:

@@ -163,7 +163,11 @@ class Dispatcher:
         packages = [
             p for p in (tool.packages if tool else self.packages) if p.read_results is not False
         ]
-        return packages[0].store_of(caller).put_output(output) if self.reader and packages else None
+        if not (self.reader and packages):
+            return None
+        # A function's or a handler's value may have a `status` and a `body` of its own.
+        is_reply = isinstance(tool, HttpTool) and not tool.has_handler
+        return packages[0].store_of(caller).put_output(output, is_reply=is_reply)
 
     def _completed(self, caller: Caller) -> Caller:
         """Add this dispatcher's packages to a caller, and note whether it has `read_result`."""

@@ -181,9 +181,14 @@ class Job:
         """Give a call that has not started an error as its result, so that it never runs."""
         self.settle(failed(error, self._tool.max_output))
 
-    def settle(self, result: Result) -> None:
-        """End a job that does not run here with this result."""
-        self.state, self.result = State.DONE, replace(result, **self._details())
+    def settle(self, result: Result, *, duration: float = 0.0) -> None:
+        """End the job with a result, to which it adds what the tool does not know."""
+        inner = tuple(self.inner_jobs)
+        calls, results = tuple(job.call for job in inner), tuple(job.result for job in inner)
+        self.result = replace(
+            result, call_id=self.call.id, duration=duration, calls=calls, results=results
+        )
+        self.state = State.DONE
 
     def start(self) -> None:
         """Mark the job as running, before another thread or task runs it."""
@@ -287,16 +292,8 @@ class Job:
         with self._ending:  # One thread may finish the job while another abandons it.
             if self.state is not State.RUNNING:
                 return
-            # The result is new, and a copy would lose the attributes that are not fields.
-            vars(result).update(self._details(), duration=time.perf_counter() - self._started)
-            self.result, self.state = result, State.DONE
+            self.settle(result, duration=time.perf_counter() - self._started)
         self._record("succeeded" if result.ok else "failed", error_type)
-
-    def _details(self) -> dict[str, Any]:
-        """Return the fields of a result that the job knows, and the tool does not."""
-        inner = tuple(self.inner_jobs)
-        calls, results = tuple(job.call for job in inner), tuple(job.result for job in inner)
-        return {"call_id": self.call.id, "calls": calls, "results": results}
 
     def _record(self, outcome: str, error_type: str | None) -> None:
         """End the span, and log one line, which holds no value of the call or of its result."""

@@ -10,7 +10,6 @@ the likely next page is tried, and where there is none to try, the walk raises:
 """
 
 from dataclasses import replace
-from typing import Any
 
 from toolcast import jsontext
 from toolcast.dispatch.dispatcher import Dispatcher
@@ -20,7 +19,7 @@ from toolcast.errors import APIError
 from toolcast.http.cursors import Envelope, is_position
 from toolcast.http.paging import NextPage, Page
 from toolcast.package.requests import Request
-from toolcast.results.result import Result
+from toolcast.results.result import body_of
 
 _PAST_THE_END = (404, 416)  # How some APIs answer for a page after the last.
 _OUT_OF_REACH = "and this tool cannot reach the next page"
@@ -57,6 +56,9 @@ class PageWalk:
         """
         if not (step := self._follow()):
             return None
+        request = self._leading and self._leading.request
+        if request and request.tool != last.call.name:  # A handler passed on another tool's reply.
+            raise self._error(f"the API may have more, {_OUT_OF_REACH}")
         arguments = jsontext.parse(last.call.arguments) | step.arguments
         kept = {name: value for name, value in arguments.items() if name not in step.removed}
         job = dispatcher.prepare_arguments(last.call.name, kept, last.caller, call_id=call_id)
@@ -107,7 +109,7 @@ class PageWalk:
         return True
 
     def _require_whole(self, job: Job) -> None:
-        """Raise unless the value of a function or a handler shows no sign of being one page."""
+        """Raise unless a function's or a handler's own value shows no sign of being one page."""
         envelope = Envelope(body_of(job.result), {})
         arguments = job.tool.spec.parameters if job.tool else ()
         can_page = any(is_position(argument.name) for argument in arguments)
@@ -147,12 +149,6 @@ class PageWalk:
 
     def _error(self, reason: str) -> APIError:
         return APIError(f"The list is not whole after {self._count} items: {reason}.")
-
-
-def body_of(result: Result) -> Any:
-    """Return the body in a whole output, which is all that a resumed program has of a result."""
-    shown = jsontext.parse(result.output, max_depth=jsontext.MAX_DEPTH + 1)
-    return shown.get("body") if result.status else shown
 
 
 def _key_of(step: NextPage) -> str:

@@ -24,11 +24,18 @@ from toolcast.dispatch.tool import Resource
 from toolcast.errors import OutcomeUnknown, ToolError
 from toolcast.http.paging import Page
 from toolcast.names import snake
-from toolcast.objects import identity_of, is_identity_name, is_scalar, leaves_of, user_identity
+from toolcast.objects import (
+    identity_of,
+    is_identity_name,
+    is_scalar,
+    leaves_of,
+    user_identity,
+    user_kind,
+)
 from toolcast.package.model import HttpRoute, HttpToolSpec
 from toolcast.package.options import Context, Options
 from toolcast.results.files import File, FindFile
-from toolcast.results.result import Call, Result, failed, log
+from toolcast.results.result import Call, Result, body_of, failed, log, parsed_output
 from toolcast.schema.view import Schema, SchemaView, child_schema
 
 _CHANGED = (
@@ -149,12 +156,11 @@ def _restore_result(job: Job, saved: SavedJob) -> None:
     result: Result = Result(output=saved["output"], status=saved.get("http_status"))
     page = Page.from_json(jsontext.parse(saved["page"])) if "page" in saved else None
     result = replace(result, _page=page, incomplete=saved.get("incomplete", False))
-    shown = jsontext.parse(result.output, max_depth=2 * jsontext.MAX_DEPTH)
     if saved["status"] == "failed" or "error" in saved:
         kind = OutcomeUnknown if saved.get("error") == "unknown" else ToolError
-        result = replace(result, error=kind(shown.get("error", "")))
+        result = replace(result, error=kind(parsed_output(result.output).get("error", "")))
     else:
-        result = replace(result, value=shown.get("body") if result.status else shown)
+        result = replace(result, value=body_of(result))
     job.inner_jobs = _logged_jobs(saved)
     job.has_started, job.is_recorded = saved["status"] == "finished", True
     job.settle(result)
@@ -198,7 +204,10 @@ def _facts(job: Job) -> Iterator[tuple[str, Any]]:
     yield "origin", spec.origin
     yield "read_only", spec.read_only
     if "user" in options:
-        yield "user", user_identity(job.tool.package.user(job.caller))
+        user = job.tool.package.user(job.caller)
+        yield "user", user_identity(user)
+        if kind := user_kind(user):
+            yield "kind of user", kind
     yield "arguments", call  # With the hidden and the pinned ones.
     if isinstance(spec, HttpToolSpec):
         yield "server", _server(spec.route, options)

@@ -80,7 +80,6 @@ class HttpReply:
             headers,
             max_output=_MAX_ERROR_PAGE if problem and isinstance(body, str) else None,
             text=text if isinstance(body, dict | list) else None,
-            has_files="binary" in content,
             raw=raw,
             is_incomplete=download.is_start_of_stream,
             page=None if problem else page,

@@ -96,7 +96,7 @@ class Conversation:
         self.scheduler = scheduler_for(options)
         self.run = Run(history=self._history.items)
         self._recording = recording.new_recording(self._options["api"], model, self.run.history)
-        vars(self.run)["_recorded"] = self._recording
+        self.run._recorded = self._recording
         self.trace = RunTrace(self.run, self._options["api"], self._request, self._server)
         self.finished = False
         self._salt = ""  # A resumed run keeps it, for saved jobs that it passes on unchanged.

@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast
 
 from toolcast.dispatch.job import Approve
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT, DEFAULT_MAX_PARALLEL, Scheduler
-from toolcast.loop.recording import Recording, new_recording, write_recording
+from toolcast.loop.recording import new_recording, write_recording
 from toolcast.loop.run_tools import Search, ToolChoice
 from toolcast.package.options import Context
 from toolcast.providers import ADAPTERS
@@ -142,7 +142,9 @@ class Run:
     response_id: str | None = None
     """The id of the last reply, on the Responses API."""
 
-    _recorded: ClassVar[Recording] = new_recording("responses", "", [])  # A run sets its own.
+    def __post_init__(self) -> None:
+        # The loop sets its own. It is not a field, so `dataclasses.asdict` leaves it out.
+        self._recorded = new_recording("responses", "", [])
 
     @property
     def failures(self) -> list[Result]:

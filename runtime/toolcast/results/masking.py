@@ -89,11 +89,7 @@ class Secrets:
 
     def add_marked(self, value: Any) -> None:
         """Add each `SecretText` in a JSON value, at any depth."""
-        if isinstance(value, SecretText):
-            self.add(value.strip())
-        elif isinstance(value, dict | list | tuple):
-            for item in value.values() if isinstance(value, dict) else value:
-                self.add_marked(item)
+        self.add(*(v.strip() for v in jsontext.scalars_in(value) if isinstance(v, SecretText)))
 
     def appear_in(self, text: str) -> bool:
         """Return whether the text holds a secret, plainly or escaped."""
@@ -120,7 +116,7 @@ class Secrets:
         text = text or jsontext.dump(value)
         # If the text is thick with escapes, collecting its strings is quicker than removing those.
         if text.count("\\", 0, _SAMPLE) > _SAMPLE / 25:
-            text = "\0".join(map(str, _keys_and_scalars(value)))
+            text = "\0".join(map(str, jsontext.scalars_in(value, with_keys=True)))
         return self._masked_copy(value) if self.appear_in(text) else value
 
     def _masked_copy(self, value: Any) -> Any:
@@ -184,14 +180,6 @@ def masked(value: Any, text: str | None = None) -> Any:
     """Return a JSON value without the running call's secrets. See `Secrets.mask_json`."""
     secrets = _current.get()
     return secrets.mask_json(value, text) if secrets else value
-
-
-def _keys_and_scalars(value: Any) -> list[Any]:
-    found = [value]
-    for part in found:  # The list grows as the walk goes deeper.
-        if isinstance(part, (dict, list)):
-            found += [*part, *part.values()] if isinstance(part, dict) else part
-    return [part for part in found if not isinstance(part, (dict, list))]
 
 
 def _in_base64(secret: str) -> Iterator[str]:

@@ -3,17 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    ClassVar,
-    Generic,
-    Literal,
-    Never,
-    NoReturn,
-    cast,
-    overload,
-)
+from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, cast, overload
 
 from toolcast import jsontext
 from toolcast.errors import APIError, ToolError
@@ -137,19 +127,18 @@ class Result(Generic[Value]):
         content: bytes = b""
         """The reply's exact bytes, once unpacked. Empty for a function."""
         _page: "Page | None" = None
+        _report: "Report | None" = None
+        """What `output` was written from. It has content only after a digest or a download."""
     else:
         content: InitVar[bytes] = b""
         _page: InitVar[Any] = None
+        _report: InitVar[Any] = None
         headers: InitVar[Mapping[str, str] | None] = None
         media: InitVar[Sequence[File]] = ()
 
-        def __post_init__(self, content, _page, headers, media):
-            vars(self).update(content=content, _page=_page)
-            object.__setattr__(self, "media", media)
-            object.__setattr__(self, "headers", headers or {})
-
-    _report: ClassVar["Report | None"] = None
-    """What `output` was written from. It has content only after a digest or a download."""
+        def __post_init__(self, content, _page, _report, headers, media):
+            vars(self).update(content=content, _page=_page, _report=_report)
+            vars(self).update(headers=headers or {}, media=media)
 
     @property
     def ok(self) -> bool:
@@ -184,6 +173,20 @@ if TYPE_CHECKING:
 
 else:
     Success = Result
+
+
+def parsed_output(output: str) -> Any:
+    """Return the JSON in an output, or the text itself if the application wrote something else."""
+    try:
+        return jsontext.parse(output, max_depth=2 * jsontext.MAX_DEPTH)  # It wraps a body.
+    except ValueError:
+        return output
+
+
+def body_of(result: Result) -> Any:
+    """Return the body in a whole output, which is all that a saved job has of a result."""
+    shown = parsed_output(result.output)
+    return shown.get("body") if result.status else shown
 
 
 def failed(error: Exception, limit: int = DEFAULT_MAX_OUTPUT) -> Result:

@@ -20,8 +20,9 @@ from typing import Any, Generic, TypeVar
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
-from toolcast.objects import SCALARS
+from toolcast.objects import SCALARS, is_identity_name
 from toolcast.results.files import File
+from toolcast.results.result import parsed_output
 from toolcast.results.write_back import Omissions
 
 T = TypeVar("T")
@@ -45,10 +46,16 @@ class Owner:
 
     It keeps no object of the value alive, because a context may hold a database session. Plain
     data is reduced to a hash, and each other object to a `_WeakObject`.
+
+    `is_user` says that the value came from the `user` option. An object in it that has an id is
+    then compared by its class and all its attributes, even without `__eq__`. That is stricter than
+    the `user_identity` of a paused run, which must also hold in another process.
     """
 
-    def __init__(self, value: Any, depth: int = _MAX_OBJECT_DEPTH) -> None:
-        self._depth = depth
+    def __init__(
+        self, value: Any, depth: int = _MAX_OBJECT_DEPTH, *, is_user: bool = False
+    ) -> None:
+        self._depth, self._is_user = depth, is_user
         self._objects: list[_WeakObject] = []
         self.hash = hashlib.sha256(self._describe(value, ()).encode(errors="replace")).digest()
         """The same for all owners that match."""
@@ -72,21 +79,27 @@ class Owner:
         if isinstance(value, Set):
             return f"<{self._describe(sorted(value, key=repr), parents)}>"
         if isinstance(value, list | tuple):
-            return f"[{','.join(self._describe(item, parents) for item in value)}]"
+            items = ",".join(self._describe(item, parents) for item in value)
+            return f"{type(value)}[{items}]"  # Two kinds of named tuple may be two kinds of user.
         if isinstance(value, MethodType):  # Each lookup makes a new one.
             return self._describe((value.__self__, value.__func__), parents)
-        self._objects.append(_WeakObject(value, self._depth))
+        self._objects.append(_WeakObject(value, self._depth, self._is_user))
         return "<object>"
 
 
 class _WeakObject:
-    """Stands for an object in an `Owner`: a weak reference, and its state if it has `__eq__`."""
+    """Stands for an object in an `Owner`: a weak reference, and its state if that counts."""
 
-    def __init__(self, value: Any, depth: int) -> None:
+    def __init__(self, value: Any, depth: int, is_user: bool) -> None:
         self._type = type(value)
         by_value = inspect.isfunction(self._type.__eq__) or self._type is SimpleNamespace
+        if is_user and not by_value:
+            attributes = getattr(value, "__dict__", {})
+            by_value = any(
+                attributes[key] is not None for key in attributes if is_identity_name(key)
+            )
         state = object.__getstate__(value) if by_value and depth else None  # Slots included.
-        self._state = Owner(state, depth - 1) if state else None
+        self._state = Owner(state, depth - 1, is_user=is_user) if state else None
         try:
             self._get: Any = weakref.ref(value)
         except TypeError:
@@ -191,7 +204,7 @@ class ResultStore:
         self._parsed: dict[str, ParsedBody] = {}
 
     def parsed(self, result_id: str, text: bytes) -> ParsedBody:
-        body = self._parsed.get(result_id) or ParsedBody(jsontext.parse(text.decode()), len(text))
+        body = self._parsed.get(result_id) or ParsedBody(parsed_output(text.decode()), len(text))
         with _lock:
             self._parsed.pop(result_id, None)
             while sum(other.size for other in self._parsed.values()) > _MAX_PARSED_BYTES:
@@ -221,7 +234,8 @@ class UserStore:
 
     @cached_property
     def _owner(self) -> Owner:
-        return Owner(self._identity)  # Most calls store nothing, and need none.
+        # Most calls store nothing, and need none.
+        return Owner(self._identity, is_user=self._stable_identity is None)
 
     def put_body(self, text: str) -> str | None:
         """Store a body's JSON text. Return its `result_id`, or None if it is too large."""
@@ -232,17 +246,13 @@ class UserStore:
         """Store a file. Return its `handle`, or None if it is too large."""
         return self._store.results.put(file, len(file.data), self._owner)
 
-    def put_output(self, output: str) -> str | None:
+    def put_output(self, output: str, *, is_reply: bool) -> str | None:
         """Like `put_body`, for an output that the model has seen. A digest keeps its own id."""
-        try:
-            value = jsontext.parse(output)
-        except ValueError:  # The application wrote it.
-            return self.put_body(jsontext.dump(output))
-        own_id = value.get("result_id") if isinstance(value, dict) else None
-        if isinstance(own_id, str) and self._store.results.get(own_id, self._owner):
+        shown = parsed_output(output)
+        head = shown if isinstance(shown, dict) else {}
+        if isinstance(own_id := head.get("result_id"), str) and self.has(own_id):
             return own_id
-        is_reply = isinstance(value, dict) and value.keys() >= {"status", "body"}
-        return self.put_body(jsontext.dump(value["body"]) if is_reply else output)
+        return self.put_body(jsontext.dump(head.get("body", shown) if is_reply else shown))
 
     def has(self, result_id: str) -> bool:
         return self._store.results.get(result_id, self._owner) is not None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolcast import jsontext
 from toolcast.results.files import File, files_inside, returned_file, viewable, with_files
 from toolcast.results.masking import MASK, masked, masked_texts
-from toolcast.results.result import CUT_MARK, Result, log
+from toolcast.results.result import CUT_MARK, Result, log, parsed_output
 from toolcast.results.store import UserStore
 from toolcast.results.write_back import Omissions, note_whole_values
 from toolcast.schema.paths import ANY_KEY
@@ -44,7 +44,7 @@ class Report:
     body_key: str = "body"
     """What the output calls the body."""
     has_files: bool = False
-    """Whether a `File` lies anywhere in `content`. The writer stores and describes it."""
+    """Whether a `File` lies anywhere but under `binary`. The writer stores and describes each."""
     is_fitted: bool = False
     """Whether a built-in tool has sized the content itself, so that it must not be cut."""
     omissions: Omissions | None = None
@@ -53,6 +53,8 @@ class Report:
     """The exact bytes of a reply."""
     is_incomplete: bool = False
     page: "Page | None" = None
+    output: str = ""
+    """What the writer made of it."""
 
 
 class ReturnValue:
@@ -76,7 +78,7 @@ class ReturnValue:
     def report(self) -> Report:
         value, text = self._value, self._json
         if self._file:
-            return Report({"binary": self._file}, value, has_files=True)
+            return Report({"binary": self._file}, value)
         if text is None:
             # A built-in tool returns a Report, and a handler may return the Result of a request.
             return value if isinstance(value, Report) else _report_of(value)
@@ -111,16 +113,19 @@ def _json_of(value: Any) -> str | ValueError:
 def _report_of(result: Result) -> Report:
     """Return what a result shows, whole, for a handler that passes the result on."""
     written = result._report
+    if written and written.output != result.output:  # The handler has edited it.
+        written = None
     if written and written.content:
-        return replace(written, omissions=None)
-    try:
-        shown = jsontext.parse(result.output)
-    except ValueError:
-        shown = result.output
-    is_reply = isinstance(shown, dict) and (result.status or result.error)
-    is_bare = written.is_bare if written else not is_reply
-    details = result.value, result.error, result.status, result.headers
-    return Report({"body": shown} if is_bare else shown, *details, is_bare=is_bare)
+        report = replace(written, omissions=None)
+    else:
+        shown = parsed_output(result.output)
+        is_reply = isinstance(shown, dict) and (result.status or result.error)
+        is_bare = written.is_bare if written else not is_reply
+        report = Report({"body": shown} if is_bare else shown, is_bare=is_bare)
+    report.value, report.error, report.page = result.value, result.error, result._page
+    report.status, report.headers = result.status, result.headers
+    report.raw, report.is_incomplete = result.content, result.incomplete
+    return report
 
 
 def _from_numpy(value: Any) -> Any:
@@ -163,6 +168,8 @@ class ResultWriter:
         if self.fields and report.error is None and "body" in report.content:
             _keep_fields(report, self.fields)
         download, files = report.content.get("binary"), list[File]()
+        if download:
+            report.content = {**report.content, "binary": self._described(files, download)}
         if report.has_files:
             report.content = jsontext.map_scalars(report.content, partial(self._described, files))
         _mask(report)
@@ -176,10 +183,15 @@ class ResultWriter:
         if whole and len(whole) <= self.max_output and not (report.is_fitted or report.error):
             note_whole_values(report.content.get("body"), self.store.omissions(most=20))
         self.store.remember(omissions)
+        if download:  # The file gets a new handle if the result is passed on.
+            report.content = {**report.content, "binary": download}
+        elif whole:  # The output holds the content already, where the application cannot change it.
+            report.content = {}
+        # No model API accepts half of a surrogate pair.
+        report.text, report.output = None, output.encode(errors="replace").decode()
         is_shown = self.shows_media and report.error is None
-        result: Result = Result(
-            # No model API accepts half of a surrogate pair.
-            output=output.encode(errors="replace").decode(),
+        return Result(
+            output=report.output,
             value=report.value,
             error=report.error,
             status=report.status,
@@ -187,14 +199,9 @@ class ResultWriter:
             content=report.raw,
             incomplete=report.is_incomplete,
             _page=report.page,
+            _report=report,
             media=tuple(filter(None, map(viewable, files))) if is_shown else (),
         )
-        if download:  # The file gets a new handle if the result is passed on.
-            report.content = {**report.content, "binary": download}
-        elif whole:  # The output holds the content already, where the application cannot change it.
-            report.content = {}
-        report.text, vars(result)["_report"] = None, report
-        return result
 
     def _described(self, files: list[File], value: Any) -> Any:
         """Return the description of a file, and add the file to `files`. Any other value stays."""
