@@ -110,14 +110,13 @@ def read_parameters(
             message = f"The path has no {{{name}}}, so the parameter is dropped."
             document.diagnostics.warn("unused-path-parameter", node, message)
         elif not _set_by_the_application(document, operation, location, name):
-            schema = parameter_schema(document, node)
-            if location == "path":  # A path has no way to write null.
+            schema, style = parameter_schema(document, node), style_of(node, document)
+            if location == "path" and not style.is_json:  # It has no way to write null.
                 schema = without_null(schema, document.named_schemas)
             is_selector = location == "query" and name in selectors
             required = location == "path" or is_selector or node.flag("required")
             if schema != NEVER:
                 place = "query" if location == "querystring" else location
-                style = style_of(node, document)
                 if location == "path" and name in multi_segment:
                     style = replace(style, multi_segment=True)
                 parameters.append(OperationParameter(place, name, schema, required, style))
