@@ -6,7 +6,7 @@ import json
 import pytest
 
 from generated import helpdesk
-from tests.support import HELPDESK, document, write_source
+from tests.support import HELPDESK, document, generate_into, write_source
 from toolcast.testing import MockAPI
 
 SEVEN = '{"ticketId": 7}'
@@ -120,3 +120,20 @@ def test_a_reply_reaches_an_operation_that_shares_its_route(mock):
     for name in ("GET /a#one", "GET /a#other"):
         api.reply(name, json=name)
         assert api.client().get("/v1/a").json() == name
+
+
+def test_the_mock_and_the_generator_follow_a_reference_to_all_replies(tmp_path):
+    examples = {"one": {"dataValue": {"id": 7}, "value": "older"}}
+    replies = {"201": {"content": {"application/json": {"examples": examples}}}}
+    operation = {"operationId": "send", "responses": {"$ref": "#/x-replies"}}
+    spec = write_source(tmp_path, document({"/a": {"get": operation}}) | {"x-replies": replies})
+    api = MockAPI(spec)
+    tools = generate_into(tmp_path, spec).toolset(http_client=api.client())
+    assert json.loads(tools.dispatch("send", "{}").output) == {"status": 201, "body": {"id": 7}}
+    assert api.requests[0].headers["accept"] == "application/json"
+
+
+def test_json_is_not_asked_for_where_it_may_be_only_for_errors(tmp_path):
+    replies = {"default": {"content": {"application/json": {}, "image/jpeg": {}}}}
+    source = document({"/a": {"get": {"operationId": "send", "responses": replies}}})
+    assert generate_into(tmp_path, source).round_trip({}).headers["accept"] == "*/*"

@@ -1,10 +1,11 @@
-"""Opens an OpenAPI document and lists its operations."""
+"""Opens an OpenAPI document and lists its operations, with their replies and examples."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from toolcast.documents.nodes import DocumentError, DocumentFiles, Node
 
@@ -28,6 +29,17 @@ class Operation:
     @property
     def origin(self) -> str:
         return f"{self.method} {self.path}"
+
+    @property
+    def replies(self) -> dict[str, Node]:
+        """The documented replies by status, such as `200`, `4XX` or `default`."""
+        listed = self.node["responses"].followed_or_empty().entries()
+        return {status: reply.followed_or_empty() for status, reply in listed}
+
+    @property
+    def successes(self) -> dict[str, Node]:
+        """The 2xx replies."""
+        return {status: reply for status, reply in self.replies.items() if status.startswith("2")}
 
 
 class NotOpenAPI(DocumentError):
@@ -82,6 +94,23 @@ def operations(
                 unique = path if count == 1 else f"{path}#{count}"
                 if nodes := chain(f"{method} {unique}", member):
                     yield Operation(method, unique, nodes[-1], items, is_method, is_overload)
+
+
+def media_types(root: Node, operation: Operation, key: str) -> list[str]:
+    """Return Swagger's `consumes` or `produces`. An operation's empty list clears the root's."""
+    holder = operation.node if isinstance(operation.node.get(key), list) else root
+    return holder[key].texts()
+
+
+def examples_in(holder: Node) -> Iterator[Any]:
+    """Yield the examples of a parameter, a media type or a schema."""
+    found = [holder.get("example"), holder.get("x-example")]  # Swagger has only the extension.
+    if "examples" in holder:
+        found += [item.value for item in holder["examples"].elements()]
+        for _, written in holder["examples"].entries():
+            example = written.followed_or_empty()
+            found += [example.get("dataValue"), example.get("value")]
+    return (value for value in found if value is not None)
 
 
 def misplaced_operations(root: Node) -> Iterator[Node]:

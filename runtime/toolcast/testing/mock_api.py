@@ -17,7 +17,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from toolcast.documents.nodes import DocumentError, Node, load
-from toolcast.documents.openapi import Operation, open_document, operations
+from toolcast.documents.openapi import Operation, examples_in, open_document, operations
 from toolcast.package.model import PLACEHOLDER
 
 _Responder = Callable[[httpx2.Request], httpx2.Response]
@@ -188,15 +188,15 @@ def _normalized(text: str) -> str:
 
 def _documented_reply(operation: Operation, status: int | None = None) -> httpx2.Response:
     """Return the documented reply for `status`, or by default for the lowest 2xx status."""
-    responses = dict(operation.node["responses"].entries())
+    responses = operation.replies
     if status is None:
-        first = min((key for key in responses if key.startswith("2")), default="200")
+        first = min(operation.successes, default="200")
         status = int(first) if first.isdecimal() else 200
     keys = (str(status), f"{status // 100}XX", "default")
     response = next((responses[key] for key in keys if key in responses), None)
     if response is None or status == 204 or operation.method == "HEAD":
         return httpx2.Response(status)
-    content = _content(response.followed_or_empty())
+    content = _content(response)
     if not content:
         return httpx2.Response(status)
     listed = next((name for name in content if "json" in name), next(iter(content)))
@@ -220,11 +220,8 @@ def _content(response: Node) -> dict[str, Node]:
 def _example(media: Node) -> Any:
     if "example" in media:
         return media["example"].followed_or_empty().value
-    for _, node in media["examples"].entries():
-        example = node.followed_or_empty()
-        for key in ("value", "dataValue"):
-            if key in example:
-                return example.get(key)
+    for example in examples_in(media):
+        return example
     return _sample(media["schema"], ())
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.documents.openapi import Operation
+from toolcast.documents.openapi import Operation, media_types
 from toolcast.package.model import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
 from toolcast.prose import join_sentences
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
@@ -309,9 +309,3 @@ def _with_files(
             yield "additionalProperties", replaced(others, name, encoding, nested=True)
 
     return replaced(body, WHOLE_BODY, WHOLE_BODY), list(names)
-
-
-def media_types(root: Node, operation: Operation, key: str) -> list[str]:
-    """Return Swagger's `consumes` or `produces`. An operation's empty list clears the root's."""
-    holder = operation.node if isinstance(operation.node.get(key), list) else root
-    return holder[key].texts()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from toolcast.documents.nodes import DocumentError, Node
-from toolcast.documents.openapi import Operation, operations
+from toolcast.documents.openapi import Operation, media_types, operations
 from toolcast.package.model import SecurityScheme, bare_media_type
 from toolcast.schema.view import Schema
 from toolcast_gen.diagnostics import Diagnostics
@@ -47,7 +47,8 @@ class Document:
         """Return the union of the successful JSON replies, or None if there is none."""
         schemas: list[Schema] = []
         may_be_other = may_be_empty = False
-        for reply in _successes(operation):
+        default = [reply for status, reply in operation.replies.items() if status == "default"]
+        for reply in operation.successes.values() or default:  # Alone, it describes success too.
             content = _reply_content(self.root, operation, reply)
             if media_type := min(filter(_may_be_json, content), key=_preference, default=None):
                 part = self._reply_parts.read(content[media_type])
@@ -146,19 +147,12 @@ def _scheme(node: Node) -> SecurityScheme | None:
     return None  # Mutual TLS is configured on the HTTP client.
 
 
-def _successes(operation: Operation) -> list[Node]:
-    """Return the 2xx replies. If there are none, `default` describes success too."""
-    replies = dict(operation.node["responses"].followed_or_empty().entries())
-    statuses = [status for status in replies if status.startswith("2")] or ["default"]
-    return [replies[status].followed_or_empty() for status in statuses if status in replies]
-
-
 def _reply_content(root: Node, operation: Operation, reply: Node) -> dict[str, Node]:
     """Return a reply's schemas by media type."""
     if "schema" not in reply:
         content = reply["content"].entries()
         return {name: media.followed_or_empty()["schema"] for name, media in content}
-    produces = operation.node["produces"].texts() or root["produces"].texts()  # Swagger
+    produces = media_types(root, operation, "produces")  # Swagger
     return dict.fromkeys(produces or ["application/json"], reply["schema"])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.documents.openapi import Operation
+from toolcast.documents.openapi import Operation, examples_in
 from toolcast.jsontext import dump
 from toolcast.names import has_credential_format, is_credential_name
 from toolcast.package.model import OTHER_FIELDS, PLACEHOLDER, WireStyle
@@ -277,17 +277,6 @@ def _without_declared_query(path: str, declared: DeclaredParameters) -> tuple[st
     pairs = {pair: pair.partition("=")[0] for pair in query.split("&") if pair}
     kept = "&".join(pair for pair, name in pairs.items() if ("query", name) not in declared)
     return f"{path}?{kept}" if kept else path, set(pairs.values())
-
-
-def examples_in(holder: Node) -> Iterator[Any]:
-    """Yield the examples of a parameter, a media type or a schema."""
-    found = [holder.get("example"), holder.get("x-example")]  # Swagger has only the extension.
-    if "examples" in holder:
-        found += [item.value for item in holder["examples"].elements()]
-        for _, written in holder["examples"].entries():
-            example = written.followed_or_empty()
-            found += [example.get("dataValue"), example.get("value")]
-    return (value for value in found if value is not None)
 
 
 def _with_example(schema: Schema, holders: list[Node], named_schemas: dict[str, Schema]) -> Schema:

@@ -9,7 +9,13 @@ from typing import Any
 
 from toolcast import jsontext
 from toolcast.documents.nodes import DocumentError, Node
-from toolcast.documents.openapi import Operation, misplaced_operations, operations
+from toolcast.documents.openapi import (
+    Operation,
+    examples_in,
+    media_types,
+    misplaced_operations,
+    operations,
+)
 from toolcast.names import unused
 from toolcast.package.model import (
     SAFE_METHODS,
@@ -27,14 +33,13 @@ from toolcast_gen.diagnostics import Diagnostics, Unusable, place_of
 from toolcast_gen.model import Argument, Candidate, OperationTool, Source, Tool
 from toolcast_gen.schemas.flat import object_schema
 from toolcast_gen.schemas.parts import reference_rule
-from toolcast_gen.sources.openapi.bodies import RequestBody, media_types, read_body
+from toolcast_gen.sources.openapi.bodies import RequestBody, read_body
 from toolcast_gen.sources.openapi.document import Document
 from toolcast_gen.sources.openapi.parameters import (
     LOCATIONS,
     DeclaredParameters,
     OperationParameter,
     declared_parameters,
-    examples_in,
     header_values,
     read_parameters,
 )
@@ -216,11 +221,13 @@ def _absolute(url: str, scheme: str) -> str:
 
 
 def _accept(root: Node, operation: Operation, declared: DeclaredParameters) -> str:
-    """Return the Accept header: JSON if a success can be JSON, since models read it best."""
+    """Return the Accept header: JSON if a success can be JSON, since models read it best.
+
+    A `default` reply does not count, since its JSON may be only for errors, beside an image.
+    """
     offered = media_types(root, operation, "produces")
-    for status, response in operation.node["responses"].entries():
-        if status.startswith("2"):
-            offered += [name for name, _ in response.followed_or_empty()["content"].entries()]
+    for reply in operation.successes.values():
+        offered += [name for name, _ in reply["content"].entries()]
     offered = header_values(declared, "accept") or offered
     offered = [name.strip() for name in offered if name.isascii() and name.isprintable()]
     if "application/json" in offered:
@@ -230,7 +237,7 @@ def _accept(root: Node, operation: Operation, declared: DeclaredParameters) -> s
 
 def _reply_headers(operation: Operation) -> list[str]:
     """Return the names of the headers that any of an operation's replies declares."""
-    replies = (reply.followed_or_empty() for _, reply in operation.node["responses"].entries())
+    replies = operation.replies.values()
     return sorted({name.lower() for reply in replies for name, _ in reply["headers"].entries()})
 
 
