@@ -16,7 +16,7 @@ import click
 
 from toolcast.prose import excerpt
 from toolcast_gen.diagnostics import Diagnostic
-from toolcast_gen.text.reporting import printable
+from toolcast_gen.text.reporting import printable, without_controls
 
 _SHOWN_PER_RULE = 3
 _MAX_MESSAGE = 400
@@ -42,7 +42,7 @@ def echo_json(text: str) -> None:
     escapes = {
         ord(char): json.dumps(char)[1:-1]
         for char in set(text) - {"\n"}
-        if printable(char) != char or not (keeps_unicode or char.isascii())
+        if without_controls(char) != char or not (keeps_unicode or char.isascii())
     }
     click.echo(text.translate(escapes))
 

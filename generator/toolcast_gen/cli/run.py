@@ -23,7 +23,7 @@ from toolcast_gen.cli.loading import (
     secret_from,
 )
 from toolcast_gen.diagnostics import Fatal
-from toolcast_gen.text.reporting import counted, printable
+from toolcast_gen.text.reporting import counted, printable, without_controls
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -125,7 +125,8 @@ def _show(events: Iterable[Event]) -> None:
     mid_line = False
     for event in events:
         if isinstance(event, Text):
-            click.echo("\n".join(map(printable, event.text.expandtabs(4).split("\n"))), nl=False)
+            lines = event.text.expandtabs(4).split("\n")
+            click.echo("\n".join(map(without_controls, lines)), nl=False)
             mid_line = not event.text.endswith("\n")
             continue
         if mid_line:

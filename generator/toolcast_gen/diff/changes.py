@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from toolcast.jsontext import dump
 from toolcast.schema.paths import ValuePath, format_path
+from toolcast_gen.text.reporting import printable
 
 # Users match on these ids and levels, so a released one never changes. The worst level is first.
 RULES = {
@@ -61,8 +62,6 @@ LEVEL_OF = {rule: level for level, rules in RULES.items() for rule in rules}
 Gain = Literal["write", "ability"]
 """What the model gains: a tool that writes, or something more that it can do with such a tool."""
 
-# Python calls these printable, but they show nothing. U+FE0F is left, since emoji use it.
-_BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
 _WORD = re.compile(r"\s*\S+|\s+")  # With the space before it, so that the words add up to the text.
 _CONTEXT_WORDS = 3  # Shown before an edit. Edits that are closer than this are shown as one.
 _MAX_WORD_PAIRS = 4_000_000  # Matching takes quadratic time, so longer changes are one edit.
@@ -156,10 +155,7 @@ def listed(values: Iterable[Any]) -> str:
 
 def code(text: str) -> str:
     """Return a text as a Markdown code span on one line, which its content cannot close."""
-    text = text if text.strip() else dump(text)
-    # These characters would steer a terminal, or only a model would see them.
-    hidden = (char for char in set(text) if not char.isprintable() or _BLANK.match(char))
-    text = text.translate({ord(char): ascii(char)[1:-1] for char in hidden})
+    text = printable(text if text.strip() else dump(text))
     runs = {len(run) for run in re.findall("`+", text)}
     fence = "`" * next(length for length in count(1) if length not in runs)
     return f"{fence} {text} {fence}" if runs else f"{fence}{text}{fence}"

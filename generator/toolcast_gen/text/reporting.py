@@ -6,9 +6,18 @@ from collections.abc import Iterable
 from toolcast.jsontext import BYTES_PER_TOKEN, dump
 from toolcast.schema.view import Schema
 
+# Python calls these printable, but they show nothing. U+FE0F is left, since emoji use it.
+_BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
+
 
 def printable(text: str) -> str:
-    """Escape control characters, so that untrusted text cannot control the terminal."""
+    """Escape what a person cannot see, so that a text that they must judge hides nothing."""
+    hidden = (char for char in set(text) if not char.isprintable() or _BLANK.match(char))
+    return text.translate({ord(char): ascii(char)[1:-1] for char in hidden})
+
+
+def without_controls(text: str) -> str:
+    """Escape only what controls a terminal. Prose needs its joiners and its special spaces."""
     unsafe = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
     return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
 
