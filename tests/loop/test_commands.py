@@ -186,3 +186,13 @@ def test_a_question_shows_invisible_characters_and_prose_keeps_them(run):
     question = next(line for line in done.output.splitlines() if "Allow" in line)
     assert r"a\u200b\U000e0041" in question
     assert family in done.stdout
+
+
+@pytest.mark.parametrize(
+    "flag", [("--header", "X-Key=KEY"), ("--credential", "ApiKey=KEY"), ("--context", '{"a": NaN}')]
+)
+def test_an_empty_secret_and_a_number_that_json_lacks_are_refused(flag, monkeypatch):
+    monkeypatch.setenv("KEY", "")
+    done = toolcast("call", TICKETS, "get_ticket", SEVEN, *MOCK, *flag)
+    assert done.exit_code == 2
+    assert flag[0] in done.stderr

@@ -1,8 +1,6 @@
 """The flags that `call`, `run` and `serve` share, and the toolset that they describe."""
 
 import importlib.util
-import json
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +13,13 @@ from toolcast import Toolset, combine
 from toolcast.dispatch.tool import FunctionTool
 from toolcast.dispatch.toolset import dispatcher_of
 from toolcast.package.model import HttpToolSpec
-from toolcast_gen.cli.options import CommandFunction, OptionDecorator, with_options
+from toolcast_gen.cli.options import (
+    CommandFunction,
+    OptionDecorator,
+    json_object,
+    named_secret,
+    with_options,
+)
 from toolcast_gen.diagnostics import Fatal
 
 Flags = Mapping[str, Sequence[str]]
@@ -54,24 +58,6 @@ def in_code_mode(toolset: Toolset, search: object) -> Toolset:
         return toolcast.code_mode(toolset)
     except (ImportError, ValueError) as error:
         raise Fatal(str(error)) from None
-
-
-def secret_from(variable: str, flag: str) -> str:
-    """Read a secret from the environment, which keeps it out of the shell's history."""
-    if variable not in os.environ:  # The message does not quote it, as it may be the secret.
-        raise click.BadParameter("name an environment variable that is set", param_hint=flag)
-    return os.environ[variable]
-
-
-def json_object(text: str, flag: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text or "{}")
-    except ValueError:
-        value = None
-    if not isinstance(value, dict):
-        example = '{"owner": "me"}'
-        raise click.BadParameter(f"write a JSON object, such as '{example}'", param_hint=flag)
-    return value
 
 
 def load_toolset(folders: Sequence[Path], flags: Flags) -> Toolset:
@@ -139,12 +125,9 @@ class _Package:
 
             self._options["http_client"] = MockAPI(Path(value)).client()
         else:
-            name, equals, variable = value.partition("=")
-            if not equals:
-                problem = f"write {_FLAGS[flag][0]}, with an environment variable"
-                raise click.BadParameter(problem, param_hint=flag)
+            name, secret = named_secret(value, flag)
             option = "headers" if flag == "--header" else "credentials"
-            self._options.setdefault(option, {})[name] = secret_from(variable, flag)
+            self._options.setdefault(option, {})[name] = secret
 
     def servers(self) -> frozenset[str]:
         """Return where the package's requests go. A relative address is unique to the package."""

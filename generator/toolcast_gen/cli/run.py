@@ -1,5 +1,6 @@
 """`toolcast run`: lets a model use a package's tools from the command line."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable
@@ -17,11 +18,10 @@ from toolcast_gen.cli.console import show_internal_errors
 from toolcast_gen.cli.loading import (
     code_option,
     in_code_mode,
-    json_object,
     load_toolset,
     package_options,
-    secret_from,
 )
+from toolcast_gen.cli.options import json_object, secret_from
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable, without_controls
 
@@ -68,7 +68,8 @@ def run_command(folder: Path, prompt: str, model: str, yes: bool, **flags: Any) 
       toolcast run generated/helpdesk "What is open?" --model m --model-url http://127.0.0.1:8080/v1
     """
     options = {key: flags[key] for key in ("api", "max_turns", "search")}
-    options["request"] = json_object(flags["request"], "--request")
+    # A very long number is read as a Decimal, which the SDK cannot write.
+    options["request"] = json.loads(dump(json_object(flags["request"], "--request")))
     show_internal_errors()
     with (
         _model_client(flags["model_url"], flags["model_key"]) as client,

@@ -14,8 +14,8 @@ from toolcast_gen.cli.loading import (
     in_code_mode,
     load_toolset,
     package_options,
-    secret_from,
 )
+from toolcast_gen.cli.options import secret_from
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted
 

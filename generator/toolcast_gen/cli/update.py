@@ -4,7 +4,6 @@ This is the only build command that uses the network. Everything is built and co
 and the documents and packages are then written together, so a failure changes no file.
 """
 
-import os
 import re
 import time
 from collections.abc import Sequence
@@ -25,6 +24,7 @@ from toolcast.results.masking import Secrets
 from toolcast_gen.cli.console import progress_spinner
 from toolcast_gen.cli.diff import Review, review_options
 from toolcast_gen.cli.generate import build_packages, package_summary
+from toolcast_gen.cli.options import named_secret
 from toolcast_gen.config.settings import Settings, configured_toolsets, output_folder
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.diff.packages import Commit, PackageVersion, from_commit, from_files, from_folder
@@ -33,21 +33,15 @@ from toolcast_gen.emit import output
 from toolcast_gen.sources.opening import python_source
 
 _TIMEOUT_SECONDS = 60  # For connecting, and for each read.
-_HEADER_AND_VARIABLE = re.compile(r"([\w-]+)=([A-Za-z_]\w*)", re.ASCII)
 
 
 def _headers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     headers = {}
     for text in given:  # No error repeats the text or the value, since either may be a secret.
-        if not (found := _HEADER_AND_VARIABLE.fullmatch(text)):
-            raise click.BadParameter(
-                "write a header's name, then =, then the name of an environment variable"
-            )
-        value = os.environ.get(found[2], "").strip()
-        if not (value and value.isascii() and value.isprintable()):
-            problem = "is not one line of ASCII text" if value else "is not set, or is empty"
-            raise click.BadParameter(f"the environment variable for {found[1]} {problem}")
-        headers[found[1]] = value
+        name, value = map(str.strip, named_secret(text, "--header"))
+        if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch("[ -~]+", value)):
+            raise click.BadParameter("a header needs a plain name, and one line of ASCII text")
+        headers[name] = value
     return headers
 
 
