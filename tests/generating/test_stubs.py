@@ -226,3 +226,9 @@ def test_ruff_accepts_the_code(awkward):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", awkward.folder]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_map_with_patterns_for_its_keys_has_the_type_of_its_values(tmp_path):
+    counts = {"type": "object", "patternProperties": {"^a": {"type": "integer"}}}
+    package = generate_into(tmp_path, posting({"type": "object", "properties": {"n": counts}}))
+    assert "n: dict[str, int]" in (package.folder / "stubs.py").read_text("utf-8")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lowering.schemas import COUNT, TEXT, obj, ref
-from tests.support import document, posting
+from tests.support import document, generate_into, posting
 
 
 def both_dialects(package):
@@ -104,3 +104,9 @@ def test_a_value_with_no_type_says_how_to_write_a_number_and_a_text(generate):
     assert '4 is a number, and "4"' in package.parameters()["properties"]["it"]["description"]
     for written, meant in [("4", 4), ('"4"', "4")]:
         assert package.toolset().decode("send", {"it": written}) == {"body": {"it": meant}}
+
+
+def test_a_default_that_is_named_none_is_no_talk_of_null(tmp_path):
+    mode = {"type": ["string", "null"], "default": "None"}
+    package = generate_into(tmp_path, posting({"type": "object", "properties": {"mode": mode}}))
+    assert "set_null" not in package.parameters()["properties"]["mode"]["description"]

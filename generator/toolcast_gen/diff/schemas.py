@@ -23,8 +23,7 @@ from toolcast.schema.view import (
 )
 from toolcast_gen.diff.changes import Change, Gain, changed, listed, reworded
 from toolcast_gen.diff.unions import Branch, Union, counterparts, union_text
-from toolcast_gen.lowering.constraints import other_values
-from toolcast_gen.schemas.flat import refused_tags
+from toolcast_gen.schemas.flat import other_values, refused_tags
 
 WithText = Callable[[Change, Schema], Change]
 """Adds what the model reads of a new schema to the change that reports it."""

@@ -31,10 +31,9 @@ from toolcast.schema.view import (
     reachable,
     referred_name,
     subschemas,
-    undeclared_values,
 )
 from toolcast_gen.model import ReplySchema, Tool
-from toolcast_gen.schemas.flat import any_of
+from toolcast_gen.schemas.flat import any_of, other_values
 from toolcast_gen.text import naming
 
 MAX_DEPTH = 8  # Levels of objects in one reply.
@@ -163,7 +162,7 @@ class _Shapes:
             shape["properties"] = properties
         if required := [key for key in schema.get("required", ()) if key in properties]:
             shape["required"] = required
-        others = any_of(undeclared_values(schema))
+        others = other_values(schema)
         if others and not is_forbidden(others) and (inner := _paths_in(ANY_KEY, paths)):
             shape["additionalProperties"] = self._shape(others, reply, title, inner)
         return shape | {CUT: True} if next(fields, None) else shape

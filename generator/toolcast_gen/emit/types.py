@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from toolcast.package.model import OtherBodyFields
 from toolcast.schema.view import (
@@ -24,7 +25,7 @@ from toolcast.schema.view import (
 from toolcast_gen.build import Build
 from toolcast_gen.diagnostics import Place
 from toolcast_gen.model import Argument, OperationTool, Tool
-from toolcast_gen.schemas.flat import SchemaName
+from toolcast_gen.schemas.flat import SchemaName, other_values
 from toolcast_gen.sources.openapi.bodies import FILE
 from toolcast_gen.text import code, naming
 from toolcast_gen.text.code import WIDTH
@@ -39,11 +40,25 @@ _BUILT_IN = {
 _RESERVED = "Any Literal NotRequired TypeAlias TypedDict Optional Union None True False".split()
 _MAX_INLINE = 56  # Characters. A longer annotation gets an alias.
 
-TypePath = tuple[str, ...]
-"""Where a type is: a tool or a named schema, then the steps to a schema inside it."""
 
-# A path into a reply starts with one of these, since a named schema differs from a request's.
-_IN_REPLY = ("result ", "reply ")
+class TypePath(NamedTuple):
+    """Where a type is: in a tool or a named schema, and at which steps inside it."""
+
+    # A named schema differs in a request and in a reply, so each side has two kinds.
+    kind: Literal["tool", "definition", "result", "reply"]
+    name: str
+    steps: tuple[str, ...] = ()
+
+    @property
+    def is_in_reply(self) -> bool:
+        return self.kind in ("result", "reply")
+
+    def then(self, *steps: str) -> "TypePath":
+        return self._replace(steps=(*self.steps, *steps))
+
+    def hash(self) -> str:
+        """Return the suffix for a name that clashes. Users import such names, so it is fixed."""
+        return naming.short_hash(repr((f"{self.kind} {self.name}", *self.steps)), 6).upper()
 
 
 class Types:
@@ -66,10 +81,10 @@ class Types:
         for tool in tools:
             for argument in tool.arguments:
                 others = ["others"] if isinstance(argument.place, OtherBodyFields) else []
-                path = (f"tool {tool.name}", *argument.place.keys, *others)
+                path = TypePath("tool", tool.name, (*argument.place.keys, *others))
                 simple = self._simplify(argument.schema, path)
                 key = (tool.name, argument.name)
-                self._arguments[key] = self._aliased_if_long(simple, (*path, "argument"))
+                self._arguments[key] = self._aliased_if_long(simple, path.then("argument"))
                 if self._holds_files(simple):
                     self._uploads[key] = simple
         self._simplify_named(build.named_schemas)
@@ -77,9 +92,9 @@ class Types:
         # Results are named afterwards, so that asking for them renames no argument's type.
         for tool in tools if build.result_types else ():
             if tool.reply:
-                path = (f"result {tool.name}",)
+                path = TypePath("result", tool.name)
                 simple = self._simplify(tool.reply.schema, path)
-                self._results[tool.name] = self._aliased_if_long(simple, (*path, "value"))
+                self._results[tool.name] = self._aliased_if_long(simple, path.then("value"))
                 self._simplify_named(tool.reply.named_schemas)
         self._name_new(warn=False)
 
@@ -97,13 +112,13 @@ class Types:
         """Return the annotation of a successful reply's body, or None if it could be anything."""
         if not tool.reply or tool.name not in self._results:
             return None
-        typed = self._annotation(self._results[tool.name])
-        if typed == "Any":
+        simple = self._results[tool.name]
+        members = [self._annotation(member) for member in simple.get("anyOf", [simple])]
+        if members == ["Any"]:
             return None
-        members = [typed.removesuffix(" | None")]
         members += ["str", "bytes"] if tool.reply.may_be_other else []
-        members += ["None"] if tool.reply.may_be_empty or typed.endswith(" | None") else []
-        return " | ".join(dict.fromkeys(members))
+        members += ["None"] if tool.reply.may_be_empty else []
+        return " | ".join(sorted(dict.fromkeys(members), key=lambda member: member == "None"))
 
     def module(self, header: str) -> str | None:
         """Return the text of `types.py`, or None if nothing needs a type of its own."""
@@ -140,7 +155,7 @@ class Types:
         """Simplify the named schemas met so far. Their chains are too long for recursion."""
         while self._waiting:
             path = self._waiting.pop()
-            simple = self._simplify(named_schemas[path[0].partition(" ")[2]], path)
+            simple = self._simplify(named_schemas[path.name], path)
             if simple != {"$ref": path}:
                 self._schemas[path] = simple
 
@@ -151,7 +166,7 @@ class Types:
     def _simplify(self, schema: Schema, path: TypePath) -> Schema:
         """Reduce a schema to what a type can express. Each object in it becomes a class."""
         if name := referred_name(schema):
-            target = (f"{'reply' if path[0].startswith(_IN_REPLY) else 'definition'} {name}",)
+            target = TypePath("reply" if path.is_in_reply else "definition", name)
             if target not in self._schemas:
                 self._schemas[target] = {}
                 self._waiting.append(target)
@@ -161,7 +176,7 @@ class Types:
         kind = schema.get("type")
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
-            return {"type": kind, "items": self._simplify(items, (*path, "item"))}
+            return {"type": kind, "items": self._simplify(items, path.then("item"))}
         if kind == "object":
             return self._object(schema, path)
         if kind in ("string", "integer", "boolean") and "enum" in schema:
@@ -170,9 +185,9 @@ class Types:
 
     def _union(self, branches: list[Schema], path: TypePath) -> Schema:
         containers = sum(branch.get("type") in ("object", "array") for branch in branches)
-        numbered = containers > 1 or len(path) == 1  # The alias takes the schema's name.
+        numbered = containers > 1 or not path.steps  # The alias takes the schema's name.
         members = [
-            self._simplify(branch, (*path, f"option {index}") if numbered else path)
+            self._simplify(branch, path.then(f"option {index}") if numbered else path)
             for index, branch in enumerate(branches, start=1)
         ]
         values = [value for member in members for value in member.get("enum", ())]
@@ -185,11 +200,11 @@ class Types:
     def _object(self, schema: Schema, path: TypePath) -> Schema:
         declared = {k: v for k, v in schema.get("properties", {}).items() if v != NEVER}
         if not declared:
-            values = self._simplify(schema.get("additionalProperties") or {}, (*path, "value"))
+            values = self._simplify(other_values(schema) or {}, path.then("value"))
             return {"type": "object", "additionalProperties": values}
         if declared == FILE["properties"]:
             self._files.add(path)
-        properties = {key: self._simplify(child, (*path, key)) for key, child in declared.items()}
+        properties = {key: self._simplify(child, path.then(key)) for key, child in declared.items()}
         required = [key for key in schema.get("required", ()) if key in declared]
         simple = {"type": "object", "properties": properties, "required": required}
         return self._declare(path, simple)
@@ -234,10 +249,9 @@ class Types:
         """Name the unnamed types. Those that would share a name each get a hash of their path."""
         preferred = {p: _preferred_name(p) for p in self._schemas if p not in self._names}
         counts = Counter([*preferred.values(), *self._names.values()])
-        owners = Counter(name for name, _ in {(name, path[0]) for path, name in preferred.items()})
+        owners = Counter(name for name, *_ in {(n, p.kind, p.name) for p, n in preferred.items()})
         for path, name in preferred.items():
-            suffix = naming.short_hash(repr(path), 6).upper() if counts[name] > 1 else ""
-            self._names[path] = name + suffix
+            self._names[path] = name + path.hash() if counts[name] > 1 else name
             if warn and owners[name] > 1:
                 message = f"Several types want the name {name}, so each has a suffix."
                 self._build.diagnostics.warn(
@@ -292,7 +306,7 @@ def _types_module(schemas: dict[str, Schema], header: str) -> str:
 
 
 def _preferred_name(path: TypePath) -> str:
-    owner = SchemaName.parse(path[0].partition(" ")[2])
-    steps = ("result", *path[1:]) if path[0].startswith(_IN_REPLY) else path[1:]
+    owner = SchemaName.parse(path.name)
+    steps = ("result", *path.steps) if path.is_in_reply else path.steps
     name = naming.pascal(owner.title) + owner.hash.upper() + "".join(map(naming.pascal, steps))
     return name if name[:1].isalpha() and name not in _RESERVED else f"Type{name}"

@@ -10,9 +10,8 @@ from toolcast.dialects.descriptions import MAX_QUOTED, is_uninformative
 from toolcast.dialects.strict import StrictDialect
 from toolcast.jsontext import dump
 from toolcast.names import unused
-from toolcast.schema.view import Schema, compile_schema, has_further_items, undeclared_values
+from toolcast.schema.view import Schema, compile_schema, has_further_items
 from toolcast_gen.lowering.shapes import Shape
-from toolcast_gen.schemas.flat import any_of
 
 EnumValues = tuple[Any, ...]
 
@@ -154,13 +153,6 @@ def safe_spellings(texts: list[str], dialect: StrictDialect) -> dict[str, str]:
         spellings[text] = unused(plain, taken)
         taken.add(spellings[text])
     return spellings
-
-
-def other_values(schema: Schema) -> Schema | None:
-    """Return the schema of an object's undeclared values, or None if it offers none."""
-    if allowed := undeclared_values(schema):
-        return any_of(allowed) if len(allowed) > 1 else allowed[0]
-    return None if "properties" in schema or "additionalProperties" in schema else {}
 
 
 def needs_positions(schema: Schema) -> bool:

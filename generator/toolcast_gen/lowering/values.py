@@ -22,6 +22,7 @@ from toolcast_gen.lowering import constraints
 from toolcast_gen.lowering.constraints import Enums, EnumValues, safe_spellings
 from toolcast_gen.lowering.folding import ROOT, Folding, ObjectId
 from toolcast_gen.lowering.shapes import Shape, Slot
+from toolcast_gen.schemas.flat import other_values
 
 # The notes that are true only in strict mode.
 _ANY_JSON = 'Any JSON value, encoded as a string: 4 is a number, and "4" with its quotes is text.'
@@ -189,7 +190,7 @@ class Lowering:
         """Say whether an object is written as a string: it is free-form, or over a limit."""
         if "properties" in schema:
             return id(schema["properties"]) in self.options.string_objects
-        values = constraints.other_values(schema)
+        values = other_values(schema)
         return values is not None and choice_of(values, self._named_schemas).free
 
     def _json(self, kind: str, context: ValueContext, checks: dict[str, str]) -> Slot:
@@ -213,7 +214,7 @@ class Lowering:
             self._fill_tuple(shape, schema, context)
         elif shape.kind == "array":
             self._fill_array(shape, schema, context)
-        elif "properties" in schema or (others := constraints.other_values(schema)) is None:
+        elif "properties" in schema or (others := other_values(schema)) is None:
             self._fill_object(shape, schema, context)
         else:
             self._fill_map(shape, schema.get("propertyNames", {"type": "string"}), others, context)
@@ -241,7 +242,7 @@ class Lowering:
         """Add an object's fields. All become required, so the step records what each null means."""
         spellings = safe_spellings([field.name for field in fields], self.options.dialect)
         step: dict[str, Any] = {}
-        settable = []
+        settable: dict[str, str] = {}  # The source's description of each field that may be null.
         for name, schema, required, carries_null, note in fields:
             context = ValueContext(name, level + 1, carries_null)
             if (slot := self._slot(schema, context, required=required)) is None:
@@ -251,13 +252,14 @@ class Lowering:
                 step.setdefault("renamed", {})[key] = name
             if not required:
                 step.setdefault("optional", []).append(key)
+                own_text = self._own_text(schema)
                 is_default = schema.get(NULL_IS_DEFAULT)
                 can_send_null = slot.nullable and carries_null
                 if can_send_null and not is_default:
-                    settable.append(key)
+                    settable[key] = own_text
                 elif slot.nullable:
                     step.setdefault("null_is_absent", []).append(key)
-                if not (can_send_null or is_default) and asks_for_null(slot.description):
+                if not (can_send_null or is_default) and asks_for_null(own_text):
                     note = prose.join_sentences(note, _NULL_IS_LEFT_OUT)
             text = prose.join_sentences(slot.description, note) if note else slot.description
             nullable = slot.nullable or not required
@@ -266,13 +268,19 @@ class Lowering:
         if settable:
             self._add_set_null(shape, settable)
 
-    def _add_set_null(self, shape: Shape, keys: list[str]) -> None:
+    def _own_text(self, schema: Schema) -> str:
+        """Return what a definition shows of the source's description, without our notes."""
+        is_plain = "description" in schema or "type" in schema
+        annotations = schema if is_plain else choice_of(schema, self._named_schemas).annotations
+        return self._describer.shortened(annotations.get("description", ""))
+
+    def _add_set_null(self, shape: Shape, descriptions: Mapping[str, str]) -> None:
         """Add the list in which a model names the optional fields that it wants to send as null."""
-        added = unused("set_null", shape.properties)
+        added, keys = unused("set_null", shape.properties), list(descriptions)
         shape.step |= {"set_null": added, "nullable": keys}
         for key in keys:
             slot = shape.properties[key]
-            if _mentions_null(slot.description):
+            if _mentions_null(descriptions[key]):
                 text = prose.join_sentences(slot.description, set_null_note(added))
                 shape.properties[key] = slot._replace(description=text)
         names = Shape("nullable field", {"type": "string"})
@@ -306,7 +314,7 @@ class Lowering:
             for name, child in schema.get("properties", {}).items()
         ]
         self._fill_within_budget(shape, fields, context.level, id(schema.get("properties")))
-        if (values := constraints.other_values(schema)) is not None:
+        if (values := other_values(schema)) is not None:
             others = {"type": "object", "additionalProperties": values}
             self._add_others(shape, "additional_properties", others, "Further fields.", context)
 

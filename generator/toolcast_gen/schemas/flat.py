@@ -1,10 +1,19 @@
-"""What other stages need to build flattened schemas: names, unions and discriminator rules."""
+"""What other stages need to build flattened schemas: names, maps, unions and discriminator rules."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from toolcast.jsontext import dump
-from toolcast.schema.view import NEVER, NULL, OTHER_TAGS, NamedSchemas, Schema, choice_of, resolve
+from toolcast.schema.view import (
+    NEVER,
+    NULL,
+    OTHER_TAGS,
+    NamedSchemas,
+    Schema,
+    choice_of,
+    resolve,
+    undeclared_values,
+)
 
 
 class SchemaName(NamedTuple):
@@ -64,6 +73,13 @@ def any_of(branches: Iterable[Schema]) -> Schema:
     if any(branch.get("type") == "null" for branch in opened):
         kept.append(NULL)
     return {"anyOf": kept} if len(kept) > 1 else kept[0] if kept else NEVER
+
+
+def other_values(schema: Schema) -> Schema | None:
+    """Return the schema of an object's undeclared values, or None if it offers none."""
+    if allowed := undeclared_values(schema):
+        return any_of(allowed) if len(allowed) > 1 else allowed[0]
+    return None if "properties" in schema or "additionalProperties" in schema else {}
 
 
 def without_null(schema: Schema, named_schemas: NamedSchemas) -> Schema:
