@@ -180,7 +180,7 @@ def test_a_secret_is_not_shared_by_servers_that_differ_in_a_variable(tmp_path, m
 
 
 def test_a_question_shows_invisible_characters_and_prose_keeps_them(run):
-    call = ("update_ticket", {"ticketId": 7, "subject": "a\u200b\U000e0041"})
+    call = ("update_ticket", {"ticketId": 7, "assignee": "a\u200b\U000e0041"})
     family = "\U0001f469\u200d\U0001f467"
     done = run(ScriptedModel(Turn(calls=[call]), family), input="n\n")
     question = next(line for line in done.output.splitlines() if "Allow" in line)

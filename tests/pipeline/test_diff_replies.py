@@ -15,7 +15,7 @@ from tests.pipeline.support import (
     reply,
     replying,
 )
-from tests.support import document, toolcast
+from tests.support import document
 
 NULLABLE = {"type": ["string", "null"]}
 
@@ -50,6 +50,11 @@ CASES = {
         {"type": "object", "additionalProperties": record(a=STRING)},
         {"type": "object", "additionalProperties": record(a=INTEGER)},
         ["*.a"],
+    ),
+    "a map now has fields": (
+        {"type": "object", "additionalProperties": STRING},
+        record(a=STRING, b=INTEGER),
+        ["b"],
     ),
     "a list now wrapped": (array(record(a=STRING)), record(items=array(record(a=STRING))), [""]),
     "in one branch": (pets(age=INTEGER), pets(), ["age"]),
@@ -118,8 +123,7 @@ def test_a_lost_header(tmp_path):
     assert change["message"] == "The reply no longer has the header `x-total`."
 
 
-@pytest.mark.parametrize("without", [0, 1])
-def test_a_package_without_shapes_gives_no_reply_changes(generate, without):
-    folders = [generate(replying(record(a=kind))).folder for kind in (STRING, INTEGER)]
-    (folders[without] / "reply_shapes.json").unlink()
-    assert "No change for the model." in toolcast("diff", *folders).stdout
+def test_the_last_reply_of_a_package_can_be_lost_too(tmp_path):
+    described, silent = replying(record(a=STRING)), getting()
+    assert paths(tmp_path, described, silent) == [""]
+    assert paths(tmp_path, silent, described) == []

@@ -58,7 +58,7 @@ class PackageVersion:
     """One version of a package. It has no tools if the package does not exist."""
 
     tools: list[ToolVersion] = field(default_factory=list)
-    replies: Replies | None = None  # None if the package has no reply shapes.
+    replies: Replies | None = None  # None before format 3, which began to store them.
 
 
 def from_folder(folder: Path, *, may_be_empty: bool = False) -> PackageVersion:
@@ -98,7 +98,7 @@ def _read(label: str, read: Callable[[str], str | bytes | None]) -> PackageVersi
             ToolVersion(tool, definitions[tool.name], package.schemes, manifest["format"])
             for tool in package.tools
         ]
-        if (shapes := read(REPLIES_FILE)) is None:
+        if (shapes := read(REPLIES_FILE)) is None and manifest["format"] < 3:
             return PackageVersion(tools)
         replies = Replies(
             lambda: shapes.encode(errors="backslashreplace") if isinstance(shapes, str) else shapes

@@ -90,6 +90,9 @@ class ReplyDiff:
         before, after = old.get("additionalProperties"), candidates[0].get("additionalProperties")
         if before and after:
             self._add_value(level, (ANY_KEY,), before, after)
+        if before and "properties" not in old:  # A map's values may have become fields.
+            for name, now in candidates[0].get("properties", {}).items():
+                self._add_value(level, (name,), before, now)
 
     def _add_value(self, level: _Level, step: ValuePath, old: Schema, new: Schema) -> None:
         """Compare the types of one value, and link the level to the arrays and objects in it."""

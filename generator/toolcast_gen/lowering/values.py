@@ -270,8 +270,7 @@ class Lowering:
 
     def _own_text(self, schema: Schema) -> str:
         """Return what a definition shows of the source's description, without our notes."""
-        is_plain = "description" in schema or "type" in schema
-        annotations = schema if is_plain else choice_of(schema, self._named_schemas).annotations
+        annotations = choice_of(schema, self._named_schemas).annotations
         return self._describer.shortened(annotations.get("description", ""))
 
     def _add_set_null(self, shape: Shape, descriptions: Mapping[str, str]) -> None:

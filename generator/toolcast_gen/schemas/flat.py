@@ -1,4 +1,4 @@
-"""What other stages need to build flattened schemas: names, maps, unions and discriminator rules."""
+"""What other stages need to build flattened schemas: names, maps, unions and discriminators."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
