@@ -21,7 +21,7 @@ from toolcast.package.model import BodyField, RequestParameter
 from toolcast_gen.build import Build, Built
 from toolcast_gen.diagnostics import Diagnostic, Diagnostics, Place
 from toolcast_gen.model import Argument, is_free_text
-from toolcast_gen.text.reporting import counted, minified_size, size_text, tokens
+from toolcast_gen.text.reporting import counted, minified_size, size_text, tokens_in_bytes
 
 _HUGE_BYTES = 20_000
 
@@ -36,7 +36,7 @@ def advise(build: Build) -> None:
             message = f"{built.tool.name} has no description."
             build.diagnostics.warn("no-description", built.place, message)
         if (size := minified_size([built.lowered.definition])) > _HUGE_BYTES:
-            message = f"{built.tool.name} takes {size_text(size)}, about {tokens(size):,} tokens."
+            message = f"{built.tool.name} takes {size_text(size)}, about {tokens_in_bytes(size):,} tokens."
             build.diagnostics.warn("huge-schema", built.place, message)
     _warn_of_credentials(build)
     _warn_of_hashed_names(build)

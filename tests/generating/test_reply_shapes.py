@@ -8,7 +8,7 @@ import pytest
 from tests.lowering.schemas import TEXT, obj, ref
 from tests.support import document, generate_into, toolcast, write_source
 from toolcast import SetupError
-from toolcast.package.model import CUT, REPLIES_FILE, Replies
+from toolcast.package.model import INCOMPLETE, REPLIES_FILE, Replies
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import choice_of, reachable
 
@@ -97,10 +97,12 @@ def test_limits_are_marked_where_they_cut(generate):
     loop = {"Loop": obj(next=ref("Loop"))}
     source = replying(chain | loop, deep=ref("N0"), wide=wide, union=union, loop=ref("Loop"))
     package = generate(source)
-    assert [CUT in shape for shape in reached(package, "deep")] == [False] * 8 + [True]
-    assert [(len(s["properties"]), CUT in s) for s in reached(package, "wide")] == [(1_000, True)]
-    assert {CUT: True} in Replies.in_folder(package.folder).of("union")["anyOf"]
-    assert [CUT in shape for shape in reached(package, "loop")] == [False]
+    assert [INCOMPLETE in shape for shape in reached(package, "deep")] == [False] * 8 + [True]
+    assert [(len(s["properties"]), INCOMPLETE in s) for s in reached(package, "wide")] == [
+        (1_000, True)
+    ]
+    assert {INCOMPLETE: True} in Replies.in_folder(package.folder).of("union")["anyOf"]
+    assert [INCOMPLETE in shape for shape in reached(package, "loop")] == [False]
 
 
 def test_a_new_operation_only_adds_lines(generate):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.real.calling import Caller
 from tests.support import generate_into
-from toolcast_gen.text.reporting import minified_size, tokens
+from toolcast_gen.text.reporting import minified_size, tokens_in_bytes
 
 BUDGET = 2000
 CREATE = "create_apps_v1_namespaced_deployment"
@@ -65,7 +65,7 @@ def deployment(call, namespace):
 def test_every_definition_fits(apps, core):
     definitions = [*apps.definitions.values(), *core.definitions.values()]
     assert len(definitions) > 300
-    assert max(tokens(minified_size([one])) for one in definitions) <= BUDGET
+    assert max(tokens_in_bytes(minified_size([one])) for one in definitions) <= BUDGET
 
 
 def test_a_deployment_is_created_scaled_listed_and_deleted(

@@ -25,7 +25,13 @@ from toolcast_gen.config.output_folder import check_output_folder
 from toolcast_gen.config.settings import Settings, output_folder
 from toolcast_gen.emit import output
 from toolcast_gen.emit.package import package_files
-from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
+from toolcast_gen.text.reporting import (
+    counted,
+    minified_size,
+    printable,
+    size_text,
+    tokens_in_bytes,
+)
 
 _output_option = click.option("-o", "--output", metavar="DIR", help="The package's folder.")
 
@@ -124,7 +130,7 @@ def package_summary(package: PendingPackage) -> str:
     written = f"{counted(len(package.changes), 'file')} changed" if package.changes else "unchanged"
     lines = [
         f"{printable(build.source.name)} -> {package.folder}: {', '.join(counts)}; "
-        f"{size_text(size)}, about {tokens(size):,} tokens; {written}."
+        f"{size_text(size)}, about {tokens_in_bytes(size):,} tokens; {written}."
     ]
     if len(build.tools) > OPENAI.max_chat_tools:
         lines.append("  That is many for one request. Choose with --include, or run with search=.")

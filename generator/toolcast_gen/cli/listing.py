@@ -17,7 +17,13 @@ from toolcast_gen.cli.toolsets import (
 from toolcast_gen.emit.stubs import shaping_notes
 from toolcast_gen.lowering.fit import Lowered
 from toolcast_gen.lowering.folding import costliest_paths, folded_paths
-from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
+from toolcast_gen.text.reporting import (
+    counted,
+    minified_size,
+    printable,
+    size_text,
+    tokens_in_bytes,
+)
 
 _LARGE_TOKENS = 1_000
 _MAX_COSTLIEST = 5
@@ -46,7 +52,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
         click.secho(f"{'TOOL':<{width}}{'BYTES':>7}{'~TOKENS':>9}  {'KIND':<7}SOURCE", bold=True)
         for built, size in zip(build.tools, sizes, strict=True):
             kind = "read" if built.tool.read_only else "write"
-            figures = f"{size:>7,}{tokens(size):>9,}"
+            figures = f"{size:>7,}{tokens_in_bytes(size):>9,}"
             click.echo(
                 f"{built.tool.name:<{width}}{figures}  {kind:<7}{printable(built.tool.origin)}"
             )
@@ -57,7 +63,7 @@ def list_command(verbose: bool, **flags: Any) -> None:
                 click.echo(f"    {printable(note)}")
         click.echo(
             f"\n{counted(len(sizes), 'tool')}, {size_text(sum(sizes))}, about "
-            f"{tokens(sum(sizes)):,} tokens. Tokens are an estimate from the size."
+            f"{tokens_in_bytes(sum(sizes)):,} tokens. Tokens are an estimate from the size."
         )
         if settings.result_types:
             typed = sum(built.tool.reply is not None for built in build.tools)
@@ -71,10 +77,10 @@ def _size_notes(lowered: Lowered, size: int, *, verbose: bool) -> Iterator[str]:
     """Yield the notes on a definition of `size` bytes. `verbose` lists every folded path."""
     root = Position(lowered.definition["parameters"], lowered.plan)
     if lowered.size_before_budget is not None:
-        yield f"budget: shortened from about {tokens(lowered.size_before_budget):,} tokens"
+        yield f"budget: shortened from about {tokens_in_bytes(lowered.size_before_budget):,} tokens"
         if folded := folded_paths(root):
             shown = folded if verbose else folded[:_MAX_FOLDED]
             more = len(folded) - len(shown)
             yield f"folded: {', '.join(shown)}" + (f" and {more:,} more (-v)" if more else "")
-    if tokens(size) >= _LARGE_TOKENS and (paths := costliest_paths(root, _MAX_COSTLIEST)):
-        yield f"largest: {', '.join(f'{path} ~{tokens(cost):,}' for path, cost in paths)}"
+    if tokens_in_bytes(size) >= _LARGE_TOKENS and (paths := costliest_paths(root, _MAX_COSTLIEST)):
+        yield f"largest: {', '.join(f'{path} ~{tokens_in_bytes(cost):,}' for path, cost in paths)}"

@@ -81,7 +81,7 @@ class CallDiff:
             change = replace(change, rule="argument-added")  # Earlier calls had no body.
         return self._with_text(change, _schema(self._new.spec, argument))
 
-    def unseen_changes(self) -> Iterator[Change]:
+    def supplied_and_wire_changes(self) -> Iterator[Change]:
         """Yield the changes that no definition shows: to supplied values, and on the wire."""
         old, new = (
             [v for v in t.spec.supplied if v.kind != "dropped"] for t in (self._old, self._new)

@@ -1,4 +1,4 @@
-"""Holds the calls that a model really made against both versions of a package.
+"""Checks recorded calls against both versions of a package.
 
 Each call is decoded and built into a request by the runtime's own code, from the manifest alone.
 Nothing is sent. Logs are read a line at a time and only counts are kept, so a log may be any size.
@@ -71,7 +71,7 @@ def check_calls(
     counts = CallCounts()
     examples: dict[tuple[str, bool], Change] = {}  # By tool, and by whether the call fails.
     with httpx2.Client(transport=httpx2.BaseTransport()) as client:  # It cannot send.
-        was, now = ({t.spec.name: _Caller(t, client) for t in p.tools} for p in (old, new))
+        was, now = ({t.spec.name: _RequestWriter(t, client) for t in p.tools} for p in (old, new))
         same = {n for n in was.keys() & now.keys() if was[n].tool.has_same_calls(now[n].tool)}
         for place, calls in read_logs(logs):
             counts.other_lines += not calls
@@ -104,7 +104,7 @@ def _counted(example: Change, tool: str, counts: CallCounts) -> Change:
 class _ValidCall:
     """A call as one version of a tool takes it."""
 
-    caller: "_Caller"
+    writer: "_RequestWriter"
     arguments: str
     is_plain: bool
     decoded: dict[str, Any]
@@ -112,20 +112,20 @@ class _ValidCall:
     @cached_property
     def request(self) -> str | ArgumentError:
         try:
-            return self.caller.request_text(self.decoded)
+            return self.writer.request_text(self.decoded)
         except ArgumentError as error:  # As for a path value of "..".
             return error
 
     @cached_property
     def meaning(self) -> str:
         """Its plain arguments, which leave out the nulls that strict mode needs."""
-        codec = self.caller.codecs[True]
+        codec = self.writer.codecs[True]
         with suppress(ArgumentError):
-            return jsontext.dump(codec.encode(codec.model_part(self.decoded), self.caller.context))
+            return jsontext.dump(codec.encode(codec.model_part(self.decoded), self.writer.context))
         return self.arguments
 
 
-def _difference(before: _ValidCall, new: "_Caller | None") -> _ValidCall | str | None:
+def _difference(before: _ValidCall, new: "_RequestWriter | None") -> _ValidCall | str | None:
     """Return the new call if it makes another request, or the error if it fails."""
     if new is None:
         return "No tool has this name now."
@@ -139,7 +139,7 @@ def _difference(before: _ValidCall, new: "_Caller | None") -> _ValidCall | str |
             after = new.decode(before.meaning, is_plain=True)
     except (ArgumentError, SetupError) as error:
         return str(error)
-    old = before.caller.tool
+    old = before.writer.tool
     is_same_route = (old.spec.origin, old.route) == (new.tool.spec.origin, new.tool.route)
     if is_same_route and jsontext.dump(before.decoded) == jsontext.dump(after.decoded):
         return None  # Building the requests is the slow part.
@@ -165,7 +165,7 @@ def _example(before: _ValidCall, after: _ValidCall | str, place: str) -> Change:
     return Change(_CHANGED, (), template, (*shown, Rewording(edits, was, now)))
 
 
-class _Caller:
+class _RequestWriter:
     """Decodes the calls of one version of a tool, and writes out their requests."""
 
     def __init__(self, tool: ToolVersion, client: httpx2.Client) -> None:

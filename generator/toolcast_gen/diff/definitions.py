@@ -94,7 +94,9 @@ def compare_folding(old: ToolVersion, new: ToolVersion) -> Iterator[Change]:
             yield Change("folding-changed", (), f"{verb} JSON strings: {{}}{more}.", (named,))
 
 
-def unexplained(old: ToolVersion, new: ToolVersion, found: Sequence[Change]) -> Iterator[Change]:
+def other_definition_changes(
+    old: ToolVersion, new: ToolVersion, found: Sequence[Change]
+) -> Iterator[Change]:
     """Report what the model reads differently, in either dialect, beyond the changes `found`.
 
     `found` are the changes to the tool's description, arguments and folding.

@@ -19,7 +19,13 @@ from toolcast_gen.diff.changes import LEVEL_OF, LEVELS, Change, code
 from toolcast_gen.diff.packages import PackageVersion
 from toolcast_gen.diff.schemas import MAP_KEYS
 from toolcast_gen.diff.tools import compare
-from toolcast_gen.text.reporting import counted, minified_size, printable, size_text, tokens
+from toolcast_gen.text.reporting import (
+    counted,
+    minified_size,
+    printable,
+    size_text,
+    tokens_in_bytes,
+)
 
 MAX_COMMENT = 65_536  # Characters. GitHub refuses a longer comment.
 _RECORDED, _WRITES, _ABILITIES = "Recorded calls", "New writes", "New abilities"
@@ -119,7 +125,7 @@ class PackageReport:
         was, now = (minified_size(t.definition for t in p.tools) for p in (self._old, self._new))
         return (
             f"{text}. Size: {size_text(was)} to {size_text(now)} "
-            f"({now - was:+,} bytes, about {tokens(now - was):+,} tokens)."
+            f"({now - was:+,} bytes, about {tokens_in_bytes(now - was):+,} tokens)."
         )
 
     def overview(self, quoted: Callable[[str], str]) -> Iterator[str]:

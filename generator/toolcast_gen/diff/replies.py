@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from toolcast.package.model import CUT, Replies
+from toolcast.package.model import INCOMPLETE, Replies
 from toolcast.schema.paths import ANY_KEY, EACH_ITEM, ValuePath
 from toolcast.schema.view import Schema, SchemaChoice, SchemaView, declares
 from toolcast_gen.diff.changes import Change, changed
@@ -85,7 +85,7 @@ class ReplyDiff:
         for name, was in old.get("properties", {}).items():
             if holder := next((shape for shape in candidates if declares(shape, name)), None):
                 self._add_value(level, (name,), was, holder["properties"][name])
-            elif not any(CUT in shape for shape in candidates):
+            elif not any(INCOMPLETE in shape for shape in candidates):
                 level.changes.append(Change(_RULE, (name,), "The reply no longer has {path}."))
         before, after = old.get("additionalProperties"), candidates[0].get("additionalProperties")
         if before and after:
@@ -97,7 +97,7 @@ class ReplyDiff:
     def _add_value(self, level: _Level, step: ValuePath, old: Schema, new: Schema) -> None:
         """Compare the types of one value, and link the level to the arrays and objects in it."""
         was, now = Union.of(old, self._old_view), Union.of(new, self._new_view)
-        if was.choice.free or any(CUT in b.schema and b.kind == "any" for b in now.branches):
+        if was.choice.free or any(INCOMPLETE in b.schema and b.kind == "any" for b in now.branches):
             return
         if _has_another_type(was.choice, now.choice):
             what = "The type of the reply's {path}" if step else "The reply's type"

@@ -11,7 +11,7 @@ from toolcast.jsontext import dump
 from toolcast.schema.paths import format_path
 from toolcast_gen.diff.arguments import CallDiff, paired
 from toolcast_gen.diff.changes import LEVELS, Change, changed, reworded, setting_changed
-from toolcast_gen.diff.definitions import NewText, compare_folding, unexplained
+from toolcast_gen.diff.definitions import NewText, compare_folding, other_definition_changes
 from toolcast_gen.diff.packages import PackageVersion, ToolVersion
 from toolcast_gen.diff.replies import ReplyDiff
 
@@ -151,8 +151,8 @@ def _checks(old: ToolVersion, new: ToolVersion, new_text: NewText) -> Iterator[C
             seen.append(change)
             is_write = not (old.spec.read_only or new.spec.read_only)
             yield change if is_write else replace(change, gain=None)
-        yield from call_diff.unseen_changes()
-    yield from unexplained(old, new, seen)
+        yield from call_diff.supplied_and_wire_changes()
+    yield from other_definition_changes(old, new, seen)
 
 
 def _description(old: ToolVersion, new: ToolVersion) -> Iterator[Change]:

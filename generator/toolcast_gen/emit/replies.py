@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from toolcast import prose
-from toolcast.package.model import CUT, StoredReplies
+from toolcast.package.model import INCOMPLETE, StoredReplies
 from toolcast.schema.paths import ANY_KEY
 from toolcast.schema.view import (
     DEFS_PREFIX,
@@ -116,7 +116,9 @@ class _Shapes:
             return self._reference(referred_name(schema), reply, paths)
         if branches := schema.get("anyOf"):
             shapes = [self._shape(branch, reply, title, paths) for branch in branches]
-            more = [{CUT: True}, shapes[-1]] if shapes[MAX_BRANCHES:] else []  # Null comes last.
+            more = (
+                [{INCOMPLETE: True}, shapes[-1]] if shapes[MAX_BRANCHES:] else []
+            )  # Null comes last.
             return any_of([*shapes[:MAX_BRANCHES], *more])
         kind = schema.get("type")
         if kind == "object":
@@ -139,7 +141,9 @@ class _Shapes:
             self._unconverted[name] = (target, reply)
             return {"$ref": DEFS_PREFIX + name}
         if (name, paths) not in self._narrowed:
-            self._narrowed[name, paths] = {CUT: True}  # For a list that holds lists like itself.
+            self._narrowed[name, paths] = {
+                INCOMPLETE: True
+            }  # For a list that holds lists like itself.
             self._narrowed[name, paths] = self._shape(target, reply, source_name, paths)
         return self._narrowed[name, paths]
 
@@ -165,7 +169,7 @@ class _Shapes:
         others = other_values(schema)
         if others and not is_forbidden(others) and (inner := _paths_in(ANY_KEY, paths)):
             shape["additionalProperties"] = self._shape(others, reply, title, inner)
-        return shape | {CUT: True} if next(fields, None) else shape
+        return shape | {INCOMPLETE: True} if next(fields, None) else shape
 
 
 def _paths_in(key: str, paths: _Paths) -> _Paths:

@@ -23,7 +23,7 @@ from toolcast_gen.lowering.values import (
     set_null_note,
 )
 from toolcast_gen.model import Argument, OperationTool, Tool
-from toolcast_gen.text.reporting import bytes_within, minified_size, tokens
+from toolcast_gen.text.reporting import bytes_within, minified_size, tokens_in_bytes
 
 _TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.
 # What each kind of patch does to a list, by media type. No document says it, and a wrong guess
@@ -106,7 +106,7 @@ def lower(
             size_before = None if result.definition == whole.definition else whole.size
             if not search.fits(result):
                 warnings["over-budget"] = (
-                    f"{tool.name} takes about {tokens(result.size):,} tokens at its smallest, "
+                    f"{tool.name} takes about {tokens_in_bytes(result.size):,} tokens at its smallest, "
                     f"and the budget is {budget:,}."
                 )
     if result.violations:

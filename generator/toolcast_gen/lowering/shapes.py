@@ -194,11 +194,11 @@ def _name_for_all_uses(shape: Shape) -> str:
 
     `tags_to_add` and `tags_to_delete` give `Tags`. Uses with no word in common give `Value`.
     """
-    first = naming.words(short_title(shape.name))
+    first = naming.ascii_words(short_title(shape.name))
     uses = shape.other_names
     if is_named_for_one_use(shape.name, shape.fields):
         uses = uses | shape.fields
-    others = [{word.lower() for word in naming.words(short_title(name))} for name in uses]
+    others = [{word.lower() for word in naming.ascii_words(short_title(name))} for name in uses]
     shared = [word for word in first if all(word.lower() in words for words in others)]
     if len(shared) < len(first):
         shared = [word for word in shared if word.lower() not in _LINKING_WORDS]

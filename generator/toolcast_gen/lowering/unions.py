@@ -75,7 +75,7 @@ def _tag_name(shape: Shape) -> str:
         return "object"
     if shape.kind == "array":
         return "list"
-    return naming.snake(SchemaName.parse(shape.name).title) or "value"
+    return naming.ascii_snake(SchemaName.parse(shape.name).title) or "value"
 
 
 def _vary_first_keys(objects: list[Shape]) -> None:

@@ -134,15 +134,17 @@ class Flattener:
             schema = {"allOf": [self._writer.whole(part, value.parts) for part in value.parts]}
         return _with_annotations(schema, value.parts)
 
-    def _flatten(self, value: _Intersection, budget: Iterator[int], *, lenient: bool) -> Schema:
+    def _flatten(
+        self, value: _Intersection, alternatives_left: Iterator[int], *, lenient: bool
+    ) -> Schema:
         """Flatten a value: as a `$ref`, by splitting on a union, or by merging its parts.
 
-        Each alternative takes one item from `budget`. When none is left, this raises
+        Each alternative takes one item from `alternatives_left`. When none is left, this raises
         `_TooManyAlternatives`.
         """
         # The branches of a single union of constants become one enum, so they are not counted.
         is_constant = len(value.chosen) == 1 and "enum" in value.parts[-1].constraints
-        if not is_constant and next(budget, None) is None:
+        if not is_constant and next(alternatives_left, None) is None:
             raise _TooManyAlternatives
         parts = included_parts(value.parts)
         if any(part.never for part in parts):
@@ -163,7 +165,7 @@ class Flattener:
                 conditions.append(union)
             else:
                 tags = tag_annotations(union, owner, parts, self.named_schemas)
-                return self._branches(value, union, tags, parts, budget, lenient=lenient)
+                return self._branches(value, union, tags, parts, alternatives_left, lenient=lenient)
         flatten_child = partial(
             self._value, nested=value.nested or has_reference, copies=value.copies
         )
@@ -176,7 +178,7 @@ class Flattener:
         union: Branches,
         tags: dict[SchemaPart, Schema],
         parts: list[SchemaPart],
-        budget: Iterator[int],
+        alternatives_left: Iterator[int],
         *,
         lenient: bool,
     ) -> Schema:
@@ -188,7 +190,7 @@ class Flattener:
                 narrower = _Intersection(
                     (*value.parts, branch), value.chosen | {id(union)}, value.nested, copies
                 )
-                schema = self._flatten(narrower, budget, lenient=lenient)
+                schema = self._flatten(narrower, alternatives_left, lenient=lenient)
                 schema = _with_annotations(schema, [branch])
                 found.append(schema if schema == NEVER else schema | tags.get(branch, {}))
                 titles[id(found[-1])] = _title_of(branch)

@@ -90,7 +90,7 @@ def _add_metadata(every: list[Chosen], settings: Settings) -> None:
 
 def _wanted_name(candidate: Candidate, settings: Settings) -> str:
     if settings.names == "summary":
-        return naming.snake(candidate.summary) or candidate.route_name
+        return naming.ascii_snake(candidate.summary) or candidate.route_name
     return candidate.route_name if settings.names == "route" else candidate.name
 
 

@@ -231,6 +231,7 @@ class SuppliedFieldEdit(FieldEdit):
         return changed
 
     def _needs_nothing_else(self, schema: Schema, keys: Keys) -> bool:
+        """Say whether the supplied field is all that the objects on its path require."""
         if not keys:
             return True
         return any(

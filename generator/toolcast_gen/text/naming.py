@@ -13,7 +13,7 @@ _SIGNS = {"+": "plus ", "-": "minus "}
 _COMPARISONS = {"<=": " at most", ">=": " at least", "<": " below", ">": " above"}
 
 
-def words(text: str) -> tuple[str, ...]:
+def ascii_words(text: str) -> tuple[str, ...]:
     """Split a name in any casing into its ASCII words."""
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", text)
@@ -23,12 +23,12 @@ def words(text: str) -> tuple[str, ...]:
     return names.words(text)
 
 
-def snake(text: str) -> str:
-    return "_".join(words(text)).lower()
+def ascii_snake(text: str) -> str:
+    return "_".join(ascii_words(text)).lower()
 
 
 def pascal(text: str) -> str:
-    return "".join(word[0].upper() + word[1:] for word in words(text))
+    return "".join(word[0].upper() + word[1:] for word in ascii_words(text))
 
 
 def short_hash(text: str, length: int = 8) -> str:
@@ -46,13 +46,13 @@ def shortened(name: str, origin: str) -> str:
 
 def route_name(method: str, path: str) -> str:
     """`GET /pets/{id}` gives `get_pets_by_id`."""
-    return snake(f"{method} {path.replace('{', ' by ')}")
+    return ascii_snake(f"{method} {path.replace('{', ' by ')}")
 
 
 def parameter_name(name: str) -> str:
     """`+1` gives `plus_1`, `X-Rows` gives `x_rows` and `Date<` gives `date_below`."""
     spoken = re.sub(r"^[-+](?=[0-9])", lambda sign: _SIGNS[sign[0]], name)
-    return snake(re.sub(r"[<>]=?$", lambda sign: _COMPARISONS[sign[0]], spoken)) or "value"
+    return ascii_snake(re.sub(r"[<>]=?$", lambda sign: _COMPARISONS[sign[0]], spoken)) or "value"
 
 
 def identifier(name: str, reserved: Container[str], taken: Container[str]) -> str:

@@ -26,7 +26,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def tokens(size: int) -> int:
+def tokens_in_bytes(size: int) -> int:
     """Estimate the tokens in `size` bytes of minified JSON."""
     return round(size / BYTES_PER_TOKEN)
 

@@ -120,7 +120,7 @@ def bare_media_type(media_type: str) -> str:
 
 
 REPLIES_FILE = "reply_shapes.json"
-CUT = "x-cut"
+INCOMPLETE = "x-cut"
 """Marks a schema that a limit made incomplete. What it does not list may still be in the reply."""
 
 
@@ -166,21 +166,24 @@ class Replies:
             if (data := self._read()) is None:
                 return {"tools": {}, "definitions": {}}
             stored = json.loads(data)
-            return {"tools": dict(stored["tools"]), "definitions": _OrCut(stored["definitions"])}
+            return {
+                "tools": dict(stored["tools"]),
+                "definitions": _OrIncomplete(stored["definitions"]),
+            }
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SetupError(
                 f"Cannot read {REPLIES_FILE}: {error}. Run `toolcast generate`."
             ) from error
 
 
-class _OrCut(dict[str, Schema]):
+class _OrIncomplete(dict[str, Schema]):
     """Named schemas in which one that was left out is an object of unknown fields."""
 
     def __missing__(self, name: str) -> Schema:
-        return _CUT_OBJECT
+        return _INCOMPLETE_OBJECT
 
 
-_CUT_OBJECT: Schema = {"type": "object", CUT: True}
+_INCOMPLETE_OBJECT: Schema = {"type": "object", INCOMPLETE: True}
 
 
 @dataclass(frozen=True)

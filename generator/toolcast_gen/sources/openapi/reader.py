@@ -66,7 +66,7 @@ def read_openapi(root: Node, diagnostics: Diagnostics) -> Source:
 def _candidate(document: Document, operation: Operation) -> Candidate:
     by_route = naming.route_name(operation.method, operation.path)
     return Candidate(
-        name=naming.snake(operation.node.text("operationId")) or by_route,
+        name=naming.ascii_snake(operation.node.text("operationId")) or by_route,
         origin=operation.origin,
         place=place_of(operation.node),
         read_only=operation.method in SAFE_METHODS,

@@ -64,7 +64,7 @@ class Application:
         from fastapi import utils
 
         names = {
-            (f"{method} {route.path_format}", naming.snake(route.unique_id)): _name_of(route)
+            (f"{method} {route.path_format}", naming.ascii_snake(route.unique_id)): _name_of(route)
             for route in _routes(self.app)
             if not route.operation_id and route.unique_id == utils.generate_unique_id(route)
             for method in route.methods
@@ -132,4 +132,4 @@ def _calls(dependant: Any) -> Iterator[Any]:
 def _name_of(route: Any) -> str:
     """Return the name of a route's function, or of the route for a lambda or an object."""
     name = getattr(route.endpoint, "__name__", "")
-    return naming.snake(name if name.isidentifier() else route.name)
+    return naming.ascii_snake(name if name.isidentifier() else route.name)

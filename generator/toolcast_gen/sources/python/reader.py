@@ -75,7 +75,7 @@ class _FunctionReader:
         function = SourceFunction.find(self.module, name)
         short = name.rpartition(".")[2]
         return Candidate(
-            name=short if short.isascii() else naming.snake(short.casefold()) or "tool",
+            name=short if short.isascii() else naming.ascii_snake(short.casefold()) or "tool",
             origin=f"{self.module.__name__}:{name}",
             place=member.place,
             read_only=is_read_only(function.callable),
