@@ -1,7 +1,5 @@
 """Runs the stages of a build: read, choose, shape, lower and check. It writes no files."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,8 +76,6 @@ def build(
                 diagnostics.warn(rule, place, message)
             tools.append(Built(tool, lowered, place))
             used |= needed
-    if not source.module:  # A user's module may have objects that must be finalized.
-        atexit.register(gc.freeze)  # Python then exits without freeing the document piece by piece.
     if tools:
         shaper.check_every_pattern_matched()
     skipped.sort(key=lambda entry: entry.origin)

@@ -36,7 +36,8 @@ def advise(build: Build) -> None:
             message = f"{built.tool.name} has no description."
             build.diagnostics.warn("no-description", built.place, message)
         if (size := minified_size([built.lowered.definition])) > _HUGE_BYTES:
-            message = f"{built.tool.name} takes {size_text(size)}, about {tokens_in_bytes(size):,} tokens."
+            tokens = tokens_in_bytes(size)
+            message = f"{built.tool.name} takes {size_text(size)}, about {tokens:,} tokens."
             build.diagnostics.warn("huge-schema", built.place, message)
     _warn_of_credentials(build)
     _warn_of_hashed_names(build)

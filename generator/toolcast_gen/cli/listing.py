@@ -19,6 +19,7 @@ from toolcast_gen.lowering.fit import Lowered
 from toolcast_gen.lowering.folding import costliest_paths, folded_paths
 from toolcast_gen.text.reporting import (
     counted,
+    first_few,
     minified_size,
     printable,
     size_text,
@@ -79,8 +80,7 @@ def _size_notes(lowered: Lowered, size: int, *, verbose: bool) -> Iterator[str]:
     if lowered.size_before_budget is not None:
         yield f"budget: shortened from about {tokens_in_bytes(lowered.size_before_budget):,} tokens"
         if folded := folded_paths(root):
-            shown = folded if verbose else folded[:_MAX_FOLDED]
-            more = len(folded) - len(shown)
-            yield f"folded: {', '.join(shown)}" + (f" and {more:,} more (-v)" if more else "")
+            most = len(folded) if verbose else _MAX_FOLDED
+            yield f"folded: {first_few(folded, most)}" + (" (-v)" if folded[most:] else "")
     if tokens_in_bytes(size) >= _LARGE_TOKENS and (paths := costliest_paths(root, _MAX_COSTLIEST)):
         yield f"largest: {', '.join(f'{path} ~{tokens_in_bytes(cost):,}' for path, cost in paths)}"

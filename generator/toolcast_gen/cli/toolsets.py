@@ -1,5 +1,7 @@
 """The flags that describe a toolset, shared by `generate`, `check` and `list`."""
 
+import atexit
+import gc
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -147,6 +149,9 @@ def build_toolset(
     """Build a toolset while showing progress. Raise `Fatal` if it has no tools."""
     with progress_spinner(f"Reading {settings.source}") as show:
         result = build(settings, folder, show, document)
+    if not result.source.module:  # A user's module may have objects that must be finalized.
+        # Python then exits without freeing the document, which takes a tenth of a large build.
+        atexit.register(gc.freeze)
     if not result.tools:
         print_diagnostics(result.diagnostics.sorted(), verbose=verbose)
         cause = (

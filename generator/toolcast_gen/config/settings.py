@@ -1,34 +1,31 @@
 """The settings of one toolset, and the configuration file that lists several."""
 
 import datetime
-import difflib
 import math
 import os
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from toolcast.jsontext import map_scalars
 from toolcast_gen.diagnostics import Fatal
+from toolcast_gen.text.reporting import nearest
 
 # TOML reads `lines.sku = 1` as `lines = {sku = 1}`.
 DOTTED_KEY_HINT = " In TOML, a key with a dot needs quotes."
 
 
 def _as_json(value: Any) -> Any:
-    """Convert a TOML value to JSON, which has no dates or infinite numbers."""
-    if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_json(item) for item in value]
+    """Convert a TOML scalar to JSON, which has no dates or infinite numbers."""
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"JSON has no {value}")
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
 
 
-_JsonValue = Annotated[Any, AfterValidator(_as_json)]
+_JsonValue = Annotated[Any, AfterValidator(lambda value: map_scalars(value, _as_json))]
 
 
 class Settings(BaseModel):
@@ -66,12 +63,6 @@ class Settings(BaseModel):
     profile: Literal["openai", "portable"] = "openai"
     validate_document: bool = Field(False, alias="validate")
     fail_on_warning: bool = False
-
-
-def nearest(name: str, known: Iterable[str], most: int = 3) -> str:
-    """Return a sentence that suggests similar known names, or "" if there are none."""
-    near = difflib.get_close_matches(name, list(known), n=most, cutoff=0.5)
-    return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
 def settings_from(values: dict[str, Any], where: str) -> Settings:

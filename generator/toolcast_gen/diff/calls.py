@@ -26,7 +26,7 @@ from toolcast.loop.recording import MAX_DEPTH, checked_recording, is_recording, 
 from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
 from toolcast.package.requests import Request
 from toolcast.prose import excerpt
-from toolcast.providers import ADAPTERS
+from toolcast.providers import ADAPTERS, anthropic
 from toolcast.providers.adapter import WRONG_SHAPE
 from toolcast.results.masking import Secrets
 from toolcast.schema.paths import Keys, objects_in, schemas_at
@@ -314,7 +314,7 @@ def _calls_in(value: Any) -> Iterator[LoggedCall]:
         for call in recorded_calls(checked_recording(value)):
             plain = bool(call.get("plain"))
             yield LoggedCall(call["name"], call["arguments"], plain, call.get("decoded"))
-    elif isinstance(value, dict) and value.get("type") == "tool_use":  # Anthropic's.
+    elif isinstance(value, dict) and anthropic.is_call(value):
         yield LoggedCall(str(value.get("name")), jsontext.dump(value.get("input")), plain=True)
     elif isinstance(value, dict):
         for adapter in ADAPTERS.values():

@@ -21,6 +21,7 @@ from toolcast_gen.diff.schemas import MAP_KEYS
 from toolcast_gen.diff.tools import compare
 from toolcast_gen.text.reporting import (
     counted,
+    first_few,
     minified_size,
     printable,
     size_text,
@@ -148,7 +149,8 @@ class PackageReport:
                 ranked = dict.fromkeys(tool for item in items for tool in item.tools)
                 in_use = self.calls.checked if self.calls else ()  # These come first.
                 first = sorted(ranked, key=lambda tool: tool not in in_use)
-                names = [f"{quoted(tool)} ({code(_some(list(paths[tool])))})" for tool in first]
+                fields = {tool: first_few(list(paths[tool]), _MAX_FIELDS_NAMED) for tool in first}
+                names = [f"{quoted(tool)} ({code(text)})" for tool, text in fields.items()]
                 yield f"{title}: {_as_many_as_fit(names)}"
             else:
                 yield f"{title}: {_by_rule(items)}"
@@ -190,7 +192,8 @@ def _field_name(path: ValuePath) -> str:
 def _item(group: list[Change]) -> Item:
     """Return the one item that stands for a group of equal changes."""
     paths = {change.path for change in group}
-    subject = _some(sorted(set(map(format_path if len(paths) == 1 else _field_name, paths))))
+    names = set(map(format_path if len(paths) == 1 else _field_name, paths))
+    subject = first_few(sorted(names), _MAX_FIELDS_NAMED)
     tools: dict[str, list[str]] = defaultdict(list)
     for change in group:
         tools[change.tool].append(format_path(change.path))
@@ -222,19 +225,11 @@ def _importance(item: Item, deletes: set[str]) -> tuple[int, ...]:
     return section, len(item.tools) < _MANY_TOOLS, is_description, rule, -len(item.tools)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_MAX_FIELDS_NAMED]) + (", ..." if names[_MAX_FIELDS_NAMED:] else "")
-
-
 def _as_many_as_fit(names: list[str]) -> str:
     count = 1
     while count < len(names) and len(", ".join(names[: count + 1])) <= _OVERVIEW_LENGTH:
         count += 1
-    return _first(names, count)
-
-
-def _first(names: list[str], count: int) -> str:
-    return ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if names[count:] else "")
+    return first_few(names, count)
 
 
 def _by_rule(items: Iterable[Item]) -> str:
@@ -408,4 +403,4 @@ def _markdown_tools(items: Iterable[Item], most: int = _MAX_TOOLS_NAMED) -> str:
         f"{code(tool)} at {code(', '.join(paths))}" if paths else code(tool)
         for tool, paths in tools.items()
     ]
-    return _first(names, most)
+    return first_few(names, most)

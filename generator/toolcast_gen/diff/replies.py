@@ -14,7 +14,8 @@ from toolcast.schema.view import Schema, SchemaChoice, SchemaView, declares
 from toolcast_gen.diff.changes import Change, changed
 from toolcast_gen.diff.packages import ToolVersion
 from toolcast_gen.diff.schemas import item_pairs
-from toolcast_gen.diff.unions import Union, counterparts, includes, union_text
+from toolcast_gen.diff.unions import Union, counterparts, union_text
+from toolcast_gen.schemas.flat import includes
 
 _RULE = "reply-changed"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolcast.jsontext import dump
 from toolcast.schema.view import Schema, SchemaChoice, SchemaView, short_title
+from toolcast_gen.schemas.flat import includes
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +65,6 @@ class Union:
 
 def union_text(labels: Iterable[str], *, nullable: bool = False) -> str:
     return " | ".join([*labels, *["null"] * nullable]) or "nothing"
-
-
-def includes(wide: str, narrow: str) -> bool:
-    """Say whether every value of one type is also of another."""
-    return wide == narrow or (wide, narrow) == ("number", "integer")
 
 
 def counterparts(old: Union, new: Union) -> dict[Branch, Branch]:

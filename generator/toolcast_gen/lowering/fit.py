@@ -106,8 +106,8 @@ def lower(
             size_before = None if result.definition == whole.definition else whole.size
             if not search.fits(result):
                 warnings["over-budget"] = (
-                    f"{tool.name} takes about {tokens_in_bytes(result.size):,} tokens at its smallest, "
-                    f"and the budget is {budget:,}."
+                    f"{tool.name} takes about {tokens_in_bytes(result.size):,} tokens at its "
+                    f"smallest, and the budget is {budget:,}."
                 )
     if result.violations:
         first = result.violations[0]

@@ -75,6 +75,11 @@ def any_of(branches: Iterable[Schema]) -> Schema:
     return {"anyOf": kept} if len(kept) > 1 else kept[0] if kept else NEVER
 
 
+def includes(wide: str, narrow: str) -> bool:
+    """Say whether every value of one type is also of another."""
+    return wide == narrow or (wide, narrow) == ("number", "integer")
+
+
 def other_values(schema: Schema) -> Schema | None:
     """Return the schema of an object's undeclared values, or None if it offers none."""
     if allowed := undeclared_values(schema):

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from toolcast.documents.nodes import Node
-from toolcast.jsontext import dump, parse
+from toolcast.jsontext import dump, map_scalars, parse
 from toolcast.names import has_credential_format, is_credential_name
 from toolcast.schema.view import (
     ENUM_NAMES,
@@ -271,9 +271,7 @@ def normalized(value: Any) -> Any:
     """Turn 1.0 into 1, and a YamlList into a plain list, since the validator needs one."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
-    if isinstance(value, dict):
-        return {key: normalized(item) for key, item in value.items()}
-    return [normalized(item) for item in value] if isinstance(value, list) else value
+    return map_scalars(value, normalized) if isinstance(value, dict | list) else value
 
 
 def _modernized(node: Node) -> Schema:

@@ -22,7 +22,7 @@ from toolcast.schema.view import (
     has_type,
 )
 from toolcast_gen.schemas.conditions import ConditionWriter
-from toolcast_gen.schemas.flat import any_of
+from toolcast_gen.schemas.flat import any_of, includes
 from toolcast_gen.schemas.keywords import BOUNDS
 from toolcast_gen.schemas.parts import (
     Branches,
@@ -329,7 +329,7 @@ def _implied_types(part: SchemaPart) -> list[str]:
 
 def _common_types(left: Sequence[str], right: Sequence[str]) -> list[str]:
     def covers(types: Sequence[str], kind: str) -> bool:
-        return kind in types or (kind == "integer" and "number" in types)
+        return any(includes(wide, kind) for wide in types)
 
     return [t for t in dict.fromkeys([*right, *left]) if covers(left, t) and covers(right, t)]
 

@@ -16,10 +16,11 @@ from toolcast.schema.paths import (
     without_root_list,
 )
 from toolcast.schema.view import NEVER, NamedSchemas, Schema, undeclared_values
-from toolcast_gen.config.settings import Settings, nearest
+from toolcast_gen.config.settings import Settings
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.model import Argument
 from toolcast_gen.selection.choosing import Chosen
+from toolcast_gen.text.reporting import first_few, nearest
 
 _MAX_LISTED = 12
 
@@ -216,6 +217,5 @@ def _other_values(holder: Schema) -> list[Schema]:
 
 def _not_found(key: str, before: Sequence[str], names: list[str], tool: str) -> str:
     where = f"`{format_path(before)}` in the reply" if before else "the reply"
-    more = ", …" if names[_MAX_LISTED:] else ""
-    listed = f" It has {', '.join(names[:_MAX_LISTED])}{more}." if names else ""
+    listed = f" It has {first_few(names, _MAX_LISTED)}." if names else ""
     return f"{where} of {tool} has no field `{key}`.{nearest(key, names, most=1) or listed}"

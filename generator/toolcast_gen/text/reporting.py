@@ -1,7 +1,8 @@
-"""Formats counts, sizes and untrusted text for the command's reports."""
+"""Formats counts, lists, sizes and untrusted text for the command's reports."""
 
+import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from toolcast.jsontext import BYTES_PER_TOKEN, dump
 from toolcast.schema.view import Schema
@@ -24,6 +25,17 @@ def without_controls(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Write a list as `a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def nearest(name: str, known: Iterable[str], most: int = 3) -> str:
+    """Return a sentence that suggests similar known names, or "" if there are none."""
+    near = difflib.get_close_matches(name, list(known), n=most, cutoff=0.5)
+    return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
 def tokens_in_bytes(size: int) -> int:

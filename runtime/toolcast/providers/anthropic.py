@@ -22,17 +22,21 @@ def anthropic_definition(spec: ToolSpec, schema: Schema) -> Item:
     return {"name": spec.name, "description": spec.description, "input_schema": schema}
 
 
+def is_call(block: Item) -> bool:
+    """Say whether a block calls a tool, other than one of Anthropic's own toolsets."""
+    return block.get("type") == "tool_use" and not block.get("toolset_name")
+
+
 class Anthropic:
     """The `Provider` for Anthropic's messages."""
 
     is_plain = True  # Anthropic's strict mode refuses many real tools, so we use its ordinary one.
 
     def read(self, reply: Item, namespaces: Container[str] = ()) -> ModelReply:
-        # A member of one of Anthropic's own toolsets, such as the browser's `find`, is not ours.
         calls = dict.fromkeys(
             (block["id"], block["name"], dump(block["input"]))
             for block in reply["content"]
-            if block.get("type") == "tool_use" and not block.get("toolset_name")
+            if is_call(block)
         )
         return ModelReply(
             items=[],

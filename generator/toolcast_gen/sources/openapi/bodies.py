@@ -12,6 +12,7 @@ from toolcast.documents.nodes import Node
 from toolcast.documents.openapi import Operation, media_types
 from toolcast.package.model import OTHER_FIELDS, WHOLE_BODY, BodyFormat, WireStyle, bare_media_type
 from toolcast.prose import join_sentences
+from toolcast.results.files import UNKNOWN_TYPE
 from toolcast.schema.view import NEVER, NULL, Schema, choice_of
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.schemas.flat import any_of, object_schema
@@ -29,7 +30,6 @@ from toolcast_gen.sources.openapi.parameters import (
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
-_BYTES = "application/octet-stream"
 
 FILE: Schema = {
     "type": "object",
@@ -163,7 +163,7 @@ def _from_parameters(
     node = bodies[-1]
     schema = document.schema(node["schema"])
     if _is_binary(schema, document):
-        offered = [name for name in consumes if "json" not in name] or consumes or [_BYTES]
+        offered = [name for name in consumes if "json" not in name] or consumes or [UNKNOWN_TYPE]
     else:
         offered = consumes or [_JSON]
     media_type = _chosen_media_type(offered, wanted, operation)
