@@ -296,3 +296,12 @@ def test_list_says_which_paths_of_a_large_tool_cost_most(tmp_path):
     printed = toolcast("list", write_source(tmp_path, source)).output
     (line,) = [line for line in printed.splitlines() if "largest" in line]
     assert line.index("spec.a ") < line.index("id ")
+
+
+@pytest.mark.parametrize("text", ["Required if a is set.", "This field is required."])
+def test_a_field_that_is_required_only_in_words_folds_last(generate, text):
+    fields = {f"filter{letter}": TEXT for letter in "abcdefghijklmnopqrstuvw"}
+    fields["last"] = {"type": "string", "description": text}
+    real = real_fields(generate(posting({"type": "object", "properties": fields}), "--budget", 200))
+    assert "last" in real
+    assert "filterw" not in real

@@ -24,7 +24,10 @@ from toolcast_gen.model import Argument, Tool
 _LARGE_ENUM = 400  # Characters. A larger enum is ranked apart from its field.
 _FEW_FIELDS = 3
 _LARGE_OBJECT = 20  # Fields, at any depth.
-_SOMETIMES_REQUIRED = re.compile(r"(?<!not )\b[Rr]equired (?:if|when|unless|for|in)\b")
+_SOMETIMES_REQUIRED = re.compile(
+    r"(?<!not )\b[Rr]equired (?:if|when|unless|for|in)\b"
+    r"|\b(?:[Ii]t|[Tt]his(?: field| parameter| property)?) is required\b"
+)
 _RARELY_SET = re.compile(
     r"\bread[- ]?only\.|\boutput only\b"
     r"|\b(?:populated|set|generated|assigned) by the (?:system|server)"
@@ -37,7 +40,7 @@ _RARELY_SET = re.compile(
 class Tier(IntEnum):
     REQUIRED = 0  # The whole path is required.
     CURSOR = 1  # An argument that says where a page starts.
-    IN_USE = 2  # An example has it, or its description says when it is required.
+    IN_USE = 2  # An example has it, or its description says that it may be required.
     BESIDE_REQUIRED = 3  # A plain value in an object whose path is required.
     PAYLOAD = 4  # A large object that has required fields and is most of its parent, as `spec` is.
     OTHER = 5
