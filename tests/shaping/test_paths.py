@@ -6,7 +6,7 @@ import pytest
 
 from tests.pipeline.support import INTEGER, STRING, getting, query, record, ref
 from tests.shaping.orders import LINES, ORDERS, fields, listing, mapping, sent_body
-from tests.support import posting, toolcast, write_source
+from tests.support import document, posting, toolcast, write_source
 
 
 @pytest.mark.parametrize(
@@ -238,3 +238,15 @@ def test_a_star_tells_the_values_of_a_map_from_a_field_of_the_same_name(generate
     assert package.toolset().decode("send", '{"by": {"sku": "a", "k": {}}}', plain=True) == {
         "body": {"by": {"sku": "a", "k": {"sku": "x"}}}
     }
+
+
+def test_a_name_in_fields_may_be_a_pattern(generate):
+    text = {"type": "string"}
+    user = {"type": "object", "properties": {"user_id": text, "team_id": text, "name": text}}
+    by = {"type": "object", "additionalProperties": user}
+    schema = {"type": "object", "properties": {"by": by, "size": text}}
+    replies = {"200": {"content": {"application/json": {"schema": schema}}}}
+    source = document({"/a": {"get": {"operationId": "find", "responses": replies}}})
+    package = generate(source, "--fields", "find=by.*.*_id,s?ze")
+    fields = [["by", "*", "team_id"], ["by", "*", "user_id"], ["size"]]
+    assert package.read("manifest.json")["tools"][0]["fields"] == fields

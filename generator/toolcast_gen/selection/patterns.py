@@ -169,8 +169,19 @@ def chosen_fields(chosen: Chosen, settings: Settings) -> list[list[str]]:
         raise Fatal(f"fields: {chosen.name} needs names or paths, such as id,user.login.")
     reply = chosen.candidate.reply
     schema, named_schemas = (reply.schema, reply.named_schemas) if reply else ({}, {})
-    found = {_reply_keys(without_root_list(p), schema, named_schemas, chosen.name) for p in paths}
+    found = {
+        _reply_keys(path, schema, named_schemas, chosen.name)
+        for pattern in paths
+        for path in _paths_matching(without_root_list(pattern), schema, named_schemas)
+    }
     return [list(keys) for keys in sorted(found)]
+
+
+def _paths_matching(pattern: str, schema: Schema, named_schemas: NamedSchemas) -> list[str]:
+    """Spell out names such as `*_id`. A lone `*` stays, since it also takes undeclared keys."""
+    is_pattern = any(name != ANY_KEY and {"*", "?"} & set(name) for name in _names_in(pattern))
+    found = parse_path(pattern, [schema], named_schemas) if is_pattern else []
+    return [format_path(keys) for keys in found] or [pattern]
 
 
 def _reply_keys(path: str, schema: Schema, named_schemas: NamedSchemas, tool: str) -> Keys:

@@ -15,7 +15,7 @@ from typing import Any
 
 from toolcast.functions.annotations import nested_types, own_annotations
 from toolcast.functions.signature import innermost, parameters_of
-from toolcast.jsontext import dump
+from toolcast.jsontext import dump, scalars_in
 from toolcast.names import is_credential_name, looks_like_credential
 from toolcast.schema.view import Schema
 
@@ -101,9 +101,7 @@ def _fields_of(cls: Any) -> dict[str, Any]:
 
 def _has_text(value: Any) -> bool:
     """A number, a flag or an empty string is not taken for a secret."""
-    if isinstance(value, dict | list | tuple):
-        return any(map(_has_text, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str | bytes) and bool(value)
+    return any(isinstance(part, str | bytes) and part for part in scalars_in(value))
 
 
 def _words_in_default(owner: Any, name: str) -> set[str]:
