@@ -55,6 +55,16 @@ class Deadline:
         own = max(0.0, self._end - time.monotonic())
         return min(own, self._outer.remaining()) if self._outer else own
 
+    def timeout(self) -> float | None:
+        """Like `remaining`, but None without a limit, as functions that wait take it."""
+        return None if (left := self.remaining()) == math.inf else left
+
+    def check(self, error: Callable[[str], Exception]) -> float | None:
+        """Return `timeout`, or raise this kind of error if the time is up."""
+        if (left := self.timeout()) == 0:
+            raise error(self.explain())
+        return left
+
     def expire(self) -> None:
         """End the time now, because the caller has stopped waiting."""
         self._end = -math.inf
@@ -160,6 +170,8 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     """Run an awaitable on a new event loop, and block until it ends.
 
     The loop has its own thread, so this also works where an event loop is already running.
+    Unlike with `start_task`, no other call shares the loop, so an async function that blocks
+    stalls nobody else. Work that holds a resource needs the lasting loop of `start_task`.
     """
     import asyncio
 

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import AsyncIterator, Callable, Hashable, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,15 @@ from urllib.parse import quote
 
 from toolcast.caching import cached_property
 from toolcast.codec.calls import parse
-from toolcast.dispatch.dispatcher import Dispatcher, tool_searcher
+from toolcast.dispatch.dispatcher import BuiltInTool, Dispatcher, tool_searcher
 from toolcast.dispatch.hosting import HostedTools
-from toolcast.dispatch.job import Approve, Job
+from toolcast.dispatch.job import Approve, Job, current_job
 from toolcast.dispatch.scheduler import DEFAULT_CALL_TIMEOUT
 from toolcast.dispatch.tool import LoadedTool
-from toolcast.dispatch.toolset import Toolset
+from toolcast.dispatch.toolset import Toolset, dispatcher_of
 from toolcast.errors import ArgumentError, needing_extra
 from toolcast.names import is_credential_name, words
+from toolcast.objects import PARTIES, is_identity_name
 from toolcast.package.options import Context
 from toolcast.results import files
 from toolcast.results.result import Call, Result
@@ -38,6 +39,14 @@ RAW_MESSAGE = "toolcast/message"
 """The key in a request's `_meta` under which `toolcast serve` passes on its original text."""
 
 _CALL_TOOL = "call_tool"
+_CALL_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string", "description": "The tool's name."},
+        "arguments": {"type": "object", "description": "As its inputSchema describes."},
+    },
+    "required": ["name"],
+}
 
 # The official client drops an event of over 1 MiB. Pages are no smaller than that requires, since
 # some clients read only the first.
@@ -45,10 +54,7 @@ _MAX_PAGE_BYTES = 900_000
 _MEDIA_LIMITS = files.MediaLimits(700_000, 700_000)  # In base64, that fits in a message of 1 MiB.
 
 # A header with one of these words in its name says who is calling, as X-Forwarded-User does.
-_IDENTITY_WORDS = frozenset(
-    "account cert cookie customer email identity login org organization principal session subject "
-    "tenant user userid username".split()
-)
+_IDENTITY_WORDS = PARTIES.union("cert cookie email identity login session subject userid".split())
 
 
 class _Lifespan:
@@ -94,6 +100,7 @@ def server(
         context=context,
         call_timeout=call_timeout,
         shares_context=False,
+        extra_tools=[_searcher(dispatcher_of(tools))] if search else [],
     )
     handlers = _Handlers(hosted, search)
     return Server(
@@ -119,11 +126,9 @@ async def _lifespan(_: Server[Any]) -> AsyncIterator[_Lifespan]:
 
 class _Handlers:
     def __init__(self, hosted: HostedTools, search: bool) -> None:
-        if search:
-            hosted.dispatcher = hosted.dispatcher.with_tools(_searcher(hosted.dispatcher))
         self._hosted = hosted
         self._dispatcher = hosted.dispatcher
-        self._search = search
+        self._call_tool = _call_tool(hosted.dispatcher) if search else None
 
     async def list_tools(
         self, _: RequestContext, params: types.PaginatedRequestParams | None
@@ -136,12 +141,15 @@ class _Handlers:
     async def call_tool(
         self, request: RequestContext, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        is_indirect = self._search and call.name == _CALL_TOOL
-        if not is_indirect:
+        name, wrapper = call.name, self._call_tool if call.name == _CALL_TOOL else None
+        if not wrapper:
             self._require_tool(call.name)
         try:
             arguments = await _arguments_as_written(request, call.arguments or {})
-            name, arguments = _inner_call(arguments) if is_indirect else (call.name, arguments)
+            if wrapper:
+                given = {key: value for key, value in arguments.items() if value is not None}
+                inner = wrapper.codec.decode(given, {})
+                name, arguments = inner["name"], inner.get("arguments", {})
         except ArgumentError as error:
             result = _refused(call.name, error)
         else:
@@ -192,10 +200,10 @@ class _Handlers:
 
     def _definitions(self) -> list[dict[str, Any]]:
         tools = self._dispatcher.tools
-        if not self._search:
+        if not self._call_tool:
             return [tool.mcp_definition() for tool in tools.values()]
         *others, searcher = (tool.mcp_definition() for tool in tools.values() if tool.is_built_in)
-        return [searcher, _call_tool_definition(self._dispatcher), *others]
+        return [searcher, self._call_tool.mcp_definition(), *others]
 
 
 def _refused(name: str, error: ArgumentError) -> Result:
@@ -239,7 +247,7 @@ def _client_of(request: RequestContext) -> Hashable:
 
 
 def _identifies_client(header: str) -> bool:
-    is_identity = not _IDENTITY_WORDS.isdisjoint(words(header.lower()))
+    is_identity = is_identity_name(header) or not _IDENTITY_WORDS.isdisjoint(words(header.lower()))
     return is_identity or is_credential_name(header, is_header=True)
 
 
@@ -258,38 +266,18 @@ def _searcher(dispatcher: Dispatcher) -> LoadedTool:
 
 
 def _search(dispatcher: Dispatcher, query: str) -> Report:
-    max_output = min(package.max_output for package in dispatcher.packages)
-
     def show(name: str) -> dict[str, Any]:
         return dispatcher.tools[name].mcp_definition()
 
-    return discovery.answer(dispatcher.index, query, show, max_output)
+    return discovery.answer(dispatcher.index, query, show, current_job().max_output)
 
 
-def _call_tool_definition(dispatcher: Dispatcher) -> dict[str, Any]:
-    only_reads = all(tool.spec.read_only for tool in dispatcher.tools.values())
-    return {
-        "name": _CALL_TOOL,
-        "description": f"Run a tool that {discovery.NAME} found.",
-        "inputSchema": {
-            "type": "object",
-            "properties": {
-                "name": {"type": "string", "description": "The tool's name."},
-                "arguments": {"type": "object", "description": "As its inputSchema describes."},
-            },
-            "required": ["name"],
-            "additionalProperties": False,
-        },
-        "annotations": {"readOnlyHint": only_reads},
-    }
-
-
-def _inner_call(arguments: Mapping[str, Any]) -> tuple[str, Any]:
-    """Return the name and the arguments inside a `call_tool`, or raise ArgumentError."""
-    name, inner = arguments.get("name"), arguments.get("arguments")
-    if not isinstance(name, str) or arguments.keys() - {"name", "arguments"}:
-        raise ArgumentError('The arguments must be {"name": "a_tool", "arguments": {...}}.')
-    return name, {} if inner is None else inner
+def _call_tool(dispatcher: Dispatcher) -> LoadedTool:
+    """Return `call_tool`. It never runs: its arguments are decoded, and the call inside runs."""
+    description = f"Run a tool that {discovery.NAME} found."
+    tool = BuiltInTool.of(_CALL_TOOL, description, _CALL_SCHEMA, dict, dispatcher.packages)
+    tool.spec.read_only = all(other.spec.read_only for other in dispatcher.tools.values())
+    return replace(tool, is_plain=True)
 
 
 def _media_block(file: files.File) -> types.ContentBlock:

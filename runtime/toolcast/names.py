@@ -1,8 +1,9 @@
-"""Splits names into words, keeps them unique, and tells a credential by its name or its look."""
+"""Splits names into words, keeps them unique, and tells a credential or a cursor by its name."""
 
+import difflib
 import re
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import lru_cache
 
 _LOWER = r"[^\W\d_A-Z]"  # A letter outside ASCII never starts a new word.
@@ -12,6 +13,20 @@ _WORD = re.compile(
 )
 
 # These match a name in snake case.
+PAGE_NUMBERS = ("page", "page_number", "page_num", "page_no", "page_index", "current_page")
+OFFSETS = ("offset", "skip", "start", "start_at", "start_index", "page_offset", "skip_count")
+PAGE_SIZES = (
+    *("limit", "max_results", "per_page", "page_size", "page_limit", "pagelen", "max_items"),
+    *("top", "take"),
+)
+_POSITION = re.compile(
+    r"(.*_)?(cursor|marker|offset|position|continuation)|skiptoken|continue|bookmark|scroll_id"
+    r"|(.*_)?(page|paging|pagination|continuation|resumption|next|skip|start|starting|after)"
+    r"_(token|key)"
+    r"|page_info|(after|since|max)_id|since|last_evaluated_key"
+    r"|((page|search|start|starting)_)?after|next_page|" + "|".join((*PAGE_NUMBERS, *OFFSETS))
+)
+
 _KINDS_OF_KEY = (
     "access|account|admin|api|app|application|auth|client|consumer|deploy|developer|encryption"
     "|functions?|hmac|licen[cs]e|master|private|secret|service|session|shared|signing|ssh"
@@ -75,6 +90,23 @@ def unused(
     return candidate
 
 
+def nearest(name: str, known: Iterable[str], most: int = 3) -> str:
+    """Return a sentence that suggests similar known names, or "" if there are none."""
+    near = difflib.get_close_matches(name, list(known), n=most, cutoff=0.5)
+    return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+@lru_cache(maxsize=1024)
+def is_position(name: str) -> bool:
+    """Return whether a parameter's name says that it tells where a page starts."""
+    return bool(_POSITION.fullmatch(snake(name[:100])))
+
+
+def is_page_size(name: str) -> bool:
+    """Return whether a parameter's name says that it limits the length of a page."""
+    return snake(name[:100]) in PAGE_SIZES
+
+
 def is_credential_name(name: str, *, is_header: bool = False) -> bool:
     """Say whether a name is a credential's, as `jwt` is, and `sort_key` and `page_token` are not.
 
@@ -84,7 +116,7 @@ def is_credential_name(name: str, *, is_header: bool = False) -> bool:
     name = snake(name)
     if is_header and name.endswith(("client_token", "request_token")):
         return True
-    if _NOT_A_CREDENTIAL.search(name):
+    if _NOT_A_CREDENTIAL.search(name) or (is_position(name) and not is_header):
         return False
     return bool(_CREDENTIAL.search(name) or (is_header and _CREDENTIAL_IN_HEADER.search(name)))
 

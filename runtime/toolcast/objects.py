@@ -19,18 +19,29 @@ SCALARS = (NoneType, str, bytes, Number, Enum, UUID, PurePath, date, time, timed
 _MAX_VALUES = 1_000  # Searched for secrets in one argument. It may be large, and every call pays.
 _PLAIN_TYPES = {NoneType, bool, int, float, str}  # These hold no secret, and are the most common.
 _MAX_RECORD_DEPTH = 4
-_PARTIES = frozenset(
+# Words for whom something is done. Saved runs depend on these two sets, so they must not change.
+PARTIES = frozenset(
     "user username tenant account owner customer org organization member principal workspace team "
     "company project merchant shop seller actor caller who sudo".split()
 )
-_IDENTITY_WORDS = _PARTIES.union(
+_IDENTITY_WORDS = PARTIES.union(
     "id pk uid uuid sub name login email current subject number handle slug".split()
 )
 
 
+def is_secret(value: Any) -> bool:
+    """Whether a value is a `SecretStr`, or of another class that has `get_secret_value`."""
+    return hasattr(type(value), "get_secret_value")
+
+
+def pydantic_fields(cls: Any) -> dict[str, Any] | None:
+    """Return the fields of a pydantic model or dataclass, or None. It does not import pydantic."""
+    return getattr(cls, "__pydantic_fields__", None)
+
+
 def is_scalar(value: object) -> bool:
     """Whether a value is immutable and has no parts. pydantic's secret types count."""
-    return isinstance(value, SCALARS) or hasattr(type(value), "get_secret_value")
+    return isinstance(value, SCALARS) or is_secret(value)
 
 
 def leaves_of(value: Any) -> Iterator[Any]:
@@ -44,7 +55,7 @@ def leaves_of(value: Any) -> Iterator[Any]:
         children = [value.__self__]
     elif hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen:
         children = [getattr(value, name, None) for name in kind.__dataclass_fields__]
-    elif hasattr(kind, "__pydantic_fields__") and getattr(kind, "model_config", {}).get("frozen"):
+    elif pydantic_fields(kind) is not None and getattr(kind, "model_config", {}).get("frozen"):
         children = list(vars(value).values())
     else:
         yield value
@@ -59,7 +70,7 @@ def is_identity_name(name: str) -> bool:
     words = name.removeprefix("x_").split("_")
     if _IDENTITY_WORDS.issuperset(words) or name.endswith(("on_behalf_of", "act_as")):
         return True
-    return name.removesuffix("_id").rpartition("_")[2] in _PARTIES
+    return name.removesuffix("_id").rpartition("_")[2] in PARTIES
 
 
 def identity_of(
@@ -88,7 +99,7 @@ def user_identity(user: Any) -> Any:
         parts = list(map(user_identity, user))
         return sorted(parts, key=repr) if isinstance(user, Set) else parts
     if is_scalar(user):
-        return user.get_secret_value() if hasattr(user, "get_secret_value") else user
+        return user.get_secret_value() if is_secret(user) else user
     return identity_of(user) or identity_of(object.__getstate__(user)) or str(user)
 
 
@@ -112,8 +123,8 @@ def _identifying_fields(value: Any, identifies: Callable[[str], bool]) -> Iterat
     kind = type(value)
     if is_dataclass(value):
         names = [field.name for field in fields(value) if field.compare]
-    elif hasattr(kind, "__pydantic_fields__"):
-        names = [*kind.__pydantic_fields__, *(getattr(value, "__pydantic_extra__", None) or ())]
+    elif (declared := pydantic_fields(kind)) is not None:
+        names = [*declared, *(getattr(value, "__pydantic_extra__", None) or ())]
     elif hasattr(kind, "__attrs_attrs__"):
         names = [field.name for field in kind.__attrs_attrs__ if field.eq]
     else:  # A session or a client has counters and settings, which differ in each process.
@@ -127,7 +138,7 @@ def secret_texts(argument: Any) -> Iterator[str]:
     """Yield each secret in an argument, looking inside collections, dataclasses and models."""
     values, room = [argument], _MAX_VALUES
     for value in values:  # The list grows, so the values nearest the top are seen first.
-        if hasattr(type(value), "get_secret_value"):
+        if is_secret(value):
             yield from _as_texts(value.get_secret_value())
         else:
             children = list(islice(children_of(value), room))
@@ -141,7 +152,7 @@ def children_of(value: Any) -> Iterable[Any]:
         return value.values()
     if isinstance(value, list | tuple | set | frozenset):
         return value
-    if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__dict__"):
+    if pydantic_fields(type(value)) is not None and hasattr(value, "__dict__"):
         return list(vars(value).values())
     return (getattr(value, name, None) for name in getattr(type(value), "__dataclass_fields__", ()))
 

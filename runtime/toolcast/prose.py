@@ -101,8 +101,8 @@ def cut_at_sentence(text: str, limit: int) -> str:
     return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0].rstrip(".,") + "…"
 
 
-def excerpt(text: str, length: int) -> str:
-    """Return the start of a text, with an ellipsis if there is more."""
+def excerpt(text: str, length: int = 80) -> str:
+    """Return the start of a text, with an ellipsis if there is more. Errors quote by it."""
     return text if len(text) <= length else f"{text[:length]}…"
 
 

@@ -245,3 +245,29 @@ def test_a_reply_has_the_units_that_only_its_descriptions_give(generate):
     source = document({"/a": {"get": {"operationId": "get_a", **replying({"properties": fields})}}})
     (found,) = find(toolcast.code_mode(generate(source).toolset()), "get_a")
     assert "{total: integer(cents)|null, blob: string(base64)}" in found
+
+
+def test_a_deprecated_patch_says_each_thing_once(generate):
+    body = {"content": {"application/json-patch+json": {"schema": {"type": "array"}}}}
+    operation = {
+        "operationId": "edit_a",
+        "summary": "Edit.",
+        "deprecated": True,
+        "requestBody": body,
+    }
+    code = toolcast.code_mode(generate(document({"/a": {"patch": operation}})).toolset())
+    (found,) = find(code, "edit_a")
+    assert [found.count(text) for text in ("Deprecated", "JSON patch", "replaced whole")] == [1] * 3
+
+
+def test_a_path_into_a_reply_may_have_an_index(library):
+    found, unknown = find(library.code(), "list_books.reply[0].pages", "list_books.reply[0].x")
+    assert found == "list_books.reply[0].pages: integer"
+    assert "reply[0] has: blurb" in unknown
+
+
+def test_an_inner_field_whose_name_needs_quotes_keeps_its_unit(generate):
+    age = {"type": "integer", "description": "How old, in seconds."}
+    source = posting({"properties": {"cache": {"properties": {"max age": age}}}})
+    (found,) = find(toolcast.code_mode(generate(source).toolset()), "send")
+    assert "cache.max age: How old, in seconds." in found

@@ -39,4 +39,4 @@ def test_format_3_describes_replies_and_named_numbers():
     found = code.dispatch("find_functions", {"queries": ["start_job", "list_jobs"]}).value
     assert "-> {id: integer, state: 'running'|'done', priority: 1(Low)|2(High), " in found[0]
     assert "priority?: 1(Low)|2(High)" in found[0]
-    assert "Deprecated." in found[1]
+    assert found[1].count("Deprecated") == 1

@@ -4,11 +4,13 @@ import json
 import sys
 
 import jsonschema_rs
+import pydantic
 import pytest
 
 from tests.functions.kinds import ACCEPTED, REFUSED, SAME, SOURCE, TOOLS
 from tests.support import generate_into
 from toolcast import ArgumentError, jsontext
+from toolcast.objects import pydantic_fields
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +49,14 @@ def test_a_bad_value_is_refused(tools, annotation, value, told):
     result = tools.dispatch(TOOLS[annotation], json.dumps({"value": value}))
     assert isinstance(result.error, ArgumentError)
     assert told in result.output
+
+
+def test_pydantic_still_has_the_private_names_that_we_read():
+    class Model(pydantic.BaseModel, extra="allow"):
+        id: int
+
+    assert list(pydantic_fields(Model)) == ["id"]
+    assert Model(id=1, more=2).__pydantic_extra__ == {"more": 2}
+    assert Model.__pydantic_generic_metadata__.keys() >= {"origin", "args"}
+    for name in ("core_schema", "decorators", "serializer"):
+        assert getattr(Model, f"__pydantic_{name}__")

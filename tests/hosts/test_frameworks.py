@@ -122,6 +122,21 @@ def test_langchains_private_method_is_as_we_override_it():
     assert list(parameters) == ["self", "tool_input", "tool_call_id"]
 
 
+def test_langgraphs_private_names_are_as_the_journal_has_them():
+    from langgraph._internal import _constants as theirs
+    from langgraph._internal._scratchpad import PregelScratchpad
+
+    from toolcast.integrations import langgraph_journal as ours
+
+    keys = [ours.CHECKPOINTER, ours.READ_STATE, ours.RESUME_MAP, ours.SCRATCHPAD]
+    names = ["CHECKPOINTER", "READ", "RESUME_MAP", "SCRATCHPAD"]
+    assert keys == [getattr(theirs, f"CONFIG_KEY_{name}") for name in names]
+    assert (ours.INTERRUPT, ours.RESUME) == (theirs.INTERRUPT, theirs.RESUME)
+    assert ours.INPUT_TASK == theirs.NULL_TASK_ID
+    assert all(key.startswith(ours.OWN_KEYS) for key in [*keys, theirs.CONFIG_KEY_CHECKPOINT_NS])
+    assert "get_null_resume" in inspect.signature(PregelScratchpad).parameters
+
+
 def test_calls_that_share_an_object_do_not_overlap(framework, desk):
     log = []
     calls = [("note", {"number": number}) for number in range(4)]

@@ -157,7 +157,8 @@ def over_http(tools, scenario):
 
 
 @pytest.mark.parametrize(
-    "place", ["Authorization", "X-Api-Key", "Cookie", "X-Forwarded-User", "X-Auth-Token", "query"]
+    "place",
+    "Authorization X-Api-Key Cookie X-Forwarded-User X-Workspace-Id X-Auth-Token query".split(),
 )
 def test_clients_that_log_in_differently_cannot_read_each_others_results(tools, place):
     def login(user, request_id):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from toolcast.names import is_credential_name, looks_like_credential, words
+from toolcast.names import is_credential_name, is_position, looks_like_credential, words
 
 
 @pytest.mark.parametrize(
@@ -59,3 +59,8 @@ def test_in_a_header_one_word_is_enough():
 )
 def test_the_look_of_a_credential(value, name, expected):
     assert looks_like_credential(value, name) is expected
+
+
+@pytest.mark.parametrize("name", ["StartingToken", "start_token", "resumptionToken"])
+def test_a_cursor_is_no_credential(name):
+    assert is_position(name) and not is_credential_name(name)

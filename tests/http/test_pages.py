@@ -172,7 +172,9 @@ def test_part_of_a_list_never_passes_for_the_whole(read, name, serve, arguments,
 def test_an_undeclared_cursor_is_followed_with_every_supplied_value_in_force(api, read, cursor):
     def serve(query):
         start = int(query.get(cursor, 0))
-        others = "tenant=south&Tenant=south&mode[]=fast&debug=1"
+        others = (
+            "tenant=south&Tenant=south&mode[]=fast&debug=1&$tenant=s&%EF%BD%94enant=s&a[tenant]=s"
+        )
         link = f"http://127.0.0.2/v1/odata?{cursor.replace('$', '%24')}={start + 3}&{others}"
         return {"value": three(start)} | ({"@odata.nextLink": link} if start < 6 else {})
 

@@ -125,13 +125,6 @@ def test_only_a_compatible_server_refuses_broken_arguments(arguments):
         ScriptedModel("Done.", compatible=True).client().responses.create(model="m", input=history)
 
 
-def test_a_background_reply_is_queued_until_it_is_fetched():
-    responses = ScriptedModel("Done.").client().responses
-    queued = responses.create(model="m", input="Go.", background=True)
-    assert (queued.status, queued.output) == ("queued", [])
-    assert responses.retrieve(queued.id).output_text == "Done."
-
-
 def test_a_changed_prefix_is_a_cache_miss():
     model, tools = ScriptedModel(*"1234"), [{"type": "web_search"}]
     for texts, offered in [("a", []), ("ab", []), ("abc", tools), ("xbc", tools)]:

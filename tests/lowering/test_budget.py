@@ -122,6 +122,16 @@ def test_a_folded_field_keeps_its_warning_of_loss(generate, budget, is_nested):
         assert "This replaces all current members." in json.dumps(definition)
 
 
+@pytest.mark.parametrize("budget", [60, 200])
+def test_the_nearest_warnings_deep_inside_a_folded_value_stay(generate, budget):
+    lists = {f"l{n}": array(TEXT) | {"description": f"This replaces all {n}s."} for n in range(9)}
+    source = posting(obj(**texts("a", 30), outer=obj(**texts("b", 30), inner=obj(**lists))))
+    package = generate(source, "--budget", budget)
+    for definition in map(json.dumps, (package.definitions, package.toolset().mcp_tools())):
+        assert "inner.l0: This replaces all 0s." in definition
+        assert definition.count("This replaces") == 3
+
+
 def test_a_name_of_one_word_folds_after_a_longer_one(generate):
     fields = real_fields(generate(posting(obj(**texts("a", 40), image=TEXT)), "--budget", 200))
     assert "image" in fields and "aOption39" not in fields

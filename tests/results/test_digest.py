@@ -135,6 +135,12 @@ def test_cursors_counts_and_flags_beside_a_list_stay_whole(digest, count):
     assert shown == beside
 
 
+def test_what_the_pager_takes_for_a_position_or_a_size_comes_first(digest):
+    others = {f"setting{n}": n for n in range(90)}
+    body = {**others, "issues": ISSUES, "startAt": 40, "maxResults": 40}
+    assert digest(body, 600)["body"].keys() >= {"startAt", "maxResults"}
+
+
 def test_next_page_never_leads_past_items_that_cannot_be_read(generate):
     page = {"name": "page", "in": "query", "schema": {"type": "integer"}}
     package = generate(

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from toolcast.jsontext import map_scalars
+from toolcast.names import nearest
 from toolcast_gen.diagnostics import Fatal
-from toolcast_gen.text.reporting import nearest
 
 # TOML reads `lines.sku = 1` as `lines = {sku = 1}`.
 DOTTED_KEY_HINT = " In TOML, a key with a dot needs quotes."

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 from toolcast import prose
-from toolcast.dialects.descriptions import Describer, required_in_part_note
+from toolcast.dialects.descriptions import Describer, patch_note, required_in_part_note
 from toolcast.dialects.strict import StrictDialect, Violation, violations
-from toolcast.package.model import Abridgement, PlanStep, bare_media_type
+from toolcast.package.model import Abridgement, PlanStep
 from toolcast.schema.view import Schema
 from toolcast_gen.diagnostics import Unusable
 from toolcast_gen.lowering import constraints, unions
@@ -28,23 +28,6 @@ from toolcast_gen.text.reporting import bytes_within, minified_size, tokens_in_b
 _TOOL_TO_FIELD_LENGTH = 4  # A tool's description may be this many times as long as a field's.
 # What each kind of patch does to a list, by media type. No document says it, and a wrong guess
 # deletes data.
-_PATCH_NOTES = {
-    "application/merge-patch+json": (
-        "Sends a JSON merge patch: a list is replaced whole, so include every item that must stay."
-    ),
-    "application/strategic-merge-patch+json": (
-        "Sends a strategic merge patch: a list with a merge key is merged by that key, and any "
-        "other list is replaced whole."
-    ),
-    "application/json-patch+json": (
-        "Sends a JSON patch: a list of {op, path, value}. A list at a path is replaced whole, so "
-        "address its items, as in /items/0, or /items/- to append."
-    ),
-    "application/apply-patch+yaml": (
-        "Sends an apply patch: a field that you applied before and leave out is removed, and a "
-        "list with no merge key is replaced whole."
-    ),
-}
 
 # The lengths that a field's description may be cut to, from the mildest cut to the hardest.
 _LENGTHS = (2000, 1400, 1000, 800, 650, 520, 420, 340, 280, 230, 190, 160, 135, 115, 100, 90, 80)
@@ -178,8 +161,8 @@ def _notes_on_body(tool: Tool) -> list[str]:
         if name in parts
         for note in constraints.split(schema).notes.values()
     ]
-    if isinstance(tool, OperationTool) and tool.route.body:
-        notes.insert(0, _PATCH_NOTES.get(bare_media_type(tool.route.body.media_type), ""))
+    if isinstance(tool, OperationTool):
+        notes.insert(0, patch_note(tool.route))
     return notes
 
 

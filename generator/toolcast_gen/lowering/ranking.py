@@ -14,8 +14,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from toolcast import names
-from toolcast.http.cursors import is_position
 from toolcast.jsontext import dump
+from toolcast.names import is_position
 from toolcast.schema.view import Schema, is_constant, item_schemas
 from toolcast_gen.lowering.constraints import EnumValues
 from toolcast_gen.lowering.folding import ROOT, FoldingView, ObjectId

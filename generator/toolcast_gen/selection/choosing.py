@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from toolcast.dialects.strict import OPENAI
+from toolcast.names import nearest
 from toolcast_gen.config.settings import Settings
 from toolcast_gen.diagnostics import Diagnostics, Fatal
 from toolcast_gen.model import Candidate
 from toolcast_gen.text import naming
-from toolcast_gen.text.reporting import nearest
 
 T = TypeVar("T")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from toolcast.names import nearest
 from toolcast.package.model import OtherBodyFields, RequestParameter, WholeBody
 from toolcast.schema.paths import (
     ANY_KEY,
@@ -20,7 +21,7 @@ from toolcast_gen.config.settings import Settings
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.model import Argument
 from toolcast_gen.selection.choosing import Chosen
-from toolcast_gen.text.reporting import first_few, nearest
+from toolcast_gen.text.reporting import first_few
 
 _MAX_LISTED = 12
 

@@ -1,6 +1,5 @@
 """Formats counts, lists, sizes and untrusted text for the command's reports."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -30,12 +29,6 @@ def counted(count: int, noun: str) -> str:
 def first_few(names: Sequence[str], most: int) -> str:
     """Write a list as `a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def nearest(name: str, known: Iterable[str], most: int = 3) -> str:
-    """Return a sentence that suggests similar known names, or "" if there are none."""
-    near = difflib.get_close_matches(name, list(known), n=most, cutoff=0.5)
-    return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
 def tokens_in_bytes(size: int) -> int:

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import difflib
 import keyword
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from toolcast.dialects.plain import plain_names
 from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.tool import LoadedTool
 from toolcast.errors import ToolError
+from toolcast.names import nearest
 from toolcast.prose import excerpt
 from toolcast.schema.view import Schema
 
@@ -24,7 +24,6 @@ ALL_ITEMS, EACH = "all_items", "each"
 MAX_PROGRAM_CHARACTERS = 1_000_000
 
 _BUILTINS = frozenset(dir(builtins))
-_MAX_QUOTED = 80
 _MAX_PROBLEMS = 8
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _ANNOTATIONS = ("annotation", "returns")  # The sandbox never evaluates them.
@@ -138,7 +137,7 @@ class Functions:
         for key in keys:
             if not function.takes(key):
                 listed = f"Its arguments are: {', '.join(keywords) or 'none'}."
-                yield f"Line {call.lineno}: {called} has no `{excerpt(key, _MAX_QUOTED)}`. {listed}"
+                yield f"Line {call.lineno}: {called} has no `{excerpt(key)}`. {listed}"
 
 
 def _spellable(stubs: Mapping[str, str], reserved: Collection[str] = ()) -> dict[str, str]:
@@ -229,11 +228,11 @@ def _keys_in_list(node: ast.expr) -> Iterator[str]:
 
 
 def _no_such(node: ast.Name, known: Iterable[str]) -> str:
-    name = excerpt(node.id, _MAX_QUOTED)
+    name = excerpt(node.id)
     if name in MODULES:
         advice = f"Add `import {name}`."
-    elif near := difflib.get_close_matches(name, known):
-        advice = f"Did you mean {' or '.join(near)}?"
+    elif near := nearest(name, known):
+        advice = near.lstrip()
     else:
         advice = "Define or import it in this program, or look for it with the find_functions tool."
     return f"Line {node.lineno}: there is no `{name}`. {advice}"

@@ -42,14 +42,14 @@ def report(
     room -= len(jsontext.dump({"headers": latest})) if latest else 0
     content: dict[str, Any] = {"body": outcome}
     if isinstance(error, ToolError):
-        content = {"error": _within(str(error), room * 2 // 3 if printed else room)}
+        content = {"error": _cut_to_fit(str(error), room * 2 // 3 if printed else room)}
     elif error:
         log.error("A program failed", exc_info=error)
         content = {"error": "It was stopped by an internal error."}
     omissions = Omissions()
     if printed:
         # A program that has no result answers with what it prints.
-        content["printed"] = _within(printed, room if outcome is None else room // 3)
+        content["printed"] = _cut_to_fit(printed, room if outcome is None else room // 3)
         omissions.add_cuts(content["printed"], printed)  # So that no write sends the part back.
     if writes:
         content["writes"] = writes
@@ -147,7 +147,7 @@ def _most_distinct_argument(calls: list[_Arguments]) -> list[Any]:
     return max(columns, key=lambda values: len(set(map(repr, values))))
 
 
-def _within(text: str, room: int) -> str:
+def _cut_to_fit(text: str, room: int) -> str:
     return (
         text
         if len(jsontext.dump(text)) <= room

@@ -124,7 +124,7 @@ class Sandbox:
             ):
                 self._process_id = session.worker_pid
                 try:
-                    _require_time()  # An earlier `kill` found no process.
+                    current_deadline().check(ToolError)  # An earlier `kill` found no process.
                     _require(session, probes)
                     stop = session.feed_start(code, print_callback=self._print)
                     while not isinstance(stop, monty.MontyComplete):
@@ -152,7 +152,7 @@ class Sandbox:
         call: HostCall,
         is_replaying: Callable[[], bool],
     ) -> monty.SyncSnapshot:
-        _require_time()
+        current_deadline().check(ToolError)
         if isinstance(stop, monty.NameLookupSnapshot):
             name = stop.variable_name
             return stop.resume(value=_stand_in(name)) if name in names else stop.resume()
@@ -204,7 +204,7 @@ class Sandbox:
         end = time.monotonic() + (0 if is_replaying else seconds)
         while (left := min(end - time.monotonic(), current_deadline().remaining())) > 0:
             time.sleep(min(left, _SLEEP_STEP))
-        _require_time()
+        current_deadline().check(ToolError)
 
     def _print(self, _: str, text: str) -> None:
         self.printed += text[: self._max_printed - len(self.printed)]
@@ -253,11 +253,6 @@ def _stand_in(name: str) -> Callable[[], None]:
 
     function.__name__ = name
     return function
-
-
-def _require_time() -> None:
-    if not (deadline := current_deadline()).remaining():
-        raise ToolError(deadline.explain())
 
 
 def _require(session: monty.MontySession, statements: list[str]) -> None:

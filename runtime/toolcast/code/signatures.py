@@ -12,14 +12,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 from toolcast import jsontext, prose
 from toolcast.code.functions import Function, Functions
-from toolcast.dialects.descriptions import is_uninformative, required_in_part_note
+from toolcast.dialects.descriptions import is_uninformative, patch_note, required_in_part_note
 from toolcast.dialects.plain import arguments_schema
 from toolcast.names import words
-from toolcast.package.model import BodyField, HttpToolSpec
+from toolcast.package.model import BodyField, HttpToolSpec, ToolSpec
 from toolcast.results.columns import Role, role_of_key
 from toolcast.schema.paths import (
     argument_schema,
@@ -38,7 +39,7 @@ MAX_QUERIES = 20
 # Rooms are in characters. One token is about 4.5.
 _USUAL_ROOM, _LARGEST_ROOM = 1_050, 3_500
 _REPLY_ROOM, _WRITE_REPLY_ROOM = 520, 130
-_INNER_NOTES_ROOM = 240
+_SUMMARY_ROOM, _INNER_NOTES_ROOM = 700, 240
 _COMMON_SHARE, _LEAST_COMMON = 0.15, 20  # Of the functions that take an argument.
 _MAX_DEPTH = 4
 _MAX_NOTE, _MAX_ESSENTIAL_NOTE = 160, 320  # A longer sentence is left for a query of its own.
@@ -46,8 +47,6 @@ _MAX_IDENTIFYING = 3
 _OTHER_MATCHES = 4
 _MAX_ALTERNATIVES = 2
 _LEAST_SHARE = 50
-_STATE = 2
-_IDENTIFYING = {Role.IDENTIFIER: 0, Role.NAME: 1, Role.TITLE: 1, Role.STATE: _STATE}
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 _USUAL_BOUNDS = {("minimum", 0), ("minimum", 1)}
 # The server's own label decides which of the two it is.
@@ -119,11 +118,11 @@ def signature(
     ]
     fields.sort(key=lambda field: not field.is_required)
     reply = _reply(function, _reply_room(function))
-    about = _summary(spec.description) + " Deprecated." * spec.deprecated
+    about = _summary(spec)
     listed = _listed(fields, max(room - len(reply) - len(about), room // 2))
     reply = min(reply, next(_same_replies(function, shown), reply), key=len)
     head = f"{function.name}({listed}){reply and ' -> '}{reply}"
-    lines = [head, about.strip(), _required_in_body(function, schema["required"])]
+    lines = [head, about, _required_in_body(function, schema["required"])]
     return _with_notes(lines, fields, room, function.name, common)
 
 
@@ -147,7 +146,7 @@ def _inside(function: Function, path: str) -> str:
     roots: list[Schema] = [{"type": "object", "properties": arguments}]
     if found := _at(roots, path, spec.named_schemas):
         return _inside_argument(f"{function.name}.{path}", found, spec.named_schemas)
-    if path.partition(".")[0].rstrip("[]") != "reply":
+    if all(name != "reply" for name, _ in split_path(path)):
         return _unknown_path(function, path, roots, spec.named_schemas)
     if (shape := function.reply) is None:
         return f"The reply of {function.name} is not described. Call it to see one."
@@ -165,9 +164,7 @@ def _at(roots: list[Schema], path: str, named_schemas: NamedSchemas) -> list[Sch
 
 def _unknown_path(function: Function, path: str, roots: list[Schema], named: NamedSchemas) -> str:
     """Name the fields at the longest start of a path that exists."""
-    known = path
-    while (known := known.rpartition(".")[0]) and not _at(roots, known, named):
-        pass
+    known = next((start for start, _ in split_path(path) if _at(roots, start, named)), "")
     names = (
         [*fields_in(_at(roots, known, named), named)]
         if known
@@ -207,9 +204,10 @@ class _Field:
     def written(self, depth: int, *, with_types: bool) -> str:
         """Return the field as a parameter, with `depth` levels of the objects inside it."""
         choice = choice_of(self.schema, self.named_schemas)
-        sketcher = _ArgumentSketcher(self.named_schemas, with_types=with_types)
+        # Some APIs allow null for every inner field. A query of its path shows it.
+        sketcher = Sketcher(self.named_schemas, with_types=with_types, with_null=False)
         text = sketcher.value(self.schema, depth)
-        if choice.nullable and text != "null":
+        if choice.nullable and choice.alternatives:
             text += "|null"
         only = choice.only or {}
         for keyword, sign in _BOUNDS.items():
@@ -270,13 +268,6 @@ def _has_unnamed_numbers(choice: SchemaChoice) -> bool:
     return numbers and told.issuperset(enum_literals(values, choice))
 
 
-class _ArgumentSketcher(Sketcher):
-    """Leaves null out. Some APIs allow it for every field, and a query of its path shows it."""
-
-    def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
-        return super().value(schema, depth, lists).removesuffix("|null")
-
-
 class _Note(NamedTuple):
     name: str
     text: str
@@ -319,7 +310,7 @@ def _with_notes(
         note._replace(name=f"{field.name}.{note.name}")
         for field in fields
         for inner in field.inner()
-        if re.search(rf"[{{ ]{re.escape(inner.name)}[?:,}}]", lines[0])
+        if re.search(rf"[{{ ]{re.escape(field_name(inner.name))}[?:,}}]", lines[0])
         and (note := inner.note(known)).is_essential
     ]
     nested.sort(key=lambda note: len(note.text))
@@ -344,15 +335,14 @@ def _with_notes(
     return "\n".join(lines)
 
 
-def _summary(description: str) -> str:
-    """Return a description's first sentence, and those that give a unit or warn of a loss."""
-    first, *later = _sentences(description) or [""]
-    essential = [sentence for sentence in later if prose.is_essential(sentence)]
-    # The last one says what kind of patch a tool sends, so it goes in whatever the others take.
-    kept = _as_many_as_fit([first, *essential[:-1]], _LARGEST_ROOM // 7, more="")
-    return prose.join_sentences(
-        *kept, *(last for last in essential[-1:] if len(last) < _USUAL_ROOM // 2)
-    )
+def _summary(spec: ToolSpec) -> str:
+    """Return a tool's first sentence, and those that give a unit or warn of a loss."""
+    patch = patch_note(spec.route) if isinstance(spec, HttpToolSpec) else ""
+    first, *later = _sentences(spec.description.replace(patch, "")) or [""]
+    kept = _as_many_as_fit([first, *filter(prose.is_essential, later)], _SUMMARY_ROOM, more="")
+    text = prose.join_sentences(*kept, patch)
+    is_unsaid = spec.deprecated and "deprecated" not in text.lower()
+    return prose.join_sentences(text, "Deprecated." * is_unsaid)
 
 
 def _sentences(text: str) -> list[str]:
@@ -429,7 +419,7 @@ class _ReplySketcher(Sketcher):
         if not names:
             return super().object(schema, tag, depth)
         if not self._room:
-            identifying = [name for name in names if ranks[name] < _STATE] or names
+            identifying = [name for name in names if ranks[name] < _Rank.STATE] or names
             shown = list(map(field_name, identifying[:_MAX_IDENTIFYING]))
             return f"{{{', '.join(shown + ['…'] * (len(names) > len(shown)))}}}"
         for with_types in (True, False):
@@ -446,7 +436,7 @@ class _ReplySketcher(Sketcher):
         text = _ReplySketcher(self.named_schemas, room).sketch(schema, depth)
         # An encoding or a structure cannot be guessed from a name, nor can the values of a state.
         is_telling = (
-            re.search(r"[{\[]|base64|(integer|number)\(", text) or _importance(name) == _STATE
+            re.search(r"[{\[]|base64|(integer|number)\(", text) or _rank_of(name) == _Rank.STATE
         )
         is_shown = text != "string" and (with_type or is_telling)
         return f"{field_name(name)}: {text}" if is_shown else field_name(name)
@@ -463,23 +453,43 @@ class _ReplySketcher(Sketcher):
                 yield name, share
 
 
-def _ranks(names: Collection[str]) -> dict[str, int]:
+class _Rank(IntEnum):
+    """The order of a reply's fields. Those before `STATE` identify a record."""
+
+    IDENTIFIER = auto()
+    NAME = auto()
+    STATE = auto()
+    AMOUNT_OR_KIND = auto()
+    SIMPLE = auto()  # Its name is one word, or its role is known.
+    OTHER = auto()
+    LINK = auto()
+
+
+_LEADING = {
+    Role.IDENTIFIER: _Rank.IDENTIFIER,
+    Role.NAME: _Rank.NAME,
+    Role.TITLE: _Rank.NAME,
+    Role.STATE: _Rank.STATE,
+}
+
+
+def _ranks(names: Collection[str]) -> dict[str, _Rank]:
     """Rank a record's fields. Without an `id` or a `name`, those such as `run_id` identify it."""
-    ranks = {name: _importance(name) for name in names}
-    if min(ranks.values(), default=0) >= _STATE:
+    ranks = {name: _rank_of(name) for name in names}
+    if all(rank >= _Rank.STATE for rank in ranks.values()):
         ids = [name for name in names if role_of_key(name) is Role.REFERENCE]
-        ranks |= dict.fromkeys(ids[:_MAX_IDENTIFYING], 0)
+        ranks |= dict.fromkeys(ids[:_MAX_IDENTIFYING], _Rank.IDENTIFIER)
     return ranks
 
 
-def _importance(name: str) -> int:
+def _rank_of(name: str) -> _Rank:
     """Rank a reply's field by its name. `name` comes before `customer_name`, and links last."""
     role, parts = role_of_key(name), words(name.lower())
     if not parts or parts[-1] in ("url", "urls", "uri", "href", "link", "links"):
-        return _STATE + 4
-    if role in _IDENTIFYING and len(words(name)) == 1:
-        return _IDENTIFYING[role]
+        return _Rank.LINK
+    if role in _LEADING and len(words(name)) == 1:
+        return _LEADING[role]
     if role in (Role.AMOUNT, Role.KIND):
-        return _STATE + 1
+        return _Rank.AMOUNT_OR_KIND
     is_known = role in (Role.NAME, Role.TITLE, Role.STATE, Role.DATE)
-    return _STATE + (2 if is_known or len(words(name)) == 1 else 3)
+    return _Rank.SIMPLE if is_known or len(words(name)) == 1 else _Rank.OTHER

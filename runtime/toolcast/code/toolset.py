@@ -78,18 +78,16 @@ class _CodeRunner(BuiltInTool):
 def _find(functions: Functions, queries: list[str]) -> Report:
     if not 0 < len(queries) <= signatures.MAX_QUERIES:
         raise ArgumentError(f"Give from 1 to {signatures.MAX_QUERIES} queries.")
-    max_output = min(package.max_output for package in functions.dispatcher.packages)
-    answers = signatures.find(functions, queries, max_output)
+    answers = signatures.find(functions, queries, current_job().max_output)
     return Report({"body": answers}, answers, is_bare=True, is_fitted=True)
 
 
 def _run(functions: Functions, limits: Limits, code: str) -> Report:
     job = current_job()
-    assert job.tool is not None
-    sandbox = _sandboxes[job] = Sandbox(limits, job.checkpoint, max_printed=2 * job.tool.max_output)
+    sandbox = _sandboxes[job] = Sandbox(limits, job.checkpoint, max_printed=2 * job.max_output)
     program = Program(functions, sandbox, job)
     outcome = program.run(code)
-    told = report(outcome, sandbox.printed, job.inner_jobs, job.tool.max_output, program.headers)
+    told = report(outcome, sandbox.printed, job.inner_jobs, job.max_output, program.headers)
     if stores := [package.store_of(job.caller) for package in _showing_media(functions)]:
         told.content, told.has_files = _with_files(told.content, stores), True
     return told

@@ -113,17 +113,17 @@ class AliasFinder:
                     continue
                 # The search has already judged the keys beside the value's own.
                 is_beside = found.path[:-1] == own_path[:-1]
-                is_alias = not is_beside and _may_mean(found.name, sent_as[0])
-                if is_alias or (sent_as[1:] and _segments(found.name) == list(sent_as)):
+                is_alias = not is_beside and may_mean(found.name, sent_as[0])
+                if is_alias or (sent_as[1:] and segments_of(found.name) == list(sent_as)):
                     yield found.path
             elif (
                 _are_merged(route, location, found.location)
-                and _may_mean(found.name, sent_as[0])
+                and may_mean(found.name, sent_as[0])
                 and (found.is_in_text or not self._is_declared(found.path))
             ):
                 yield found.path
         # A parameter that is named `filter[tenant]` is also the key `tenant` of `filter`.
-        first, *rest = _segments(parameter) or [parameter]
+        first, *rest = segments_of(parameter) or [parameter]
         if rest and is_sent_as_text(route, keys) and self._is_declared((location, first)):
             nested = self._search((location, first, *rest, *inside)).matches(call, ())
             yield from (match.path for match in nested if match.path[1:2] == (first,))
@@ -165,7 +165,7 @@ class _PathSearch:
                 yield _Match(path, holder)
         elif name in self._declared:
             return
-        elif may_be_field and _may_mean(str(name), key):
+        elif may_be_field and may_mean(str(name), key):
             yield _Match(path)
         elif self._in_map:
             yield from self._in_map.matches(item, path)
@@ -179,7 +179,7 @@ class _PathSearch:
             words += text.split(" ")
         if len(words) == 1 and not isinstance(path[-1], int):  # A list is sent with delimiters.
             words = []
-        names_key = any(_may_mean(word, self._keys[0]) for word in words)
+        names_key = any(may_mean(word, self._keys[0]) for word in words)
         return names_key or bool(_HOLDS_JSON_OBJECT.match(text))
 
     @cached_property
@@ -257,14 +257,16 @@ def _style_of(route: HttpRoute, location: str, name: str) -> WireStyle:
     return route.style_of(location, name)
 
 
-def _may_mean(name: str, key: str) -> bool:
+def may_mean(name: str, key: str) -> bool:
     """Say whether a server might read a name as `key`, or as something inside it."""
-    return _normalized(key) in accumulate(map(_normalized, _segments(name)[:_MAX_SEGMENTS]))
+    return _normalized(key) in accumulate(map(_normalized, segments_of(name)[:_MAX_SEGMENTS]))
 
 
-def _segments(name: str) -> list[str]:
+def segments_of(name: str) -> list[str]:
+    """Split a name such as `filter[tenant]` or `filter.tenant` into its keys."""
     return re.findall(r"[^\[\].\x00]+", name)
 
 
 def _normalized(name: str) -> str:
-    return re.sub(r"[\s_.\[\]-]", "", unicodedata.normalize("NFKC", name)).upper().casefold()
+    """Drop what some server ignores in a name. OData reads `filter` as `$filter`."""
+    return re.sub(r"[\s_.$\[\]-]", "", unicodedata.normalize("NFKC", name)).upper().casefold()

@@ -127,7 +127,6 @@ def _parse(text: str, path: ValuePath) -> Any:
     return value
 
 
-MAX_QUOTED = 80  # Characters of a model's own text that an error repeats.
 _SKETCH_LENGTH = 1_200
 _MAX_SKETCH_LENGTH = 3_000
 _MAX_SKETCHES = 2
@@ -246,7 +245,7 @@ class PlainCodec:
     def _values_written(self, written: Any) -> dict[str, Any]:
         """Return the values in a model's parsed arguments, by the name of each argument."""
         if not isinstance(written, dict):
-            raise mismatch((), f"must be an object, not {jsontext.dump(written)[:MAX_QUOTED]}.")
+            raise mismatch((), f"must be an object, not {excerpt(jsontext.dump(written))}.")
         values = {}
         for key, value in written.items():
             if (name := self._own_names.get(key)) is None:
@@ -467,7 +466,7 @@ class _Normalizer:
 
 def unknown_field(path: ValuePath, known: Iterable[str]) -> ArgumentError:
     """Return the error for a key that an object does not have. `known` are those that it has."""
-    shown = (*path[:-1], str(path[-1])[:MAX_QUOTED])
+    shown = (*path[:-1], excerpt(str(path[-1])))
     return mismatch(shown, f"is not a known field. The fields are: {', '.join(known) or 'none'}.")
 
 

@@ -14,7 +14,6 @@ from typing import Any
 from toolcast import jsontext
 from toolcast.caching import cached_property
 from toolcast.codec.calls import (
-    MAX_QUOTED,
     PlainCodec,
     as_integer,
     parse,
@@ -24,6 +23,7 @@ from toolcast.codec.calls import (
 )
 from toolcast.dialects.plan import Position
 from toolcast.errors import ArgumentError, mismatch
+from toolcast.prose import excerpt
 from toolcast.schema.paths import ValuePath
 from toolcast.schema.view import has_type
 
@@ -103,7 +103,7 @@ def _branch(value: Any, position: Position, path: ValuePath) -> Position:
     if branch := position.branch_meant(value):
         return branch
     wanted = dict.fromkeys(_expected_type(branch) for branch in position.branches) or ["null"]
-    problem = f"must be {' or '.join(wanted)}, not {jsontext.dump(value)[:MAX_QUOTED]}."
+    problem = f"must be {' or '.join(wanted)}, not {excerpt(jsontext.dump(value))}."
     raise mismatch(path, problem + _reminder(position))
 
 
@@ -219,7 +219,7 @@ def _map(pairs: list[Any], position: Position, path: ValuePath) -> dict[str, Any
         if pair.keys() != {"key", "value"}:
             raise mismatch((*path, index), "needs both `key` and `value`.")
         if pair["key"] in decoded:
-            repeated = pair["key"][:MAX_QUOTED]
+            repeated = excerpt(pair["key"])
             raise mismatch(path, f"repeats the key {repeated!r}. Give each key once.")
         decoded[pair["key"]] = pair["value"]
     return decoded

@@ -29,7 +29,7 @@ from toolcast.codec.aliases import AliasFinder, is_sent_as_text
 from toolcast.codec.explain import explain
 from toolcast.errors import SetupError, mismatch, mismatches, missing_from_context
 from toolcast.names import is_credential_name, looks_like_credential
-from toolcast.objects import secret_texts
+from toolcast.objects import is_secret, secret_texts
 from toolcast.package.model import HttpToolSpec, OtherBodyFields, SuppliedValue, ToolSpec
 from toolcast.results.masking import SecretText, unmarked
 from toolcast.schema.paths import Keys, ValuePath, keys_in_other_values, schemas_at
@@ -344,7 +344,7 @@ def _context_json(value: Any) -> Any:
 
 def _secret_only(value: Any) -> None:
     """Stand in for a secret that pydantic cannot write. `_with_secrets` fills it in."""
-    if not hasattr(value, "get_secret_value"):
+    if not is_secret(value):
         raise SetupError(
             f"A hidden argument cannot be a {type(value).__name__}, which is not JSON."
         )
@@ -352,7 +352,7 @@ def _secret_only(value: Any) -> None:
 
 def _with_secrets(written: Any, objects: Any) -> Any:
     """Put the secrets of `objects` into `written`, which is the same value as JSON."""
-    if hasattr(objects, "get_secret_value"):
+    if is_secret(objects):
         secret = _context_json(objects.get_secret_value())
         return jsontext.map_scalars(secret, lambda v: SecretText(v) if isinstance(v, str) else v)
     if isinstance(objects, set | frozenset):  # Two copies of a set may differ in order.

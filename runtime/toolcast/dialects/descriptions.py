@@ -8,8 +8,9 @@ from typing import Any
 
 from toolcast import names, prose
 from toolcast.jsontext import dump
-from toolcast.schema.paths import fields_in
-from toolcast.schema.sketch import sketch
+from toolcast.package.model import HttpRoute, bare_media_type
+from toolcast.schema.paths import Keys, fields_in, format_path
+from toolcast.schema.sketch import NUMBER_SIZES, sketch
 from toolcast.schema.view import (
     ENUM_NAMES,
     TAG,
@@ -25,10 +26,28 @@ from toolcast.schema.view import (
 MAX_QUOTED = 300  # Characters of a schema or of values that a description may quote.
 _MAX_LISTED_VALUES = 20
 _MAX_LABEL = 100
+_MAX_SEARCHED_FIELDS, _MAX_NESTED_WARNINGS = 300, 3
 _SKETCH_TO_DESCRIPTION_LENGTH = 2.5
 _TERSE_SKETCH_LENGTH = 60
 # Formats that tell a model nothing beyond the type.
-_SILENT_FORMATS = {"int32", "int64", "float", "double", "binary", "string", "password", ""}
+_SILENT_FORMATS = {*NUMBER_SIZES, "binary", "string", "password", ""}
+_PATCH_NOTES = {
+    "application/merge-patch+json": (
+        "Sends a JSON merge patch: a list is replaced whole, so include every item that must stay."
+    ),
+    "application/strategic-merge-patch+json": (
+        "Sends a strategic merge patch: a list with a merge key is merged by that key, and any "
+        "other list is replaced whole."
+    ),
+    "application/json-patch+json": (
+        "Sends a JSON patch: a list of {op, path, value}. A list at a path is replaced whole, so "
+        "address its items, as in /items/0, or /items/- to append."
+    ),
+    "application/apply-patch+yaml": (
+        "Sends an apply patch: a field that you applied before and leave out is removed, and a "
+        "list with no merge key is replaced whole."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -69,17 +88,34 @@ class Describer:
         """
         shape = sketch(schema, named_schemas, self.sketch_length)
         shape = shape if self.length else prose.cut_at_sentence(shape, _TERSE_SKETCH_LENGTH)
-        warned = (
-            f"{name}: {warning}"
-            for name, fields in fields_in([schema], named_schemas).items()
-            if fields and (warning := warning_of(choice_of(fields[0], named_schemas).annotations))
-        )
+        warnings = warnings_inside(schema, named_schemas).items()
+        warned = (f"{format_path(keys)}: {warning}" for keys, warning in warnings)
         return prose.join_sentences(f"{introduction} {shape}", *warned)
 
 
-def warning_of(annotations: Schema) -> str:
-    """Return the sentences of a value's description that warn of replacing or deleting."""
-    return " ".join(prose.warnings_in(annotations.get("description", "")))
+def warnings_inside(schema: Schema, named_schemas: NamedSchemas) -> dict[Keys, str]:
+    """Return what a value's fields say of replacing or deleting, by the path of each.
+
+    Of the fields further inside, only the nearest few with a new warning count, since a folded
+    value can hold thousands.
+    """
+    found: dict[Keys, str] = {}
+    waiting: list[tuple[Keys, list[Schema]]] = [((), [schema])]
+    for path, schemas in waiting:  # The list grows, so the nearest fields are seen first.
+        for name, fields in fields_in(schemas, named_schemas).items():
+            annotations = choice_of({"anyOf": fields[:1]}, named_schemas).annotations
+            warning = " ".join(prose.warnings_in(annotations.get("description", "")))
+            if warning and not (path and warning in found.values()):
+                found[*path, name] = warning
+            if len(waiting) < _MAX_SEARCHED_FIELDS:
+                waiting.append(((*path, name), fields))
+    too_many = [keys for keys in found if keys[1:]][_MAX_NESTED_WARNINGS:]
+    return {keys: warning for keys, warning in found.items() if keys not in too_many}
+
+
+def patch_note(route: HttpRoute) -> str:
+    """Return what a caller must know of the kind of patch that a route sends, if it sends one."""
+    return _PATCH_NOTES.get(bare_media_type(route.body.media_type), "") if route.body else ""
 
 
 def required_in_part_note(part: str) -> str:

@@ -17,6 +17,7 @@ from toolcast.dialects.plan import Position, children_of
 from toolcast.jsontext import dump
 from toolcast.names import unused
 from toolcast.package.model import OtherBodyFields, Requirement, ToolSpec
+from toolcast.schema.paths import format_path
 from toolcast.schema.sketch import sketch
 from toolcast.schema.view import (
     CONSTRAINTS,
@@ -285,13 +286,20 @@ class _PlainWriter:
     def _sketched(self, fields: dict[str, Schema]) -> dict[str, Schema]:
         """Write the fields that strict mode folds into one string. They share one sketch's room."""
         room = self._describer.sketch_length - sum(map(len, fields))
+        holder = {"type": "object", "properties": fields}
+        warnings = descriptions.warnings_inside(holder, self._view.named_schemas)
         written = {}
         for name, field in fields.items():
             choice = self._view.choice(field)
             shape = sketch(field, self._view.named_schemas, room) if room > 0 else ""
             is_shown = 0 < len(shape) <= room and shape.removesuffix("|null") not in choice.types
             note = f"Shape: {shape}" if is_shown else ""
-            text = prose.join_sentences(descriptions.warning_of(choice.annotations), note)
+            warned = (
+                f"{format_path(inside)}: {warning}" if inside else warning
+                for (first, *inside), warning in warnings.items()
+                if first == name
+            )
+            text = prose.join_sentences(*warned, note)
             written[name] = described(self._folded(choice) if room > 0 else {}, text)
             room -= len(shape) if is_shown else 0
         return written

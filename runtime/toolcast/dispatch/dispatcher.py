@@ -6,7 +6,6 @@ The tools that toolcast itself provides are here too. They are decoded and run l
 from __future__ import annotations
 
 import copy
-import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,9 +18,11 @@ from toolcast.codec.supplying import refuse_replaced_secrets, with_functions_cal
 from toolcast.dispatch.job import TOOL_FAILURES, Job, as_exception, current_job
 from toolcast.dispatch.tool import Caller, HttpTool, LoadedPackage, LoadedTool
 from toolcast.errors import APIError, ArgumentError, ToolError
+from toolcast.names import nearest
 from toolcast.package.model import BuiltInToolSpec
 from toolcast.package.options import Context
 from toolcast.package.requests import Request
+from toolcast.prose import excerpt
 from toolcast.providers.adapter import Item, ModelReply, Provider
 from toolcast.results.result import DEFAULT_MAX_OUTPUT, Call, Metadata
 from toolcast.results.write_back import refuse_write_back
@@ -31,8 +32,6 @@ from toolcast.search import discovery
 
 if TYPE_CHECKING:
     from toolcast.search.index import Index
-
-_MAX_QUOTED_NAME = 80
 
 
 class Dispatcher:
@@ -96,10 +95,8 @@ class Dispatcher:
     def find(self, name: str) -> LoadedTool:
         """Return a tool by name, or raise ArgumentError with the nearest names."""
         if name not in self.tools:
-            quoted = name[:_MAX_QUOTED_NAME]
-            near = difflib.get_close_matches(quoted, self.tools)
-            hint = f"Did you mean {' or '.join(near)}?" if near else "Use one that is offered."
-            raise ArgumentError(f"There is no tool named {quoted!r}. {hint}")
+            hint = nearest(excerpt(name), self.tools) or " Use one that is offered."
+            raise ArgumentError(f"There is no tool named {excerpt(name)!r}.{hint}")
         return self.tools[name]
 
     def context_for(self, tool: LoadedTool, caller: Caller) -> Context:
@@ -239,7 +236,7 @@ _READ_SCHEMA: Schema = {
 
 @dataclass(eq=False)
 class BuiltInTool(LoadedTool):
-    """A tool that serves several packages. `package` is the one that allows the least output."""
+    """A tool that serves several packages. Its `package` stores results, if any of them does."""
 
     is_built_in = True
 
@@ -256,12 +253,17 @@ class BuiltInTool(LoadedTool):
     ) -> Self:
         """Make a tool whose target takes the properties of `schema` as keywords."""
         spec = BuiltInToolSpec(name, description, schema)
-        narrowest = min(packages, key=lambda p: (p.read_results is False, p.max_output))
-        return cls(spec, spec.definition(), narrowest, target, packages)
+        package = min(packages, key=lambda p: (p.read_results is False, p.max_output))
+        return cls(spec, spec.definition(), package, target, packages)
 
     @property
     def packages(self) -> Sequence[LoadedPackage]:
         return self.served
+
+    @property
+    def max_output(self) -> int:
+        """The least that any of its packages allows, since its output may come from each."""
+        return min(package.max_output for package in self.served)
 
 
 def _result_reader(packages: Sequence[LoadedPackage]) -> BuiltInTool:

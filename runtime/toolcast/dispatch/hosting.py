@@ -21,7 +21,7 @@ from typing import Any, TypedDict
 from toolcast.dispatch.job import Approve, Job, State
 from toolcast.dispatch.saving import changed_facts, deny_as_changed, hash_facts
 from toolcast.dispatch.scheduler import Scheduler
-from toolcast.dispatch.tool import Caller
+from toolcast.dispatch.tool import Caller, LoadedTool
 from toolcast.dispatch.toolset import Toolset, dispatcher_of
 from toolcast.errors import ToolError
 from toolcast.package.options import Context
@@ -72,8 +72,11 @@ class HostedTools:
         context: Callable[[Any], Context],
         call_timeout: float | None,
         shares_context: bool = True,
+        extra_tools: Iterable[LoadedTool] = (),
     ) -> None:
-        self.dispatcher = dispatcher_of(tools).in_dialect(plain).with_reader
+        self.dispatcher = (
+            dispatcher_of(tools).in_dialect(plain).with_reader.with_tools(*extra_tools)
+        )
         self.has_hook = approve is not None
         self._scheduler = Scheduler(approve, timeout=call_timeout)
         self._context = context

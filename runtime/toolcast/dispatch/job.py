@@ -32,7 +32,7 @@ from toolcast.dispatch.tracing import MAX_NAME, Span, start_call_span
 from toolcast.errors import APIError, OutcomeUnknown, ToolError
 from toolcast.http.auth import fixed_secrets
 from toolcast.names import is_credential_name
-from toolcast.objects import secret_texts
+from toolcast.objects import is_secret, secret_texts
 from toolcast.package.requests import Request
 from toolcast.providers.adapter import new_call_id
 from toolcast.results.masking import SAFE_LENGTH, Secrets
@@ -162,6 +162,10 @@ class Job:
     def is_done(self) -> bool:
         return self.state is State.DONE
 
+    @property
+    def max_output(self) -> int:
+        return self._tool.max_output
+
     def waiting(self) -> list[Job]:
         """Return the jobs that wait for a person: this one, its inner ones, or none."""
         if not self.is_paused:
@@ -179,7 +183,7 @@ class Job:
 
     def deny(self, error: Exception) -> None:
         """Give a call that has not started an error as its result, so that it never runs."""
-        self.settle(failed(error, self._tool.max_output))
+        self.settle(failed(error, self.max_output))
 
     def settle(self, result: Result, *, duration: float = 0.0) -> None:
         """End the job with a result, to which it adds what the tool does not know."""
@@ -271,7 +275,7 @@ class Job:
         for value in self.injected_values().values():
             secrets.add(*secret_texts(value))
         for key, value in self.call.context.items():  # Also those that this call does not send.
-            if hasattr(type(value), "get_secret_value"):
+            if is_secret(value):
                 secrets.add(*secret_texts(value))
             elif (
                 isinstance(value, str)
@@ -346,7 +350,7 @@ class Execution:
     def _call(self, resources: dict[str, Any]) -> Result:
         job = self.job
         try:
-            _check_deadline()
+            current_deadline().check(APIError)
             value = job.invoke(resources)
             if inspect.isawaitable(value):
                 value = self._await(value) if resources else concurrency.wait_for(value)
@@ -362,7 +366,7 @@ class Execution:
     async def _acall(self, resources: dict[str, Any]) -> Result:
         job = self.job
         try:
-            _check_deadline()
+            current_deadline().check(APIError)
             if job.request is None and self.tool.may_block:
                 value = await self._in_thread(job.invoke)
             else:
@@ -414,7 +418,7 @@ class Execution:
         keys = self._resource_keys()
         for key, make in self.tool.package.options["resources"].items():
             if key in keys:
-                _check_deadline()
+                current_deadline().check(APIError)
                 manager = make(self.job.call.context)
                 if not (hasattr(manager, "__enter__") or hasattr(manager, "__aenter__")):
                     kind = type(manager).__name__
@@ -494,10 +498,4 @@ async def _aenter(stack: AsyncExitStack, manager: Any) -> Any:
 def _raise_failure(result: Result) -> None:
     if result.error:
         raise result.error
-    _check_deadline()
-
-
-def _check_deadline() -> None:
-    deadline = current_deadline()
-    if not deadline.remaining():
-        raise APIError(deadline.explain())
+    current_deadline().check(APIError)

@@ -16,8 +16,9 @@ from toolcast.dispatch.dispatcher import Dispatcher
 from toolcast.dispatch.job import Job
 from toolcast.dispatch.tool import HttpTool
 from toolcast.errors import APIError
-from toolcast.http.cursors import Envelope, is_position
+from toolcast.http.cursors import Envelope
 from toolcast.http.paging import NextPage, Page
+from toolcast.names import is_position
 from toolcast.package.requests import Request
 from toolcast.results.result import body_of
 

@@ -1,7 +1,6 @@
 """Approves the calls of a turn one by one, and then runs them side by side."""
 
 import inspect
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -106,7 +105,7 @@ class Scheduler:
 
         async def work(job: Job, deadline: Deadline) -> None:
             try:
-                async with asyncio.timeout(_as_timeout(deadline.remaining())):
+                async with asyncio.timeout(deadline.timeout()):
                     with deadline:
                         await job.arun()
             except TimeoutError:
@@ -201,7 +200,7 @@ class _Turn:
     def seconds_to_wait(self) -> float | None:
         """Return the time until a running job is late, or until the turn gives up waiting."""
         if self.running:
-            return _as_timeout(min(deadline.remaining() for deadline in self.running.values()))
+            return min(self.running.values(), key=Deadline.remaining).timeout()
         patience = max(0.0, self._last_progress + self._patience - time.monotonic())
         return min(patience, current_deadline().remaining())
 
@@ -235,10 +234,6 @@ def _time_out(job: Job, deadline: Deadline) -> None:
     log.warning("%s timed out", job.call.name)
     deadline.expire()
     job.abandon(deadline.explain(), timed_out=True)
-
-
-def _as_timeout(seconds: float) -> float | None:
-    return None if seconds == math.inf else seconds
 
 
 async def _wait(event: "asyncio.Event", seconds: float | None) -> None:

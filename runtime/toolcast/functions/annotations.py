@@ -14,6 +14,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from toolcast.objects import pydantic_fields
+
 _CONSTRAINTS = (
     *("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places"),
     *("min_length", "max_length", "pattern"),
@@ -126,14 +128,14 @@ def _inner_types(node: Any) -> list[Any]:
 def _is_record(cls: Any) -> bool:
     if not isinstance(cls, type):
         return False
-    is_model = hasattr(cls, "__pydantic_fields__")
+    is_model = pydantic_fields(cls) is not None
     return is_model or dataclasses.is_dataclass(cls) or issubclass(cls, dict | tuple)
 
 
 def _fields_of(cls: Any) -> Iterator[ClassField]:
     if not _is_record(cls):
         return
-    described = getattr(cls, "__pydantic_fields__", None)
+    described = pydantic_fields(cls)
     names = described or getattr(cls, "__dataclass_fields__", None)
     hints: dict[str, Any] = dict.fromkeys(getattr(cls, "_field_defaults", ()), Any)
     for base in reversed(cls.__mro__):

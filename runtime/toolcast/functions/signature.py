@@ -121,8 +121,7 @@ class SourceFunction:
     @property
     def is_async(self) -> bool:
         # Before 3.13, Python does not look inside a partialmethod.
-        method = getattr(self.callable, "_partialmethod", None)
-        if method and not hasattr(self.callable, "__wrapped__"):
+        if isinstance(method := _wrapped_by(self.callable), partialmethod):
             return inspect.iscoroutinefunction(method.func)
         return inspect.iscoroutinefunction(self.callable)
 

@@ -21,6 +21,7 @@ from toolcast.concurrency import current_deadline
 from toolcast.errors import SetupError
 from toolcast.http.styles import fits_header
 from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.objects import is_secret
 from toolcast.package.model import HttpRoute, SecurityScheme
 from toolcast.package.options import Context, Credential, Options
 from toolcast.results.masking import SAFE_LENGTH, Secrets, SecretText
@@ -108,7 +109,7 @@ def _ask(name: str, credential: Credential | None, context: Context) -> str:
 
 def _fixed(value: Any) -> str | None:
     """Return a text or a pydantic `SecretStr`, without the newline that a file ends in."""
-    if hasattr(value, "get_secret_value") and isinstance(text := value.get_secret_value(), str):
+    if is_secret(value) and isinstance(text := value.get_secret_value(), str):
         return SecretText(text.strip())
     return value.strip() if isinstance(value, str) else None
 

@@ -6,17 +6,10 @@ field, so `X-Total-Count` is `total_count`. `paging` makes the next request of w
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 
-from toolcast.names import snake
+from toolcast.names import OFFSETS, PAGE_NUMBERS, PAGE_SIZES, is_position, snake
 
-PAGE_NUMBERS = ("page", "page_number", "page_num", "page_no", "page_index", "current_page")
-OFFSETS = ("offset", "skip", "start", "start_at", "start_index", "page_offset", "skip_count")
-_PAGE_SIZES = (
-    *("limit", "max_results", "per_page", "page_size", "page_limit", "pagelen", "max_items"),
-    *("top", "take"),
-)
 _TOTALS = (
     *("total", "total_count", "total_results", "total_entries", "total_items", "total_records"),
     *("total_elements", "total_size", "odata_count"),
@@ -31,13 +24,6 @@ _CONTAINERS = re.compile(
     r"(.*_)?(meta|metadata|pagination|paging|pages|page|page_info|links|cursors|cursor|result_info)"
 )
 _NEXT_URL = re.compile(r"(odata_)?next(_page|_records)?(_url|_uri|_link|_href)?")
-_POSITION = re.compile(
-    r"(.*_)?(cursor|marker|offset|position|continuation)|skiptoken|continue|bookmark|scroll_id"
-    r"|(.*_)?(page|paging|pagination|continuation|resumption|next|skip|start|starting|after)"
-    r"_(token|key)"
-    r"|page_info|(after|since|max)_id|since|last_evaluated_key"
-    r"|((page|search|start|starting)_)?after|next_page|" + "|".join((*PAGE_NUMBERS, *OFFSETS))
-)
 _BACKWARD = re.compile(r"(ending_)?before(_id|_cursor|_token)?|prev(ious)?_.*")
 _HEADER_PREFIX = re.compile(r"^(x_)?(wp_|pagination_)?")
 _RANGE_TOTAL = re.compile(r"(?!bytes)(\w+ )?(\d+-\d+|\*)/(\d{1,15})")
@@ -49,17 +35,6 @@ _ABOUT_A_LIST = ("ok", "success", "kind", "object", "etag", "count", "result_siz
 # RFC 8288. httpx2's parser stops at a semicolon in a URL, and at an equals sign in a title.
 _LINK_PARAMETER = re.compile(r';\s*([^\s=;,]+)(?:\s*=\s*("(?:[^"\\]|\\.)*"|[^;,"]*))?\s*')
 _LINK = re.compile(rf"<([^<>]*)>\s*((?:{_LINK_PARAMETER.pattern})*)")
-
-
-@lru_cache(maxsize=1024)
-def is_position(name: str) -> bool:
-    """Return whether a parameter's name says that it tells where a page starts."""
-    return bool(_POSITION.fullmatch(_snake(name)))
-
-
-def is_page_size(name: str) -> bool:
-    """Return whether a parameter's name says that it limits the length of a page."""
-    return _snake(name) in _PAGE_SIZES
 
 
 def links_in(header: str) -> dict[str, str]:
@@ -110,7 +85,7 @@ def page_items(body: Any) -> list[Any] | None:
 def total_in(headers: Mapping[str, str]) -> tuple[str, int] | None:
     """Return the name and the value of a header that counts the items of all pages."""
     for name, value in headers.items():
-        if "total" in name and _field_name(name) in _TOTALS and _is_count(value):
+        if "total" in name and _field_name(name) in _TOTALS and is_count(value):
             return name, int(value)
     match = _RANGE_TOTAL.fullmatch(headers.get("content-range", ""))
     return ("content-range", int(match[3])) if match else None
@@ -131,11 +106,11 @@ class Envelope:
             self.fields[name] = value if self.fields.get(name, value) == value else ...
         for header, text in headers.items():
             name = _field_name(header)
-            if name in (*_PAGE_COUNTS, *_PAGE_SIZES) or _is_token_field(name):
-                self.fields.setdefault(name, int(text) if _is_count(text) else text)
+            if name in (*_PAGE_COUNTS, *PAGE_SIZES) or _is_token_field(name):
+                self.fields.setdefault(name, int(text) if is_count(text) else text)
         in_header = total_in(headers)
         self.total = in_header[1] if in_header else self._number(*_TOTALS)
-        self.size = self._number(*_PAGE_SIZES)
+        self.size = self._number(*PAGE_SIZES)
         self.number = self._number(*PAGE_NUMBERS)
 
     @property
@@ -272,7 +247,7 @@ def _lists_in(holder: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 def _is_about_a_list(name: str) -> bool:
-    known = (*_ABOUT_A_LIST, *_TOTALS, *_PAGE_SIZES, *_PAGE_COUNTS, *_MORE, *_LAST)
+    known = (*_ABOUT_A_LIST, *_TOTALS, *PAGE_SIZES, *_PAGE_COUNTS, *_MORE, *_LAST)
     return name in known or _is_token_field(name) or bool(_CONTAINERS.fullmatch(name))
 
 
@@ -295,7 +270,7 @@ def _is_cursor(value: Any) -> bool:
     return type(value) is int and value > 0
 
 
-def _is_count(text: str) -> bool:
+def is_count(text: str) -> bool:
     return bool(re.fullmatch(r"0|[1-9][0-9]{0,14}", text))
 
 

@@ -17,11 +17,19 @@ import httpx2
 
 from toolcast import jsontext
 from toolcast.caching import cached_property
+from toolcast.codec.aliases import may_mean, segments_of
 from toolcast.errors import ArgumentError
 from toolcast.http import cursors, styles
-from toolcast.http.cursors import OFFSETS, PAGE_NUMBERS, Envelope
+from toolcast.http.cursors import Envelope, is_count
 from toolcast.http.styles import text_of
-from toolcast.names import is_credential_name, snake
+from toolcast.names import (
+    OFFSETS,
+    PAGE_NUMBERS,
+    is_credential_name,
+    is_page_size,
+    is_position,
+    snake,
+)
 from toolcast.package.model import (
     PLACEHOLDER,
     SAFE_METHODS,
@@ -36,7 +44,6 @@ from toolcast.schema.view import Schema, SchemaChoice, child_schemas, choice_of
 
 _MAX_PATH = 2_000  # Characters. Only the end of a longer one is compared with the route.
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,14}")
 _COUNTERS = (*PAGE_NUMBERS, *OFFSETS)
 _AFTER_AN_ID = ("starting_after", "after_id")
 # The caller works these out, so a reply that does not mention one may still have a next page.
@@ -160,18 +167,18 @@ class Pager:
             name = argument.place.keys[-1]
             is_new = jsontext.map_scalars(self._value_of(argument), text_of) != texts
             usable = self._usable(argument, texts)
-            if is_new and not usable and cursors.is_position(name):
+            if is_new and not usable and is_position(name):
                 return page
             found |= usable
-            if is_new and usable and not cursors.is_page_size(name):
+            if is_new and usable and not is_page_size(name):
                 changed += [name, *texts] if isinstance(texts, dict) else [name]
         others = {key: texts for key, texts in query.items() if not self._is_argument(key)}
         undeclared = self._undeclared(others, sent_url) if path is not None else {}
-        if any(map(cursors.is_position, changed)):
+        if any(map(is_position, changed)):
             return self._with_next(page, found, undeclared)
         # A server may write out a default, such as the sort order. That alone leads nowhere new if
         # the position is in a parameter that cannot be set.
-        positions = {key for key in others if cursors.is_position(key.partition("[")[0])}
+        positions = {key for key in others if is_position(key.partition("[")[0])}
         if positions - undeclared.keys():
             return page
         new = {key for key in undeclared if self.request.query.get(key) != undeclared[key]}
@@ -187,13 +194,12 @@ class Pager:
         declared = self.spec.source_schema.get("properties", {}).get("query") or {}
         taken = {*declared.get("properties", {}), *(set(sent.params) - set(self.request.query))}
         taken |= {key for value in self.spec.supplied for key in value.keys[1:]}
-        taken_names = {_folded(str(name)) for name in taken}
         return {
             key: texts
             for key, texts in query.items()
-            if taken_names.isdisjoint(map(_folded, [key, *re.split(r"[][.]+", key.strip("]"))]))
+            if not any(may_mean(part, name) for part in (key, *segments_of(key)) for name in taken)
             and masked([key, *texts]) == [key, *texts]
-            and (cursors.is_position(key) or not is_credential_name(key) or key == "token")
+            and (not is_credential_name(key) or key == "token")
         }
 
     def _guess_next(self, envelope: Envelope, page: Page, *, would_say: bool) -> Page:
@@ -201,7 +207,7 @@ class Pager:
 
         `would_say` is true if the reply has a place to name one.
         """
-        sizes = (self._number(name) for name in self._by_name if cursors.is_page_size(name))
+        sizes = (self._number(name) for name in self._by_name if is_page_size(name))
         size = envelope.size or next(filter(None, sizes), None)
         says_more = envelope.says_more or bool(envelope.pages_left)
         has_next = any("?" in url for url in envelope.next_urls()) or any(
@@ -321,7 +327,7 @@ class Pager:
 
     @cached_property
     def _positions(self) -> list[str]:
-        return [name for name in self._by_name if cursors.is_position(name)]
+        return [name for name in self._by_name if is_position(name)]
 
     @property
     def _has_undeclared(self) -> bool:
@@ -353,7 +359,7 @@ class Pager:
     def _is_opaque(self, name: str) -> bool:
         """Say whether an argument is a position that only the server can make up."""
         kind = snake(name)
-        if name not in self._by_name or not cursors.is_position(name):
+        if name not in self._by_name or not is_position(name):
             return False
         if kind in OFFSETS:
             return kind == "offset" and self._reader(self._by_name[name]).types == {"string"}
@@ -371,7 +377,7 @@ class Pager:
         sent = self._sent(name)
         if sent is None:
             return self._reader(self._by_name[name]).keyword("default")
-        return int(text_of(sent)) if _PLAIN_INTEGER.fullmatch(text_of(sent)) else None
+        return int(text_of(sent)) if is_count(text_of(sent)) else None
 
     def _sent(self, name: str) -> Any:
         return self._value_of(self._by_name[name])
@@ -388,7 +394,7 @@ class Pager:
         """Yield each argument that a URL gives a value, and that value with text for scalars."""
         for argument in self._arguments:
             location, name = argument.place.keys
-            if location == "path" and name in path and cursors.is_position(name):
+            if location == "path" and name in path and is_position(name):
                 yield argument, path[name]
             elif location == "query":
                 style = self.spec.route.style_of(location, name)
@@ -452,7 +458,7 @@ class _TextReader:
     def keyword(self, name: str) -> int | None:
         """Return a keyword's value, such as the default, if it is a whole number."""
         texts = (text_of(schema.get(name)) for schema in (self.schema, *self._choice.schemas))
-        return next((int(text) for text in texts if _PLAIN_INTEGER.fullmatch(text)), None)
+        return next((int(text) for text in texts if is_count(text)), None)
 
     def read(self, texts: Any) -> Any:
         """Convert text, or a list or an object of it. Text that is no such value stays text."""
@@ -466,7 +472,7 @@ class _TextReader:
         if types and "string" not in types:
             with suppress(ValueError):
                 return jsontext.parse(texts)
-        is_number = types & {"integer", "number"} and _PLAIN_INTEGER.fullmatch(texts)
+        is_number = types & {"integer", "number"} and is_count(texts)
         return int(texts) if is_number else texts
 
     @property
@@ -490,8 +496,3 @@ def _keys_of(items: list[Any]) -> list[int]:
 
 def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
-
-
-def _folded(name: str) -> str:
-    """Return a name without its case and punctuation, which some servers ignore."""
-    return re.sub(r"[\W_]", "", name).casefold()

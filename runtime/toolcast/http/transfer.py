@@ -1,6 +1,5 @@
 """The I/O of a request: one attempt, within the call's deadline and the limits on a reply."""
 
-import math
 import re
 import time
 from collections.abc import Callable
@@ -164,8 +163,7 @@ async def atransfer(attempt: RequestAttempt) -> Download | Exception:
     assert isinstance(client, httpx2.AsyncClient)
     await asyncio.sleep(attempt.wait)
     try:
-        left = _require_time(NotSentInTime)
-        async with asyncio.timeout(None if left == math.inf else left) as timeout:
+        async with asyncio.timeout(_require_time(NotSentInTime)) as timeout:
             async with aclosing(await client.send(attempt.request, **attempt.options)) as response:
                 download, chunks, sooner = Download(response), response.aiter_bytes(), None
                 while True:
@@ -181,7 +179,7 @@ async def atransfer(attempt: RequestAttempt) -> Download | Exception:
 def _seconds_for_stream() -> float | None:
     """Return how long a stream may be read, so that its result is ready before the deadline."""
     left = _require_time()
-    return None if left == math.inf else left - min(left / 4, 2)
+    return None if left is None else left - min(left / 4, 2)
 
 
 def _outcome_of(error: Exception, download: Download | None) -> Download | Exception:
@@ -202,16 +200,13 @@ def _outcome_of(error: Exception, download: Download | None) -> Download | Excep
     return download
 
 
-def _require_time(error: type[DeadlinePassed] = DeadlinePassed) -> float:
-    """Return the seconds that the call has left, or raise if there are none."""
-    if left := current_deadline().remaining():
-        return left
-    raise error("")
+def _require_time(error: type[DeadlinePassed] = DeadlinePassed) -> float | None:
+    return current_deadline().check(error)
 
 
 def _within_deadline(timeout: float | None) -> float | None:
     left = _require_time()
-    return timeout if left == math.inf else min(left, timeout or left)
+    return timeout if left is None else min(left, timeout or left)
 
 
 def _as_async(hook: Callable[[httpx2.Request], None]) -> Callable[[httpx2.Request], Any]:

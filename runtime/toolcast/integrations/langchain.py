@@ -23,11 +23,10 @@ with needing_extra("langchain", "langchain_core", "langgraph"):
     from langgraph.prebuilt import ToolRuntime
     from langgraph.runtime import get_runtime
 
-    from toolcast.integrations.langgraph_journal import Journal, tool_outputs
+    from toolcast.integrations.langgraph_journal import OWN_KEYS, Journal, tool_outputs
 
 __all__ = ["tools"]
 
-_LANGGRAPHS_OWN_KEYS = ("__", "checkpoint_")
 _CUT_SHORT = failed(OutcomeUnknown(f"The call was interrupted. {OUTCOME_UNKNOWN}"))
 
 Arguments = str | dict[str, Any]
@@ -74,7 +73,7 @@ def tools(
 
 def _context_of(convert: Callable[[Any], Context], config: RunnableConfig) -> Context:
     given = config.get("configurable", {})
-    context = {key: given[key] for key in given if not key.startswith(_LANGGRAPHS_OWN_KEYS)}
+    context = {key: given[key] for key in given if not key.startswith(OWN_KEYS)}
     if (runtime := get_runtime()) and runtime.context is not None:  # None outside a graph.
         context |= convert(runtime.context)
     return context
@@ -102,7 +101,10 @@ class _ToolcastTool(BaseTool):
     def _to_args_and_kwargs(
         self, tool_input: Arguments, tool_call_id: str | None
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
-        """Keep the arguments together. As keywords, one named `config` would be LangChain's."""
+        """Keep the arguments together. As keywords, one named `config` would be LangChain's.
+
+        This overrides a private method of LangChain's, which has no public way to do it.
+        """
         return (), {"arguments": tool_input, "call_id": tool_call_id or ""}
 
     def _run(self, arguments: Arguments, call_id: str, config: RunnableConfig) -> Content:

@@ -38,6 +38,7 @@ CHECKPOINTER = "__pregel_checkpointer"
 READ_STATE = "__pregel_read"
 RESUME_MAP = "__pregel_resume_map"
 SCRATCHPAD = "__pregel_scratchpad"
+OWN_KEYS = ("__", "checkpoint_")  # How all its keys start.
 INTERRUPT, RESUME = "__interrupt__", "__resume__"
 INPUT_TASK = str(uuid.UUID(int=0))
 

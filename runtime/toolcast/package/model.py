@@ -321,7 +321,9 @@ class PlanStep:
     tag: str | None = None  # A union branch, wrapped in an object with this one key.
     # For each branch of a union: its discriminator and the values that select it, or nothing.
     selected_by: Sequence[Sequence[Any]] = ()
-    described: Sequence[str] = ()  # Keywords that are only described. Validation enforces them.
+    # Keywords that are only described, and that validation enforces. Listed for people who read a
+    # manifest: no code acts on it.
+    described: Sequence[str] = ()
     folded: bool = False  # This JSON string stands for fields that did not fit the budget.
     group: str | None = None  # The added key whose JSON string holds several optional fields.
     grouped: Sequence[str] = ()  # The source's names for those fields.

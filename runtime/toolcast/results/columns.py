@@ -305,7 +305,8 @@ def is_for_paging(column: Column) -> bool:
         return True
     words = {word for part in islice(column.lineage(), 2) for word in key_words(part.key)}
     is_text = column.longest_text > _LONG_TEXT and any(map(_PROSE.search, _sample_texts(column)))
-    return not is_text and not words.isdisjoint(_CURSOR_WORDS | _PAGING_WORDS)
+    is_known = names.is_position(column.key or "") or names.is_page_size(column.key or "")
+    return not is_text and (is_known or not words.isdisjoint(_CURSOR_WORDS | _PAGING_WORDS))
 
 
 def has_identifier(column: Column) -> bool:

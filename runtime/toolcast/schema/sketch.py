@@ -17,7 +17,7 @@ from toolcast.schema.view import (
 _MAX_DEPTH = 3
 _ALWAYS_SHOWN = re.compile(r"\{…\}|\[…\]|^('[^']*'|-?\d+(\(\w+\))?)$")  # A container or a constant.
 _MAX_ENUM_VALUES = 8
-_NUMBER_SIZES = {"int32", "int64", "float", "double"}
+NUMBER_SIZES = {"int32", "int64", "float", "double"}
 
 
 def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> str:
@@ -40,16 +40,19 @@ def sketch(schema: Schema, named_schemas: Mapping[str, Schema], length: int) -> 
 class Sketcher:
     """Writes sketches at one level of detail. Without `with_types`, a plain field is a name."""
 
-    def __init__(self, named_schemas: Mapping[str, Schema], *, with_types: bool) -> None:
+    def __init__(
+        self, named_schemas: Mapping[str, Schema], *, with_types: bool, with_null: bool = True
+    ) -> None:
         self.named_schemas = named_schemas
-        self._with_types = with_types
+        self._with_types, self._with_null = with_types, with_null
 
     def value(self, schema: Schema, depth: int, lists: int = 0) -> str:
         """Show `depth` levels of objects. `lists` counts the lists that we are directly inside."""
         choice = choice_of(schema, self.named_schemas)
         tagged = zip(choice.schemas, choice.tags, strict=True)
         options = [self._single(branch, choice, tag, depth, lists) for branch, tag in tagged]
-        return "|".join(dict.fromkeys(options + ["null"] * choice.nullable))
+        shows_null = choice.nullable and (self._with_null or not options)
+        return "|".join(dict.fromkeys(options + ["null"] * shows_null))
 
     def _single(
         self, schema: Schema, choice: SchemaChoice, tag: Sequence[Any], depth: int, lists: int
@@ -66,7 +69,7 @@ class Sketcher:
             more = ["…"] if len(values) > _MAX_ENUM_VALUES else []
             return "|".join([*enum_literals(values[:_MAX_ENUM_VALUES], choice), *more])
         stated = "base64" if schema.get("format") == "byte" else schema.get("format")
-        return f"{kind}({stated})" if stated and stated not in _NUMBER_SIZES else kind
+        return f"{kind}({stated})" if stated and stated not in NUMBER_SIZES else kind
 
     def object(self, schema: Schema, tag: Sequence[Any], depth: int) -> str:
         fields = []

@@ -273,13 +273,16 @@ class SchemaView:
 
 
 class BranchFinder:
-    """Finds the branch of a union that a value was written for. This is the one rule for it.
+    """Finds the branch of a union that a value was written for.
 
     1. Keep the branches that have the value's type.
     2. If the value's discriminator names some, keep those. This is a lookup. Where the source has
        no discriminator, a field that has an enum in every object branch serves as one.
     3. If exactly one has the value's keys and constants, take it.
     4. Take the nearest branch in which the value is valid, or else the nearest.
+
+    A document's mapping may name the wrong branch. So when the branch that was found does not know
+    one of the value's keys, both codecs go on to look for another in which the value is valid.
 
     `branches` have no `$ref` or `anyOf`. `tags` has, for each, the discriminator's name and the
     values that select it, or is empty. Answers are indexes into `branches`.

@@ -127,11 +127,12 @@ def namespaces_of(specs: Iterable[ToolSpec], taken: Collection[str]) -> list[Nam
     by_topic: dict[str, list[ToolSpec]] = {}
     for spec in sorted(specs, key=lambda spec: (_location(spec), spec.name)):
         by_topic.setdefault(_topic(spec), []).append(spec)
-    namespaces = []
+    namespaces, taken = [], set(taken)
     for topic, group in sorted(by_topic.items()):
-        free_names = _names_for(topic, taken)
         for members in _even_parts([spec.name for spec in group]):
-            namespaces.append(Namespace(next(free_names), _description(members), members))
+            # The suffix keeps clear of the names that OpenAI reserves, such as `web`.
+            taken.add(name := names.unused(f"{topic}_tools", taken))
+            namespaces.append(Namespace(name, _description(members), members))
     return namespaces
 
 
@@ -144,16 +145,6 @@ def _topic(spec: ToolSpec) -> str:
     segments = [part for part in _location(spec).split("/") if not _NOT_A_TOPIC.fullmatch(part)]
     topics = (names.snake(text) for text in (*spec.tags, *segments))
     return next((topic for topic in topics if topic and topic.isascii()), "api")[:_MAX_TOPIC]
-
-
-def _names_for(topic: str, taken: Collection[str]) -> Iterator[str]:
-    """The suffix keeps clear of the names that OpenAI reserves, such as `web` and `functions`."""
-    number = 1
-    while True:
-        name = f"{topic}_tools" if number == 1 else f"{topic}_tools_{number}"
-        if name not in taken:
-            yield name
-        number += 1
 
 
 def _even_parts(members: list[str]) -> Iterator[list[str]]:

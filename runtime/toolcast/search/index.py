@@ -359,9 +359,9 @@ class Index:
         scores = self._fused(query, self._lexical.scores(query))
         ranked = sorted(scores, key=lambda name: (-scores[name], name))
         # A deprecated tool follows the other good matches. After every weak one, it would be lost.
-        good = ranked[: max(limit, _GOOD_MATCHES)] if limit >= 0 else ranked
+        good = ranked[: max(limit, _GOOD_MATCHES)]
         ranked = sorted(good, key=lambda name: self.entries[name].deprecated)
-        return list(dict.fromkeys([*named, *ranked]))[: limit if limit >= 0 else None]
+        return list(dict.fromkeys([*named, *ranked]))[:limit]
 
     def named_in(self, query: str) -> list[str]:
         """Return the tools that a query names exactly, alone or between commas."""

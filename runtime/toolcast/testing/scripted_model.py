@@ -45,7 +45,6 @@ class ScriptedModel:
         self._turns = deque(Turn(text=turn) if isinstance(turn, str) else turn for turn in turns)
         self._is_compatible = compatible
         self._stored: dict[str, list[Item]] = {}  # By the id of a response or a conversation.
-        self._background: dict[str, Item] = {}  # The replies that can be fetched, by id.
         self._reasoning_before: dict[str, str] = {}  # For an item's id, that of its reasoning.
         self._namespaces: dict[str, str] = {}  # By call id.
 
@@ -82,8 +81,6 @@ class ScriptedModel:
 
     def _answer(self, request: httpx2.Request) -> httpx2.Response:
         chat = request.url.path.endswith("/chat/completions")
-        if fetched := self._background.get(request.url.path.rpartition("/")[2]):
-            return _json_reply(fetched)
         if not chat and not request.url.path.endswith("/responses"):
             return _error(404, "A scripted model serves Responses and Chat Completions only.")
         body = json.loads(request.content)
@@ -106,9 +103,6 @@ class ScriptedModel:
             reply = response(turn, number, body)
             self._remember(body, reply)
         if not body.get("stream"):
-            if body.get("background") and not chat:
-                self._background[reply["id"]] = reply
-                reply = reply | {"status": "queued", "output": [], "usage": None}
             return _json_reply(reply)
         text = event_stream(reply, body, broken=broken)
         return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})

@@ -14,8 +14,8 @@ from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathError, JSONPathNode
 from toolcast.documents.nodes import DocumentFiles, Node
 from toolcast.documents.parsing import MAX_ALIASED_VALUES, MAX_DEPTH, YamlList
 from toolcast.jsontext import dump, pointer
+from toolcast.names import nearest
 from toolcast_gen.diagnostics import Diagnostics, Fatal, place_of
-from toolcast_gen.text.reporting import nearest
 
 _ACTION_KEYS = ("target", "description", "update", "copy", "remove")
 

@@ -25,6 +25,7 @@ from pydantic_core import core_schema, to_json
 from toolcast.functions.annotations import metadata_of, nested_types, own_annotations
 from toolcast.functions.signature import SignatureParameter, arguments_model
 from toolcast.jsontext import dump
+from toolcast.objects import pydantic_fields
 from toolcast.results.files import File
 from toolcast.schema.view import NULL_IS_DEFAULT, Schema
 from toolcast_gen.sources.python.secrets import hide_secret_default, holds_secret
@@ -201,7 +202,7 @@ def _unqualified(hint: Any) -> Any:
 
 
 def _property_name(cls: type, field_name: str) -> str:
-    field = getattr(cls, "__pydantic_fields__", {}).get(field_name)
+    field = (pydantic_fields(cls) or {}).get(field_name)
     alias = getattr(field, "validation_alias", None)
     choices = getattr(alias, "choices", [alias])
     return next((choice for choice in choices if isinstance(choice, str)), field_name)

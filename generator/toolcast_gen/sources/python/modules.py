@@ -16,8 +16,8 @@ from types import ModuleType
 from typing import Any
 
 from toolcast.functions.signature import innermost
+from toolcast.names import nearest
 from toolcast_gen.diagnostics import Fatal, Place
-from toolcast_gen.text.reporting import nearest
 
 _DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

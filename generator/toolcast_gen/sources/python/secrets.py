@@ -17,6 +17,7 @@ from toolcast.functions.annotations import nested_types, own_annotations
 from toolcast.functions.signature import innermost, parameters_of
 from toolcast.jsontext import dump, scalars_in
 from toolcast.names import is_credential_name, looks_like_credential
+from toolcast.objects import is_secret, pydantic_fields
 from toolcast.schema.view import Schema
 
 _ENVIRONMENT = {"environ", "getenv", "BaseSettings"}
@@ -42,7 +43,7 @@ def holds_secret(value: Any, name: str = "") -> bool:
     if isinstance(value, list | tuple | set | frozenset):
         return any(holds_secret(item, name) for item in value)
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return hasattr(value, "get_secret_value") or _is_secret_text(text, name)
+    return is_secret(value) or _is_secret_text(text, name)
 
 
 def _is_secret_text(text: str, name: str) -> bool:
@@ -95,7 +96,7 @@ def _is_declared_secret(owner: Any, name: str) -> bool:
 
 def _fields_of(cls: Any) -> dict[str, Any]:
     """Return the fields of a pydantic model, a dataclass or a named tuple."""
-    declared = getattr(cls, "__pydantic_fields__", None) or getattr(cls, "__dataclass_fields__", {})
+    declared = pydantic_fields(cls) or getattr(cls, "__dataclass_fields__", {})
     return declared or dict.fromkeys(getattr(cls, "_fields", ()))
 
 
