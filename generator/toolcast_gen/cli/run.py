@@ -15,12 +15,7 @@ from toolcast.jsontext import dump
 from toolcast.loop.interface import DEFAULT_MAX_TURNS, Event
 from toolcast.prose import excerpt
 from toolcast_gen.cli.console import show_internal_errors
-from toolcast_gen.cli.loading import (
-    code_option,
-    in_code_mode,
-    load_toolset,
-    package_options,
-)
+from toolcast_gen.cli.loading import code_option, in_code_mode, load_toolset, package_options
 from toolcast_gen.cli.options import json_object, secret_from
 from toolcast_gen.diagnostics import Fatal
 from toolcast_gen.text.reporting import counted, printable, without_controls

@@ -11,12 +11,7 @@ from jsonschema_rs import Draft202012Validator
 
 from toolcast.codec.explain import explain
 from toolcast.jsontext import dump
-from toolcast.package.model import (
-    FunctionParameter,
-    OtherBodyFields,
-    SuppliedValue,
-    WholeBody,
-)
+from toolcast.package.model import FunctionParameter, OtherBodyFields, SuppliedValue, WholeBody
 from toolcast.schema.paths import Keys, argument_schema, format_path, schemas_at
 from toolcast.schema.view import NEVER, Schema, branches_of, reachable
 from toolcast_gen.config.settings import DOTTED_KEY_HINT, Settings

@@ -23,23 +23,11 @@ from toolcast.functions.signature import (
     innermost,
     layers_of,
 )
-from toolcast.package.model import (
-    FunctionParameter,
-    FunctionSpec,
-    InjectedParameter,
-)
+from toolcast.package.model import FunctionParameter, FunctionSpec, InjectedParameter
 from toolcast.prose import first_sentence
 from toolcast.schema.view import Schema
 from toolcast_gen.diagnostics import Diagnostics, Fatal, Unusable
-from toolcast_gen.model import (
-    Argument,
-    Candidate,
-    PythonTool,
-    ReplySchema,
-    Signature,
-    Source,
-    Tool,
-)
+from toolcast_gen.model import Argument, Candidate, PythonTool, ReplySchema, Signature, Source, Tool
 from toolcast_gen.schemas.flatten import Flattener
 from toolcast_gen.schemas.parts import PartReader
 from toolcast_gen.sources.python.application import guarded_routes
