@@ -26,7 +26,8 @@ from toolcast.schema.view import (
 MAX_QUOTED = 300  # Characters of a schema or of values that a description may quote.
 _MAX_LISTED_VALUES = 20
 _MAX_LABEL = 100
-_MAX_SEARCHED_FIELDS, _MAX_NESTED_WARNINGS = 300, 3
+_MAX_SEARCHED_FIELDS = 300
+_NESTED_WARNINGS_ROOM = 120  # Characters.
 _SKETCH_TO_DESCRIPTION_LENGTH = 2.5
 _TERSE_SKETCH_LENGTH = 60
 # Formats that tell a model nothing beyond the type.
@@ -96,21 +97,22 @@ class Describer:
 def warnings_inside(schema: Schema, named_schemas: NamedSchemas) -> dict[Keys, str]:
     """Return what a value's fields say of replacing or deleting, by the path of each.
 
-    Of the fields further inside, only the nearest few with a new warning count, since a folded
-    value can hold thousands.
+    Of the fields further inside, only the nearest that fit a small room count. A folded value can
+    hold thousands, and each warning takes the place of fields that the budget could keep.
     """
     found: dict[Keys, str] = {}
+    room = _NESTED_WARNINGS_ROOM
     waiting: list[tuple[Keys, list[Schema]]] = [((), [schema])]
     for path, schemas in waiting:  # The list grows, so the nearest fields are seen first.
         for name, fields in fields_in(schemas, named_schemas).items():
             annotations = choice_of({"anyOf": fields[:1]}, named_schemas).annotations
             warning = " ".join(prose.warnings_in(annotations.get("description", "")))
-            if warning and not (path and warning in found.values()):
-                found[*path, name] = warning
+            cost = len(format_path([*path, name]) + warning) if path else 0
+            if warning and cost <= room:
+                found[*path, name], room = warning, room - cost
             if len(waiting) < _MAX_SEARCHED_FIELDS:
                 waiting.append(((*path, name), fields))
-    too_many = [keys for keys in found if keys[1:]][_MAX_NESTED_WARNINGS:]
-    return {keys: warning for keys, warning in found.items() if keys not in too_many}
+    return found
 
 
 def patch_note(route: HttpRoute) -> str:
