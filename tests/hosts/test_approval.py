@@ -342,3 +342,15 @@ def test_langgraphs_private_names_are_as_the_journal_expects():
         langgraphs.RESUME,
         langgraphs.NULL_TASK_ID,
     ]
+
+
+def test_without_its_hook_a_call_that_the_interrupt_cancelled_waits(bank):
+    class InTurn(drivers.OneToolNode):
+        def graph(self, offered, saver, is_resumed):
+            return super().graph(offered, saver, is_resumed).with_config(max_concurrency=1)
+
+    run = paying(InTurn, bank, *range(1, 30)).start(ADA)
+    run.options = {}
+    while run.waiting:
+        run.resume(dict.fromkeys(run.waiting, False), ADA)
+    assert (len(run.outputs), paid(bank)) == (29, [])

@@ -149,10 +149,15 @@ class _ToolcastTool(BaseTool):
         return self._hosted.prepare(self.name, arguments, config, call_id=call_id, history=history)
 
     def _answer(self, job: Job, journal: Journal) -> Answer | None:
-        """Return a person's answer. With no hook to ask again, an open question keeps waiting."""
+        """Return a person's answer. If the hook that paused this node is gone, pause in its place.
+
+        An interrupt can cancel the node's other calls, so the hook may never have seen this one.
+        """
         if journal.answer is not None:
             return Answer(journal.answer, journal.get("shown"))
-        if journal.get("question") and not self._hosted.has_hook:
+        was_paused = any(name in self._hosted.dispatcher.tools for name in journal.paused_tools)
+        needs_a_person = journal.get("question") or not job.call.read_only
+        if was_paused and needs_a_person and not self._hosted.has_hook:
             job.judge(PAUSE)
         return None
 
@@ -167,8 +172,9 @@ def _note_verdict(journal: Journal, job: Job) -> GraphInterrupt | None:
     """Note that a write is about to start, or else return the interrupt for a paused call."""
     call = job.call
     if job.is_paused:
-        question = {"id": call.id, "name": call.name, "arguments": call.arguments}
-        return journal.ask(question | {"metadata": dict(call.metadata)}, fingerprint(job))
+        question: dict[str, Any] = {"id": call.id, "name": call.name, "arguments": call.arguments}
+        question["metadata"] = dict(call.metadata)
+        return journal.ask(call.name, question, fingerprint(job))
     if job.state is State.APPROVED and not call.read_only:
         journal.add(started=True)
     return None

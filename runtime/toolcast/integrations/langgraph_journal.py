@@ -7,7 +7,7 @@ graph's checkpointer, among the pending writes of the step. For a turn that adds
 
     first run    {"call": NOTE, "started": True}
                  {"call": NOTE, "result": {...}}
-                 {"call": PAY, "question": "3f9a...", "shown": {...}}     The graph is interrupted.
+                 {"call": PAY, "question": "3f9a...", "shown": {...}, ...}   It is interrupted.
     second run   {"question": "3f9a...", "answer": True}                  From Command(resume=...).
                  NOTE has a result, so it is not sent again.
                  {"call": PAY, "started": True} ...
@@ -128,10 +128,15 @@ class Journal:
         question = self.get("question")
         return question and self._find("answer", question=question)
 
-    def ask(self, value: object, shown: object) -> GraphInterrupt:
+    @property
+    def paused_tools(self) -> set[str]:
+        """The names of the tools about which this node has asked a question."""
+        return {entry["tool"] for entry in self._node.entries or () if "tool" in entry}
+
+    def ask(self, tool: str, value: object, shown: object) -> GraphInterrupt:
         """Return the interrupt that shows `value` to a person. An open question keeps its id."""
         if self.get("question") is None:
-            self.add(question=uuid.uuid4().hex, shown=shown)
+            self.add(question=uuid.uuid4().hex, tool=tool, shown=shown)
         # LangGraph keeps a bare answer after its use, and `invoke(None)` would give it out again.
         self._unsaved.append((self._step(of_root=True), [(RESUME, None)], INPUT_TASK))
         return GraphInterrupt([Interrupt(value, self.get("question"))])
