@@ -170,6 +170,11 @@ def test_a_property_declared_under_a_condition_is_offered(generate):
     assert "`number` is required" in package.refusal({"kind": "card"})
 
 
+def test_an_open_map_takes_a_key_that_matches_no_pattern(generate):
+    package = generate(posting(obj(it={"type": "object", "patternProperties": {"^x-": COUNT}})))
+    assert_survives(package, {"it": {"x-a": 1, "other": 2}})
+
+
 def test_pattern_properties_are_a_map(generate):
     counts = {"type": "object", "patternProperties": {"^x-": COUNT}, "additionalProperties": False}
     package = generate(posting(obj(it=counts)))

@@ -260,7 +260,7 @@ class _PlainWriter:
                 pattern: self._value(values, inside) if values != NEVER else False
                 for pattern, values in patterns.items()
             }
-        others = schema.get("additionalProperties", False)
+        others = schema.get("additionalProperties", False if "properties" in schema else {})
         is_closed = others is False or others == NEVER
         plain["additionalProperties"] = False if is_closed else self._value(others, inside) or True
         if (keys := schema.get("propertyNames")) and (text := self._view.choice(keys).only):

@@ -169,8 +169,8 @@ def child_schema(branch: Schema, key: str | int) -> Schema | None:
     """Return the schema of one key or index of a value, or None if the branch offers no such place.
 
     A key takes its declared schema, then that of the first pattern that it matches, and then
-    `additionalProperties`. Where that is unstated, an object that declares fields or patterns
-    offers no other key, and one that declares nothing takes any.
+    `additionalProperties`. Where that is unstated, an object that declares fields offers no other
+    key, and one that declares none takes any.
     """
     container = "array" if isinstance(key, int) else "object"
     if "type" in branch and container not in types_of(branch):
@@ -182,7 +182,7 @@ def child_schema(branch: Schema, key: str | int) -> Schema | None:
     else:
         patterns = branch.get("patternProperties", {})
         found = [patterns[pattern] for pattern in patterns if _matcher(pattern).is_valid(key)]
-        found += [{} if is_free_form(branch) else branch.get("additionalProperties")]
+        found.append(branch.get("additionalProperties", None if "properties" in branch else {}))
     return found[0] if isinstance(found[0], dict) else None
 
 
