@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 import json
+import marshal
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -257,7 +258,8 @@ class Toolset:
     def _definitions(self, adapter: Adapter) -> list[Any]:
         """Return copies, because the codec reads the originals and a caller may edit these."""
         originals = [tool.definition for tool in self._dispatcher.tools.values()]
-        return [adapter.definition(copy) for copy in json.loads(json.dumps(originals))]
+        # For plain data, this is a deep copy that is several times as quick as `deepcopy`.
+        return [adapter.definition(copy) for copy in marshal.loads(marshal.dumps(originals))]
 
 
 def combine(*toolsets: Toolset) -> Toolset:
