@@ -94,7 +94,7 @@ def _can_be_sent(source: Input, value: Any) -> bool:
         return value.isascii() and value.isprintable() and value == value.strip()
     if source.location == "path" and isinstance(value, str):
         return {"", ".", ".."}.isdisjoint(value.split("/"))  # A server would resolve these away.
-    return True
+    return source.location != "path" or value not in ({}, [])  # These leave an empty segment.
 
 
 @dataclass(frozen=True)
