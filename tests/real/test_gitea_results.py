@@ -57,8 +57,9 @@ def test_a_model_lists_every_issue_picks_one_and_reads_a_file_to_its_end(
             following = page.get("next_page")
 
         yield calling("repo_get_raw_file", filepath="big.log")
-        result_id, offset = outputs[-1]["result_id"], len(outputs[-1]["body"])
-        parts.append(outputs[-1]["body"])
+        parts.append(outputs[-1]["body"].removesuffix("[cut]…"))
+        result_id, offset = outputs[-1]["result_id"], len(parts[0])
+        assert f"offset {offset}" in outputs[-1]["note"]
         while offset is not None:
             yield reading(result_id, offset=offset)
             parts.append(outputs[-1]["body"])
