@@ -11,7 +11,7 @@ import pytest
 from tests.support import HELPDESK, ROOT
 
 PACKAGES = ["toolcast", "toolcast_gen", "toolcast_templates"]
-COMMANDS = ["generate", "check", "diff", "lint", "list", "call", "run", "serve"]
+COMMANDS = ["generate", "check", "diff", "update", "lint", "list", "call", "run", "serve"]
 
 
 def test_tools_from_a_document_dispatch(project):

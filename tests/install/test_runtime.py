@@ -47,7 +47,8 @@ def test_the_runtime_is_small_and_runs_generated_packages(tmp_path):
     environment.install("openai")
     before = environment.installed()
     environment.install(ROOT / "runtime")
-    assert environment.installed() - before == {"toolcast-runtime", "jmespath", "jsonschema_rs"}
+    added = {"toolcast-runtime", "jmespath", "jsonschema_rs", "w3lib", "frostwork"}
+    assert environment.installed() - before == added
 
     for folder in ("generated", "specs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
