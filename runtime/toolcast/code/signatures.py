@@ -20,10 +20,9 @@ from toolcast.code.functions import Function, Functions
 from toolcast.dialects.descriptions import is_uninformative, patch_note, required_in_part_note
 from toolcast.dialects.plain import arguments_schema
 from toolcast.names import words
-from toolcast.package.model import BodyField, HttpToolSpec, ToolSpec
+from toolcast.package.model import HttpToolSpec, Requirement, ToolSpec
 from toolcast.results.columns import Role, role_of_key
 from toolcast.schema.paths import (
-    argument_schema,
     fields_in,
     parse_path,
     schemas_at,
@@ -122,18 +121,17 @@ def signature(
     listed = _listed(fields, max(room - len(reply) - len(about), room // 2))
     reply = min(reply, next(_same_replies(function, shown), reply), key=len)
     head = f"{function.name}({listed}){reply and ' -> '}{reply}"
-    lines = [head, about, _required_in_body(function, schema["required"])]
+    lines = [head, about, _required_in_body(function)]
     return _with_notes(lines, fields, room, function.name, common)
 
 
-def _required_in_body(function: Function, required: Collection[str]) -> str:
+def _required_in_body(function: Function) -> str:
     """Name the fields that an optional body requires. Documents often forget to require a body."""
     spec = function.tool.spec
     names = [
         function.parameters[argument.name]
         for argument in spec.arguments
-        if isinstance(argument.place, BodyField) and argument.name not in required
-        if argument.place.name in argument_schema(spec.schema, ("body",)).get("required", ())
+        if spec.requirement(argument) is Requirement.REQUIRED_WITH_A_BODY
     ]
     return f"{', '.join(names)}: {required_in_part_note('body')}" if names else ""
 
