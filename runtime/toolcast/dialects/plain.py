@@ -199,10 +199,9 @@ class _PlainWriter:
         if "pattern" in plain and not compiles_in_python(plain["pattern"]):
             note = prose.join_sentences(note, f"Must match {plain.pop('pattern')}")
         plain = or_null(plain) if nullable else plain
-        return self._numbered(plain) if kind in (
-            "object",
-            "array",
-        ) or "enum" in plain else plain, note
+        if kind in ("object", "array") or "enum" in plain:
+            plain = self._numbered(plain)
+        return plain, note
 
     def _typed(self, schema: Schema, positions: list[Position]) -> Schema:
         """Write the constraints and the members of a schema that has one type."""
